@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The client's end of a connection to stpd. Failures are a negative errno. */
+#ifndef STP_CONTROL_CLIENT_H
+#define STP_CONTROL_CLIENT_H
+
+#include "libstp/control/messages.h"
+#include "libstp/os/fds.h"
+
+/* Connects to this user's stpd if one is running. Returns a close-on-exec socket. */
+int stp_control_connect(const struct stp_settings *settings);
+
+/* The same, but starts stpd if need be, and prints why if that fails. */
+int stp_control_start(const struct stp_settings *settings);
+
+/*
+ * Sends a request, filling in its version, and waits for the reply; the reply's own error is
+ * returned too. `send` and `received` may be NULL. The caller owns what was received, which is
+ * nothing after a failure. One call at a time on a socket.
+ */
+int stp_control_call(int socket, struct stp_request *request, const struct stp_fds *send,
+		     struct stp_reply *reply, struct stp_fds *received);
+
+#endif

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * What stpd and its clients say to each other, one message to a SOCK_SEQPACKET datagram.
+ * Each request draws one reply. Events travel on a second socket, which OPEN hands over.
+ */
+#ifndef STP_CONTROL_MESSAGES_H
+#define STP_CONTROL_MESSAGES_H
+
+#include "libstp/control/settings.h"
+#include "libstp/core/counters.h"
+
+/* Both ends must have the same: it covers these messages and all shared-memory layouts. */
+#define STP_CONTROL_VERSION 1
+
+#define STP_MAX_CONTEXTS 1024
+
+/* QP numbers are dealt in blocks, and a block belongs to one context. */
+#define STP_QPN_BLOCK_SHIFT	   13
+#define STP_QPN_BLOCK_SIZE	   (1U << STP_QPN_BLOCK_SHIFT)
+#define STP_MAX_BLOCKS_PER_CONTEXT 8
+
+enum stp_request_type {
+	/* Asks for the sysfs tree of `netdevs`. May send a pidfd: stpd stays until it ends. */
+	STP_REQUEST_VIEW = 1,
+	/*
+	 * Makes this connection a context. Sends its context page, its doorbell (an eventfd)
+	 * and stpd's end of its event socket. Receives the port page and, unless `port_error`
+	 * is set, its member of the UDP socket group.
+	 */
+	STP_REQUEST_OPEN,
+	/* Asks for another block of QP numbers. */
+	STP_REQUEST_BLOCK,
+	/*
+	 * Asks which context has `qpn` at `gid` (zero means this host). ENOENT if shared memory
+	 * does not reach it: another host, no owner, or either context keeps to UDP.
+	 */
+	STP_REQUEST_LOOKUP,
+	/*
+	 * Sends a ring for context `peer` to read, which may be the caller itself.
+	 * Receives the peer's context page and doorbell. ENOENT if it has gone.
+	 */
+	STP_REQUEST_ATTACH,
+	/* Receives a memfd with the report that stpctl prints. */
+	STP_REQUEST_STATUS,
+};
+
+struct stp_request {
+	u32 version;
+	u32 type;
+	struct stp_netdevs netdevs; /* VIEW, OPEN */
+	u32 udp_only;		    /* OPEN */
+	u32 qpn;		    /* LOOKUP */
+	struct stp_gid gid;	    /* LOOKUP */
+	u64 peer;		    /* ATTACH */
+};
+
+struct stp_reply {
+	u32 version;
+	s32 error;	/* zero or a positive errno */
+	s32 port_error; /* VIEW, OPEN: why stpd could not take the UDP port, or zero */
+	u32 block;	/* OPEN, BLOCK: the first QP number, shifted by STP_QPN_BLOCK_SHIFT */
+	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
+	char tree[256]; /* VIEW: the directory that stands for "/" */
+};
+
+enum stp_notice_type {
+	/* Comes with a ring that `peer` writes, its context page and its doorbell. */
+	STP_NOTICE_INBOX = 1,
+	/* A context that this one exchanged a ring with has gone. */
+	STP_NOTICE_PEER_GONE,
+	/* A Hello for one of this context's QPs arrived on QP1. May be dropped. */
+	STP_NOTICE_MAD,
+	/* The port page has changed. */
+	STP_NOTICE_PORT,
+};
+
+struct stp_notice {
+	u32 type;
+	u64 peer;		    /* INBOX, PEER_GONE */
+	struct stp_gid source;	    /* MAD */
+	struct stp_gid destination; /* MAD */
+	u8 mad[256];
+};
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The pages of shared memory through which contexts and stpd see each other. */
+#ifndef STP_CONTROL_PAGES_H
+#define STP_CONTROL_PAGES_H
+
+#include <net/if.h>
+#include <pthread.h>
+
+#include "libstp/core/counters.h"
+
+#define STP_GID_TABLE_SIZE 32
+
+struct stp_gid_entry {
+	struct stp_gid gid; /* zero in an empty slot */
+	u32 ifindex;
+	u32 link_mtu;
+};
+
+struct stp_port_state {
+	u64 node_guid; /* host byte order */
+	u32 active;    /* whether any listed address is on a running interface */
+	u32 link_mtu;  /* of the interface behind the first GID */
+	struct stp_gid_entry gids[STP_GID_TABLE_SIZE];
+};
+
+/* stpd writes it and contexts read it, with stp_port_page_read(). */
+struct stp_port_page {
+	u32 sequence; /* odd while stpd is writing */
+	struct stp_port_state state;
+};
+
+void stp_port_page_read(const struct stp_port_page *page, struct stp_port_state *state);
+
+/* Whether a context needs its doorbell rung to notice a new packet. */
+enum stp_attention {
+	STP_ATTENTION_POLLED, /* no: its program is polling */
+	STP_ATTENTION_AWAKE,  /* no, but its progress thread may be about to sleep */
+	STP_ATTENTION_ASLEEP, /* yes */
+};
+
+/* A context writes it; stpd and local peers read it. Peers also write `attention`. */
+struct stp_context_page {
+	/* Robust, and held by the progress thread: the kernel marks it at exit and at exec. */
+	pthread_mutex_t alive;
+	s32 thread_id;	   /* the progress thread, in the context's PID namespace */
+	u64 pid_namespace; /* its inode number, or zero if unknown */
+	u64 own_address;   /* where the context has this page mapped */
+	u64 nonce;
+
+	u32 attention STP_CACHE_ALIGNED;
+
+	u32 num_qps STP_CACHE_ALIGNED;
+	u32 num_cqs;
+	u32 num_mrs;
+	struct stp_counters counters;
+};
+
+#endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The settings that stp-run passes to a program through its environment. */
+#ifndef STP_CONTROL_SETTINGS_H
+#define STP_CONTROL_SETTINGS_H
+
+#include <net/if.h>
+
+#include "libstp/core/base.h"
+
+#define STP_MAX_NETDEVS 8
+
+/* No names means every interface. */
+struct stp_netdevs {
+	u32 count;
+	char name[STP_MAX_NETDEVS][IF_NAMESIZE];
+};
+
+struct stp_settings {
+	struct stp_netdevs netdevs; /* STP_NETDEV=IF[,IF...] */
+	bool udp_only;		    /* STP_PATH=auto|udp */
+	u16 udp_port;		    /* STP_PORT, 4791 by default */
+	bool scheduled;		    /* STP_SCHEDULED=on|off, on by default */
+	bool data_crc;		    /* STP_DATA_CRC=on|off, off by default */
+	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
+};
+
+/* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */
+int stp_settings_read(struct stp_settings *settings);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Messages that carry descriptors over a Unix socket. Failures are a negative errno. */
+#ifndef STP_OS_FDS_H
+#define STP_OS_FDS_H
+
+#include <stddef.h>
+#include <sys/types.h>
+
+#define STP_MAX_FDS 4
+
+struct stp_fds {
+	unsigned int count;
+	int fd[STP_MAX_FDS];
+};
+
+/* Never raises SIGPIPE. `fds` may be NULL; `flags` are those of sendmsg(). */
+int stp_send_with_fds(int socket, const void *message, size_t size, const struct stp_fds *fds,
+		      int flags);
+
+/*
+ * Returns the message's length, or 0 at the end of the stream. Descriptors arrive close-on-exec.
+ * If the message or its descriptors did not fit, fails with EMSGSIZE or EMFILE and keeps none.
+ */
+ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_fds *fds,
+			     int flags);
+
+void stp_fds_close(struct stp_fds *fds);
+
+#endif

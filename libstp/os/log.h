@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+#ifndef STP_OS_LOG_H
+#define STP_OS_LOG_H
+
+/* Writes "stp: ", the message and a newline to standard error in one call. Keeps errno. */
+void stp_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#endif

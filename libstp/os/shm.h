@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Shared memory on sealed memfds, which no peer can shrink under a mapping. */
+#ifndef STP_OS_SHM_H
+#define STP_OS_SHM_H
+
+#include <stddef.h>
+
+/* Returns a close-on-exec descriptor for `size` zero bytes, or a negative errno. */
+int stp_shm_create(const char *name, size_t size);
+
+/* Returns NULL and sets errno unless `fd` is sealed and holds `size` bytes. Undo with munmap(). */
+void *stp_shm_map(int fd, size_t size, int protection);
+
+#endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * What stpd and its clients say to each other, one message to a SOCK_SEQPACKET datagram.
+ * stpd greets a new connection with a reply, and stays for as long as a greeted one is open.
  * Each request draws one reply. Events travel on a second socket, which OPEN hands over.
  */
 #ifndef STP_CONTROL_MESSAGES_H
@@ -12,7 +13,7 @@
 /* Both ends must have the same: it covers these messages and all shared-memory layouts. */
 #define STP_CONTROL_VERSION 1
 
-#define STP_MAX_CONTEXTS 1024
+#define STP_MAX_CONTEXTS 1024 /* OPEN fails with EUSERS beyond it */
 
 /* QP numbers are dealt in blocks, and a block belongs to one context. */
 #define STP_QPN_BLOCK_SHIFT	   13
@@ -28,7 +29,7 @@ enum stp_request_type {
 	 * is set, its member of the UDP socket group.
 	 */
 	STP_REQUEST_OPEN,
-	/* Asks for another block of QP numbers. */
+	/* Asks for another block of QP numbers. ENOSPC if there is none to give. */
 	STP_REQUEST_BLOCK,
 	/*
 	 * Asks which context has `qpn` at `gid` (zero means this host). ENOENT if shared memory
@@ -37,7 +38,8 @@ enum stp_request_type {
 	STP_REQUEST_LOOKUP,
 	/*
 	 * Sends a ring for context `peer` to read, which may be the caller itself.
-	 * Receives the peer's context page and doorbell. ENOENT if it has gone.
+	 * Receives the peer's context page and doorbell. ENOENT if it has gone; ENOBUFS if
+	 * either context has left too many notices unread.
 	 */
 	STP_REQUEST_ATTACH,
 	/* Receives a memfd with the report that stpctl prints. */
@@ -47,7 +49,7 @@ enum stp_request_type {
 struct stp_request {
 	u32 version;
 	u32 type;
-	struct stp_netdevs netdevs; /* VIEW, OPEN */
+	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS */
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
 	struct stp_gid gid;	    /* LOOKUP */

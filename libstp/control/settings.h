@@ -7,7 +7,8 @@
 
 #include "libstp/core/base.h"
 
-#define STP_MAX_NETDEVS 8
+#define STP_MAX_NETDEVS	     8
+#define STP_DEFAULT_UDP_PORT 4791
 
 /* No names means every interface. */
 struct stp_netdevs {
@@ -26,5 +27,11 @@ struct stp_settings {
 
 /* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */
 int stp_settings_read(struct stp_settings *settings);
+
+/*
+ * Takes the value of a command-line option in place of its variable's, here and in child
+ * processes. Returns 0, or a negative errno after printing a message that names the option.
+ */
+int stp_settings_override(const char *variable, const char *option, const char *value);
 
 #endif

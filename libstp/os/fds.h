@@ -26,4 +26,10 @@ ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_
 
 void stp_fds_close(struct stp_fds *fds);
 
+/* Returns one of the descriptors, which stp_fds_close() then leaves open. */
+int stp_fds_take(struct stp_fds *fds, unsigned int index);
+
+/* Closes `fd` after a call has failed, and returns that call's negative errno. */
+int stp_close_failed(int fd);
+
 #endif

@@ -3,10 +3,13 @@
 #ifndef STP_OS_SHM_H
 #define STP_OS_SHM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Returns a close-on-exec descriptor for `size` zero bytes, or a negative errno. */
 int stp_shm_create(const char *name, size_t size);
+
+bool stp_shm_is_sealed(int fd);
 
 /* Returns NULL and sets errno unless `fd` is sealed and holds `size` bytes. Undo with munmap(). */
 void *stp_shm_map(int fd, size_t size, int protection);

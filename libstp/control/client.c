@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "libstp/control/client.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#define GREETING_SECONDS 10
+
+socklen_t stp_control_address(u16 udp_port, struct sockaddr_un *address)
+{
+	int length;
+
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1,
+			  "stpd/uid-%u/port-%u", geteuid(), udp_port);
+	return offsetof(struct sockaddr_un, sun_path) + 1 + length;
+}
+
+pid_t stp_control_peer(int socket)
+{
+	struct ucred peer;
+	socklen_t length = sizeof(peer);
+
+	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length))
+		return -errno;
+	return peer.uid == geteuid() ? peer.pid : -EPERM;
+}
+
+static int receive_reply(int socket, struct stp_reply *reply, struct stp_fds *fds)
+{
+	ssize_t length = stp_receive_with_fds(socket, reply, sizeof(*reply), fds, 0);
+
+	if (!length)
+		return -ECONNRESET;
+	if (length < 0 && length != -EMSGSIZE)
+		return (int)length;
+	if (length != sizeof(*reply) || reply->version != STP_CONTROL_VERSION || reply->error < 0)
+		return -EPROTO;
+	reply->tree[sizeof(reply->tree) - 1] = '\0';
+	return -reply->error;
+}
+
+static int set_timeouts(int socket, time_t seconds)
+{
+	struct timeval limit = { .tv_sec = seconds };
+
+	if (setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit)) ||
+	    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)))
+		return -errno;
+	return 0;
+}
+
+static int await_greeting(int socket, u16 udp_port)
+{
+	struct sockaddr_un address;
+	socklen_t length = stp_control_address(udp_port, &address);
+	struct stp_reply greeting;
+	int result = set_timeouts(socket, GREETING_SECONDS);
+
+	if (result)
+		return result;
+	if (TEMP_FAILURE_RETRY(connect(socket, (struct sockaddr *)&address, length)))
+		return -errno;
+	result = stp_control_peer(socket);
+	if (result < 0)
+		return result;
+	result = receive_reply(socket, &greeting, NULL);
+	return result ? result : set_timeouts(socket, 0);
+}
+
+int stp_control_connect(const struct stp_settings *settings)
+{
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	int error;
+
+	if (fd < 0)
+		return -errno;
+	error = await_greeting(fd, settings->udp_port);
+	if (!error)
+		return fd;
+
+	close(fd);
+	if (error == -ECONNRESET) /* it was just leaving */
+		return -ECONNREFUSED;
+	return error == -EAGAIN ? -ETIMEDOUT : error;
+}
+
+const char *stp_control_explain(int error)
+{
+	switch (-error) {
+	case EPERM:
+		return "another user holds its socket; choose another port with --port N";
+	case EPROTO:
+		return "it is of another version; end the programs that use it, or use --port N";
+	case ETIMEDOUT:
+		return "it does not answer; it may be stopped";
+	default:
+		return strerror(-error);
+	}
+}
+
+int stp_control_call(int socket, struct stp_request *request, const struct stp_fds *send,
+		     struct stp_reply *reply, struct stp_fds *received)
+{
+	struct stp_fds fds = { 0 };
+	int error;
+
+	request->version = STP_CONTROL_VERSION;
+	error = stp_send_with_fds(socket, request, sizeof(*request), send, 0);
+	if (!error)
+		error = receive_reply(socket, reply, &fds);
+	if (error || !received)
+		stp_fds_close(&fds);
+	if (received)
+		*received = fds;
+	return error;
+}

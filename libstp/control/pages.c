@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "libstp/control/pages.h"
+
+#include <sched.h>
+
+#define HEADER_ROOM  96
+#define SMALLEST_MTU 256
+#define LARGEST_MTU  4096
+
+/* A writer that was killed half way leaves the sequence odd for ever. */
+#define MAX_READ_ATTEMPTS 100000
+
+void stp_port_page_read(const struct stp_port_page *page, struct stp_port_state *state)
+{
+	for (int attempt = 0; attempt < MAX_READ_ATTEMPTS; attempt++) {
+		u32 sequence = stp_load_acquire(&page->sequence);
+
+		*state = page->state;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (!(sequence & 1) && sequence == stp_read_once(&page->sequence))
+			return;
+		sched_yield();
+	}
+}
+
+void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state *state)
+{
+	u32 sequence = page->sequence;
+
+	stp_write_once(&page->sequence, sequence + 1);
+	stp_write_barrier();
+	page->state = *state;
+	stp_store_release(&page->sequence, sequence + 2);
+}
+
+u32 stp_roce_mtu(u32 link_mtu)
+{
+	u32 mtu = LARGEST_MTU;
+
+	while (mtu > SMALLEST_MTU && mtu + HEADER_ROOM > link_mtu)
+		mtu /= 2;
+	return mtu;
+}

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "libstp/control/settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "libstp/os/log.h"
+
+static bool parse_number(const char *text, u32 largest, u32 *number)
+{
+	unsigned long long value;
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return false;
+	value = strtoull(text, &end, 10);
+	*number = (u32)value;
+	return !*end && value <= largest;
+}
+
+static bool parse_choice(const char *text, const char *no, const char *yes, bool *choice)
+{
+	*choice = !strcmp(text, yes);
+	return *choice || !strcmp(text, no);
+}
+
+static bool parse_netdevs(const char *text, struct stp_settings *settings)
+{
+	struct stp_netdevs *netdevs = &settings->netdevs;
+
+	for (;;) {
+		size_t length = strcspn(text, ",");
+
+		if (!length || length >= IF_NAMESIZE || netdevs->count == STP_MAX_NETDEVS)
+			return false;
+		memcpy(netdevs->name[netdevs->count++], text, length);
+		if (!text[length])
+			return true;
+		text += length + 1;
+	}
+}
+
+static bool parse_path(const char *text, struct stp_settings *settings)
+{
+	return parse_choice(text, "auto", "udp", &settings->udp_only);
+}
+
+static bool parse_port(const char *text, struct stp_settings *settings)
+{
+	u32 port;
+
+	if (!parse_number(text, UINT16_MAX, &port) || !port)
+		return false;
+	settings->udp_port = port;
+	return true;
+}
+
+static bool parse_scheduled(const char *text, struct stp_settings *settings)
+{
+	return parse_choice(text, "off", "on", &settings->scheduled);
+}
+
+static bool parse_data_crc(const char *text, struct stp_settings *settings)
+{
+	return parse_choice(text, "off", "on", &settings->data_crc);
+}
+
+static bool parse_threshold(const char *text, struct stp_settings *settings)
+{
+	return parse_number(text, UINT32_MAX, &settings->threshold);
+}
+
+static const struct variable {
+	const char *name;
+	bool (*parse)(const char *text, struct stp_settings *settings);
+	const char *expected;
+} variables[] = {
+	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
+	{ "STP_PATH", parse_path, "auto or udp" },
+	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },
+	{ "STP_SCHEDULED", parse_scheduled, "on or off" },
+	{ "STP_DATA_CRC", parse_data_crc, "on or off" },
+	{ "STP_THRESHOLD", parse_threshold, "a number of bytes below 2^32" },
+};
+
+static int parse(const struct variable *variable, const char *given_as, const char *text,
+		 struct stp_settings *settings)
+{
+	if (variable->parse(text, settings))
+		return 0;
+	stp_complain("bad value '%s' for %s: expected %s", text, given_as, variable->expected);
+	return -EINVAL;
+}
+
+int stp_settings_read(struct stp_settings *settings)
+{
+	*settings = (struct stp_settings){ .udp_port = STP_DEFAULT_UDP_PORT, .scheduled = true };
+
+	for (size_t i = 0; i < STP_ARRAY_SIZE(variables); i++) {
+		const char *text = secure_getenv(variables[i].name);
+
+		if (text && *text && parse(&variables[i], variables[i].name, text, settings))
+			return -EINVAL;
+	}
+	return 0;
+}
+
+int stp_settings_override(const char *variable, const char *option, const char *value)
+{
+	struct stp_settings scratch = { 0 };
+
+	for (size_t i = 0; i < STP_ARRAY_SIZE(variables); i++) {
+		if (!strcmp(variables[i].name, variable) &&
+		    parse(&variables[i], option, value, &scratch))
+			return -EINVAL;
+	}
+	if (!setenv(variable, value, 1))
+		return 0;
+	stp_complain("cannot set %s for %s: %m", variable, option);
+	return -errno;
+}

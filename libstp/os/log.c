@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "libstp/os/log.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+void stp_complain(const char *format, ...)
+{
+	char line[1024] = "stp: ";
+	size_t length = strlen(line);
+	int saved_errno = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(line + length, sizeof(line) - length, format, arguments);
+	va_end(arguments);
+
+	length = strlen(line);
+	line[length++] = '\n';
+	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+		;
+	errno = saved_errno;
+}

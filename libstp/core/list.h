@@ -50,11 +50,11 @@ static inline void stp_list_remove(struct stp_list *node)
 	     (item) = stp_container_of((item)->member.next, __typeof__(*(item)), member))
 
 /* The body may remove or free `item`, and no other. */
-#define stp_list_for_each_safe(item, following, list, member)                                  \
-	for ((item) = stp_container_of((list)->next, __typeof__(*(item)), member);             \
-	     &(item)->member != (list) &&                                                      \
+#define stp_list_for_each_safe(item, following, list, member)                                   \
+	for ((item) = stp_container_of((list)->next, __typeof__(*(item)), member);              \
+	     &(item)->member != (list) &&                                                       \
 	     ((following) = stp_container_of((item)->member.next, __typeof__(*(item)), member), \
-	     true);                                                                            \
+	     true);                                                                             \
 	     (item) = (following))
 
 #endif

@@ -26,7 +26,8 @@ int stp_listener_socket(void);
 /* Binds such a socket to `port` on every address. Returns 0 or a negative errno. */
 int stp_listener_bind(int socket, u16 port);
 
-/* Never blocks. `length` is the whole datagram's, even past `iov`. Returns 0 or a negative errno. */
+/* Never blocks. `length` is the whole datagram's, even past `iov`. Returns 0 or a negative errno.
+ */
 int stp_listener_receive(int socket, u16 port, struct iovec *iov, size_t iov_count, int flags,
 			 struct stp_datagram *datagram);
 

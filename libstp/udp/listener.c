@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "listener.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/filter.h>
+#include <netinet/in.h>
+#include <netinet/udp.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "address.h"
+
+struct option {
+	int level, name, value;
+};
+
+/* A kernel that lacks one of these is only slower, or says less. */
+static const struct option wishes[] = {
+	{ SOL_SOCKET, SO_RCVBUF, STP_SOCKET_BUFFER },
+	{ SOL_SOCKET, SO_RXQ_OVFL, 1 },
+	{ IPPROTO_UDP, UDP_GRO, 1 },
+	{ IPPROTO_UDP, UDP_NO_CHECK6_RX, 1 }, /* cards and rxe send no checksum */
+	{ IPPROTO_IP, IP_MULTICAST_ALL, 0 },
+	{ IPPROTO_IPV6, IPV6_MULTICAST_ALL, 0 },
+};
+
+static int set_option(int socket, struct option option)
+{
+	return setsockopt(socket, option.level, option.name, &option.value, sizeof(option.value));
+}
+
+/* Data has no ICRC, so it must have a UDP checksum. A socket filter sees the UDP header. */
+static int refuse_unprotected_data(int socket)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct udphdr, check)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3),
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, STP_UDP_SIZE),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, STP_OP_DATA, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT_MAX),
+	};
+	struct sock_fprog program = { .len = STP_ARRAY_SIZE(code), .filter = code };
+
+	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
+}
+
+static int report_destinations(int socket, bool dual_stack)
+{
+	if (!dual_stack)
+		return set_option(socket, (struct option){ IPPROTO_IP, IP_PKTINFO, 1 });
+	return set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_V6ONLY, 0 }) ||
+	       set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVPKTINFO, 1 });
+}
+
+int stp_listener_socket(void)
+{
+	const int type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+	int fd = socket(AF_INET6, type, 0);
+	bool dual_stack = fd >= 0;
+
+	if (!dual_stack)
+		fd = socket(AF_INET, type, 0);
+	if (fd < 0)
+		return -errno;
+	if (report_destinations(fd, dual_stack) || refuse_unprotected_data(fd)) {
+		int error = -errno;
+
+		close(fd);
+		return error;
+	}
+	for (size_t i = 0; i < STP_ARRAY_SIZE(wishes); i++)
+		set_option(fd, wishes[i]);
+	return fd;
+}
+
+int stp_listener_bind(int socket, u16 port)
+{
+	union stp_sockaddr any = {};
+	socklen_t size = sizeof(any);
+
+	if (getsockname(socket, &any.generic, &size))
+		return -errno;
+	any.v4.sin_port = htons(port);
+	return bind(socket, &any.generic, size) ? -errno : 0;
+}
+
+static void read_ancillary(struct cmsghdr *item, struct stp_datagram *datagram)
+{
+	const void *data = CMSG_DATA(item);
+	int level = item->cmsg_level, type = item->cmsg_type;
+
+	if (level == IPPROTO_UDP && type == UDP_GRO)
+		datagram->segment_size = *(const int *)data;
+	else if (level == IPPROTO_IPV6 && type == IPV6_PKTINFO)
+		memcpy(&datagram->flow.destination, data, sizeof(struct stp_gid));
+	else if (level == IPPROTO_IP && type == IP_PKTINFO)
+		datagram->flow.destination =
+			stp_gid_from_ipv4(((const struct in_pktinfo *)data)->ipi_addr);
+	else if (level == SOL_SOCKET && type == SO_RXQ_OVFL)
+		datagram->socket_drops = *(const u32 *)data;
+}
+
+int stp_listener_receive(int socket, u16 port, struct iovec *iov, size_t iov_count, int flags,
+			 struct stp_datagram *datagram)
+{
+	_Alignas(struct cmsghdr) char ancillary[256];
+	union stp_sockaddr source;
+	struct msghdr message = {
+		.msg_name = &source,
+		.msg_namelen = sizeof(source),
+		.msg_iov = iov,
+		.msg_iovlen = iov_count,
+		.msg_control = ancillary,
+		.msg_controllen = sizeof(ancillary),
+	};
+	ssize_t length = stp_sys_recvmsg(socket, &message, flags | MSG_DONTWAIT | MSG_TRUNC);
+
+	if (length < 0)
+		return -errno;
+	*datagram = (struct stp_datagram){
+		.flow.source = stp_gid_from_sockaddr(&source),
+		.flow.source_port = ntohs(source.v4.sin_port),
+		.flow.destination_port = port,
+		.length = length,
+		.segment_size = length,
+	};
+	for (struct cmsghdr *item = CMSG_FIRSTHDR(&message); item;
+	     item = CMSG_NXTHDR(&message, item))
+		read_ancillary(item, datagram);
+	return 0;
+}

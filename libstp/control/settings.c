@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libstp/core/wire.h"
 #include "libstp/os/log.h"
 
 static bool parse_number(const char *text, u32 largest, u32 *number)
@@ -96,7 +97,7 @@ static int parse(const struct variable *variable, const char *given_as, const ch
 
 int stp_settings_read(struct stp_settings *settings)
 {
-	*settings = (struct stp_settings){ .udp_port = STP_DEFAULT_UDP_PORT, .scheduled = true };
+	*settings = (struct stp_settings){ .udp_port = STP_ROCE_PORT, .scheduled = true };
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(variables); i++) {
 		const char *text = secure_getenv(variables[i].name);

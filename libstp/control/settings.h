@@ -7,8 +7,7 @@
 
 #include "libstp/core/base.h"
 
-#define STP_MAX_NETDEVS	     8
-#define STP_DEFAULT_UDP_PORT 4791
+#define STP_MAX_NETDEVS 8
 
 /* No names means every interface. */
 struct stp_netdevs {

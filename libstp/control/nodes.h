@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The files in /dev/infiniband. An ordinary user cannot make a character device, so stpd makes a
+ * socket file, which open() refuses with ENXIO, and the preload then opens a pipe in its place.
+ * Both carry a mode that no other socket or pipe has a use for, and which names the node.
+ */
+#ifndef STP_CONTROL_NODES_H
+#define STP_CONTROL_NODES_H
+
+#include <sys/stat.h>
+
+#define STP_UVERBS_MAJOR 231
+#define STP_UVERBS_MINOR 192
+
+enum stp_node {
+	STP_NODE_UVERBS,
+	STP_NUM_NODES /* also stands for any other file */
+};
+
+#define STP_NODE_MARK (S_ISVTX | S_IRUSR | S_IWUSR | S_IWGRP)
+
+static inline mode_t stp_node_permissions(enum stp_node node)
+{
+	return STP_NODE_MARK | node;
+}
+
+static inline enum stp_node stp_node_of_mode(mode_t mode)
+{
+	mode_t node = (mode & ALLPERMS) ^ STP_NODE_MARK;
+
+	return node < STP_NUM_NODES && (S_ISSOCK(mode) || S_ISFIFO(mode)) ? node : STP_NUM_NODES;
+}
+
+#endif

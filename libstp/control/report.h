@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What STP_REQUEST_STATUS returns: the state of the device at one moment. */
+#ifndef STP_CONTROL_REPORT_H
+#define STP_CONTROL_REPORT_H
+
+#include "libstp/control/messages.h"
+#include "libstp/control/pages.h"
+
+struct stp_context_report {
+	s32 pid; /* in stpd's PID namespace, or zero if it is not visible there */
+	char command[16];
+	u32 udp_only;
+	u32 num_qps;
+	u32 num_cqs;
+	u32 num_mrs;
+	struct stp_counters counters;
+};
+
+struct stp_report {
+	s32 pid;
+	u32 udp_port;
+	s32 port_error;
+	u32 num_contexts;
+	struct stp_port_state port;
+	struct stp_counters totals;
+	struct stp_context_report contexts[STP_MAX_CONTEXTS];
+};
+
+/* Asks a running stpd, and starts none. Returns 0, or a negative errno as stp_control_connect(). */
+int stp_report_fetch(const struct stp_settings *settings, const struct stp_report **report);
+void stp_report_free(const struct stp_report *report);
+
+#endif

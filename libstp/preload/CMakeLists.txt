@@ -1,1 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+add_library(stp-preload MODULE
+  connection.c hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_stat.c next.c nodes.c
+  redirect.c uverbs.c)
+target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
+
+# These would rename or inline the very functions that the hooks define.
+target_compile_options(stp-preload PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS)
+# libc declares paths as never null, yet the kernel answers a null one, and so must the hooks.
+target_compile_options(stp-preload PRIVATE -fno-delete-null-pointer-checks)

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The means of standing in front of a libc function. */
+#ifndef STP_PRELOAD_HOOK_H
+#define STP_PRELOAD_HOOK_H
+
+#include "redirect.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* Looks up the definition that a hook hides, and keeps it in `cache`. Keeps errno. */
+void *next_definition(void **cache, const char *name);
+
+/* Other libraries' constructors may run before ours would, so each lookup waits for its call. */
+#define NEXT(name)                                                                             \
+	({                                                                                     \
+		static void *cache;                                                            \
+		void *known = stp_read_once(&cache);                                           \
+		(__typeof__(&(name)))(likely(known) ? known : next_definition(&cache, #name)); \
+	})
+
+/*
+ * Defines a hook that redirects its parameter `path`, calls on with `arguments`, runs `afterwards`
+ * and returns `result`. The declaration is for the functions that libc's headers keep to
+ * themselves.
+ */
+#define PATH_HOOK_THEN(type, name, parameters, arguments, afterwards) \
+	EXPORT type name parameters;                                  \
+	type name parameters                                          \
+	{                                                             \
+		struct redirection redirection;                       \
+		type result;                                          \
+                                                                      \
+		path = redirect(path, &redirection);                  \
+		result = NEXT(name) arguments;                        \
+		afterwards;                                           \
+		return result;                                        \
+	}
+
+#define PATH_HOOK(type, name, parameters, arguments) \
+	PATH_HOOK_THEN(type, name, parameters, arguments, (void)0)
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Turns /sys/class/infiniband* and /dev/infiniband into paths in stpd's tree. */
+#ifndef STP_PRELOAD_REDIRECT_H
+#define STP_PRELOAD_REDIRECT_H
+
+#include "libstp/core/base.h"
+
+/* Small, since it is on the stack of every hooked call; ample for any path in the tree. */
+struct redirection {
+	size_t tree_length; /* zero unless the path was redirected */
+	char path[768];
+};
+
+bool is_device_path(const char *path);
+
+/* Returns the path to use, which is `path` itself unless that is the device's. Keeps errno. */
+const char *redirect(const char *path, struct redirection *redirection);
+
+/* Takes the tree back out of a canonical path, which may be NULL. */
+void redirect_undo(char *resolved, const struct redirection *redirection);
+
+#endif

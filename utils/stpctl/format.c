@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "format.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "libstp/os/log.h"
+
+/* Names may hold any bytes, which would be invalid in JSON and unsafe on a terminal. */
+static void make_printable(char *text)
+{
+	for (; *text; text++) {
+		if (!isprint((unsigned char)*text))
+			*text = '?';
+	}
+}
+
+bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text)
+{
+	if (stp_gid_is_zero(&entry->gid))
+		return false;
+	if (stp_gid_is_ipv4(&entry->gid))
+		inet_ntop(AF_INET, entry->gid.raw + 12, text->address, sizeof(text->address));
+	else
+		inet_ntop(AF_INET6, entry->gid.raw, text->address, sizeof(text->address));
+	if (!if_indextoname(entry->ifindex, text->netdev))
+		*text->netdev = '\0';
+	make_printable(text->netdev);
+	return true;
+}
+
+struct context_text format_context(const struct stp_context_report *context)
+{
+	struct context_text text = { .path = context->udp_only ? "udp" : "auto" };
+
+	memcpy(text.command, context->command, sizeof(text.command) - 1);
+	make_printable(text.command);
+	return text;
+}
+
+json_t *format_counters_json(const struct stp_counters *counters)
+{
+	json_t *object = json_object();
+
+	for (int i = 0; i < STP_NUM_COUNTERS; i++)
+		json_object_set_new(object, stp_counter_info[i].name,
+				    json_integer((json_int_t)counters->value[i]));
+	return object;
+}
+
+bool print_json(json_t *document)
+{
+	bool printed = document && !json_dumpf(document, stdout, JSON_COMPACT) && putchar('\n') > 0;
+
+	if (!document)
+		stp_complain("out of memory");
+	json_decref(document);
+	return printed;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The forms in which every subcommand prints the device's data. */
+#ifndef STPCTL_FORMAT_H
+#define STPCTL_FORMAT_H
+
+#include <arpa/inet.h>
+#include <jansson.h>
+
+#include "libstp/control/report.h"
+
+#define JSON_FORMAT_VERSION 1
+
+struct gid_text {
+	char address[INET6_ADDRSTRLEN];
+	char netdev[IF_NAMESIZE];
+};
+
+struct context_text {
+	char command[sizeof(((struct stp_context_report *)0)->command)];
+	const char *path;
+};
+
+/* Returns false for an empty slot. */
+bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text);
+struct context_text format_context(const struct stp_context_report *context);
+
+json_t *format_counters_json(const struct stp_counters *counters);
+
+/* Prints and frees a document, which is NULL if memory ran out. Returns whether it could. */
+bool print_json(json_t *document);
+
+#endif

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* stpctl is the operator's tool. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "libstp/os/log.h"
+#include "utils/common/options.h"
+
+static const char usage[] =
+	"Usage: stpctl COMMAND [OPTION...]\n"
+	"Inspect the software RDMA device stp0.\n"
+	"\n"
+	"  status           show its addresses, its users and its counters\n"
+	"\n"
+	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
+	"Each command has a --help of its own.\n";
+
+static const struct command {
+	const char *name;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ "status", command_status },
+};
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	int status;
+
+	optind = 1;
+	status = command->run(argc, argv);
+	if (!fflush(stdout) && !ferror(stdout))
+		return status;
+	stp_complain("cannot write the output: %m");
+	return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	static const struct option options[] = { OPTIONS_COMMON };
+
+	options_next(argc, argv, options, "stpctl", usage);
+	if (optind == argc)
+		options_refuse("stpctl", "no command given", NULL);
+	for (size_t i = 0; i < STP_ARRAY_SIZE(commands); i++) {
+		if (!strcmp(commands[i].name, argv[optind]))
+			return run(&commands[i], argc - optind, argv + optind);
+	}
+	options_refuse("stpctl", "unknown command", argv[optind]);
+}

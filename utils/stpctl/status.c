@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+#include "format.h"
+#include "libstp/control/client.h"
+#include "libstp/os/log.h"
+#include "utils/common/options.h"
+
+static const char usage[] =
+	"Usage: stpctl status [--json] [--port N]\n"
+	"Show stp0's addresses, its users and its counters. Exits with 3 if no stpd is\n"
+	"running, which is so a second after the last program that used the device.\n"
+	"\n"
+	"  --json           print JSON, with every counter\n"
+	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP;
+
+static json_t *gids_json(const struct stp_port_state *port)
+{
+	json_t *array = json_array();
+	struct gid_text text;
+
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		if (format_gid(&port->gids[i], &text))
+			json_array_append_new(array,
+					      json_pack("{si ss ss}", "index", i, "address",
+							text.address, "netdev", text.netdev));
+	}
+	return array;
+}
+
+static json_t *context_json(const struct stp_context_report *context)
+{
+	struct context_text text = format_context(context);
+
+	return json_pack("{si ss ss sI sI sI so}", "pid", context->pid, "command", text.command,
+			 "path", text.path, "qps", (json_int_t)context->num_qps, "cqs",
+			 (json_int_t)context->num_cqs, "mrs", (json_int_t)context->num_mrs,
+			 "counters", format_counters_json(&context->counters));
+}
+
+static json_t *report_json(const struct stp_report *report)
+{
+	json_t *contexts = json_array();
+
+	for (u32 i = 0; i < report->num_contexts; i++)
+		json_array_append_new(contexts, context_json(&report->contexts[i]));
+	return json_pack("{si sb si si ss? so so so}", "version", JSON_FORMAT_VERSION, "running",
+			 true, "pid", report->pid, "udp_port", (int)report->udp_port,
+			 "udp_port_error", report->port_error ? strerror(report->port_error) : NULL,
+			 "gids", gids_json(&report->port), "contexts", contexts, "counters",
+			 format_counters_json(&report->totals));
+}
+
+static void print_gids(const struct stp_port_state *port)
+{
+	struct gid_text text;
+
+	printf("\n%-5s %-16s %s\n", "GID", "INTERFACE", "ADDRESS");
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		if (format_gid(&port->gids[i], &text))
+			printf("%-5d %-16s %s\n", i, text.netdev, text.address);
+	}
+}
+
+static void print_contexts(const struct stp_report *report)
+{
+	if (!report->num_contexts) {
+		printf("\nNo program has the device open.\n");
+		return;
+	}
+	printf("\n%-8s %-16s %-4s %7s %7s %7s\n", "PID", "COMMAND", "PATH", "QPS", "CQS", "MRS");
+	for (u32 i = 0; i < report->num_contexts; i++) {
+		const struct stp_context_report *context = &report->contexts[i];
+		struct context_text text = format_context(context);
+
+		printf("%-8d %-16s %-4s %7u %7u %7u\n", context->pid, text.command, text.path,
+		       context->num_qps, context->num_cqs, context->num_mrs);
+	}
+}
+
+static void print_counters(const struct stp_counters *counters)
+{
+	const char *gap = "\n";
+
+	for (int i = 0; i < STP_NUM_COUNTERS; i++) {
+		if (!counters->value[i])
+			continue;
+		printf("%s%-22s %15" PRIu64 "  %s\n", gap, stp_counter_info[i].name,
+		       counters->value[i], stp_counter_info[i].meaning);
+		gap = "";
+	}
+}
+
+static void print_report(const struct stp_report *report)
+{
+	printf("stp0: port %s, MTU %u, UDP port %u, stpd process %d\n",
+	       report->port.active ? "active" : "down", stp_roce_mtu(report->port.link_mtu),
+	       report->udp_port, report->pid);
+	if (report->port_error)
+		printf("The UDP port cannot be taken (%s): only local traffic works.\n",
+		       strerror(report->port_error));
+	print_gids(&report->port);
+	print_contexts(report);
+	print_counters(&report->totals);
+}
+
+static int print_not_running(u16 udp_port, bool json)
+{
+	if (!json)
+		printf("stpd is not running for UDP port %u; stp-run starts it.\n", udp_port);
+	else if (!print_json(
+			 json_pack("{si sb}", "version", JSON_FORMAT_VERSION, "running", false)))
+		return EXIT_FAILURE;
+	return EXIT_NOT_RUNNING;
+}
+
+int command_status(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		OPTIONS_COMMON,
+	};
+	const struct stp_report *report;
+	struct stp_settings settings;
+	bool json = false, printed = true;
+	int error;
+
+	while (options_next(argc, argv, options, "stpctl", usage) == 'j')
+		json = true;
+	if (optind < argc)
+		options_refuse("stpctl", "unexpected argument", argv[optind]);
+	options_read_settings(&settings);
+
+	error = stp_report_fetch(&settings, &report);
+	if (error == -ECONNREFUSED)
+		return print_not_running(settings.udp_port, json);
+	if (error) {
+		stp_complain("cannot reach stpd: %s", stp_control_explain(error));
+		return EXIT_FAILURE;
+	}
+	if (json)
+		printed = print_json(report_json(report));
+	else
+		print_report(report);
+	stp_report_free(report);
+	return printed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "guid.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define FNV_OFFSET	     0xcbf29ce484222325ULL
+#define FNV_PRIME	     0x100000001b3ULL
+#define LOCALLY_ADMINISTERED (0x02ULL << 56)
+
+/* A part that cannot be read stays zero. */
+struct identity {
+	char machine_id[32];
+	char host_name[HOST_NAME_MAX + 1];
+	char network_namespace[32];
+};
+
+static void identify(struct identity *identity)
+{
+	int fd = open("/etc/machine-id", O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0) {
+		(void)!read(fd, identity->machine_id, sizeof(identity->machine_id));
+		close(fd);
+	}
+	gethostname(identity->host_name, sizeof(identity->host_name));
+	(void)!readlink("/proc/self/ns/net", identity->network_namespace,
+			sizeof(identity->network_namespace));
+}
+
+u64 node_guid(void)
+{
+	struct identity identity = { 0 };
+	u64 hash = FNV_OFFSET;
+
+	identify(&identity);
+	for (size_t i = 0; i < sizeof(identity); i++)
+		hash = (hash ^ ((u8 *)&identity)[i]) * FNV_PRIME;
+	return LOCALLY_ADMINISTERED | hash >> 8;
+}

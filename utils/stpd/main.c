@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* stpd does for the user host what a kernel would do. Data never passes through it. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "blocks.h"
+#include "context.h"
+#include "libstp/os/log.h"
+#include "lifetime.h"
+#include "process.h"
+#include "qp1.h"
+#include "runtime_dir.h"
+#include "server.h"
+#include "udp_group.h"
+#include "utils/common/options.h"
+
+static const char usage[] =
+	"Usage: stpd [--port N] [--foreground]\n"
+	"Serve stp0 to this user's programs in this network namespace. It is started on\n"
+	"demand, and leaves a second after the last program that uses the device.\n"
+	"\n"
+	"  --port N         use UDP port N (default 4791)\n"
+	"  --foreground     do not detach\n" OPTIONS_HELP;
+
+static bool parse_options(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "foreground", no_argument, NULL, 'f' },
+		OPTIONS_COMMON,
+	};
+	bool foreground = false;
+
+	while (options_next(argc, argv, options, "stpd", usage) == 'f')
+		foreground = true;
+	if (optind < argc)
+		options_refuse("stpd", "unexpected argument", argv[optind]);
+	return foreground;
+}
+
+static bool failed(int error, const char *action)
+{
+	if (error)
+		stp_complain("stpd cannot %s: %s", action, strerror(-error));
+	return error;
+}
+
+/* What is likely to fail comes before detaching, while a message can still be seen. */
+static bool serve(u16 udp_port, bool foreground)
+{
+	blocks_init();
+	udp_group_init(udp_port, qp1_receive);
+	if (failed(views_start(contexts_announce_port), "follow the network's addresses") ||
+	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
+	    failed(foreground ? 0 : process_detach(), "detach") ||
+	    failed(process_stop_on_signals(), "handle signals"))
+		return false;
+
+	/* If this fails it is tried again, and reported, whenever a client asks. */
+	(void)udp_group_open();
+	lifetime_start();
+	return !failed(loop_run(), "wait for events");
+}
+
+int main(int argc, char **argv)
+{
+	bool foreground = parse_options(argc, argv);
+	struct stp_settings settings;
+	bool served;
+	int error;
+
+	options_read_settings(&settings);
+	if (failed(process_reset(), "reset its process") || failed(loop_init(), "make its loop"))
+		return EXIT_FAILURE;
+	error = server_start(settings.udp_port);
+	if (error == -EADDRINUSE && !foreground)
+		return EXIT_SUCCESS;
+	if (failed(error, "take its control socket"))
+		return EXIT_FAILURE;
+
+	served = serve(settings.udp_port, foreground);
+
+	/* The name goes last, so that a successor finds the UDP port free. */
+	udp_group_close();
+	runtime_dir_remove();
+	server_stop();
+	return served ? EXIT_SUCCESS : EXIT_FAILURE;
+}

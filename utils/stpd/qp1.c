@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "qp1.h"
+
+#include <string.h>
+
+#include "context.h"
+#include "libstp/core/hello.h"
+#include "totals.h"
+
+#define PKEY_FULL_MEMBER 0x8000
+#define DELIVERED	 STP_NUM_COUNTERS
+
+/* These two return DELIVERED, or the counter of the reason to drop the packet. */
+static enum stp_counter forward_hello(const struct stp_flow *flow, const struct stp_packet *packet,
+				      u32 qpn)
+{
+	struct context *owner = context_with_qpn(qpn);
+	struct stp_notice notice;
+
+	if (!owner)
+		return STP_CTR_RX_UNKNOWN_QP;
+	memset(&notice, 0, sizeof(notice));
+	notice.type = STP_NOTICE_MAD;
+	notice.source = flow->source;
+	notice.destination = flow->destination;
+	memcpy(notice.mad, packet->bytes, sizeof(notice.mad));
+	return notices_offer(&owner->notices, &notice) ? DELIVERED : STP_CTR_RX_SOCKET_DROPS;
+}
+
+static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const u8 *bytes, u32 size)
+{
+	struct stp_packet packet;
+	u32 qpn;
+
+	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
+		return STP_CTR_RX_MALFORMED;
+	if (!(packet.traits & STP_LACKS_ICRC) && !stp_icrc_check(flow, segment, bytes, size))
+		return STP_CTR_RX_BAD_ICRC;
+	if (packet.dest_qpn != STP_GSI_QPN)
+		return STP_CTR_RX_UNKNOWN_QP;
+	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
+		return STP_CTR_RX_BAD_PKEY;
+	if (!stp_hello_destination(&packet, &qpn))
+		return STP_CTR_RX_UNEXPECTED;
+	return forward_hello(flow, &packet, qpn);
+}
+
+void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socket_drops)
+{
+	const struct stp_flow *flow = &datagram->flow;
+	u32 segment_size = datagram->segment_size ? datagram->segment_size : datagram->length;
+	u32 offset = 0;
+	u16 segment = 0;
+
+	stp_counter_add(&totals, STP_CTR_RX_SOCKET_DROPS, socket_drops);
+
+	/* An empty datagram is a packet too. */
+	do {
+		u32 size = stp_min(segment_size, datagram->length - offset);
+		enum stp_counter outcome = deliver(flow, segment++, bytes + offset, size);
+
+		stp_counter_add(&totals, STP_CTR_UDP_RX_PACKETS, 1);
+		stp_counter_add(&totals, STP_CTR_UDP_RX_BYTES,
+				stp_ip_udp_size(&flow->source) + size);
+		if (outcome != DELIVERED)
+			stp_counter_add(&totals, outcome, 1);
+		offset += size;
+	} while (offset < datagram->length);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "requests.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "addresses.h"
+#include "blocks.h"
+#include "libstp/os/shm.h"
+#include "status.h"
+#include "udp_group.h"
+
+static int prepare_view(struct view *view, struct stp_fds *received)
+{
+	int error = view_publish(view);
+
+	if (error || !received->count)
+		return error;
+	error = view_hold(view, received->fd[0]);
+	if (!error)
+		stp_fds_take(received, 0);
+	return error;
+}
+
+static int serve_view(struct client *client, struct exchange *exchange)
+{
+	struct view *view;
+	int error = view_get(&exchange->request.netdevs, &view);
+
+	if (error)
+		return error;
+	error = prepare_view(view, &exchange->received);
+	if (error) {
+		view_put(view);
+		return error;
+	}
+	if (client->view)
+		view_put(client->view);
+	client->view = view;
+	exchange->reply.port_error = -udp_group_open();
+	memcpy(exchange->reply.tree, view->tree, sizeof(exchange->reply.tree));
+	return 0;
+}
+
+static int serve_open(struct client *client, struct exchange *exchange)
+{
+	const struct context *context;
+	int error;
+
+	if (client->context)
+		return -EISCONN;
+	error = context_open(&exchange->request, client->pid, &exchange->received,
+			     &client->context);
+	if (error)
+		return error;
+
+	context = client->context;
+	exchange->reply.context = context->id;
+	exchange->reply.block = blocks_first(context->slot);
+	exchange->reply.port_error = context->port_error;
+	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
+					      { context->view->page_fd, context->udp_socket } };
+	return 0;
+}
+
+static int serve_block(struct client *client, struct exchange *exchange)
+{
+	int block = context_add_block(client->context);
+
+	if (block < 0)
+		return block;
+	exchange->reply.block = block;
+	return 0;
+}
+
+static int serve_lookup(struct client *client, struct exchange *exchange)
+{
+	const struct stp_gid *gid = &exchange->request.gid;
+	const struct context *owner = context_with_qpn(exchange->request.qpn);
+
+	if (!owner || owner->udp_only || client->context->udp_only)
+		return -ENOENT;
+	addresses_catch_up();
+	if (!stp_gid_is_zero(gid) && !addresses_include(gid))
+		return -ENOENT;
+	exchange->reply.context = owner->id;
+	return 0;
+}
+
+static int serve_attach(struct client *client, struct exchange *exchange)
+{
+	struct context *peer = context_with_id(exchange->request.peer);
+	int ring = exchange->received.fd[0];
+	int error;
+
+	if (!stp_shm_is_sealed(ring))
+		return -EINVAL;
+	if (!peer)
+		return -ENOENT;
+	error = context_attach(client->context, peer, ring);
+	if (!error)
+		exchange->to_send = (struct stp_fds){ 2, { peer->page_fd, peer->doorbell } };
+	return error;
+}
+
+static int serve_status(struct client *client, struct exchange *exchange)
+{
+	int report = status_report(&exchange->request.netdevs);
+
+	(void)client;
+	if (report < 0)
+		return report;
+	exchange->to_send = (struct stp_fds){ 1, { report } };
+	exchange->to_close = exchange->to_send;
+	return 0;
+}
+
+static const struct service {
+	int (*serve)(struct client *client, struct exchange *exchange);
+	unsigned int min_fds, max_fds;
+	bool needs_context;
+} services[] = {
+	[STP_REQUEST_VIEW] = { serve_view, 0, 1, false },
+	[STP_REQUEST_OPEN] = { serve_open, NUM_OPEN_FDS, NUM_OPEN_FDS, false },
+	[STP_REQUEST_BLOCK] = { serve_block, 0, 0, true },
+	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
+	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true },
+	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
+};
+
+int request_serve(struct client *client, struct exchange *exchange)
+{
+	const struct stp_request *request = &exchange->request;
+	const struct service *service;
+
+	if (request->version != STP_CONTROL_VERSION)
+		return -EPROTO;
+	if (request->type >= STP_ARRAY_SIZE(services) || !services[request->type].serve)
+		return -EOPNOTSUPP;
+
+	service = &services[request->type];
+	if (exchange->received.count < service->min_fds ||
+	    exchange->received.count > service->max_fds)
+		return -EINVAL;
+	if (service->needs_context && !client->context)
+		return -ENOTCONN;
+	return service->serve(client, exchange);
+}
+
+void client_release(struct client *client)
+{
+	if (client->context)
+		context_close(client->context);
+	if (client->view)
+		view_put(client->view);
+}

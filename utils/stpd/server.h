@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The control socket and its connections. Failures are a negative errno. */
+#ifndef STPD_SERVER_H
+#define STPD_SERVER_H
+
+#include "libstp/core/base.h"
+
+/* Having the socket's name is what makes this the one stpd: EADDRINUSE means that another is. */
+int server_start(u16 udp_port);
+
+/* Gives up the name, and turns away the connections that have not been greeted. */
+void server_stop(void);
+
+#endif

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "sysfs.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libstp/control/nodes.h"
+
+#define QUOTED(x) #x
+#define TEXT(x)	  QUOTED(x)
+
+#define VERBS	    "sys/class/infiniband_verbs/"
+#define DEVICE	    "sys/class/infiniband/stp0/"
+#define PORT	    DEVICE "ports/1/"
+#define UVERBS_NODE "dev/infiniband/uverbs0"
+#define SCRATCH	    "scratch"
+
+#define MAX_NAME 96
+
+static const struct {
+	const char *name;
+	const char *text;
+} fixed_files[] = {
+	{ VERBS "abi_version", "6" },
+	{ VERBS "uverbs0/abi_version", "1" },
+	{ VERBS "uverbs0/dev", TEXT(STP_UVERBS_MAJOR) ":" TEXT(STP_UVERBS_MINOR) },
+	{ VERBS "uverbs0/ibdev", "stp0" },
+	{ DEVICE "board_id", "stp" },
+	{ DEVICE "fw_ver", STP_VERSION },
+	{ DEVICE "hca_type", "stp" },
+	{ DEVICE "hw_rev", "0" },
+	{ DEVICE "node_desc", "stp0" },
+	{ DEVICE "node_type", "1: CA" },
+	{ PORT "cap_mask", "0x04000000" }, /* GIDs are IP addresses */
+	{ PORT "lid", "0x0" },
+	{ PORT "lid_mask_count", "0" },
+	{ PORT "link_layer", "Ethernet" },
+	{ PORT "pkeys/0", "0xffff" },
+	{ PORT "rate", "100 Gb/sec (4X EDR)" },
+	{ PORT "sm_lid", "0x0" },
+	{ PORT "sm_sl", "0" },
+};
+
+struct writer {
+	int root;
+	bool in_use; /* whether somebody may be reading */
+	int error;   /* the first */
+};
+
+static void note_failure(struct writer *writer)
+{
+	if (!writer->error)
+		writer->error = -errno;
+}
+
+static void make_parents(struct writer *writer, const char *name)
+{
+	for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/')) {
+		char parent[MAX_NAME];
+
+		(void)snprintf(parent, sizeof(parent), "%.*s", (int)(slash - name), name);
+		if (mkdirat(writer->root, parent, 0755) && errno != EEXIST)
+			note_failure(writer);
+	}
+}
+
+static bool create_file(struct writer *writer, const char *name, const char *text)
+{
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	int fd = openat(writer->root, name, flags, 0444);
+	bool written;
+
+	if (fd < 0 && errno == ENOENT) {
+		make_parents(writer, name);
+		fd = openat(writer->root, name, flags, 0444);
+	}
+	if (fd < 0)
+		return false;
+	written = dprintf(fd, "%s\n", text) > 0;
+	close(fd);
+	return written;
+}
+
+static void put(struct writer *writer, const char *name, const char *text)
+{
+	if (!writer->in_use) {
+		if (!create_file(writer, name, text))
+			note_failure(writer);
+	} else if (!create_file(writer, SCRATCH, text) ||
+		   renameat(writer->root, SCRATCH, writer->root, name)) {
+		note_failure(writer);
+		unlinkat(writer->root, SCRATCH, 0);
+	}
+}
+
+/* Writes up to 16 bytes in the form that GUIDs and GIDs share, 0123:4567:... */
+static void put_identifier(struct writer *writer, const char *name, const u8 *bytes, size_t size)
+{
+	char text[sizeof("0123:") * 8];
+	size_t length = 0;
+
+	for (size_t i = 0; i < size; i += 2)
+		length += snprintf(text + length, sizeof(text) - length, "%s%02x%02x", i ? ":" : "",
+				   bytes[i], bytes[i + 1]);
+	put(writer, name, text);
+}
+
+static void put_gid(struct writer *writer, const struct gid_table *table, int index)
+{
+	const struct stp_gid *gid = &table->port.gids[index].gid;
+	char name[MAX_NAME];
+
+	(void)snprintf(name, sizeof(name), PORT "gid_attrs/ndevs/%d", index);
+	if (stp_gid_is_zero(gid))
+		unlinkat(writer->root, name, 0);
+	else
+		put(writer, name, table->netdev[index]);
+
+	/* libibverbs cannot list the table unless its empty slots have a type too. */
+	(void)snprintf(name, sizeof(name), PORT "gid_attrs/types/%d", index);
+	put(writer, name, stp_gid_is_zero(gid) ? "IB/RoCE v1" : "RoCE v2");
+
+	(void)snprintf(name, sizeof(name), PORT "gids/%d", index);
+	put_identifier(writer, name, gid->raw, sizeof(gid->raw));
+}
+
+static void put_port(struct writer *writer, const struct gid_table *before,
+		     const struct gid_table *table)
+{
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		if (!before || strcmp(before->netdev[i], table->netdev[i]) != 0 ||
+		    !stp_gid_equal(&before->port.gids[i].gid, &table->port.gids[i].gid))
+			put_gid(writer, table, i);
+	}
+	if (!before || before->port.active != table->port.active) {
+		put(writer, PORT "state", table->port.active ? "4: ACTIVE" : "1: DOWN");
+		put(writer, PORT "phys_state", table->port.active ? "5: LinkUp" : "3: Disabled");
+	}
+}
+
+static void put_node(struct writer *writer, const char *name, enum stp_node node)
+{
+	make_parents(writer, name);
+	if (mknodat(writer->root, name, S_IFSOCK, 0) ||
+	    fchmodat(writer->root, name, stp_node_permissions(node), 0))
+		note_failure(writer);
+}
+
+static void put_device(struct writer *writer, u64 node_guid)
+{
+	u64 guid = htobe64(node_guid);
+
+	for (size_t i = 0; i < STP_ARRAY_SIZE(fixed_files); i++)
+		put(writer, fixed_files[i].name, fixed_files[i].text);
+	put_identifier(writer, DEVICE "node_guid", (u8 *)&guid, sizeof(guid));
+	put_identifier(writer, DEVICE "sys_image_guid", (u8 *)&guid, sizeof(guid));
+	make_parents(writer, PORT "gid_attrs/ndevs/");
+	put_node(writer, UVERBS_NODE, STP_NODE_UVERBS);
+}
+
+/* With nothing before, writes every file. */
+int sysfs_update(const char *root, const struct gid_table *before, const struct gid_table *table)
+{
+	struct writer writer = { open(root, O_PATH | O_DIRECTORY | O_CLOEXEC), before, 0 };
+
+	if (writer.root < 0)
+		return -errno;
+	if (!before)
+		put_device(&writer, table->port.node_guid);
+	put_port(&writer, before, table);
+	close(writer.root);
+	return writer.error;
+}
+
+int sysfs_create(const char *root, const struct gid_table *table)
+{
+	return mkdir(root, 0755) ? -errno : sysfs_update(root, NULL, table);
+}

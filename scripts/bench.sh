@@ -1,0 +1,9 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck source=lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/setup.sh"
+
+install_packages perftest ucx-utils iperf3 iproute2 jq
+build
+exec "$SOURCE_DIR/perf/bench.sh" "$@"

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# What every script starts from: strict mode, the two top folders, and waiting.
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+
+SOURCE_DIR=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+STP_BUILD_DIR=$(realpath -m "${STP_BUILD_DIR:-$SOURCE_DIR/build}")
+export STP_BUILD_DIR LC_ALL=C PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+	echo "error: $*" >&2
+	exit 1
+}
+
+# wait_until COMMAND...: repeats the command until it succeeds, for 20 seconds at most.
+wait_until() {
+	local deadline=$((SECONDS + 20))
+
+	until "$@"; do
+		((SECONDS < deadline)) || die "gave up waiting for: $*"
+		sleep 0.01
+	done
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+	local output
+
+	output=$("$@" 2>&1) || die "$* failed:"$'\n'"$output"
+}

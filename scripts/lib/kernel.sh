@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# Debian's kernel packages, unpacked under the build folder and never installed.
+
+KERNEL_DIR=$STP_BUILD_DIR/kernels
+
+# apt_privately apt-get|apt-cache ARGUMENT...: with package lists of our own, which need no root.
+apt_privately() {
+	"$1" -o "Dir::State::Lists=$KERNEL_DIR/apt/lists" -o "Dir::Cache=$KERNEL_DIR/apt/cache" \
+		-o "APT::Sandbox::User=$(id -un)" "${@:2}"
+}
+
+update_private_lists() {
+	mkdir -p "$KERNEL_DIR"/apt/{lists,cache/archives}/partial
+	apt_privately apt-get -qq update || echo "Going on with the package lists at hand" >&2
+}
+
+# kernel_dependencies PACKAGE: the headers, kbuild and image packages that it depends on.
+kernel_dependencies() {
+	apt_privately apt-cache depends --important "$1" |
+		awk '$1 == "Depends:" && $2 ~ /^linux-(headers|kbuild|image)-/ { print $2 }'
+}
+
+# kernel_meta_package headers|image SERIES. Debian 12's own series has no number in the name.
+kernel_meta_package() {
+	local infix=-$2
+
+	[[ $2 != 6.1 ]] || infix=
+	echo "linux-$1$infix-$(dpkg --print-architecture)"
+}
+
+# unpack_packages FOLDER PACKAGE...
+unpack_packages() {
+	local package
+
+	mkdir -p "$1"
+	(cd "$1" && quietly apt_privately apt-get download "${@:2}")
+	for package in "$1"/*.deb; do
+		dpkg-deb --extract "$package" "$1"
+		rm "$package"
+	done
+}
+
+# fetch_kernel_headers SERIES: makes $KERNEL_DIR/SERIES/headers a folder for `make -C`.
+fetch_kernel_headers() {
+	local root=$KERNEL_DIR/$1 meta headers parts
+
+	[[ ! -e $root/headers ]] || return 0
+	meta=$(kernel_meta_package headers "$1")
+	echo "Fetching $meta" >&2
+	update_private_lists
+	headers=$(kernel_dependencies "$meta") || true
+	[[ $headers ]] || die "apt knows no $meta: are Debian 12's security updates among its sources?"
+	mapfile -t parts < <(kernel_dependencies "$headers" | grep -v '^linux-image-')
+
+	rm -rf "$root"
+	unpack_packages "$root" "$headers" "${parts[@]}"
+	sed -i "s| /usr/src/| $root/usr/src/|" "$root/usr/src/$headers/Makefile"
+	ln -s "usr/src/$headers" "$root/headers"
+}

@@ -1,0 +1,55 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs the named checks, or all, on the tracked files.
+# shellcheck source=lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/setup.sh"
+
+# tracked GLOB...: names end in a NUL. A release archive has no repository, so all files count.
+tracked() {
+	local glob
+
+	if [[ -e .git ]]; then
+		git ls-files -z -- "$@"
+		return
+	fi
+	for glob; do
+		find . -path './build*' -prune -o -type f -path "./$glob" -print0
+	done
+}
+
+check_format() {
+	tracked '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+}
+
+check_shell() {
+	tracked '*.sh' run .ci/run | xargs -0 shellcheck
+}
+
+check_tidy() {
+	configure &&
+		tracked '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$STP_BUILD_DIR" 2>&1 |
+		sed -E '/^[0-9]+ warnings? generated\.$/d'
+}
+
+check_kernel() {
+	scripts/check-core.sh 6.1 && scripts/check-core.sh 6.12
+}
+
+(($#)) || set -- format shell tidy kernel
+for check; do
+	declare -F "check_$check" >/dev/null || die "the checks are format, shell, tidy and kernel"
+done
+
+cd "$SOURCE_DIR"
+install_packages git clang-format clang-tidy shellcheck libelf1
+status=0
+for check; do
+	if "check_$check"; then
+		echo "ok    $check"
+	else
+		echo "FAIL  $check"
+		status=1
+	fi
+done
+((status == 0))

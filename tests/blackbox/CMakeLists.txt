@@ -1,1 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+add_executable(verbs-test
+  verbs/main.c
+  verbs/lib/buffer.c
+  verbs/lib/connection.c
+  verbs/lib/endpoint.c
+  verbs/lib/pattern.c
+  verbs/lib/transfer.c
+  verbs/lib/work.c
+  verbs/scenarios/access.c
+  verbs/scenarios/messages.c
+  verbs/scenarios/ordering.c
+  verbs/scenarios/paused.c
+  verbs/scenarios/peer_loss.c
+  verbs/scenarios/receives.c
+  verbs/scenarios/unsupported.c)
+target_link_libraries(verbs-test PRIVATE PkgConfig::VERBS)
+
+add_executable(hold-udp-port tools/hold_udp_port.c)
+add_executable(refuse-process-vm tools/refuse_process_vm.c)
+add_executable(stray-packet tools/stray_packet.c)
+target_link_libraries(stray-packet PRIVATE PkgConfig::ISAL)

@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Sends one RoCEv2 WRITE with PSN 0 over IPv4, with one chosen flaw. It shares no code with STP. */
+#include <arpa/inet.h>
+#include <endian.h>
+#include <err.h>
+#include <isa-l/crc.h>
+#include <netinet/ip.h>
+#include <netinet/udp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROCE_PORT	   4791
+#define WRITE_ONLY	   0x0a
+#define READ_RESPONSE_ONLY 0x10
+#define RESERVED_OPCODE	   0x1f
+#define ICRC_SIZE	   4
+
+struct packet {
+	uint8_t opcode;
+	uint8_t flags;
+	uint16_t pkey;
+	uint32_t qpn;
+	uint32_t psn;
+	uint64_t address;
+	uint32_t rkey;
+	uint32_t length;
+	uint8_t payload[32];
+	uint8_t room_for_icrc[ICRC_SIZE];
+} __attribute__((packed));
+
+/* What the ICRC covers, with ones in the fields that may change on the way. */
+struct invariant {
+	uint64_t ones;
+	struct iphdr ip;
+	struct udphdr udp;
+	struct packet packet;
+} __attribute__((packed));
+
+struct route {
+	struct sockaddr_in from;
+	struct sockaddr_in to;
+};
+
+/* Returns the length with the ICRC. An unconnected socket that forbids fragments sends IP ID 0. */
+static size_t append_icrc(struct packet *packet, size_t length, const struct route *route)
+{
+	size_t udp_length = sizeof(struct udphdr) + length + ICRC_SIZE;
+	struct invariant covered = {
+		.ones = UINT64_MAX,
+		.ip.version = 4,
+		.ip.ihl = 5,
+		.ip.tos = UINT8_MAX,
+		.ip.tot_len = htons(sizeof(struct iphdr) + udp_length),
+		.ip.frag_off = htons(IP_DF),
+		.ip.ttl = UINT8_MAX,
+		.ip.protocol = IPPROTO_UDP,
+		.ip.check = UINT16_MAX,
+		.ip.saddr = route->from.sin_addr.s_addr,
+		.ip.daddr = route->to.sin_addr.s_addr,
+		.udp.source = route->from.sin_port,
+		.udp.dest = route->to.sin_port,
+		.udp.len = htons(udp_length),
+		.udp.check = UINT16_MAX,
+		.packet = *packet,
+	};
+	uint32_t icrc;
+
+	covered.packet.qpn |= htonl(0xff000000);
+	icrc = htole32(crc32_gzip_refl(0, (uint8_t *)&covered,
+				       offsetof(struct invariant, packet) + length));
+	memcpy((uint8_t *)packet + length, &icrc, ICRC_SIZE);
+	return length + ICRC_SIZE;
+}
+
+/* Returns how many bytes to send. */
+static size_t spoil_and_seal(struct packet *packet, const char *flaw, const struct route *route)
+{
+	size_t length = offsetof(struct packet, room_for_icrc);
+	bool corrupt = !strcmp(flaw, "corrupt");
+
+	if (!strcmp(flaw, "short"))
+		return offsetof(struct packet, psn) + 1;
+
+	if (!strcmp(flaw, "truncated")) {
+		length = offsetof(struct packet, rkey);
+	} else if (!strcmp(flaw, "reserved-opcode")) {
+		packet->opcode = RESERVED_OPCODE;
+	} else if (!strcmp(flaw, "unasked-response")) {
+		packet->opcode = READ_RESPONSE_ONLY;
+		packet->psn = htonl(1000);
+		packet->address = 0;
+	} else if (!strcmp(flaw, "unknown-qp")) {
+		packet->qpn ^= htonl(0x800);
+	} else if (!strcmp(flaw, "foreign-pkey")) {
+		packet->pkey = htons(0x8123);
+	} else if (!corrupt && strcmp(flaw, "none") != 0) {
+		errx(2, "no flaw is called %s", flaw);
+	}
+	length = append_icrc(packet, length, route);
+	packet->payload[0] ^= corrupt;
+	return length;
+}
+
+static struct sockaddr_in parse_address(const char *text, uint16_t port)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
+
+	if (inet_pton(AF_INET, text, &address.sin_addr) != 1)
+		errx(2, "not an IPv4 address: %s", text);
+	return address;
+}
+
+/* Fills in the port that was chosen. */
+static int open_socket(struct sockaddr_in *from)
+{
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	int no_fragments = IP_PMTUDISC_DO;
+	socklen_t size = sizeof(*from);
+
+	if (fd < 0 ||
+	    setsockopt(fd, IPPROTO_IP, IP_MTU_DISCOVER, &no_fragments, sizeof(no_fragments)) ||
+	    bind(fd, (struct sockaddr *)from, size) ||
+	    getsockname(fd, (struct sockaddr *)from, &size))
+		err(1, "cannot open the socket");
+	return fd;
+}
+
+int main(int argc, char **argv)
+{
+	struct packet packet = { .opcode = WRITE_ONLY, .pkey = UINT16_MAX };
+	struct route route;
+	size_t length;
+	int fd;
+
+	if (argc != 7)
+		errx(2, "usage: stray-packet FLAW FROM TO QPN ADDRESS RKEY");
+	route.from = parse_address(argv[2], 0);
+	route.to = parse_address(argv[3], ROCE_PORT);
+	packet.qpn = htonl(strtoul(argv[4], NULL, 0));
+	packet.address = htobe64(strtoull(argv[5], NULL, 0));
+	packet.rkey = htonl(strtoul(argv[6], NULL, 0));
+	packet.length = htonl(sizeof(packet.payload));
+
+	fd = open_socket(&route.from);
+	length = spoil_and_seal(&packet, argv[1], &route);
+	if (sendto(fd, &packet, length, 0, (struct sockaddr *)&route.to, sizeof(route.to)) < 0)
+		err(1, "cannot send");
+	return 0;
+}

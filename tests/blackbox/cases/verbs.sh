@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# Every scenario of verbs-test's general suites, on every path that suits it.
+
+verbs_cases() {
+	suite_cases data data_scenario "${ALL_PATHS[@]}"
+	# A lost NAK turns any error into a timeout, on a card too.
+	suite_cases errors error_scenario "${LOSSLESS_PATHS[@]}"
+	LIMIT=180 suite_cases huge data_scenario "${ALL_PATHS[@]}"
+}
+
+# suite_cases SUITE FUNCTION PATH...
+suite_cases() {
+	local scenarios scenario path
+
+	scenarios=$("$STP_BUILD_DIR/tests/verbs-test" -l "$1")
+	[[ $scenarios ]] || die "the suite $1 is empty"
+	for scenario in $scenarios; do
+		for path in "${@:3}"; do
+			test_case "$1/$scenario/$path" "$2" "$scenario" "$path"
+		done
+	done
+}
+
+# data_scenario SCENARIO PATH
+data_scenario() {
+	use_path "$2"
+	run_scenario "$1"
+	expect_carried "$(bytes_moved)"
+	case $1 in
+	sizes | gigabyte) expect_long_message_method ;;
+	esac
+}
+
+# error_scenario SCENARIO PATH
+error_scenario() {
+	use_path "$2"
+	run_scenario "$1"
+	expect_counter error_completions -gt 0
+}

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
+# What crosses the link, as tshark reads it.
+
+# They guess at the meaning of payloads, and call our test patterns malformed.
+UPPER_PROTOCOLS=(smc smb_direct rpcordma nvme-rdma lnet iser ethertype infiniband.eoib
+	infiniband_sdp fcoib)
+
+OPCODE=infiniband.bth.opcode
+RC_SEND_FIRST=0
+RC_ACKNOWLEDGE=17
+UD_SEND_ONLY=100
+FIRST_STP_OPCODE=192
+
+wire_cases() {
+	test_case wire/plain/ipv4 plain_packets veth ip
+	test_case wire/plain/ipv6 plain_packets veth-ipv6 ipv6
+	test_case wire/scheduled scheduled_packets
+}
+
+capture_holds() {
+	[[ $(capinfos -TrcM wire.pcap 2>/dev/null | cut -f 2) == "$1" ]]
+}
+
+# Runs scenarios that use every opcode. The capture must hold each packet that the device counted.
+capture_traffic() {
+	segment_before_link
+	hold_devices
+	start capture as_admin_on "$SERVER" dumpcap -q -P -B 64 -i eth0 -f 'udp port 4791' -w wire.pcap
+	await_line capture '^File: '
+	run_scenario sizes
+	run_scenario immediate_data
+	await capture capture_holds "$(counter udp_tx_packets)"
+	icrc-check wire.pcap
+}
+
+# decode FILTER FIELD: the field's distinct values in the matching packets, on one line.
+decode() {
+	tshark -n -r wire.pcap "${UPPER_PROTOCOLS[@]/#/--disable-protocol=}" -Y "$1" -T fields -e "$2" \
+		2>>tshark.log | sort -nu | xargs
+}
+
+# expect_no_packet FILTER
+expect_no_packet() {
+	local frames
+
+	frames=$(decode "$1" frame.number)
+	expect "the list of frames with $1" "${frames:0:200}" = ''
+}
+
+# plain_packets PATH NETWORK_PROTOCOL
+plain_packets() {
+	prepare_path "$1"
+	DEVICE_PREFIX=(STP_SCHEDULED=off)
+	capture_traffic
+	expect_no_packet "!$2 || !infiniband || _ws.malformed || _ws.expert.severity >= warning"
+	expect "the list of opcodes" "$(decode infiniband $OPCODE)" \
+		= "$(seq -s ' ' $RC_SEND_FIRST $RC_ACKNOWLEDGE)"
+}
+
+scheduled_packets() {
+	prepare_path veth
+	capture_traffic
+	expect_no_packet "!infiniband || ($OPCODE < $FIRST_STP_OPCODE && _ws.malformed)"
+	expect "the discovery MAD's class" \
+		"$(decode "$OPCODE == $UD_SEND_ONLY && infiniband.bth.destqp == 1" infiniband.mad.mgmtclass)" \
+		= 0x0f
+	expect "the list of STP's opcodes" "$(decode "$OPCODE >= $FIRST_STP_OPCODE" $OPCODE)" != ''
+}

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
+# Loads the helpers and the case files, and keeps the list of cases.
+# shellcheck source=../../../scripts/lib/common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../../scripts/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/sandbox.sh"
+. "$SOURCE_DIR/scripts/lib/hosts.sh"
+. "$SOURCE_DIR/scripts/lib/jobs.sh"
+. "$SOURCE_DIR/scripts/lib/device.sh"
+. "$SOURCE_DIR/scripts/lib/pairs.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/checks.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/links.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/paths.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/scenarios.sh"
+
+CASE_FILES=("$SOURCE_DIR"/tests/blackbox/cases/*.sh)
+CASE_NAMES=()
+declare -A CASE_COMMAND CASE_LIMIT
+
+# test_case NAME FUNCTION [WORD...]: LIMIT in the environment gives it other than 60 seconds.
+test_case() {
+	CASE_NAMES+=("$1")
+	CASE_COMMAND[$1]=${*:2}
+	CASE_LIMIT[$1]=${LIMIT:-60}
+}
+
+# The file cases/NAME.sh declares its cases in the function NAME_cases.
+declare_cases() {
+	local file
+
+	for file in "${CASE_FILES[@]}"; do
+		"$(basename "$file" .sh)_cases"
+	done
+}
+
+for file in "${CASE_FILES[@]}"; do
+	# shellcheck source=/dev/null
+	. "$file"
+done

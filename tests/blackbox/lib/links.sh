@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# Changing and watching the veth between the hosts in $HOSTS.
+
+# set_offloads FEATURE on|off...
+set_offloads() {
+	local host
+
+	for host in "${HOSTS[@]}"; do
+		quietly as_admin_on "$host" ethtool -K eth0 "$@"
+	done
+}
+
+# Makes the link carry single packets, as a wire does, in place of offloaded batches.
+segment_before_link() {
+	set_offloads tx-udp-segmentation off tso off gso off
+}
+
+# drop_packets PERCENT: of the RoCEv2 packets that reach each host.
+drop_packets() {
+	local host
+
+	for host in "${HOSTS[@]}"; do
+		as_admin_on "$host" nft -f - <<-END
+			table inet loss {
+				counter dropped {}
+				chain input {
+					type filter hook input priority 0
+					udp dport 4791 numgen random mod 100 <= $(($1 - 1)) counter name dropped drop
+				}
+			}
+		END
+	done
+}
+
+packets_dropped() {
+	local host
+
+	for host in "${HOSTS[@]}"; do
+		as_admin_on "$host" nft --json list counter inet loss dropped
+	done | jq -s '[.[].nftables[].counter.packets] | add'
+}
+
+# link_bytes HOST INTERFACE: what it has sent.
+link_bytes() {
+	ip -n "$1" -json -stats link show "$2" | jq '.[0].stats64.tx.bytes'
+}

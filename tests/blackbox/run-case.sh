@@ -1,0 +1,36 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# usage: run-case.sh FUNCTION [ARGUMENT...]
+# The first process of a case's sandbox. The case fails with the first command that does.
+# shellcheck source=lib/harness.sh
+. "$(dirname "$0")/lib/harness.sh"
+
+# Reports go to files, because nobody reads the standard error of stpd.
+use_sanitizers() {
+	SANITIZER_RUNTIME=$(ldd "$STAGE_DIR/tools/verbs-test" | awk '/libasan/ { print $3 }')
+	export SANITIZER_RUNTIME
+	export ASAN_OPTIONS=log_path=$WORK_DIR/sanitizer
+	export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
+}
+
+conclude() {
+	local status=$? reports=(sanitizer.*)
+
+	trap - ERR
+	if ((${#reports[@]})); then
+		cat "${reports[@]}"
+		status=1
+	fi
+	if ((status != 0)); then
+		show_logs
+		show_counters
+	fi
+	exit "$status"
+}
+
+furnish_sandbox
+[[ -z ${STP_SANITIZE-} ]] || use_sanitizers
+trap conclude EXIT
+set -E
+trap '((BASH_SUBSHELL)) || echo "error: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
+"$@"

@@ -1,0 +1,65 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Measures STP beside its peers, in short interleaved runs, and prints the table.
+# shellcheck source=../scripts/lib/common.sh
+. "$(dirname "$0")/../scripts/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/sandbox.sh"
+
+usage() {
+	cat <<'END'
+usage: ./run bench [--pairs N] [--json FILE] [--threshold] [PATTERN]
+
+  --pairs N    runs of STP and of its peer for each row (7)
+  --json FILE  also write every sample there
+  --threshold  instead, compare each size sent as a long message (ours) and as a short one (peer)
+  PATTERN      only the rows whose names match this extended regular expression
+END
+}
+
+print_table() {
+	local heading fields last_heading=
+
+	jq -r --unbuffered -L "$SOURCE_DIR/perf" 'include "report"; table_fields' |
+		while IFS=$'\t' read -ra fields; do
+			heading=${fields[0]}
+			[[ $heading == "$last_heading" ]] ||
+				printf '\n%s\n%-34s %-6s %8s %6s %8s %6s %6s %6s  %s\n' "$heading" \
+					row unit ours spread peer spread ratio spread 'the peer is'
+			printf '%-34s %-6s %8.3f %5.0f%% %8.3f %5.0f%% %6.2f %5.0f%%  %s\n' "${fields[@]:1}"
+			last_heading=$heading
+		done
+}
+
+# write_json FILE
+write_json() {
+	jq -s --arg kernel "$(uname -r)" --argjson pairs "$pairs" \
+		--arg cpu "$(sed -n '/^model name/ { s/.*: //p; q }' /proc/cpuinfo)" \
+		'$ARGS.named + {rows: .}' "$rows" >"$1"
+}
+
+table=standard pairs=7 json='' pattern=.
+while (($#)); do
+	case $1 in
+	--pairs) pairs=${2:?--pairs needs a number} && shift ;;
+	--json) json=${2:?--json needs a file} && shift ;;
+	--threshold) table=threshold ;;
+	-h | --help) usage && exit ;;
+	-*) usage >&2 && exit 2 ;;
+	*) pattern=$1 ;;
+	esac
+	shift
+done
+[[ $pairs =~ ^[1-9][0-9]*$ ]] || die "--pairs takes a positive number, not $pairs"
+
+require_sandbox
+rows=$(mktemp)
+trap 'rm -f "$rows"' EXIT
+"${SANDBOX[@]}" "$SOURCE_DIR/perf/sample.sh" "$table" "$pairs" "$pattern" | tee "$rows" | print_table
+[[ -s $rows ]] || die "no row matches $pattern"
+[[ -z $json ]] || write_json "$json"
+
+cat <<END
+
+Medians of $pairs interleaved pairs. The ratio is the median of ours / peer within each pair, and
+a spread is (max - min) / median. A GB is 10^9 bytes; a latency is half a round trip.
+END

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# Single measurements. Each prints one number: GB/s (10^9 bytes), millions of messages a second,
+# or the median half round trip in microseconds. Each runs in a subshell, so modifiers need no undoing.
+
+UCX_PORT=13337
+IPERF_PORT=5201
+
+bytes() {
+	numfmt --from=iec "$1"
+}
+
+# message_count SIZE MOST: enough for a few tenths of a second. The network gets a quarter.
+message_count() {
+	local count=$(((4 << 30) / $(bytes "$1")))
+
+	((count <= $2)) || count=$2
+	[[ $SERVER == "$CLIENT" ]] || count=$((count / 4))
+	echo "$count"
+}
+
+stream_length() {
+	message_count "$1" 1000000
+}
+
+round_trips() {
+	echo $(($(message_count "$1" 400000) / 8))
+}
+
+# The MB/s of perftest and of UCX are MiB/s.
+to_gigabytes() {
+	awk '{ print $1 * 1048576 / 1e9 }'
+}
+
+# perftest_column NUMBER COMMAND...
+perftest_column() {
+	run_perftest "${@:2}"
+	perftest_rows | awk -v column="$1" '{ print $column }'
+}
+
+# stp_stream COLUMN VERB SIZE
+stp_stream() {
+	perftest_column "$1" "ib_$2_bw" --noPeak -s "$(bytes "$3")" -n "$(stream_length "$3")"
+}
+
+# stp_bandwidth VERB SIZE
+stp_bandwidth() {
+	stp_stream 4 "$@" | to_gigabytes
+}
+
+# stp_rate VERB SIZE
+stp_rate() {
+	stp_stream 5 "$@"
+}
+
+# stp_latency VERB SIZE
+stp_latency() {
+	perftest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n "$(round_trips "$2")"
+}
+
+# ucx_column NUMBER TEST SIZE COUNT
+ucx_column() {
+	run_pair on "$UCX_PORT" env "${UCX_SETTINGS[@]}" \
+		ucx_perftest -f -t "$2" -s "$(bytes "$3")" -n "$4" -w $(($4 / 20))
+	awk -v column="$1" -v count="$4" '$1 == count { print $column }' client.log
+}
+
+# ucx_bandwidth SIZE
+ucx_bandwidth() {
+	ucx_column 6 tag_bw "$1" "$(stream_length "$1")" | to_gigabytes
+}
+
+# ucx_rate SIZE
+ucx_rate() {
+	ucx_column 8 tag_bw "$1" "$(stream_length "$1")" | awk '{ print $1 / 1e6 }'
+}
+
+# ucx_latency TEST SIZE
+ucx_latency() {
+	ucx_column 2 "$1" "$2" "$(round_trips "$2")"
+}
+
+tcp_bandwidth() {
+	start server on "$SERVER" "${SERVER_PREFIX[@]}" iperf3 --server --one-off
+	await server is_listening "$SERVER" tcp "$IPERF_PORT"
+	on "$CLIENT" "${CLIENT_PREFIX[@]}" iperf3 --json --time 1 --client "${IPV4_OF[$SERVER]}" \
+		>client.log
+	finish server
+	jq '.end.sum_received.bits_per_second / 8e9' client.log
+}
+
+# memcpy_bandwidth SIZE
+memcpy_bandwidth() {
+	"${CLIENT_PREFIX[@]}" memcpy-speed "$(bytes "$1")" "$(stream_length "$1")"
+}
+
+# no_process_vm MEASUREMENT...
+no_process_vm() {
+	DEVICE_PREFIX+=(refuse-process-vm)
+	UCX_SETTINGS=(UCX_TLS=posix)
+	"$@"
+}
+
+# plain_roce MEASUREMENT...
+plain_roce() {
+	DEVICE_PREFIX=(STP_SCHEDULED=off "${DEVICE_PREFIX[@]}")
+	"$@"
+}
+
+# threshold SIZE MEASUREMENT...
+threshold() {
+	DEVICE_PREFIX=("STP_THRESHOLD=$(bytes "$1")" "${DEVICE_PREFIX[@]}")
+	"${@:2}"
+}

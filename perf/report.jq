@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The benchmark's statistics, and its table.
+
+def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+
+def statistics: {median: median, min: min, max: max, samples: .};
+
+def parse_samples: split(" ") | map(tonumber);
+
+def summarise($row):
+  ($row.our_samples | parse_samples) as $ours
+  | ($row.peer_samples | parse_samples) as $peer
+  | {
+      name: $row.name,
+      setting: $row.setting,
+      medium: (if $row.setting == "host" then "shared memory" else "network" end),
+      unit: $row.unit,
+      ours: ({measurement: $row.ours} + ($ours | statistics)),
+      peer: ({measurement: $row.peer} + ($peer | statistics)),
+      ratio: ([$ours, $peer] | transpose | map(.[0] / .[1]) | statistics)
+    };
+
+def heading:
+  if .setting == "host" then "Shared memory on one host: no network is involved"
+  else "Network: two namespaces over veth, MTU \(.setting | ltrimstr("veth"))"
+  end;
+
+def spread_percent: (.max - .min) / .median * 100;
+
+def table_fields:
+  [heading, .name, .unit, (.ours, .peer, .ratio | .median, spread_percent), .peer.measurement]
+  | @tsv;

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# What the benchmark compares.
+#
+#   row NAME SETTING UNIT OURS PEER
+#
+# SETTING is host, veth1500 or veth9000. OURS and PEER are calls of functions in measure.sh.
+
+host_rows() {
+	local verb size
+
+	for size in 64K 1M; do
+		for verb in write read send; do
+			row "$verb-bw-$size" host GB/s "stp_bandwidth $verb $size" "ucx_bandwidth $size"
+		done
+	done
+	row write-bw-1M-memcpy host GB/s "stp_bandwidth write 1M" "memcpy_bandwidth 1M"
+	for verb in write read send; do
+		row "$verb-bw-1M-no-process-vm" host GB/s "no_process_vm stp_bandwidth $verb 1M" \
+			"no_process_vm ucx_bandwidth 1M"
+	done
+	row send-lat-8 host us "stp_latency send 8" "ucx_latency tag_lat 8"
+	row write-lat-8 host us "stp_latency write 8" "ucx_latency ucp_put_lat 8"
+	row send-rate-8 host Mmsg/s "stp_rate send 8" "ucx_rate 8"
+}
+
+# network_rows SETTING
+network_rows() {
+	local verb
+
+	for verb in write read send; do
+		row "$verb-bw-1M" "$1" GB/s "stp_bandwidth $verb 1M" tcp_bandwidth
+	done
+	row write-bw-1M-ucx "$1" GB/s "stp_bandwidth write 1M" "ucx_bandwidth 1M"
+	row write-bw-1M-plain "$1" GB/s "stp_bandwidth write 1M" "plain_roce stp_bandwidth write 1M"
+	row send-lat-8 "$1" us "stp_latency send 8" "ucx_latency tag_lat 8"
+}
+
+standard_rows() {
+	host_rows
+	network_rows veth1500
+	network_rows veth9000
+}
+
+# threshold_row NAME SETTING UNIT MEASUREMENT: as a long message against as a short one.
+threshold_row() {
+	row "$1" "$2" "$3" "threshold 1K $4" "threshold 1M $4"
+}
+
+threshold_rows() {
+	local sizes=(2K 4K 8K 16K 32K 64K 128K 256K 512K) setting size
+
+	for setting in host veth1500; do
+		for size in "${sizes[@]}"; do
+			threshold_row "write-bw-$size" "$setting" GB/s "stp_bandwidth write $size"
+		done
+		for size in "${sizes[@]}"; do
+			threshold_row "send-lat-$size" "$setting" us "stp_latency send $size"
+		done
+	done
+}

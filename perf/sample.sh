@@ -1,0 +1,68 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck disable=SC2034 # the sourced files read these variables
+# usage: sample.sh TABLE PAIRS PATTERN
+# The first process of the benchmark's sandbox. Prints each row's samples as a line of JSON.
+# shellcheck source=../scripts/lib/common.sh
+. "$(dirname "$0")/../scripts/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/sandbox.sh"
+. "$SOURCE_DIR/scripts/lib/hosts.sh"
+. "$SOURCE_DIR/scripts/lib/jobs.sh"
+. "$SOURCE_DIR/scripts/lib/device.sh"
+. "$SOURCE_DIR/scripts/lib/pairs.sh"
+. "$SOURCE_DIR/perf/measure.sh"
+. "$SOURCE_DIR/perf/rows.sh"
+
+TABLE=$1 PAIRS=$2 PATTERN=$3
+
+# Every server gets the first CPU that we may use, and every client the last.
+pin_sides() {
+	local cpus
+
+	cpus=$(awk '$1 == "Cpus_allowed_list:" { print $2 }' /proc/self/status)
+	[[ $cpus == *[-,]* ]] || die "the benchmark needs two CPUs"
+	SERVER_PREFIX=(timeout 60 taskset -c "${cpus%%[-,]*}")
+	CLIENT_PREFIX=(timeout 60 taskset -c "${cpus##*[-,]}")
+}
+
+# use_setting SETTING: makes its hosts on first use.
+use_setting() {
+	if [[ $1 == host ]]; then
+		SERVER=$1 CLIENT=$1 UCX_SETTINGS=("UCX_TLS=posix,cma")
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_host "$SERVER"
+	else
+		SERVER=$1-left CLIENT=$1-right UCX_SETTINGS=(UCX_TLS=tcp UCX_NET_DEVICES=eth0)
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1#veth}"
+	fi
+}
+
+# sample MEASUREMENT
+sample() {
+	local words value
+
+	read -ra words <<<"$1"
+	value=$("${words[@]}")
+	[[ $value == *[1-9]* ]] || die "$1 gave no figure"
+	echo "$value"
+}
+
+# The two sides take turns to go first, so that neither always follows the other.
+row() {
+	local pair ours=() peer=()
+
+	[[ $2/$1 =~ $PATTERN ]] || return 0
+	use_setting "$2"
+	for pair in $(seq "$PAIRS"); do
+		((pair % 2)) || peer+=("$(sample "$5")")
+		ours+=("$(sample "$4")")
+		((pair % 2 == 0)) || peer+=("$(sample "$5")")
+	done
+	jq -nc --arg name "$2/$1" --arg setting "$2" --arg unit "$3" --arg ours "$4" --arg peer "$5" \
+		--arg our_samples "${ours[*]}" --arg peer_samples "${peer[*]}" \
+		-L "$SOURCE_DIR/perf" 'include "report"; summarise($ARGS.named)'
+}
+
+furnish_sandbox
+trap '(($? == 0)) || show_logs >&2' EXIT
+pin_sides
+"${TABLE}_rows"

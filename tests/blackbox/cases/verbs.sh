@@ -6,7 +6,8 @@ verbs_cases() {
 	suite_cases data data_scenario "${ALL_PATHS[@]}"
 	# A lost NAK turns any error into a timeout, on a card too.
 	suite_cases errors error_scenario "${LOSSLESS_PATHS[@]}"
-	LIMIT=180 suite_cases huge data_scenario "${ALL_PATHS[@]}"
+	# Plain RoCEv2 waits out a timeout for each lost NAK: hundreds of them in a lossy gigabyte.
+	LIMIT=180 suite_cases huge data_scenario "${LOSSLESS_PATHS[@]}" lossy
 }
 
 # suite_cases SUITE FUNCTION PATH...

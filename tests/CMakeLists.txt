@@ -4,4 +4,5 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
 
 add_subdirectory(sim)
 add_subdirectory(unit)
+add_subdirectory(control)
 add_subdirectory(blackbox)

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <signal.h>
+
+#include "fake_context.h"
+
+#define PORT "sys/class/infiniband/stp0/ports/1/"
+
+/* Two interfaces that are each other's cable, with no address but those that a test gives them. */
+static void add_links(void)
+{
+	shell("ip link add one type veth peer name two mtu 9000;"
+	      "for link in one two; do ip link set $link addrgenmode none; ip link set $link up; done");
+}
+
+static struct stp_port_state port_of(const struct fake_context *context)
+{
+	struct stp_port_state port;
+
+	stp_port_page_read(context->port, &port);
+	return port;
+}
+
+/* `addresses` ends with NULL, and has "::" for an empty slot. */
+static bool has_gids(const struct fake_context *context, const char *const *addresses)
+{
+	struct stp_port_state port = port_of(context);
+
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		struct stp_gid expected = gid_of(*addresses ? *addresses++ : "::");
+
+		if (!stp_gid_equal(&port.gids[i].gid, &expected))
+			return false;
+	}
+	return true;
+}
+
+#define HAS_GIDS(context, ...) has_gids(context, (const char *const[]){ __VA_ARGS__, NULL })
+
+TEST(loopback_alone_makes_an_active_port)
+{
+	struct fake_context context = fake_open(NULL);
+	u64 guid = port_of(&context).node_guid;
+
+	assert_true(HAS_GIDS(&context, "127.0.0.1", "::1"));
+	assert_true(port_of(&context).active);
+	assert_int_not_equal(guid, 0);
+
+	end_daemon(SIGTERM);
+	context = fake_open(NULL);
+	assert_int_equal(port_of(&context).node_guid, guid);
+}
+
+TEST(the_default_route_gives_index_0)
+{
+	struct fake_context context;
+
+	add_links();
+	shell("ip addr add fe80::1/64 dev one nodad; ip addr add 2001:db8::1/64 dev one nodad;"
+	      "ip addr add 192.0.2.1/24 dev one; ip addr add 198.51.100.1/24 dev two;"
+	      "ip route add default dev two metric 20; ip route add default dev one metric 10");
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context, "192.0.2.1", "198.51.100.1", "2001:db8::1", "127.0.0.1",
+			     "::1", "fe80::1"));
+	assert_int_equal(port_of(&context).link_mtu, 1500);
+	assert_int_equal(port_of(&context).gids[1].ifindex, if_nametoindex("two"));
+	fake_close(&context);
+
+	shell("ip route del default dev one");
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context, "198.51.100.1", "192.0.2.1", "2001:db8::1", "127.0.0.1",
+			     "::1", "fe80::1"));
+	assert_int_equal(port_of(&context).link_mtu, 9000);
+}
+
+TEST(index_0_is_ipv4_whenever_there_is_any)
+{
+	struct fake_context context;
+
+	add_links();
+	shell("ip addr add 2001:db8::1/64 dev one nodad");
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context, "127.0.0.1", "2001:db8::1", "::1"));
+}
+
+TEST(changes_are_followed_and_indices_never_move)
+{
+	struct fake_context context;
+	struct stp_reply view;
+
+	add_links();
+	shell("ip addr add 192.0.2.1/24 dev one");
+	context = fake_open(NULL);
+	open_view(&view);
+
+	shell("ip addr add 198.51.100.1/24 dev two");
+	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	assert_true(HAS_GIDS(&context, "192.0.2.1", "127.0.0.1", "::1", "198.51.100.1"));
+	assert_string_equal(first_line(view.tree, PORT "gids/3"),
+			    "0000:0000:0000:0000:0000:ffff:c633:6401");
+	assert_string_equal(first_line(view.tree, PORT "gid_attrs/ndevs/3"), "two");
+	assert_string_equal(first_line(view.tree, PORT "gid_attrs/types/3"), "RoCE v2");
+
+	shell("ip addr del 192.0.2.1/24 dev one");
+	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	assert_true(HAS_GIDS(&context, "::", "127.0.0.1", "::1", "198.51.100.1"));
+	assert_string_equal(first_line(view.tree, PORT "gids/0"),
+			    "0000:0000:0000:0000:0000:0000:0000:0000");
+	assert_string_equal(first_line(view.tree, PORT "gid_attrs/ndevs/0"), "(missing)");
+}
+
+TEST(a_view_has_only_its_interfaces_and_their_state)
+{
+	struct stp_request only_one = REQUEST(VIEW, .netdevs = { 2, { "one", "one" } });
+	struct fake_context context;
+	struct stp_reply view;
+
+	add_links();
+	shell("ip addr add 192.0.2.1/24 dev one; ip addr add 198.51.100.1/24 dev two");
+	context = fake_open(&only_one);
+	assert_int_equal(call(context.socket, only_one, NULL, &view), 0);
+	assert_true(HAS_GIDS(&context, "192.0.2.1"));
+	assert_string_equal(first_line(view.tree, PORT "state"), "4: ACTIVE");
+
+	shell("ip link set two down");
+	assert_eventually(!port_of(&context).active);
+	assert_string_equal(first_line(view.tree, PORT "state"), "1: DOWN");
+
+	/* With no carrier, duplicate address detection cannot finish. */
+	shell("ip addr add 2001:db8::1/64 dev one; ip addr add 192.0.2.2/24 dev one");
+	assert_eventually(HAS_GIDS(&context, "192.0.2.1", "192.0.2.2"));
+}
+
+TEST(an_address_beyond_the_table_waits_for_a_slot)
+{
+	struct stp_gid last = gid_of("192.0.2.33");
+	struct fake_context context;
+
+	add_links();
+	shell("seq -f 'addr add 192.0.2.%g/32 dev one' 33 | ip -batch -");
+	context = fake_open(&REQUEST(OPEN, .netdevs = { 1, { "one" } }));
+	assert_int_equal(port_of(&context).gids[STP_GID_TABLE_SIZE - 1].gid.raw[15], 32);
+	shell("ip addr del 192.0.2.5/32 dev one");
+	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	assert_true(stp_gid_equal(&context.port->state.gids[4].gid, &last));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		ISOLATED(loopback_alone_makes_an_active_port),
+		ISOLATED(the_default_route_gives_index_0),
+		ISOLATED(index_0_is_ipv4_whenever_there_is_any),
+		ISOLATED(changes_are_followed_and_indices_never_move),
+		ISOLATED(a_view_has_only_its_interfaces_and_their_state),
+		ISOLATED(an_address_beyond_the_table_waits_for_a_slot),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

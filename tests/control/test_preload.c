@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* This program runs itself under stp-run, so that its own calls go through the preload. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/netlink.h>
+#include <pthread.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
+
+#include "fixture.h"
+
+#define DEVICE "/sys/class/infiniband/stp0"
+#define UVERBS "/dev/infiniband/uverbs0"
+
+#define assert_fails_with(result, error)        \
+	do {                                    \
+		assert_int_equal(result, -1);   \
+		assert_int_equal(errno, error); \
+	} while (0)
+
+#define assert_is_uverbs(result, status)                               \
+	do {                                                           \
+		assert_int_equal(result, 0);                           \
+		assert_true(S_ISCHR((status).st_mode));                \
+		assert_int_equal((status).st_rdev, makedev(231, 192)); \
+	} while (0)
+
+/* Returns the channel, or -1 with errno. */
+static int send_command(int fd, u32 command, u16 out_words)
+{
+	struct ib_uverbs_create_comp_channel_resp response = { ~0U };
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		struct ib_uverbs_create_comp_channel body;
+	} message = { { command, sizeof(message) / 4, out_words }, { (uintptr_t)&response } };
+
+	return write(fd, &message, sizeof(message)) < 0 ? -1 : (int)response.fd;
+}
+
+static int create_channel(int fd)
+{
+	return send_command(fd, IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, 1);
+}
+
+TEST(other_paths_are_left_alone_and_start_nothing)
+{
+	struct stat status;
+	int fd = open("file", O_CREAT | O_WRONLY, 0600);
+
+	assert_int_equal(fstat(fd, &status), 0);
+	assert_int_equal(status.st_mode, S_IFREG | 0600);
+	assert_int_equal(access("/sys/class/net", F_OK), 0);
+	assert_fails_with(access("/dev/infinibandana", F_OK), ENOENT);
+	assert_fails_with(access("sys/class/infiniband", F_OK), ENOENT);
+	assert_fails_with(create_channel(open("file", O_RDONLY)), EBADF);
+	assert_int_equal(stp_control_connect(&defaults), -ECONNREFUSED);
+}
+
+TEST(every_kind_of_stat_shows_the_character_device)
+{
+	int (*old_stat)(int, const char *, struct stat *) = dlsym(RTLD_DEFAULT, "__xstat");
+	int (*old_fstat)(int, int, struct stat *) = dlsym(RTLD_DEFAULT, "__fxstat");
+	int (*fortified_open)(const char *, int) = dlsym(RTLD_DEFAULT, "__open64_2");
+	int folder = open("/dev/infiniband", O_RDONLY);
+	struct stat status;
+	struct stat64 large;
+	struct statx extended;
+
+	assert_string_equal(first_line("/sys/class/infiniband_verbs", "uverbs0/dev"), "231:192");
+	assert_is_uverbs(stat(UVERBS, &status), status);
+	assert_is_uverbs(lstat64("//dev/./infiniband//uverbs0", &large), large);
+	assert_is_uverbs(fstatat(folder, "uverbs0", &status, 0), status);
+	assert_is_uverbs(old_stat(1, UVERBS, &status), status);
+	assert_is_uverbs(fstat(open(UVERBS, O_RDWR), &status), status);
+	assert_is_uverbs(fstat64(openat64(folder, "uverbs0", O_RDWR), &large), large);
+	assert_is_uverbs(old_fstat(1, fortified_open(UVERBS, O_RDWR), &status), status);
+	assert_int_equal(statx(AT_FDCWD, UVERBS, 0, STATX_BASIC_STATS, &extended), 0);
+	assert_true(S_ISCHR(extended.stx_mode) && extended.stx_rdev_minor == 192);
+	assert_int_equal(access(UVERBS, R_OK | W_OK), 0);
+}
+
+TEST(listings_and_real_paths_keep_the_public_names)
+{
+	char resolved[PATH_MAX], *allocated = realpath(DEVICE "/ports/..", NULL);
+	struct dirent **entries;
+	glob_t found;
+	int count = scandir("/sys/class/infiniband", &entries, NULL, alphasort);
+
+	assert_string_equal(allocated, DEVICE);
+	free(allocated);
+	assert_string_equal(realpath(DEVICE "/./ports", resolved), DEVICE "/ports");
+
+	assert_int_equal(count, 3);
+	assert_string_equal(entries[2]->d_name, "stp0");
+	while (count--)
+		free(entries[count]);
+	free(entries);
+
+	assert_int_equal(glob("/sys/class/infiniband/*/ports/*", 0, NULL, &found), 0);
+	assert_int_equal(found.gl_pathc, 1);
+	assert_string_equal(found.gl_pathv[0], DEVICE "/ports/1");
+	globfree(&found);
+	assert_fails_with(access("/dev/infiniband/rdma_cm", F_OK), ENOENT);
+}
+
+TEST(uverbs_makes_channels_and_refuses_the_rest)
+{
+	int fd = open(UVERBS, O_RDWR | O_CLOEXEC);
+	int channel = create_channel(fd);
+	struct ib_uverbs_ioctl_hdr probe = { .length = sizeof(probe) };
+
+	assert_int_equal(fcntl(fd, F_GETFD), FD_CLOEXEC);
+	assert_false(is_readable(channel, 0));
+	assert_int_equal(write(channel, "an event", 8), 8);
+	assert_true(is_readable(channel, 0));
+
+	assert_fails_with(ioctl(fd, RDMA_VERBS_IOCTL, &probe), ENOTTY);
+	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_ALLOC_PD, 1), EOPNOTSUPP);
+	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, 0), ENOSPC);
+	assert_fails_with(write(fd, "", 1), EINVAL);
+	assert_fails_with(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA), EPROTONOSUPPORT);
+	assert_return_code(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), errno);
+}
+
+TEST(the_node_follows_its_descriptor)
+{
+	int fd = open(UVERBS, O_RDWR);
+	int copy = dup(fd), status;
+	pid_t child;
+
+	close(fd);
+	assert_fails_with(create_channel(fd), EBADF);
+	assert_int_equal(open("/dev/null", O_RDONLY), fd);
+	assert_fails_with(create_channel(fd), EBADF);
+	assert_return_code(create_channel(copy), errno);
+
+	child = fork();
+	if (!child)
+		_exit(create_channel(copy) < 0 || access(DEVICE, F_OK));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
+TEST(a_lost_connection_is_made_again)
+{
+	int null = open("/dev/null", O_RDONLY), replaced = -1;
+
+	assert_int_equal(access(DEVICE, F_OK), 0);
+	end_daemon(SIGKILL);
+	assert_int_equal(access(DEVICE, F_OK), 0);
+	assert_int_equal(report()->port_error, 0);
+
+	for (int fd = null + 1; fd < 1024; fd++) {
+		if (stp_control_peer(fd) > 0)
+			replaced = dup2(null, fd);
+	}
+	assert_string_equal(first_line(DEVICE, "node_type"), "1: CA");
+	assert_int_equal(read(replaced, &null, 1), 0);
+
+	shell("rm -r stpd-runtime.*");
+	assert_string_equal(first_line(DEVICE, "node_type"), "1: CA");
+}
+
+static void *look_repeatedly(void *failures)
+{
+	for (int i = 0; i < 200; i++)
+		*(int *)failures += access(DEVICE, F_OK) != 0;
+	return NULL;
+}
+
+TEST(threads_may_all_be_first)
+{
+	pthread_t threads[4];
+	int failures[4] = { 0 };
+
+	for (int i = 0; i < 4; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, look_repeatedly, &failures[i]),
+				 0);
+	for (int i = 0; i < 4; i++) {
+		pthread_join(threads[i], NULL);
+		assert_int_equal(failures[i], 0);
+	}
+}
+
+TEST(shells_and_stock_tools_see_the_device)
+{
+	assert_int_equal(access(DEVICE, F_OK), 0);
+	expect_shell("cat " DEVICE "/ports/1/link_layer", 0, "Ethernet\n");
+	expect_shell("ls -l /dev/infiniband/ " UVERBS, 0, "crw-rw-rw- * 231, 192 *crw*uverbs0\n");
+	expect_shell("echo /sys/class/infiniband/*", 0, DEVICE "\n");
+	expect_shell("cd " DEVICE "; echo ports/*; test -r fw_ver", 0, "ports/1\n");
+	expect_shell("bash -c 'cd " DEVICE "; read -r type <node_type; echo $type'", 0, "1: CA\n");
+	expect_shell("realpath " DEVICE "/ports/..", 0, DEVICE "\n");
+	expect_shell("find " DEVICE " -name rate", 0, DEVICE "/ports/1/rate\n");
+	expect_shell("ibstat", 0, "CA 'stp0'*State: Active*Rate: 100*Link layer: Ethernet\n");
+	expect_shell("ibstatus", 0, "*'stp0' port 1*ffff:7f00:0001*4: ACTIVE*");
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		ISOLATED(other_paths_are_left_alone_and_start_nothing),
+		ISOLATED(every_kind_of_stat_shows_the_character_device),
+		ISOLATED(listings_and_real_paths_keep_the_public_names),
+		ISOLATED(uverbs_makes_channels_and_refuses_the_rest),
+		ISOLATED(the_node_follows_its_descriptor),
+		ISOLATED(a_lost_connection_is_made_again),
+		ISOLATED(threads_may_all_be_first),
+		ISOLATED(shells_and_stock_tools_see_the_device),
+	};
+
+	if (argc == 1) {
+		enter_network_namespace();
+		return execlp("stp-run", "stp-run", argv[0], "preloaded", NULL);
+	}
+	if (stp_settings_read(&defaults))
+		return EXIT_FAILURE;
+	end_daemon(SIGTERM);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

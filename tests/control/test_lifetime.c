@@ -114,7 +114,7 @@ TEST(stpd_inherits_nothing_from_its_starter)
 	sigemptyset(&blocked);
 	sigaddset(&blocked, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &blocked, &before);
-	setenv("LD_PRELOAD", "libm.so.6", 1);
+	setenv("LD_PRELOAD", "libdl.so.2", 1);
 	open_view(NULL);
 	unsetenv("LD_PRELOAD");
 	sigprocmask(SIG_SETMASK, &before, NULL);

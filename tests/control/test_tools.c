@@ -46,9 +46,10 @@ TEST(the_environment_is_extended_once)
 	expect_shell(
 		"STP_PATH=bad stp-run --netdev lo --path udp stp-run printenv STP_NETDEV STP_PATH",
 		0, "lo\nudp\n");
-	expect_shell("LD_PRELOAD=libm.so.6 RDMAV_DRIVERS=other stp-run stp-run "
+	expect_shell("export ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0;"
+		     "LD_PRELOAD=libdl.so.2 RDMAV_DRIVERS=other stp-run stp-run "
 		     "printenv LD_PRELOAD RDMAV_DRIVERS | sed 's|/[^:]*/||'",
-		     0, "libm.so.6:libstp-preload.so\nother:libstp\n");
+		     0, "libdl.so.2:libstp-preload.so\nother:libstp\n");
 }
 
 TEST(the_command_gets_no_extra_descriptors)

@@ -81,6 +81,8 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	served = serve(settings.udp_port, foreground);
+	server_disconnect_all();
+	views_end_holds();
 
 	/* The name goes last, so that a successor finds the UDP port free. */
 	udp_group_close();

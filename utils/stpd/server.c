@@ -14,9 +14,11 @@
 struct connection {
 	struct watch socket;
 	struct client client;
+	struct stp_list node;
 };
 
 static struct watch listener;
+static struct stp_list connections = { &connections, &connections };
 
 /* Given up when descriptors run out, in order to accept a client and tell it so. */
 static int spare_fd = -1;
@@ -30,6 +32,7 @@ static int send_reply(int socket, struct stp_reply *reply, int error, const stru
 
 static void disconnect(struct connection *connection)
 {
+	stp_list_remove(&connection->node);
 	watch_stop(&connection->socket);
 	client_release(&connection->client);
 	close(connection->socket.fd);
@@ -79,13 +82,16 @@ static int admit(int socket)
 	connection = malloc(sizeof(*connection));
 	if (!connection)
 		return -ENOMEM;
-	*connection = (struct connection){ { socket, connection_ready }, { .pid = pid } };
+	*connection =
+		(struct connection){ .socket = { socket, connection_ready }, .client.pid = pid };
 	error = watch_start(&connection->socket, EPOLLIN);
-	if (error)
+	if (error) {
 		free(connection);
-	else
-		lifetime_add_connection();
-	return error;
+		return error;
+	}
+	stp_list_append(&connections, &connection->node);
+	lifetime_add_connection();
+	return 0;
 }
 
 static void greet(int socket, int error)
@@ -126,6 +132,14 @@ int server_start(u16 udp_port)
 	spare_fd = open("/", O_PATH | O_CLOEXEC);
 	listener = (struct watch){ fd, listener_ready };
 	return watch_start(&listener, EPOLLIN);
+}
+
+void server_disconnect_all(void)
+{
+	struct connection *connection, *following;
+
+	stp_list_for_each_safe(connection, following, &connections, node)
+		disconnect(connection);
 }
 
 void server_stop(void)

@@ -8,6 +8,8 @@
 /* Having the socket's name is what makes this the one stpd: EADDRINUSE means that another is. */
 int server_start(u16 udp_port);
 
+void server_disconnect_all(void);
+
 /* Gives up the name, and turns away the connections that have not been greeted. */
 void server_stop(void);
 

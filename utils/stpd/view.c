@@ -21,9 +21,11 @@
 struct hold {
 	struct watch process;
 	struct view *view;
+	struct stp_list node;
 };
 
 static struct stp_list views = { &views, &views };
+static struct stp_list holds = { &holds, &holds };
 static void (*on_change)(const struct view *view);
 static u64 guid;
 
@@ -186,10 +188,11 @@ int view_publish(struct view *view)
 	return error;
 }
 
-static void process_ended(struct watch *watch)
+static void end_hold(struct watch *watch)
 {
 	struct hold *hold = stp_container_of(watch, struct hold, process);
 
+	stp_list_remove(&hold->node);
 	watch_stop(watch);
 	close(watch->fd);
 	view_put(hold->view);
@@ -206,11 +209,21 @@ int view_hold(struct view *view, int pidfd)
 	hold = malloc(sizeof(*hold));
 	if (!hold)
 		return -ENOMEM;
-	*hold = (struct hold){ { pidfd, process_ended }, view };
+	*hold = (struct hold){ .process = { pidfd, end_hold }, .view = view };
 	error = watch_start(&hold->process, EPOLLIN);
-	if (error)
+	if (error) {
 		free(hold);
-	else
-		view->users++;
-	return error;
+		return error;
+	}
+	stp_list_append(&holds, &hold->node);
+	view->users++;
+	return 0;
+}
+
+void views_end_holds(void)
+{
+	struct hold *hold, *following;
+
+	stp_list_for_each_safe(hold, following, &holds, node)
+		end_hold(&hold->process);
 }

@@ -32,5 +32,6 @@ int view_publish(struct view *view);
 
 /* Keeps the view until a process ends. Takes over `pidfd` if it succeeds. */
 int view_hold(struct view *view, int pidfd);
+void views_end_holds(void);
 
 #endif

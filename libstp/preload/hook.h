@@ -18,6 +18,9 @@ void *next_definition(void **cache, const char *name);
 		(__typeof__(&(name)))(likely(known) ? known : next_definition(&cache, #name)); \
 	})
 
+/* Calls on. `arguments` bring their own parentheses. */
+#define CALL_NEXT(name, arguments) NEXT(name) arguments // NOLINT(bugprone-macro-parentheses)
+
 /*
  * Defines a hook that redirects its parameter `path`, calls on with `arguments`, runs `afterwards`
  * and returns `result`. The declaration is for the functions that libc's headers keep to
@@ -31,7 +34,7 @@ void *next_definition(void **cache, const char *name);
 		type result;                                          \
                                                                       \
 		path = redirect(path, &redirection);                  \
-		result = NEXT(name) arguments;                        \
+		result = CALL_NEXT(name, arguments);                  \
 		afterwards;                                           \
 		return result;                                        \
 	}

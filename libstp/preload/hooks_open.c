@@ -23,7 +23,7 @@ static bool takes_mode(int flags)
 		mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0;     \
 		va_end(rest);                                            \
 		path = redirect(path, &redirection);                     \
-		fd = NEXT(name) arguments;                               \
+		fd = CALL_NEXT(name, arguments);                         \
 		return fd >= 0 ? fd : node_open(directory, path, flags); \
 	}
 

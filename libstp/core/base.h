@@ -15,6 +15,7 @@
 #define stp_read_once(p)	READ_ONCE(*(p))
 #define stp_write_once(p, v)	WRITE_ONCE(*(p), v)
 #define stp_write_barrier()	smp_wmb()
+#define stp_full_barrier()	smp_mb()
 #else
 #include <linux/errno.h>
 #include <stdbool.h>
@@ -33,10 +34,14 @@ typedef int64_t s64;
 #define stp_read_once(p)	__atomic_load_n(p, __ATOMIC_RELAXED)
 #define stp_write_once(p, v)	__atomic_store_n(p, v, __ATOMIC_RELAXED)
 #define stp_write_barrier()	__atomic_thread_fence(__ATOMIC_RELEASE)
+#define stp_full_barrier()	__atomic_thread_fence(__ATOMIC_SEQ_CST)
 
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 #endif
+
+/* After a copy out of shared memory, keeps the compiler from reading the original again. */
+#define stp_compiler_barrier() __asm__ volatile("" ::: "memory")
 
 /* A freestanding compiler still requires these four of its environment. */
 #define stp_memcpy  __builtin_memcpy

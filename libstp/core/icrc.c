@@ -12,7 +12,6 @@
 /* Fields that routers may change count as all ones, which `header` already holds. */
 static u8 *put_ip_header(u8 *header, const struct stp_flow *flow, u16 ip_id, u32 udp_length)
 {
-	const u8 protocol_udp = 17;
 	const u16 dont_fragment = 0x4000;
 
 	if (stp_gid_is_ipv4(&flow->destination)) {
@@ -20,14 +19,14 @@ static u8 *put_ip_header(u8 *header, const struct stp_flow *flow, u16 ip_id, u32
 		stp_put_be(header + 2, 2, STP_IPV4_SIZE + udp_length);
 		stp_put_be(header + IPV4_ID_OFFSET, 2, ip_id);
 		stp_put_be(header + 6, 2, dont_fragment);
-		header[9] = protocol_udp;
+		header[9] = STP_IP_PROTOCOL_UDP;
 		stp_memcpy(header + 12, flow->source.raw + 12, 4);
 		stp_memcpy(header + 16, flow->destination.raw + 12, 4);
 		return header + STP_IPV4_SIZE;
 	}
 	header[0] = 0x6f;
 	stp_put_be(header + 4, 2, udp_length);
-	header[6] = protocol_udp;
+	header[6] = STP_IP_PROTOCOL_UDP;
 	stp_memcpy(header + 8, flow->source.raw, 16);
 	stp_memcpy(header + 24, flow->destination.raw, 16);
 	return header + STP_IPV6_SIZE;

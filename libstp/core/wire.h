@@ -7,6 +7,7 @@
 
 #define STP_ROCE_PORT	  4791
 #define STP_DEFAULT_PKEY  0xffff
+#define STP_IP_PROTOCOL_UDP 17
 #define STP_GSI_QPN	  1
 #define STP_GSI_QKEY	  0x80010000
 #define STP_MULTICAST_QPN 0xffffff

@@ -3,3 +3,6 @@ add_library(stp_platform STATIC crc.c)
 target_link_libraries(stp_platform PUBLIC PkgConfig::ISAL)
 
 add_library(stp_listener STATIC listener.c)
+
+add_library(stp_udp STATIC receiver.c sender.c socket_link.c)
+target_link_libraries(stp_udp PUBLIC stp_listener stp_core stp_os stp_platform)

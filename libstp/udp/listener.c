@@ -21,8 +21,6 @@ static const struct option wishes[] = {
 	{ SOL_SOCKET, SO_RXQ_OVFL, 1 },
 	{ IPPROTO_UDP, UDP_GRO, 1 },
 	{ IPPROTO_UDP, UDP_NO_CHECK6_RX, 1 }, /* cards and rxe send no checksum */
-	{ IPPROTO_IP, IP_MULTICAST_ALL, 0 },
-	{ IPPROTO_IPV6, IPV6_MULTICAST_ALL, 0 },
 };
 
 static int set_option(int socket, struct option option)
@@ -54,6 +52,20 @@ static int report_destinations(int socket, bool dual_stack)
 	       set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVPKTINFO, 1 });
 }
 
+void stp_listener_take_multicast(int socket, bool on)
+{
+	set_option(socket, (struct option){ IPPROTO_IP, IP_MULTICAST_ALL, on });
+	set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_MULTICAST_ALL, on });
+}
+
+void stp_listener_report_headers(int socket, bool on)
+{
+	set_option(socket, (struct option){ IPPROTO_IP, IP_RECVTOS, on });
+	set_option(socket, (struct option){ IPPROTO_IP, IP_RECVTTL, on });
+	set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVTCLASS, on });
+	set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVHOPLIMIT, on });
+}
+
 int stp_listener_socket(void)
 {
 	const int type = SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
@@ -72,6 +84,7 @@ int stp_listener_socket(void)
 	}
 	for (size_t i = 0; i < STP_ARRAY_SIZE(wishes); i++)
 		set_option(fd, wishes[i]);
+	stp_listener_take_multicast(fd, false);
 	return fd;
 }
 
@@ -100,6 +113,13 @@ static void read_ancillary(struct cmsghdr *item, struct stp_datagram *datagram)
 			stp_gid_from_ipv4(((const struct in_pktinfo *)data)->ipi_addr);
 	else if (level == SOL_SOCKET && type == SO_RXQ_OVFL)
 		datagram->socket_drops = *(const u32 *)data;
+	else if (level == IPPROTO_IP && type == IP_TOS)
+		datagram->flow.traffic_class = *(const u8 *)data;
+	else if (level == IPPROTO_IPV6 && type == IPV6_TCLASS)
+		datagram->flow.traffic_class = *(const int *)data;
+	else if ((level == IPPROTO_IP && type == IP_TTL) ||
+		 (level == IPPROTO_IPV6 && type == IPV6_HOPLIMIT))
+		datagram->flow.hop_limit = *(const int *)data;
 }
 
 int stp_listener_receive(int socket, u16 port, struct iovec *iov, size_t iov_count, int flags,

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "cq.h"
+
+#include "engine.h"
+#include "ring_memory.h"
+
+static int create_ring(struct stp_ring *ring, u32 entries)
+{
+	if (!entries || entries > STP_MAX_CQE)
+		return -EINVAL;
+	return stp_ring_create(ring, entries, sizeof(struct stp_cqe));
+}
+
+int stp_cq_create(struct stp_engine *engine, u32 entries, u32 flags, u64 owner, struct stp_cq **cq)
+{
+	struct stp_ring ring;
+	int error = engine->num_cqs == STP_MAX_CQS ? -ENOMEM : create_ring(&ring, entries);
+
+	if (error)
+		return error;
+	*cq = stp_host_alloc(sizeof(**cq));
+	if (!*cq) {
+		stp_ring_destroy(&ring);
+		return -ENOMEM;
+	}
+	**cq = (struct stp_cq){ .engine = engine, .ring = ring, .owner = owner, .flags = flags };
+	engine->num_cqs++;
+	return 0;
+}
+
+int stp_cq_destroy(struct stp_cq *cq)
+{
+	if (cq->users)
+		return -EBUSY;
+	cq->engine->num_cqs--;
+	stp_ring_destroy(&cq->ring);
+	stp_host_free(cq);
+	return 0;
+}
+
+/* The stamp is left for stp_ring_publish(). */
+static void fill(struct stp_cqe *slot, const struct stp_cqe *cqe)
+{
+	const size_t skip = sizeof(cqe->stamp);
+
+	stp_memcpy((u8 *)slot + skip, (const u8 *)cqe + skip,
+		   offsetof(struct stp_cqe, reserved) - skip);
+}
+
+int stp_cq_resize(struct stp_cq *cq, u32 entries)
+{
+	struct stp_ring *old = &cq->ring;
+	struct stp_ring ring;
+	int error;
+
+	stp_ring_refresh(old);
+	if (entries < old->position - old->consumed)
+		return -EINVAL;
+	error = create_ring(&ring, entries);
+	if (error)
+		return error;
+	for (u32 position = old->consumed; position != old->position; position++) {
+		fill(stp_ring_slot(&ring, ring.position), stp_ring_slot(old, position));
+		stp_ring_publish(&ring);
+	}
+	stp_ring_destroy(old);
+	*old = ring;
+	return 0;
+}
+
+void stp_cq_arm(struct stp_cq *cq, bool solicited_only)
+{
+	cq->arming = stp_max(cq->arming, solicited_only ? STP_CQ_ARMED_SOLICITED : STP_CQ_ARMED);
+}
+
+static bool overflow(struct stp_cq *cq)
+{
+	if (cq->overrun)
+		return false;
+	stp_count(cq->engine, STP_CTR_CQ_OVERRUNS, 1);
+	if (cq->flags & STP_CQ_IGNORE_OVERRUN)
+		return true;
+	cq->overrun = true;
+	stp_host_async_event(cq->engine, STP_EVENT_CQ_ERR, cq->owner);
+	return false;
+}
+
+bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited)
+{
+	struct stp_cqe *slot = stp_ring_reserve(&cq->ring);
+
+	if (unlikely(!slot || cq->overrun))
+		return overflow(cq);
+	fill(slot, cqe);
+	if (unlikely(cq->flags & STP_CQ_TIMESTAMPS))
+		slot->timestamp = stp_host_timestamp(cq->engine);
+	stp_ring_publish(&cq->ring);
+	cq->engine->completions++;
+
+	if (cq->arming == STP_CQ_ARMED || (cq->arming && (solicited || cqe->status))) {
+		cq->arming = STP_CQ_UNARMED;
+		stp_host_completion_event(cq->engine, cq->owner);
+	}
+	return true;
+}

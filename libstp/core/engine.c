@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "engine.h"
+
+#include "multicast.h"
+#include "qp.h"
+#include "scheduled/scheduled.h"
+
+void stp_engine_init(struct stp_engine *engine, const struct stp_engine_config *config, u64 now)
+{
+	engine->config = *config;
+	engine->now = now;
+	stp_list_init(&engine->ready_qps);
+	stp_list_init(&engine->blocked_links);
+	stp_list_init(&engine->groups);
+	stp_grant_pool_init(&engine->grants, config->receive_budget);
+	engine->keys.salt = stp_host_random(engine);
+}
+
+void stp_engine_free(struct stp_engine *engine)
+{
+	stp_keys_free(&engine->keys);
+	stp_timers_free(&engine->timers);
+}
+
+struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn)
+{
+	struct stp_qp *qp = engine->qps[qpn % STP_QP_BUCKETS];
+
+	while (qp && qp->qpn != qpn)
+		qp = qp->bucket_next;
+	return qp;
+}
+
+static bool belong_together(const struct stp_packet *a, const struct stp_packet *b)
+{
+	return a->dest_qpn == b->dest_qpn && a->origin == b->origin && a->pkey == b->pkey &&
+	       !((a->traits ^ b->traits) & STP_CLASS_MASK) &&
+	       !((a->opcode ^ b->opcode) & STP_WIRE_TRANSPORT_MASK);
+}
+
+void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u32 count)
+{
+	while (count) {
+		struct stp_batch batch = { packets, 1 };
+		struct stp_qp *qp = stp_engine_find_qp(engine, packets->dest_qpn);
+
+		while (batch.count < count && belong_together(packets, packets + batch.count))
+			batch.count++;
+		if (likely(qp))
+			stp_events_receive(qp, batch);
+		else if (packets->dest_qpn != STP_MULTICAST_QPN || !stp_multicast_receive(engine, batch))
+			stp_count(engine, STP_CTR_RX_UNKNOWN_QP, batch.count);
+		packets += batch.count;
+		count -= batch.count;
+	}
+}
+
+/* Serves a link's waiting QPs in turn, until one finds no room at all. */
+static void resume_link(struct stp_engine *engine, struct stp_link *link)
+{
+	struct stp_qp *qp;
+
+	while ((qp = stp_list_first(&link->blocked_qps, struct stp_qp, blocked_node))) {
+		stp_events_transmit(qp);
+		if (engine->tx.blocked && stp_list_linked(&qp->blocked_node))
+			return;
+		stp_qp_unblock(qp);
+		if (engine->tx.more || engine->tx.blocked)
+			stp_qp_schedule(qp);
+	}
+}
+
+bool stp_engine_transmit(struct stp_engine *engine)
+{
+	struct stp_link *link, *next_link;
+	struct stp_list *last;
+	struct stp_qp *qp;
+
+	stp_list_for_each_safe(link, next_link, &engine->blocked_links, blocked_node)
+		resume_link(engine, link);
+
+	last = engine->ready_qps.prev;
+	while ((qp = stp_list_first(&engine->ready_qps, struct stp_qp, ready_node))) {
+		stp_list_remove(&qp->ready_node);
+		stp_qp_transmit(qp);
+		if (&qp->ready_node == last)
+			break;
+	}
+	return stp_engine_is_ready(engine);
+}
+
+void stp_engine_run_timers(struct stp_engine *engine)
+{
+	while (stp_engine_deadline(engine) <= engine->now) {
+		struct stp_qp *qp = stp_container_of(engine->timers.heap[0], struct stp_qp, timer);
+
+		stp_timer_cancel(&engine->timers, &qp->timer);
+		stp_requester_expire(qp);
+		if (qp->scheduled)
+			stp_scheduled_expire(qp);
+	}
+}
+
+void stp_engine_fail(struct stp_engine *engine)
+{
+	for (u32 i = 0; i < STP_QP_BUCKETS; i++)
+		for (struct stp_qp *qp = engine->qps[i]; qp; qp = qp->bucket_next)
+			if (qp->attr.state != STP_QP_RESET)
+				stp_qp_fail(qp);
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "events.h"
+
+#include "qp.h"
+#include "scheduled/scheduled.h"
+#include "transport/stages.h"
+
+static void append(struct stp_event_list *list, const struct stp_stage *stage, bool wanted)
+{
+	if (wanted)
+		list->stages[list->count++] = stage;
+}
+
+static void compose(struct stp_qp *qp)
+{
+	struct stp_event_list *rx = &qp->receive_list, *tx = &qp->transmit_list;
+	u32 state = qp->attr.state;
+	bool receiving = state >= STP_QP_RTR && state != STP_QP_ERR;
+	bool sending = state == STP_QP_RTS || state == STP_QP_SQD;
+	bool reliable = qp->type == STP_QP_RC;
+	bool scheduled = receiving && qp->scheduled;
+	bool agreed = scheduled && stp_scheduled_agreed(qp);
+	bool may_ack = reliable && qp->route.link;
+
+	rx->count = 0;
+	append(rx, &stp_admit_stage, receiving);
+	append(rx, &stp_establish_stage,
+	       state == STP_QP_RTR && qp->type != STP_QP_UD && !qp->established);
+	append(rx, &stp_responder_stage, receiving && reliable);
+	append(rx, &stp_completer_stage, sending && reliable);
+	append(rx, &stp_scheduled_stage, scheduled);
+	append(rx, &stp_uc_responder_stage, receiving && qp->type == STP_QP_UC);
+	append(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
+
+	tx->count = 0;
+	append(tx, &stp_replies_stage, receiving && reliable && qp->responder.replies);
+	append(tx, &stp_requester_stage, sending && reliable);
+	append(tx, &stp_unreliable_stage, sending && !reliable);
+	append(tx, &stp_grant_stage, agreed);
+	append(tx, &stp_data_stage, agreed);
+	append(tx, &stp_acknowledge_stage, may_ack);
+	append(tx, &stp_emit_stage, sending || may_ack);
+	append(tx, &stp_retire_stage, receiving);
+	append(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);
+	qp->lists_stale = false;
+}
+
+void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,
+		       void (*handle)(struct stp_qp *qp, const struct stp_packet *packet))
+{
+	while (batch->count && !qp->lists_stale) {
+		batch->count--;
+		handle(qp, batch->packets++);
+	}
+}
+
+void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
+{
+	const struct stp_event_list *list = &qp->receive_list;
+	u32 class = batch.packets->traits & STP_CLASS_MASK;
+
+	do {
+		if (unlikely(qp->lists_stale))
+			compose(qp);
+		for (u32 i = 0; i < list->count && batch.count && !qp->lists_stale; i++)
+			if (list->stages[i]->classes & class)
+				list->stages[i]->run(qp, &batch);
+	} while (unlikely(batch.count && qp->lists_stale));
+	if (unlikely(batch.count))
+		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, batch.count);
+}
+
+void stp_events_transmit(struct stp_qp *qp)
+{
+	const struct stp_event_list *list = &qp->transmit_list;
+	struct stp_tx *tx = &qp->engine->tx;
+
+	do {
+		if (unlikely(qp->lists_stale))
+			compose(qp);
+		stp_tx_begin(tx);
+		for (u32 i = 0; i < list->count && !qp->lists_stale; i++)
+			list->stages[i]->run(qp, &tx->batch);
+	} while (unlikely(qp->lists_stale));
+}

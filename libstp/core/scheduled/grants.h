@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Shares out what a receiver can hold. A quarter goes to first windows, which a sender may use
+ * with no grant; the rest is granted in blocks, first come first served.
+ */
+#ifndef STP_CORE_SCHEDULED_GRANTS_H
+#define STP_CORE_SCHEDULED_GRANTS_H
+
+#include "libstp/core/list.h"
+
+struct stp_grant_pool {
+	u32 capacity;
+	u32 free;
+	u32 free_credit;
+	u32 active; /* streams with bytes still to come */
+	struct stp_list waiting;
+};
+
+/* One stream's account. */
+struct stp_grant {
+	struct stp_list node;
+	u64 limit;    /* the sender may send the bytes below this offset */
+	u64 received; /* how many have come */
+	u64 wanted;   /* the limit that would let all that is declared come */
+	u32 credit;   /* the limit always runs this far ahead of `received` */
+	u32 charged;  /* what the pool has lent beyond that */
+	bool active;
+};
+
+void stp_grant_pool_init(struct stp_grant_pool *pool, u32 budget);
+
+void stp_grant_open(struct stp_grant_pool *pool, struct stp_grant *grant, bool with_credit);
+void stp_grant_close(struct stp_grant_pool *pool, struct stp_grant *grant);
+
+/* Takes account of new values of `received` and `wanted`. Returns whether it granted a block. */
+bool stp_grant_update(struct stp_grant_pool *pool, struct stp_grant *grant);
+
+/* Gives up on a silent sender using its blocks, until the next update. */
+void stp_grant_forfeit(struct stp_grant_pool *pool, struct stp_grant *grant);
+
+/* Grants a block to the stream that has waited longest and returns it, or NULL if it cannot. */
+struct stp_grant *stp_grant_serve(struct stp_grant_pool *pool);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The engine's end of a send queue, with its private copy of each request in progress. */
+#ifndef STP_CORE_SQ_H
+#define STP_CORE_SQ_H
+
+#include "buffer.h"
+
+/* What a work request's opcode means on the wire and in its completion. */
+struct stp_work_kind {
+	u8 first, middle, last, only; /* operations, by a packet's place in the message */
+	u8 wc_opcode;
+	bool has_response; /* completes by a response, not by an ACK */
+	bool is_local;	   /* sends nothing */
+	u8 fixed_length;
+	u8 access; /* to its own buffer */
+};
+
+struct stp_work {
+	const struct stp_work_kind *kind;
+	struct stp_buffer buffer;
+	u32 length;
+	u32 psn;
+	u32 psn_count;
+	u8 status; /* once set, it completes so when it is the oldest */
+	bool scheduled;
+	bool bulk_read; /* a READ whose source may be read well after the request */
+	u64 stream_offset;
+	struct stp_send_wqe wqe;
+};
+
+/* Positions, in order: done <= next <= started <= ring.position, which is all that is fetched. */
+struct stp_sq {
+	struct stp_ring ring;
+	u8 *work;
+	u32 work_stride;
+	u32 done;    /* the oldest that has not completed */
+	u32 next;    /* the one being sent, perhaps again */
+	u32 started; /* those before it have their PSNs */
+};
+
+int stp_sq_init(struct stp_sq *sq, const struct stp_qp_caps *caps);
+void stp_sq_free(struct stp_sq *sq);
+
+static inline struct stp_work *stp_sq_at(const struct stp_sq *sq, u32 position)
+{
+	return (struct stp_work *)(sq->work + (size_t)(position & sq->ring.mask) * sq->work_stride);
+}
+
+/* The request at `sq.next`, fetched and checked if it is new; or NULL. */
+struct stp_work *stp_sq_next(struct stp_qp *qp);
+
+/* Completes the oldest request, which must have been fetched. */
+void stp_sq_complete(struct stp_qp *qp, enum stp_status status);
+
+void stp_sq_flush(struct stp_qp *qp);
+
+/* Forgets every request, with no completion. */
+void stp_sq_discard(struct stp_sq *sq);
+
+#endif

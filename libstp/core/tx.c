@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tx.h"
+
+#include "qp.h"
+
+static struct stp_room *room_of(const struct stp_qp *qp)
+{
+	struct stp_tx *tx = &qp->engine->tx;
+
+	if (!tx->has_room)
+		tx->room = qp->route.link->ops->room(qp->route.link);
+	tx->has_room = true;
+	return &tx->room;
+}
+
+struct stp_piece stp_tx_piece(const struct stp_qp *qp, u32 remaining)
+{
+	const struct stp_link *link = qp->route.link;
+
+	room_of(qp);
+	/* An unreliable request completes when it leaves, so its buffer cannot be lent. */
+	if (remaining >= link->threshold && link->max_reference && qp->type == STP_QP_RC)
+		return (struct stp_piece){ stp_min(remaining, link->max_reference),
+					   STP_PAYLOAD_REFERENCE };
+	return (struct stp_piece){ stp_min(remaining, stp_qp_max_payload(qp)), STP_PAYLOAD_SPANS };
+}
+
+/* Payload never takes a link's last packets, so that acknowledgements can pass it. */
+static bool take_room(struct stp_room *room, struct stp_piece piece)
+{
+	const u32 kept_packets = STP_TX_PACKETS - STP_BURST_PACKETS;
+	u32 references = piece.form == STP_PAYLOAD_REFERENCE;
+	u32 bytes = piece.length ? STP_PACKET_OVERHEAD : 0;
+
+	bytes += references ? sizeof(struct stp_span) * STP_MAX_SGE : piece.length;
+	if (room->packets <= (piece.length ? kept_packets : 0) || room->bytes < bytes ||
+	    room->references < references)
+		return false;
+	room->packets--;
+	room->bytes -= bytes;
+	room->references -= references;
+	return true;
+}
+
+struct stp_packet *stp_tx_add(struct stp_qp *qp, u8 opcode, u32 psn, struct stp_piece piece)
+{
+	struct stp_tx *tx = &qp->engine->tx;
+	struct stp_packet *packet;
+
+	if (unlikely(tx->batch.count >= (piece.length ? STP_BURST_PACKETS : STP_TX_PACKETS) ||
+		     tx->num_spans > STP_TX_PACKETS)) {
+		tx->more = true;
+		return NULL;
+	}
+	if (unlikely(!take_room(room_of(qp), piece))) {
+		/* The link's answer may have been stale, so only an empty batch proves it full. */
+		*(tx->batch.count ? &tx->more : &tx->blocked) = true;
+		return NULL;
+	}
+	packet = &tx->packets[tx->batch.count++];
+	packet->traits = stp_opcodes[opcode].traits;
+	packet->opcode = opcode;
+	packet->form = piece.form;
+	packet->solicited = false;
+	packet->ack_request = false;
+	packet->dest_qpn = qp->attr.dest_qpn;
+	packet->psn = psn;
+	packet->num_spans = 0;
+	packet->length = piece.length;
+	return packet;
+}
+
+bool stp_tx_attach(struct stp_qp *qp, struct stp_packet *packet, const struct stp_buffer *buffer,
+		   u64 offset)
+{
+	struct stp_tx *tx = &qp->engine->tx;
+	struct stp_span *spans = &tx->spans[tx->num_spans];
+	int count = stp_buffer_map(qp, buffer, offset, packet->length, spans);
+
+	if (unlikely(count < 0)) {
+		tx->batch.count--;
+		return false;
+	}
+	packet->spans = spans;
+	packet->num_spans = count;
+	tx->num_spans += count;
+	return true;
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "context.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libstp/control/client.h"
+#include "libstp/os/clock.h"
+#include "libstp/os/guard.h"
+#include "libstp/os/loop_socket.h"
+#include "libstp/os/shm.h"
+
+/* Longer than any inline send, which has no key for a peer to use. */
+#define LEAST_THRESHOLD (2 * STP_MAX_INLINE)
+
+static void close_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
+
+void stp_context_disconnect(struct stp_context *context)
+{
+	close_fd(&context->control);
+	close_fd(&context->notices);
+	context->peers.control = -1;
+	stp_receiver_close(&context->receiver);
+}
+
+static void release(struct stp_context *context)
+{
+	stp_context_disconnect(context);
+	close_fd(&context->doorbell);
+	if (context->page)
+		munmap(context->page, sizeof(*context->page));
+	if (context->port_page)
+		munmap((void *)context->port_page, sizeof(*context->port_page));
+	pthread_mutex_destroy(&context->lock);
+	free(context);
+}
+
+/* Returns the page's descriptor. */
+static int create_page(struct stp_context *context)
+{
+	int fd = stp_shm_create("stp-context", sizeof(*context->page));
+	struct stat namespace;
+
+	if (fd < 0)
+		return fd;
+	context->page = stp_shm_map(fd, sizeof(*context->page), PROT_READ | PROT_WRITE);
+	if (!context->page)
+		return stp_close_failed(fd);
+	context->page->own_address = (uintptr_t)context->page;
+	context->page->nonce = (u64)stp_host_random(&context->engine) << 32 |
+			       stp_host_random(&context->engine);
+	context->page->attention = STP_ATTENTION_AWAKE;
+	if (!stat("/proc/self/ns/pid", &namespace))
+		context->page->pid_namespace = namespace.st_ino;
+	return fd;
+}
+
+static int call_open(struct stp_context *context, struct stp_reply *reply, struct stp_fds *received)
+{
+	struct stp_request request = {
+		.type = STP_REQUEST_OPEN,
+		.netdevs = context->settings.netdevs,
+		.udp_only = context->settings.udp_only,
+	};
+	int page = create_page(context), ends[2], error;
+
+	if (page < 0)
+		return page;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+		return stp_close_failed(page);
+	context->notices = ends[0];
+	error = stp_control_call(context->control, &request,
+				 &(struct stp_fds){ 3, { page, context->doorbell, ends[1] } }, reply,
+				 received);
+	close(page);
+	close(ends[1]);
+	return error;
+}
+
+static void start_engine(struct stp_context *context, const struct stp_reply *reply, int socket)
+{
+	const struct stp_settings *settings = &context->settings;
+	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD) : 0;
+	struct stp_engine_config config = {
+		.counters = &context->page->counters,
+		.receive_budget = stp_receiver_budget(socket),
+		.scheduled = settings->scheduled && socket >= 0,
+		.data_crc = settings->data_crc,
+	};
+
+	stp_engine_init(&context->engine, &config, stp_now());
+	context->engine.incarnations = stp_clock(CLOCK_REALTIME);
+	stp_receiver_init(&context->receiver, &context->engine, socket, settings->udp_port);
+	stp_sender_init(&context->sender, &context->engine, settings->udp_port, threshold);
+	context->peers = (struct stp_peers){
+		.engine = &context->engine,
+		.own_page = context->page,
+		.own_id = reply->context,
+		.control = context->control,
+		.threshold = threshold,
+	};
+	stp_list_init(&context->peers.list);
+	context->blocks[context->num_blocks++] = reply->block;
+	context->next_qpn = stp_host_random(&context->engine);
+}
+
+static int join_daemon(struct stp_context *context)
+{
+	struct stp_fds received;
+	struct stp_reply reply;
+	int error;
+
+	context->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (context->doorbell < 0)
+		return -errno;
+	context->control = stp_control_start(&context->settings);
+	error = context->control < 0 ? context->control : call_open(context, &reply, &received);
+	if (error)
+		return error;
+	if (received.count)
+		context->port_page = stp_shm_map(received.fd[0], sizeof(*context->port_page), PROT_READ);
+	if (context->port_page) {
+		stp_port_page_read(context->port_page, &context->port);
+		start_engine(context, &reply, received.count > 1 ? stp_fds_take(&received, 1) : -1);
+	}
+	stp_fds_close(&received);
+	return context->port_page ? 0 : -ENOMEM;
+}
+
+static struct stp_context *allocate(void)
+{
+	struct stp_context *context = calloc(1, sizeof(*context));
+
+	if (!context)
+		return NULL;
+	context->device.ops = &stp_user_ops;
+	context->control = -1;
+	context->notices = -1;
+	context->doorbell = -1;
+	context->receiver.fd = -1;
+	pthread_mutex_init(&context->lock, NULL);
+	stp_list_init(&context->objects);
+	stp_list_init(&context->groups);
+	stp_list_init(&context->late_events);
+	return context;
+}
+
+int stp_user_device_open(struct stp_device **device)
+{
+	struct stp_context *context = allocate();
+	int error;
+
+	if (!context)
+		return -ENOMEM;
+	stp_guard_install();
+	context->device.async_fd = stp_loop_socket();
+	error = context->device.async_fd < 0 ? context->device.async_fd :
+					       stp_settings_read(&context->settings);
+	if (!error)
+		error = join_daemon(context);
+	if (!error)
+		error = stp_progress_start(context);
+	if (error) {
+		close_fd(&context->device.async_fd);
+		release(context);
+		return error;
+	}
+	stp_registry_add(context);
+	*device = &context->device;
+	return 0;
+}
+
+void stp_context_close(struct stp_context *context)
+{
+	stp_registry_remove(context);
+	stp_progress_stop(context);
+	stp_events_withdraw(context, &context->root);
+	stp_peers_free(&context->peers);
+	stp_sender_free(&context->sender);
+	stp_engine_free(&context->engine);
+	release(context);
+}

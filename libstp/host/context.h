@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A context is one open device in a process: an engine, its two paths, and the thread that runs
+ * it while the program does not. One lock covers all of it.
+ */
+#ifndef STP_HOST_CONTEXT_H
+#define STP_HOST_CONTEXT_H
+
+#include "events.h"
+#include "libstp/control/messages.h"
+#include "libstp/device.h"
+#include "libstp/local/peers.h"
+#include "libstp/udp/receiver.h"
+#include "libstp/udp/sender.h"
+#include "progress.h"
+
+#define STP_OWNER_CACHE_SIZE 256
+
+/* Which local context, if any, has a block of QP numbers at an address. */
+struct stp_owner {
+	struct stp_gid gid;
+	u32 block;
+	u64 context; /* zero if UDP is the way there */
+	u64 expires;
+};
+
+struct stp_context {
+	struct stp_device device;
+	struct stp_list node; /* among the process's */
+	pthread_mutex_t lock;
+	struct stp_settings settings;
+	bool is_dead;	   /* stpd has gone */
+	bool is_inherited; /* by the child of a fork, where nothing of it works */
+
+	int control;
+	int notices;
+	int doorbell;
+	struct stp_context_page *page;
+	const struct stp_port_page *port_page;
+	struct stp_port_state port;
+	u32 port_sequence;
+
+	u32 blocks[STP_MAX_BLOCKS_PER_CONTEXT];
+	u32 block_users[STP_MAX_BLOCKS_PER_CONTEXT];
+	u32 num_blocks;
+	u32 next_qpn;
+	u32 udp_users; /* routes and UD QPs, for whose sake the socket is polled */
+
+	struct stp_list objects;
+	struct stp_list groups;
+	struct stp_list late_events;
+	struct stp_object root; /* owns the events of the port and the device */
+	u32 randoms[64];
+	u32 num_randoms;
+
+	struct stp_progress progress;
+	struct stp_peers peers;
+	struct stp_engine engine;
+	struct stp_receiver receiver;
+	struct stp_sender sender;
+	struct stp_owner owners[STP_OWNER_CACHE_SIZE];
+};
+
+extern const struct stp_device_ops stp_user_ops;
+
+static inline struct stp_context *stp_context_of(struct stp_device *device)
+{
+	return stp_container_of(device, struct stp_context, device);
+}
+
+static inline struct stp_context *stp_context_of_engine(struct stp_engine *engine)
+{
+	return stp_container_of(engine, struct stp_context, engine);
+}
+
+/* Its objects must be gone. */
+void stp_context_close(struct stp_context *context);
+
+/* Closes every descriptor through which the context can be reached. */
+void stp_context_disconnect(struct stp_context *context);
+
+/* Handles what stpd has sent. */
+void stp_context_take_notices(struct stp_context *context);
+
+/* Catches up with the port page, raising events for what has changed. */
+void stp_context_follow_port(struct stp_context *context);
+
+int stp_context_check_address(const struct stp_context *context, const struct stp_address *address);
+
+/* Keeps track of the process's contexts, for fork and exit. */
+void stp_registry_add(struct stp_context *context);
+void stp_registry_remove(struct stp_context *context);
+
+#endif

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What stpd tells a context. */
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "context.h"
+#include "libstp/core/scheduled/scheduled.h"
+
+static void raise_event(struct stp_context *context, enum stp_event event)
+{
+	stp_host_async_event(&context->engine, event, (uintptr_t)&context->root);
+}
+
+static bool same_gids(const struct stp_port_state *a, const struct stp_port_state *b)
+{
+	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
+		if (!stp_gid_equal(&a->gids[i].gid, &b->gids[i].gid))
+			return false;
+	return true;
+}
+
+void stp_context_follow_port(struct stp_context *context)
+{
+	u32 sequence = stp_load_acquire(&context->port_page->sequence);
+	struct stp_port_state before;
+
+	if (sequence == context->port_sequence)
+		return;
+	context->port_sequence = sequence;
+	before = context->port;
+	stp_port_page_read(context->port_page, &context->port);
+	if (before.active != context->port.active)
+		raise_event(context, before.active ? STP_EVENT_PORT_ERR : STP_EVENT_PORT_ACTIVE);
+	if (!same_gids(&before, &context->port))
+		raise_event(context, STP_EVENT_GID_CHANGE);
+}
+
+static void take(struct stp_context *context, const struct stp_notice *notice,
+		 const struct stp_fds *fds)
+{
+	struct stp_origin origin = { .source = notice->source, .destination = notice->destination };
+
+	if (notice->type == STP_NOTICE_MAD) {
+		stp_engine_receive_hello(&context->engine, &origin, notice->mad);
+		return;
+	}
+	memset(context->owners, 0, sizeof(context->owners));
+	if (notice->type == STP_NOTICE_INBOX)
+		stp_peers_add_inbox(&context->peers, notice->peer, fds);
+	else if (notice->type == STP_NOTICE_PEER_GONE)
+		stp_peers_remove(&context->peers, notice->peer);
+	else if (notice->type == STP_NOTICE_PORT)
+		stp_context_follow_port(context);
+}
+
+static void lose_daemon(struct stp_context *context)
+{
+	context->is_dead = true;
+	stp_engine_fail(&context->engine);
+	stp_context_disconnect(context);
+	raise_event(context, STP_EVENT_DEVICE_FATAL);
+}
+
+void stp_context_take_notices(struct stp_context *context)
+{
+	while (context->notices >= 0) {
+		struct stp_notice notice;
+		struct stp_fds fds;
+		ssize_t size =
+			stp_receive_with_fds(context->notices, &notice, sizeof(notice), &fds, MSG_DONTWAIT);
+
+		if (size == -EAGAIN)
+			return;
+		if (size == sizeof(notice))
+			take(context, &notice, &fds);
+		else if (size > 0 || size == -EMFILE || size == -EMSGSIZE)
+			stp_count(&context->engine, STP_CTR_RING_FAULTS, 1);
+		else
+			lose_daemon(context);
+		if (size > 0)
+			stp_fds_close(&fds);
+	}
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The engine on the program's own threads. */
+#include "progress.h"
+
+#include "libstp/core/qp.h"
+#include "libstp/os/clock.h"
+#include "step.h"
+
+#define DATAGRAMS_PER_STEP 8
+#define BATCHES_PER_POST   4
+/* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
+#define POLLS_PER_CLOCK	 32
+#define POLLS_PER_SOCKET 4096
+
+/* A completion goes back to the program at once, so that its reply can carry our ACK. */
+static bool take_datagrams(struct stp_context *context)
+{
+	struct stp_engine *engine = &context->engine;
+	u64 completions = engine->completions;
+	u32 taken = 0;
+
+	while (taken < DATAGRAMS_PER_STEP && stp_receiver_poll(&context->receiver)) {
+		taken++;
+		if (engine->completions != completions)
+			break;
+		stp_engine_transmit(engine);
+		stp_engine_set_time(engine, stp_now());
+	}
+	return taken;
+}
+
+bool stp_step(struct stp_context *context, bool with_socket)
+{
+	struct stp_engine *engine = &context->engine;
+	bool local = stp_peers_poll(&context->peers);
+	bool remote;
+
+	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
+		stp_engine_transmit(engine);
+	remote = with_socket && take_datagrams(context);
+	if (unlikely(stp_engine_deadline(engine) <= engine->now)) {
+		stp_engine_set_time(engine, stp_now());
+		stp_engine_run_timers(engine);
+	}
+	if (unlikely(!stp_list_empty(&context->late_events)))
+		stp_events_retry(context);
+	return local || remote;
+}
+
+static void wake_thread(struct stp_context *context)
+{
+	if (context->progress.wake_at)
+		stp_doorbell_ring(context->doorbell);
+	context->progress.wake_at = 0;
+}
+
+void stp_note_polled_batch(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+
+	if (progress->standing_by || ++progress->streak < progress->streak_needed)
+		return;
+	stp_write_once(&progress->standing_by, true);
+	stp_write_once(&context->page->attention, STP_ATTENTION_POLLED);
+	wake_thread(context);
+}
+
+void stp_progress_take_over(struct stp_context *context)
+{
+	context->progress.streak = 0;
+	if (!context->progress.standing_by)
+		return;
+	stp_write_once(&context->progress.standing_by, false);
+	stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+	stp_doorbell_ring(context->doorbell);
+}
+
+void stp_progress_lock(struct stp_context *context)
+{
+	if (likely(!pthread_mutex_trylock(&context->lock)))
+		return;
+	__atomic_fetch_add(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
+	pthread_mutex_lock(&context->lock);
+	__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
+}
+
+static void begin_call(struct stp_context *context, bool exact_time)
+{
+	context->progress.calls++;
+	stp_engine_set_time(&context->engine, exact_time ? stp_now() : stp_now_coarse());
+}
+
+/* The program may never call again, so the thread must look within `slack` of the next need. */
+static void end_call(struct stp_context *context, u64 slack)
+{
+	const struct stp_progress *progress = &context->progress;
+
+	if (!progress->standing_by && stp_excess(progress->wake_at, stp_next_need(context)) > slack)
+		wake_thread(context);
+	pthread_mutex_unlock(&context->lock);
+}
+
+bool stp_progress_enter(struct stp_context *context)
+{
+	if (context->is_inherited)
+		return false;
+	stp_progress_lock(context);
+	begin_call(context, true);
+	return true;
+}
+
+void stp_progress_leave(struct stp_context *context)
+{
+	const struct stp_engine *engine = &context->engine;
+
+	stp_engine_transmit(&context->engine);
+	stp_write_once(&context->page->num_qps, engine->num_qps);
+	stp_write_once(&context->page->num_cqs, engine->num_cqs);
+	stp_write_once(&context->page->num_mrs, engine->keys.num_regions);
+	end_call(context, 0);
+}
+
+void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
+{
+	struct stp_engine *engine = &context->engine;
+
+	if (unlikely(context->is_inherited))
+		return;
+	stp_progress_lock(context);
+	begin_call(context, context->udp_users || !context->progress.standing_by);
+	stp_qp_schedule(qp);
+	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
+		;
+	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
+}
+
+void stp_progress_poll(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+	u32 polls;
+
+	if (unlikely(context->is_inherited))
+		return;
+	stp_progress_lock(context);
+	polls = progress->polls + 1;
+	stp_write_once(&progress->polls, polls);
+	begin_call(context,
+		   context->udp_users || !progress->standing_by || !(polls % POLLS_PER_CLOCK));
+	progress->completions_at_poll = context->engine.completions;
+	if (stp_step(context, context->udp_users || !(polls % POLLS_PER_SOCKET)))
+		stp_note_polled_batch(context);
+	end_call(context, STP_TICK);
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What must happen to every open context when the process forks or exits. */
+#include <unistd.h>
+
+#include "context.h"
+#include "groups.h"
+#include "libstp/os/clock.h"
+
+static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct stp_list contexts = { &contexts, &contexts };
+
+static void before_fork(void)
+{
+	struct stp_context *context;
+
+	pthread_mutex_lock(&registry_lock);
+	stp_list_for_each(context, &contexts, node)
+		stp_progress_lock(context);
+}
+
+static void after_fork_in_parent(void)
+{
+	struct stp_context *context;
+
+	stp_list_for_each(context, &contexts, node)
+		pthread_mutex_unlock(&context->lock);
+	pthread_mutex_unlock(&registry_lock);
+}
+
+/* The child must not keep the parent's context, or its ports, alive. */
+static void disown(struct stp_context *context)
+{
+	context->is_inherited = true;
+	stp_context_disconnect(context);
+	close(context->doorbell);
+	stp_groups_free(context);
+	stp_peers_free(&context->peers);
+	stp_sender_free(&context->sender);
+	pthread_mutex_unlock(&context->lock);
+}
+
+static void after_fork_in_child(void)
+{
+	struct stp_context *context;
+
+	stp_forget_own_thread();
+	stp_list_for_each(context, &contexts, node)
+		disown(context);
+	stp_list_init(&contexts);
+	pthread_mutex_unlock(&registry_lock);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void stp_registry_add(struct stp_context *context)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_forks);
+	pthread_mutex_lock(&registry_lock);
+	stp_list_append(&contexts, &context->node);
+	pthread_mutex_unlock(&registry_lock);
+}
+
+void stp_registry_remove(struct stp_context *context)
+{
+	pthread_mutex_lock(&registry_lock);
+	stp_list_remove(&context->node);
+	pthread_mutex_unlock(&registry_lock);
+}
+
+/* A signal handler may call exit() on a thread that holds the lock. */
+static bool lock_for_exit(pthread_mutex_t *lock)
+{
+	u64 limit = stp_clock(CLOCK_REALTIME) + 100 * STP_MSEC;
+	struct timespec until = { (time_t)(limit / STP_SEC), (long)(limit % STP_SEC) };
+
+	return !pthread_mutex_timedlock(lock, &until);
+}
+
+/* A program may exit the moment that it has its completion, with the ACK still owed. */
+__attribute__((destructor)) static void send_owed_packets(void)
+{
+	struct stp_context *context;
+
+	if (!lock_for_exit(&registry_lock))
+		return;
+	stp_list_for_each(context, &contexts, node) {
+		if (!lock_for_exit(&context->lock))
+			continue;
+		stp_engine_transmit(&context->engine);
+		pthread_mutex_unlock(&context->lock);
+	}
+	pthread_mutex_unlock(&registry_lock);
+}

@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The progress thread. */
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "libstp/os/clock.h"
+#include "step.h"
+
+#define MAX_STREAK 4096
+
+/* How long to go on looking for a next packet, when the program has no use for the processor. */
+#define SPIN_TIME (50 * STP_USEC)
+
+/* How soon to try a full link again. */
+#define BLOCKED_DELAY (200 * STP_USEC)
+
+struct watch {
+	struct stp_context *context;
+	u32 polls; /* the program's counts when the thread last went to sleep */
+	u32 calls;
+	bool stood_by;
+	bool has_notices;
+};
+
+/* Waits for the doorbell, for stpd and perhaps for a datagram. Returns false on a timeout. */
+static bool wait_for(struct watch *watch, int socket, u64 delay)
+{
+	struct stp_context *context = watch->context;
+	struct timespec timeout = { (time_t)(delay / STP_SEC), (long)(delay % STP_SEC) };
+	struct pollfd files[] = {
+		{ .fd = context->doorbell, .events = POLLIN },
+		{ .fd = context->notices, .events = POLLIN },
+		{ .fd = socket, .events = POLLIN },
+	};
+	int ready = ppoll(files, STP_ARRAY_SIZE(files), delay == STP_NEVER ? NULL : &timeout, NULL);
+	u64 rings;
+
+	if (files[0].revents && read(context->doorbell, &rings, sizeof(rings)) < 0 && errno != EAGAIN)
+		usleep(STP_TICK / STP_USEC); /* the program has closed our descriptor */
+	watch->has_notices = files[1].revents;
+	return ready;
+}
+
+static void stand_by(struct watch *watch)
+{
+	struct stp_context *context = watch->context;
+	struct stp_progress *progress = &context->progress;
+	bool woken;
+
+	watch->stood_by = true;
+	pthread_mutex_unlock(&context->lock);
+	do {
+		watch->polls = stp_read_once(&progress->polls);
+		woken = wait_for(watch, -1, STP_TICK);
+	} while (!woken && stp_read_once(&progress->polls) != watch->polls);
+	pthread_mutex_lock(&context->lock);
+	if (woken || !progress->standing_by || progress->polls != watch->polls)
+		return;
+
+	stp_write_once(&progress->standing_by, false);
+	stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+	progress->streak = 0;
+	stp_engine_set_time(&context->engine, stp_now());
+	if (stp_step(context, true))
+		progress->streak_needed = stp_min(2ULL * progress->streak_needed, MAX_STREAK);
+}
+
+static void let_program_in(struct stp_context *context)
+{
+	if (!stp_read_once(&context->progress.lock_waiters))
+		return;
+	pthread_mutex_unlock(&context->lock);
+	for (int i = 0; i < 100 && stp_read_once(&context->progress.lock_waiters); i++)
+		sched_yield();
+	pthread_mutex_lock(&context->lock);
+}
+
+/* Runs the engine until it has nothing to do. */
+static void work(struct watch *watch)
+{
+	struct stp_context *context = watch->context;
+	struct stp_progress *progress = &context->progress;
+	struct stp_engine *engine = &context->engine;
+	u64 spin_until = 0, next_notices = engine->now + STP_TICK;
+
+	for (bool first = true; !progress->standing_by && !progress->stopping; first = false) {
+		bool program_polls = progress->polls != watch->polls &&
+				     progress->completions_at_poll == engine->completions;
+		u64 completions = engine->completions;
+
+		stp_engine_set_time(engine, stp_now());
+		if (stp_step(context, first || context->udp_users)) {
+			if (program_polls)
+				stp_note_polled_batch(context);
+			else
+				progress->streak = 0;
+			/* A completion may wake the program, which will then want the processor. */
+			spin_until = progress->calls == watch->calls && engine->completions == completions ?
+					     stp_now() + SPIN_TIME :
+					     0;
+		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
+			return;
+		}
+		if (engine->now > next_notices) {
+			stp_context_take_notices(context);
+			next_notices = engine->now + STP_TICK;
+		}
+		let_program_in(context);
+	}
+}
+
+static u64 choose_wake_time(const struct watch *watch)
+{
+	const struct stp_context *context = watch->context;
+	const struct stp_engine *engine = &context->engine;
+	u64 when = stp_engine_deadline(engine);
+
+	if (stp_engine_is_blocked(engine))
+		when = stp_min(when, engine->now + BLOCKED_DELAY);
+	/* While the program is active, a regular look saves it from waking us for each deadline. */
+	if (watch->stood_by || context->progress.calls != watch->calls ||
+	    !stp_list_empty(&context->late_events))
+		when = stp_min(when, engine->now + STP_TICK);
+	return stp_max(when, engine->now);
+}
+
+static void watch_for_packets(struct watch *watch)
+{
+	struct stp_context *context = watch->context;
+	struct stp_progress *progress = &context->progress;
+	u64 when = choose_wake_time(watch), now = context->engine.now;
+	int socket = context->receiver.fd;
+
+	stp_write_once(&context->page->attention, STP_ATTENTION_ASLEEP);
+	stp_full_barrier();
+	if (!stp_peers_have_mail(&context->peers)) {
+		progress->wake_at = when;
+		watch->polls = progress->polls;
+		watch->calls = progress->calls;
+		watch->stood_by = false;
+		pthread_mutex_unlock(&context->lock);
+		wait_for(watch, socket, when == STP_NEVER ? when : when - now);
+		pthread_mutex_lock(&context->lock);
+		progress->wake_at = 0;
+	}
+	if (!progress->standing_by)
+		stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+}
+
+/* Since Linux 6.12 a short slice lets a waking thread go ahead of one that spins. */
+static void ask_to_be_prompt(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 nice;
+		u32 priority;
+		u64 runtime, deadline, period;
+	} attributes = {};
+
+	prctl(PR_SET_TIMERSLACK, 10 * STP_USEC);
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = 100 * STP_USEC;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *run(void *argument)
+{
+	struct stp_context *context = argument;
+	struct watch watch = { .context = context };
+
+	prctl(PR_SET_NAME, "stp-progress");
+	ask_to_be_prompt();
+	pthread_mutex_lock(&context->page->alive);
+	context->page->thread_id = stp_own_thread();
+	sem_post(&context->progress.started);
+
+	pthread_mutex_lock(&context->lock);
+	while (!context->progress.stopping) {
+		stp_engine_set_time(&context->engine, stp_now());
+		if (watch.has_notices) {
+			watch.has_notices = false;
+			stp_context_take_notices(context);
+		}
+		work(&watch);
+		if (context->progress.standing_by)
+			stand_by(&watch);
+		else if (!context->progress.stopping)
+			watch_for_packets(&watch);
+	}
+	pthread_mutex_unlock(&context->lock);
+	pthread_mutex_unlock(&context->page->alive);
+	return NULL;
+}
+
+static void init_alive(pthread_mutex_t *alive)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(alive, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+}
+
+int stp_progress_start(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+	sigset_t blocked, before;
+	int error;
+
+	progress->streak_needed = STP_FIRST_STREAK;
+	init_alive(&context->page->alive);
+	sem_init(&progress->started, 0, 0);
+	/* The program's signals are not for this thread, but it must survive a vanished buffer. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	error = pthread_create(&progress->thread, NULL, run, context);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	while (!error && sem_wait(&progress->started))
+		;
+	return -error;
+}
+
+void stp_progress_stop(struct stp_context *context)
+{
+	stp_progress_lock(context);
+	context->progress.stopping = true;
+	pthread_mutex_unlock(&context->lock);
+	stp_doorbell_ring(context->doorbell);
+	pthread_join(context->progress.thread, NULL);
+}

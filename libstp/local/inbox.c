@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "inbox.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#define BATCH_PACKETS 32
+
+void stp_inbox_open(struct stp_inbox *inbox, struct stp_engine *engine, struct stp_process *process,
+		    struct stp_channel *channel, u64 peer)
+{
+	*inbox = (struct stp_inbox){ .engine = engine, .process = process, .channel = channel };
+	inbox->origin.peer = peer;
+	stp_channel_attach(&inbox->ring, channel);
+	stp_write_once(&channel->takes_loans, process->thread != 0);
+}
+
+void stp_inbox_close(struct stp_inbox *inbox)
+{
+	if (inbox->channel)
+		munmap(inbox->channel, sizeof(*inbox->channel));
+	inbox->channel = NULL;
+}
+
+static bool find_loan(struct stp_inbox *inbox, u32 offset, struct stp_packet *packet)
+{
+	if (offset % STP_CACHE_LINE || offset > STP_ARENA_SIZE - sizeof(struct stp_loan) ||
+	    packet->length <= STP_TAIL_SIZE || packet->length > STP_LOCAL_REFERENCE)
+		return false;
+	inbox->loan = (struct stp_loan *)(inbox->channel->arena + offset);
+	inbox->loan_room = (STP_ARENA_SIZE - sizeof(struct stp_loan) - offset) / sizeof(struct iovec);
+	packet->form = STP_PAYLOAD_REFERENCE;
+	packet->reference = inbox;
+	return true;
+}
+
+static bool read_slot(struct stp_inbox *inbox, const struct stp_slot *slot, u32 kind,
+		      struct stp_packet *packet)
+{
+	u32 length = stp_read_once(&slot->length), offset = stp_read_once(&slot->arena_offset);
+	u8 headers[STP_LOCAL_HEADERS];
+	u32 header_size;
+
+	memcpy(headers, slot->data, sizeof(headers));
+	stp_compiler_barrier();
+	header_size = stp_opcodes[headers[0]].header_size;
+	if (stp_opcodes[headers[0]].traits & STP_IS_SCHEDULED || length > STP_LOCAL_REFERENCE ||
+	    !stp_packet_parse(packet, headers, header_size + length, STP_FRAMING_BARE))
+		return false;
+	packet->origin = &inbox->origin;
+	if (likely(kind == STP_SLOT_INLINE)) {
+		packet->bytes = slot->data + header_size;
+		return header_size + length <= sizeof(slot->data);
+	}
+	if (kind == STP_SLOT_LOAN)
+		return find_loan(inbox, offset, packet);
+	if (kind != STP_SLOT_ARENA || offset > STP_ARENA_SIZE || length > STP_ARENA_SIZE - offset)
+		return false;
+	packet->bytes = inbox->channel->arena + offset;
+	return true;
+}
+
+/* Datagrams in one batch share the inbox's origin, so another must wait for the next. */
+static bool adopt_origin(struct stp_inbox *inbox, const struct stp_slot *slot, bool may_change)
+{
+	struct stp_slot_origin said = slot->origin;
+	struct stp_origin *origin = &inbox->origin;
+
+	if (!may_change)
+		return stp_gid_equal(&said.source, &origin->source) &&
+		       stp_gid_equal(&said.destination, &origin->destination) &&
+		       said.traffic_class == origin->traffic_class &&
+		       said.hop_limit == origin->hop_limit;
+	*origin = (struct stp_origin){ origin->peer, said.source, said.destination,
+				       said.traffic_class, said.hop_limit };
+	return true;
+}
+
+void stp_inbox_deliver(struct stp_inbox *inbox)
+{
+	struct stp_packet packets[BATCH_PACKETS];
+	const struct stp_slot *slot;
+	u32 taken = 0, count = 0, bytes = 0;
+
+	/* A batch is short in bytes too, so that the sender can refill the arena behind it. */
+	while (taken < BATCH_PACKETS && bytes < STP_LOCAL_PAYLOAD &&
+	       (slot = stp_ring_peek_at(&inbox->ring, inbox->ring.position + taken))) {
+		u32 kind = stp_read_once(&slot->kind);
+		struct stp_packet *packet = &packets[count];
+
+		if (unlikely(kind == STP_SLOT_LOAN && taken))
+			break;
+		if (unlikely(!read_slot(inbox, slot, kind, packet))) {
+			stp_count(inbox->engine, STP_CTR_RING_FAULTS, 1);
+			taken++;
+			continue;
+		}
+		if (packet->traits & STP_HAS_DETH && !adopt_origin(inbox, slot, !count))
+			break;
+		bytes += stp_packet_header_size(packet) + packet->length;
+		count++;
+		taken++;
+		if (kind == STP_SLOT_LOAN)
+			break;
+	}
+	stp_count(inbox->engine, STP_CTR_LOCAL_RX_PACKETS, count);
+	stp_count(inbox->engine, STP_CTR_LOCAL_RX_BYTES, bytes);
+	stp_engine_receive(inbox->engine, packets, count);
+	stp_ring_consume(&inbox->ring, taken);
+}

@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "outbox.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "libstp/os/spans.h"
+
+#define DEFAULT_THRESHOLD (64 * 1024)
+
+/* After a loan has failed, long enough for a copy to find the same fault and report it. */
+#define COPY_ONLY_BYTES (2 * STP_LOCAL_REFERENCE)
+
+static struct stp_lent *lent_at(struct stp_outbox *outbox, u32 index)
+{
+	return &outbox->lent[(outbox->first_lent + index) % STP_MAX_LOANS];
+}
+
+static void reclaim(struct stp_outbox *outbox)
+{
+	struct stp_ring *ring = &outbox->ring;
+	u32 consumed = ring->consumed;
+
+	stp_ring_refresh(ring);
+	if (ring->consumed == consumed)
+		return;
+	outbox->link.drained_at = outbox->engine->now;
+	outbox->arena_tail = outbox->arena_heads[(ring->consumed - 1) % STP_CHANNEL_SLOTS];
+	while (outbox->num_lent && stp_before(lent_at(outbox, 0)->position, ring->consumed)) {
+		outbox->first_lent++;
+		outbox->num_lent--;
+	}
+}
+
+static void decide_on_loans(struct stp_outbox *outbox)
+{
+	u32 failed = stp_read_once(&outbox->channel->failed_loans);
+
+	if (unlikely(failed != outbox->failed_loans)) {
+		outbox->failed_loans = failed;
+		outbox->copy_only = COPY_ONLY_BYTES;
+	}
+	outbox->link.max_reference =
+		stp_read_once(&outbox->channel->takes_loans) && !outbox->copy_only ?
+			STP_LOCAL_REFERENCE :
+			0;
+}
+
+/* A payload is never split, so up to one may be wasted at the arena's end. */
+static u32 arena_room(const struct stp_outbox *outbox)
+{
+	return stp_excess(STP_ARENA_SIZE - (outbox->arena_head - outbox->arena_tail),
+			  STP_LOCAL_PAYLOAD);
+}
+
+static struct stp_room room(struct stp_link *link)
+{
+	struct stp_outbox *outbox = stp_container_of(link, struct stp_outbox, link);
+
+	if (stp_ring_room(&outbox->ring) < STP_TX_PACKETS ||
+	    arena_room(outbox) < 2 * STP_LOCAL_PAYLOAD || outbox->num_lent == STP_MAX_LOANS)
+		reclaim(outbox);
+	decide_on_loans(outbox);
+	return (struct stp_room){ stp_ring_room(&outbox->ring), arena_room(outbox),
+				  STP_MAX_LOANS - outbox->num_lent };
+}
+
+static void *take_arena(struct stp_outbox *outbox, struct stp_slot *slot, u32 size)
+{
+	u32 offset = outbox->arena_head % STP_ARENA_SIZE;
+
+	size = (size + STP_CACHE_LINE - 1) & -STP_CACHE_LINE;
+	if (size > STP_ARENA_SIZE - offset) {
+		outbox->arena_head += STP_ARENA_SIZE - offset;
+		offset = 0;
+	}
+	outbox->arena_head += size;
+	slot->arena_offset = offset;
+	return outbox->channel->arena + offset;
+}
+
+static int lend(struct stp_outbox *outbox, struct stp_slot *slot, const struct stp_qp *qp,
+		const struct stp_packet *packet)
+{
+	struct stp_lent *lent = lent_at(outbox, outbox->num_lent);
+	u32 body = packet->length - STP_TAIL_SIZE, count = packet->num_spans;
+	struct stp_loan *loan = take_arena(outbox, slot, sizeof(*loan) + count * sizeof(struct iovec));
+
+	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
+		return -EFAULT;
+	loan->lease = 0;
+	loan->reader = 0;
+	loan->count = stp_spans_slice(packet->spans, count, 0, body, loan->pieces);
+	lent->loan = loan;
+	lent->qp = qp;
+	lent->position = outbox->ring.position;
+	lent->length = body;
+	lent->num_spans = count;
+	memcpy(lent->spans, packet->spans, count * sizeof(*packet->spans));
+	outbox->num_lent++;
+	return 0;
+}
+
+/* The receiver polls the slot, so the slot is written last and in one go. */
+static int fill(struct stp_outbox *outbox, const struct stp_route *route, const struct stp_qp *qp,
+		const struct stp_packet *packet)
+{
+	struct stp_slot *slot = stp_ring_slot(&outbox->ring, outbox->ring.position);
+	bool is_datagram = packet->traits & STP_HAS_DETH;
+	u32 header_size = stp_packet_header_size(packet);
+	int error;
+
+	if (header_size + packet->length <= (is_datagram ? sizeof(slot->datagram) : sizeof(slot->data))) {
+		error = stp_payload_read(packet, slot->data + header_size);
+		slot->kind = STP_SLOT_INLINE;
+	} else if (packet->form == STP_PAYLOAD_REFERENCE) {
+		error = lend(outbox, slot, qp, packet);
+		slot->kind = STP_SLOT_LOAN;
+	} else {
+		error = stp_payload_read(packet, take_arena(outbox, slot, packet->length));
+		slot->kind = STP_SLOT_ARENA;
+		outbox->copy_only = stp_excess(outbox->copy_only, packet->length);
+	}
+	slot->length = packet->length;
+	stp_packet_build(packet, slot->data);
+	if (is_datagram)
+		slot->origin = (struct stp_slot_origin){ route->ends.source, route->ends.destination,
+							 route->ends.traffic_class,
+							 route->ends.hop_limit };
+	return error;
+}
+
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	struct stp_outbox *outbox = stp_container_of(route->link, struct stp_outbox, link);
+	u64 bytes = 0;
+	u32 sent;
+
+	for (sent = 0; sent < count && !fill(outbox, route, qp, &packets[sent]); sent++) {
+		outbox->arena_heads[outbox->ring.position % STP_CHANNEL_SLOTS] = outbox->arena_head;
+		stp_ring_publish(&outbox->ring);
+		bytes += stp_packet_header_size(&packets[sent]) + packets[sent].length;
+	}
+	stp_process_nudge(outbox->process);
+	stp_count(outbox->engine, STP_CTR_LOCAL_TX_PACKETS, sent);
+	stp_count(outbox->engine, STP_CTR_LOCAL_TX_BYTES, bytes);
+	return sent;
+}
+
+static struct stp_room endless_room(struct stp_link *link)
+{
+	(void)link;
+	return (struct stp_room){ ~0U, ~0U, ~0U };
+}
+
+static u32 discard_packets(const struct stp_route *route, const struct stp_qp *qp,
+			   const struct stp_packet *packets, u32 count)
+{
+	(void)qp;
+	(void)packets;
+	stp_count(stp_container_of(route->link, struct stp_outbox, link)->engine, STP_CTR_TX_DISCARDS,
+		  count);
+	return count;
+}
+
+static const struct stp_link_ops live_ops = { room, send_packets };
+static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets };
+
+struct stp_outbox *stp_outbox_create(struct stp_engine *engine, struct stp_process *process,
+				     struct stp_channel *channel, u32 threshold)
+{
+	struct stp_outbox *outbox = calloc(1, sizeof(*outbox));
+
+	if (!outbox)
+		return NULL;
+	stp_link_init(&outbox->link, &live_ops);
+	outbox->link.max_payload = STP_LOCAL_PAYLOAD;
+	outbox->link.threshold = threshold ? threshold : DEFAULT_THRESHOLD;
+	outbox->link.drained_at = engine->now;
+	outbox->engine = engine;
+	outbox->process = process;
+	outbox->channel = channel;
+	stp_channel_attach(&outbox->ring, channel);
+	return outbox;
+}
+
+void stp_outbox_destroy(struct stp_outbox *outbox)
+{
+	munmap(outbox->channel, sizeof(*outbox->channel));
+	free(outbox);
+}
+
+void stp_outbox_abandon(struct stp_outbox *outbox)
+{
+	outbox->link.ops = &abandoned_ops;
+	outbox->link.is_gone = true;
+	outbox->link.max_reference = STP_LOCAL_REFERENCE;
+	outbox->link.drained_at = 0;
+	outbox->num_lent = 0;
+}
+
+static bool write_half(struct stp_outbox *outbox, const struct stp_offer *offer)
+{
+	u32 position = stp_read_once(&offer->position), length = stp_read_once(&offer->length);
+	/* The kernel reads the offer's own list, which is how the receiver can withdraw it. */
+	struct stp_iovecs theirs = { offer->pieces, stp_min(stp_read_once(&offer->count), STP_MAX_SGE) };
+	struct iovec ours[STP_MAX_SGE];
+
+	for (u32 i = 0; i < outbox->num_lent; i++) {
+		const struct stp_lent *lent = lent_at(outbox, i);
+		u32 count;
+
+		if (lent->position != position || !lent->qp || length > lent->length)
+			continue;
+		count = stp_spans_slice(lent->spans, lent->num_spans, 0, length, ours);
+		return !stp_process_write(outbox->process, (struct stp_iovecs){ ours, count }, theirs,
+					  length);
+	}
+	return false;
+}
+
+bool stp_outbox_help(struct stp_outbox *outbox)
+{
+	struct stp_offer *offer = &outbox->channel->offer;
+	u32 open = STP_OFFER_OPEN;
+
+	if (!outbox->process->thread || stp_read_once(&offer->state) != open ||
+	    !__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_TAKEN, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return false;
+	__atomic_store_n(&offer->writer, stp_own_thread(), __ATOMIC_SEQ_CST);
+	stp_store_release(&offer->state, write_half(outbox, offer) ? STP_OFFER_DONE : STP_OFFER_FAILED);
+	return true;
+}
+
+static bool is_lent_under(const struct stp_lent *lent, u32 key)
+{
+	for (u32 i = 0; i < lent->num_spans; i++)
+		if (lent->spans[i].key == key)
+			return true;
+	return false;
+}
+
+void stp_outbox_revoke(struct stp_outbox *outbox, const struct stp_qp *qp, u32 key)
+{
+	if (outbox->num_lent)
+		reclaim(outbox);
+	for (u32 i = outbox->num_lent; i--;) {
+		struct stp_lent *lent = lent_at(outbox, i);
+		struct stp_loan *loan = lent->loan;
+
+		if (!lent->qp || (qp ? lent->qp != qp : !is_lent_under(lent, key)))
+			continue;
+		lent->qp = NULL;
+		if (__atomic_fetch_or(&loan->lease, STP_LEASE_REVOKED, __ATOMIC_SEQ_CST) &
+		    STP_LEASE_READING)
+			stp_process_wait(outbox->process, &loan->reader, &loan->lease,
+					 STP_LEASE_READING | STP_LEASE_REVOKED);
+	}
+}

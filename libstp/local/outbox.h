@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The sending end of a channel, as a link. */
+#ifndef STP_LOCAL_OUTBOX_H
+#define STP_LOCAL_OUTBOX_H
+
+#include "channel.h"
+#include "libstp/core/engine.h"
+#include "process.h"
+
+#define STP_MAX_LOANS 32
+
+/* Our own record of a loan, which lasts until its slot is consumed. */
+struct stp_lent {
+	struct stp_loan *loan;
+	const struct stp_qp *qp; /* NULL once revoked */
+	u32 position;
+	u32 length;
+	u32 num_spans;
+	struct stp_span spans[STP_MAX_SGE];
+};
+
+struct stp_outbox {
+	struct stp_link link;
+	struct stp_engine *engine;
+	struct stp_process *process;
+	struct stp_channel *channel;
+	struct stp_ring ring;
+	u32 arena_head, arena_tail; /* running totals of bytes */
+	u32 first_lent, num_lent;
+	u32 failed_loans;
+	u32 copy_only; /* bytes to send by copy, after a loan has failed */
+	u32 arena_heads[STP_CHANNEL_SLOTS]; /* after each slot */
+	struct stp_lent lent[STP_MAX_LOANS];
+};
+
+/* Takes over the mapping. A `threshold` of zero chooses the default. */
+struct stp_outbox *stp_outbox_create(struct stp_engine *engine, struct stp_process *process,
+				     struct stp_channel *channel, u32 threshold);
+void stp_outbox_destroy(struct stp_outbox *outbox);
+
+/* The receiver has gone: from now on packets vanish. */
+void stp_outbox_abandon(struct stp_outbox *outbox);
+
+/* Does the half of a copy that the receiver offers. Returns whether there was one. */
+bool stp_outbox_help(struct stp_outbox *outbox);
+
+/* See stp_host_revoke(). */
+void stp_outbox_revoke(struct stp_outbox *outbox, const struct stp_qp *qp, u32 key);
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "peers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "libstp/control/client.h"
+#include "libstp/os/shm.h"
+
+static struct stp_peer *find(const struct stp_peers *peers, u64 id)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (peer->id == id)
+			return peer;
+	return NULL;
+}
+
+static struct stp_peer *find_or_add(struct stp_peers *peers, u64 id, int page_fd, int doorbell)
+{
+	struct stp_peer *peer = find(peers, id);
+
+	if (peer)
+		return peer;
+	peer = calloc(1, sizeof(*peer));
+	if (!peer || stp_process_open(&peer->process, peers->own_page, page_fd, doorbell)) {
+		free(peer);
+		return NULL;
+	}
+	peer->id = id;
+	stp_list_append(&peers->list, &peer->node);
+	return peer;
+}
+
+static void destroy(struct stp_peer *peer)
+{
+	stp_list_remove(&peer->node);
+	stp_inbox_close(&peer->inbox);
+	if (peer->outbox)
+		stp_outbox_destroy(peer->outbox);
+	stp_process_close(&peer->process);
+	free(peer);
+}
+
+void stp_peers_free(struct stp_peers *peers)
+{
+	struct stp_peer *peer, *next;
+
+	stp_list_for_each_safe(peer, next, &peers->list, node)
+		destroy(peer);
+}
+
+static struct stp_channel *map_channel(int fd)
+{
+	return stp_shm_map(fd, sizeof(struct stp_channel), PROT_READ | PROT_WRITE);
+}
+
+static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp_peer **peer)
+{
+	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
+	struct stp_fds sent = { 1, { channel_fd } }, received;
+	struct stp_reply reply;
+	int error = stp_control_call(peers->control, &request, &sent, &reply, &received);
+
+	if (error)
+		return error;
+	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
+	stp_fds_close(&received);
+	return *peer ? 0 : -ENOMEM;
+}
+
+static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
+{
+	int fd = stp_shm_create("stp-channel", sizeof(struct stp_channel));
+	struct stp_channel *channel;
+	int error;
+
+	if (fd < 0)
+		return fd;
+	channel = map_channel(fd);
+	error = channel ? hand_over(peers, id, fd, peer) : -ENOMEM;
+	close(fd);
+	if (!error) {
+		(*peer)->outbox =
+			stp_outbox_create(peers->engine, &(*peer)->process, channel, peers->threshold);
+		error = (*peer)->outbox ? 0 : -ENOMEM;
+	}
+	if (error && channel)
+		munmap(channel, sizeof(*channel));
+	return error;
+}
+
+int stp_peers_get_route(struct stp_peers *peers, u64 id, struct stp_route *route)
+{
+	struct stp_peer *peer = find(peers, id);
+	int error = peer && peer->is_gone ? -ENOENT : 0;
+
+	if (!error && (!peer || !peer->outbox))
+		error = open_outbox(peers, id, &peer);
+	if (error)
+		return error;
+	peer->routes++;
+	route->link = &peer->outbox->link;
+	route->ends.peer = id;
+	route->host_data = peer;
+	return 0;
+}
+
+void stp_peers_put_route(struct stp_route *route)
+{
+	struct stp_peer *peer = route->host_data;
+
+	if (!--peer->routes && peer->is_gone)
+		destroy(peer);
+}
+
+void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
+{
+	struct stp_peer *peer = fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
+	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
+
+	if (!channel) {
+		stp_count(peers->engine, STP_CTR_RING_FAULTS, 1);
+		return;
+	}
+	stp_inbox_close(&peer->inbox);
+	stp_inbox_open(&peer->inbox, peers->engine, &peer->process, channel, id);
+	peer->inbox.from_self = id == peers->own_id;
+}
+
+void stp_peers_remove(struct stp_peers *peers, u64 id)
+{
+	struct stp_peer *peer = find(peers, id);
+
+	if (!peer)
+		return;
+	for (u32 i = 0; i < STP_CHANNEL_SLOTS && stp_inbox_has_mail(&peer->inbox); i++)
+		stp_inbox_deliver(&peer->inbox);
+	stp_inbox_close(&peer->inbox);
+	peer->is_gone = true;
+	if (peer->routes)
+		stp_outbox_abandon(peer->outbox);
+	else
+		destroy(peer);
+}
+
+bool stp_peers_poll(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+	bool worked = false;
+
+	stp_list_for_each(peer, &peers->list, node) {
+		if (peer->outbox && peer->outbox->num_lent)
+			worked |= stp_outbox_help(peer->outbox);
+		if (stp_inbox_has_mail(&peer->inbox)) {
+			stp_inbox_deliver(&peer->inbox);
+			worked = true;
+		}
+	}
+	return worked;
+}
+
+bool stp_peers_have_mail(const struct stp_peers *peers)
+{
+	const struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (stp_inbox_has_mail(&peer->inbox))
+			return true;
+	return false;
+}
+
+void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (peer->outbox)
+			stp_outbox_revoke(peer->outbox, qp, key);
+}

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The process behind another context: waking it, copying to and from it, waiting for it. */
+#ifndef STP_LOCAL_PROCESS_H
+#define STP_LOCAL_PROCESS_H
+
+#include <sys/uio.h>
+
+#include "libstp/control/pages.h"
+
+struct stp_process {
+	struct stp_context_page *page;
+	int doorbell;
+	/*
+	 * Its progress thread, or zero if we cannot reach its memory. Unlike the process's id,
+	 * this one stops naming anything when the process calls exec.
+	 */
+	pid_t thread;
+};
+
+/* Keeps neither descriptor. `own` is this context's page. */
+int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
+		     int doorbell);
+void stp_process_close(struct stp_process *process);
+
+/* Rings a context's doorbell. */
+void stp_doorbell_ring(int doorbell);
+
+/* Makes sure that it notices what has just been published. */
+static inline void stp_process_nudge(const struct stp_process *process)
+{
+	u32 *attention = &process->page->attention;
+	u32 asleep = STP_ATTENTION_ASLEEP;
+
+	/* A context that stops polling looks once more after a while, so this needs no fence. */
+	if (stp_read_once(attention) == STP_ATTENTION_POLLED)
+		return;
+	stp_full_barrier();
+	if (stp_read_once(attention) == asleep &&
+	    __atomic_compare_exchange_n(attention, &asleep, STP_ATTENTION_AWAKE, false,
+					__ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		stp_doorbell_ring(process->doorbell);
+}
+
+struct stp_iovecs {
+	const struct iovec *iov;
+	u32 count;
+};
+
+/* Each copies all `length` bytes or fails. After a refusal, `thread` is zero. */
+int stp_process_read(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
+		     u32 length);
+int stp_process_write(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
+		      u32 length);
+
+/* Waits a few milliseconds at most for `*word` to change from `value`. Returns whether it has. */
+bool stp_wait_briefly(const u32 *word, u32 value);
+
+/* Waits for the same for as long as `thread` of the process could be inside a system call. */
+void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
+		      u32 value);
+
+pid_t stp_own_thread(void);
+
+/* In the child of a fork. */
+void stp_forget_own_thread(void);
+
+#endif

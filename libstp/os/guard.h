@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Access to memory that the program may have unmapped. A fault inside these functions makes them
+ * fail with -EFAULT; any other fault goes to the program's own handler, or kills it as usual.
+ */
+#ifndef STP_OS_GUARD_H
+#define STP_OS_GUARD_H
+
+#include <stddef.h>
+
+/* Installs the handlers for SIGSEGV and SIGBUS, once. */
+void stp_guard_install(void);
+
+int stp_guarded_copy(void *to, const void *from, size_t size);
+
+/* `function` may be cut short anywhere, so it must hold nothing. */
+int stp_guarded_call(void (*function)(void *argument), void *argument);
+
+#endif

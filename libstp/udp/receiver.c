@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * While Data is due, a look at the first header of a datagram tells where all its packets should
+ * belong, and the kernel scatters their payloads there. Those that prove to be something else
+ * are moved to where a plain receive would have put them.
+ */
+#include "receiver.h"
+
+#include <errno.h>
+#include <linux/sock_diag.h>
+
+#include "address.h"
+#include "libstp/core/scheduled/scheduled.h"
+#include "libstp/os/spans.h"
+
+/* After a fault, long enough for a copy to find the same fault and report it. */
+#define COPY_ONLY_DATAGRAMS 1024
+
+/* The packets of a datagram whose payloads were received in place. */
+struct placement {
+	struct stp_packet first;
+	u32 num_spans;
+	u32 count;
+};
+
+u32 stp_receiver_budget(int fd)
+{
+	socklen_t size = sizeof(int);
+	int bytes = 0;
+
+	/* The kernel charges up to twice a packet's size, and frees a quarter of the buffer late. */
+	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
+	return bytes / 3;
+}
+
+void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine, int fd, u16 port)
+{
+	u32 memory[SK_MEMINFO_VARS] = {};
+	socklen_t size = sizeof(memory);
+
+	receiver->engine = engine;
+	receiver->fd = fd;
+	receiver->port = port;
+	/* The socket has served other contexts. */
+	stp_listener_take_multicast(fd, false);
+	stp_listener_report_headers(fd, false);
+	getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &size);
+	receiver->socket_drops = memory[SK_MEMINFO_DROPS];
+}
+
+void stp_receiver_close(struct stp_receiver *receiver)
+{
+	if (receiver->fd >= 0)
+		close(receiver->fd);
+	receiver->fd = -1;
+}
+
+static int receive(struct stp_receiver *receiver, size_t num_iov, int flags,
+		   struct stp_datagram *datagram)
+{
+	int error = stp_listener_receive(receiver->fd, receiver->port, receiver->iov, num_iov, flags,
+					 datagram);
+
+	if (!error)
+		receiver->origin = (struct stp_origin){
+			.source = datagram->flow.source,
+			.destination = datagram->flow.destination,
+			.traffic_class = datagram->flow.traffic_class,
+			.hop_limit = datagram->flow.hop_limit,
+		};
+	return error;
+}
+
+static u32 segment_length(const struct stp_datagram *datagram, u32 offset)
+{
+	return stp_min(datagram->segment_size, datagram->length - offset);
+}
+
+/* Lays out the receive of the datagram whose first header is staged. Returns the entries used. */
+static u32 plan(struct stp_receiver *receiver, const struct stp_datagram *datagram,
+		struct placement *placement)
+{
+	u32 offset = 0, payload = 0, room = 0, num_iov = 0;
+
+	placement->first.origin = &receiver->origin;
+	if (stp_packet_parse(&placement->first, receiver->staging, segment_length(datagram, 0),
+			     STP_FRAMING_UDP) &&
+	    placement->first.length + STP_DATA_HEADERS == datagram->segment_size)
+		placement->num_spans = stp_engine_predict(receiver->engine, &placement->first,
+							  datagram->length, receiver->spans);
+	for (u32 i = 0; i < placement->num_spans; i++)
+		room += receiver->spans[i].length;
+
+	while (offset < datagram->length && placement->count < STP_BURST_PACKETS) {
+		u32 length = stp_excess(segment_length(datagram, offset), STP_DATA_HEADERS);
+
+		if (!length || payload + length > room)
+			break;
+		receiver->iov[num_iov++] = (struct iovec){ receiver->staging + offset, STP_DATA_HEADERS };
+		num_iov += stp_spans_slice(receiver->spans, placement->num_spans, payload, length,
+					   receiver->iov + num_iov);
+		offset += STP_DATA_HEADERS + length;
+		payload += length;
+		placement->count++;
+	}
+	receiver->iov[num_iov] = (struct iovec){ receiver->staging + offset, STP_MAX_DATAGRAM - offset };
+	return num_iov + 1;
+}
+
+static bool follows(const struct stp_packet *packet, const struct stp_packet *first, u32 index, u32 size)
+{
+	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
+	       packet->cookie == first->cookie && packet->stream == first->stream &&
+	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
+	       packet->length + STP_DATA_HEADERS == size;
+}
+
+/* Moves the payloads from `index` on back to the staging area. */
+static void take_back(struct stp_receiver *receiver, const struct stp_datagram *datagram,
+		      struct placement *placement, u32 index)
+{
+	for (u32 i = index; i < placement->count; i++) {
+		u32 offset = i * datagram->segment_size;
+
+		stp_spans_read(receiver->spans, placement->num_spans, i * placement->first.length,
+			       segment_length(datagram, offset) - STP_DATA_HEADERS,
+			       receiver->staging + offset + STP_DATA_HEADERS);
+	}
+	placement->count = index;
+}
+
+static bool check(struct stp_receiver *receiver, const struct stp_datagram *datagram,
+		  struct placement *placement, u32 index, struct stp_packet *packet)
+{
+	u32 offset = index * datagram->segment_size, size = segment_length(datagram, offset);
+	const u8 *data = receiver->staging + offset;
+
+	if (index < placement->count) {
+		if (likely(data[0] == STP_OP_DATA &&
+			   stp_packet_parse(packet, data, size, STP_FRAMING_UDP) &&
+			   follows(packet, &placement->first, index, size))) {
+			packet->form = STP_PAYLOAD_PLACED;
+			return true;
+		}
+		take_back(receiver, datagram, placement, index);
+	}
+	if (unlikely(!stp_packet_parse(packet, data, size, STP_FRAMING_UDP))) {
+		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
+		return false;
+	}
+	if (unlikely(!(packet->traits & STP_LACKS_ICRC) &&
+		     !stp_icrc_check(&datagram->flow, index, data, size))) {
+		stp_count(receiver->engine, STP_CTR_RX_BAD_ICRC, 1);
+		return false;
+	}
+	return true;
+}
+
+static void deliver(struct stp_receiver *receiver, const struct stp_datagram *datagram,
+		    struct placement *placement)
+{
+	struct stp_engine *engine = receiver->engine;
+	u32 segments = datagram->length ? (datagram->length - 1) / datagram->segment_size + 1 : 1;
+	u32 count = 0;
+
+	stp_count(engine, STP_CTR_UDP_RX_PACKETS, segments);
+	stp_count(engine, STP_CTR_UDP_RX_BYTES,
+		  datagram->length + segments * stp_ip_udp_size(&datagram->flow.source));
+	if (unlikely(stp_before(receiver->socket_drops, datagram->socket_drops))) {
+		stp_count(engine, STP_CTR_RX_SOCKET_DROPS,
+			  datagram->socket_drops - receiver->socket_drops);
+		receiver->socket_drops = datagram->socket_drops;
+	}
+	for (u32 i = 0; i < segments; i++) {
+		receiver->packets[count].origin = &receiver->origin;
+		count += check(receiver, datagram, placement, i, &receiver->packets[count]);
+		if (count == STP_BURST_PACKETS || i + 1 == segments) {
+			stp_engine_receive(engine, receiver->packets, count);
+			count = 0;
+		}
+	}
+}
+
+bool stp_receiver_poll(struct stp_receiver *receiver)
+{
+	struct placement placement;
+	struct stp_datagram datagram;
+	u32 num_iov = 1;
+	int error;
+
+	if (receiver->fd < 0)
+		return false;
+	placement.num_spans = 0;
+	placement.count = 0;
+	receiver->iov[0] = (struct iovec){ receiver->staging, STP_MAX_DATAGRAM };
+	if (stp_engine_expects_data(receiver->engine) && !receiver->copy_only) {
+		receiver->iov[0].iov_len = STP_MAX_HEADERS;
+		if (receive(receiver, 1, MSG_PEEK, &datagram))
+			return false;
+		num_iov = plan(receiver, &datagram, &placement);
+	}
+	error = receive(receiver, num_iov, 0, &datagram);
+	if (error == -EFAULT)
+		receiver->copy_only = COPY_ONLY_DATAGRAMS;
+	if (error)
+		return error == -EFAULT;
+	receiver->copy_only -= receiver->copy_only != 0;
+	if (unlikely(datagram.length > STP_MAX_DATAGRAM))
+		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
+	else
+		deliver(receiver, &datagram, &placement);
+	return true;
+}

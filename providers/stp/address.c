@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Address handles and multicast groups. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "provider.h"
+
+static struct stp_gid gid_from(const union ibv_gid *gid)
+{
+	struct stp_gid ours;
+
+	memcpy(ours.raw, gid->raw, sizeof(ours.raw));
+	return ours;
+}
+
+int stp_address_from_attr(struct ibv_context *context, const struct ibv_ah_attr *attr,
+			  struct stp_address *address)
+{
+	const u8 highest_service_level = 15;
+
+	*address = (struct stp_address){};
+	if (attr->is_global)
+		*address = (struct stp_address){
+			.gid = gid_from(&attr->grh.dgid),
+			.source_index = attr->grh.sgid_index,
+			.traffic_class = attr->grh.traffic_class,
+			.hop_limit = attr->grh.hop_limit,
+		};
+	if (attr->port_num != STP_PORT || attr->sl > highest_service_level)
+		return EINVAL;
+	return COMMAND(context, check_address, address);
+}
+
+struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	u32 *count = &to_stp(context, pd->context)->num_ahs;
+	struct stp_verbs_ah *ah = calloc(1, sizeof(*ah));
+	int error = ah ? stp_address_from_attr(pd->context, attr, &ah->address) : ENOMEM;
+
+	if (error)
+		return stp_refuse(ah, error);
+	if (__atomic_fetch_add(count, 1, __ATOMIC_RELAXED) >= STP_MAX_AHS) {
+		stp_release(count);
+		return stp_refuse(ah, ENOMEM);
+	}
+	stp_pd_hold(pd);
+	return &ah->ibv;
+}
+
+int stp_destroy_ah(struct ibv_ah *ah)
+{
+	stp_release(&to_stp(context, ah->context)->num_ahs);
+	stp_pd_release(ah->pd);
+	free(ah);
+	return 0;
+}
+
+int stp_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	struct stp_gid group = gid_from(gid);
+
+	(void)lid;
+	return COMMAND(qp->context, attach, to_stp(qp, qp)->handle, &group);
+}
+
+int stp_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	struct stp_gid group = gid_from(gid);
+
+	(void)lid;
+	return COMMAND(qp->context, detach, to_stp(qp, qp)->handle, &group);
+}

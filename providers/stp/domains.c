@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Protection, parent and thread domains. */
+#include <stdlib.h>
+
+#include "provider.h"
+
+struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
+{
+	struct stp_verbs_pd *pd = calloc(1, sizeof(*pd));
+	struct stp_created created;
+	int error = pd ? COMMAND(context, create_pd, &created) : ENOMEM;
+
+	if (error)
+		return stp_refuse(pd, error);
+	pd->handle = created.handle;
+	return &pd->ibv;
+}
+
+/* A program's allocators are welcome but never called: the rings are the device's own. */
+struct ibv_pd *stp_alloc_parent_domain(struct ibv_context *context,
+				       struct ibv_parent_domain_init_attr *attr)
+{
+	const u32 known =
+		IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
+	struct stp_verbs_pd *pd;
+
+	if (!attr->pd || attr->pd->context != context || attr->comp_mask & ~known)
+		return stp_refuse(NULL, EINVAL);
+	pd = calloc(1, sizeof(*pd));
+	if (!pd)
+		return NULL;
+	pd->ibv.context = context;
+	pd->real = to_stp(pd, attr->pd);
+	pd->handle = pd->real->handle;
+	pd->td = to_stp(td, attr->td);
+	stp_hold(&pd->real->users);
+	if (pd->td)
+		stp_hold(&pd->td->users);
+	return &pd->ibv;
+}
+
+int stp_dealloc_pd(struct ibv_pd *ibv)
+{
+	struct stp_verbs_pd *pd = to_stp(pd, ibv);
+	int error = stp_load_acquire(&pd->users) ? EBUSY : 0;
+
+	if (!error && !pd->real)
+		error = COMMAND(ibv->context, destroy, pd->handle, NULL);
+	if (error)
+		return error;
+	if (pd->real)
+		stp_release(&pd->real->users);
+	if (pd->td)
+		stp_release(&pd->td->users);
+	free(pd);
+	return 0;
+}
+
+struct ibv_td *stp_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr)
+{
+	struct stp_verbs_td *td;
+
+	if (attr->comp_mask)
+		return stp_refuse(NULL, EINVAL);
+	td = calloc(1, sizeof(*td));
+	if (!td)
+		return NULL;
+	td->ibv.context = context;
+	return &td->ibv;
+}
+
+int stp_dealloc_td(struct ibv_td *td)
+{
+	if (stp_load_acquire(&to_stp(td, td)->users))
+		return EBUSY;
+	free(td);
+	return 0;
+}

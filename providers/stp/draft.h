@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Writing send descriptors, for ibv_post_send() and the ibv_wr_* builders alike. A draft is a
+ * slot that has been filled but not published. The queue's lock must be held; failures are a
+ * positive errno.
+ */
+#ifndef STP_PROVIDER_DRAFT_H
+#define STP_PROVIDER_DRAFT_H
+
+#include <string.h>
+
+#include "provider.h"
+
+static inline struct stp_send_wqe *stp_latest_draft(const struct stp_verbs_qp *qp)
+{
+	return stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + qp->sq.drafts - 1);
+}
+
+static inline int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u32 flags)
+{
+	struct stp_verbs_sq *sq = &qp->sq;
+	struct stp_send_wqe *wqe;
+
+	if (unlikely(stp_read_once(&qp->state) < IBV_QPS_RTS || opcode >= STP_NUM_WR_OPCODES ||
+		     !(sq->opcodes >> opcode & 1) || flags & IBV_SEND_IP_CSUM))
+		return EINVAL;
+	if (unlikely(sq->ring.position + sq->drafts - stp_load_acquire(&sq->retired) >=
+		     qp->caps.max_send_wr))
+		return ENOMEM;
+	sq->drafts++;
+	wqe = stp_latest_draft(qp);
+	wqe->opcode = opcode;
+	wqe->flags = flags & (STP_SEND_FENCE | STP_SEND_SIGNALED | STP_SEND_SOLICITED);
+	wqe->count = 0;
+	wqe->wr_id = wr_id;
+	return 0;
+}
+
+static inline int stp_draft_sges(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
+				 const struct ibv_sge *list, size_t count)
+{
+	if (unlikely(count > qp->caps.max_send_sge))
+		return EINVAL;
+	wqe->flags &= ~STP_SEND_INLINE;
+	wqe->count = count;
+	stp_copy_sges(wqe->sge, list, count);
+	return 0;
+}
+
+static inline bool stp_draft_may_be_inline(const struct stp_send_wqe *wqe)
+{
+	return wqe->opcode <= STP_WR_SEND_IMM || wqe->opcode == STP_WR_SEND_INV ||
+	       wqe->opcode == STP_WR_ATOMIC_WRITE;
+}
+
+/* Appends to the draft's inline data. The word of an ATOMIC WRITE always fits. */
+static inline int stp_draft_inline(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
+				   const void *bytes, size_t length)
+{
+	u32 room = wqe->opcode == STP_WR_ATOMIC_WRITE ? sizeof(u64) : qp->caps.max_inline;
+
+	if (unlikely(length > room - wqe->count))
+		return ENOMEM;
+	if (length)
+		memcpy((u8 *)wqe->sge + wqe->count, bytes, length);
+	wqe->flags |= STP_SEND_INLINE;
+	wqe->count += length;
+	return 0;
+}
+
+static inline void stp_draft_remote(struct stp_send_wqe *wqe, u32 rkey, u64 address)
+{
+	wqe->rkey = rkey;
+	wqe->remote.address = address;
+}
+
+static inline int stp_draft_destination(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
+					struct ibv_ah *ah, u32 qpn, u32 qkey)
+{
+	if (unlikely(!ah || ah->context != qp->ibv.context))
+		return EINVAL;
+	wqe->ud.address = to_stp(ah, ah)->address;
+	wqe->ud.qpn = qpn;
+	wqe->ud.qkey = qkey;
+	return 0;
+}
+
+static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *mw, u32 new_key,
+				 const struct ibv_mw_bind_info *info)
+{
+	if (!mw || (info->length && !info->mr) ||
+	    info->mw_access_flags & ~(STP_ACCESS_REMOTE | STP_ACCESS_ZERO_BASED | STP_ACCESS_LOCAL_WRITE))
+		return EINVAL;
+	wqe->rkey = mw->handle;
+	wqe->immediate = new_key;
+	wqe->bind.address = info->addr;
+	wqe->bind.length = info->length;
+	wqe->bind.region = info->mr ? info->mr->lkey : 0;
+	wqe->bind.access = info->mw_access_flags;
+	return 0;
+}
+
+/* Publishes the drafts, releases the lock and rings the doorbell. */
+static inline void stp_drafts_submit(struct stp_verbs_qp *qp)
+{
+	bool any = qp->sq.drafts;
+
+	for (; qp->sq.drafts; qp->sq.drafts--)
+		stp_ring_publish(&qp->sq.ring);
+	stp_unlock(&qp->sq.lock);
+	if (any)
+		qp->device->ops->doorbell(qp->device, qp->handle);
+}
+
+#endif

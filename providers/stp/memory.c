@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Memory regions and windows. */
+#include <stdlib.h>
+
+#include "provider.h"
+
+struct stp_verbs_mr {
+	struct ibv_mr ibv;
+	char library_private[STP_MR_PRIVATE_BYTES];
+	struct stp_region region;
+};
+
+static void describe(struct stp_region *region, const void *address, size_t length, uint64_t iova)
+{
+	region->address = (uintptr_t)address;
+	region->length = length;
+	region->iova = region->access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
+}
+
+struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, int access)
+{
+	struct stp_verbs_mr *mr = calloc(1, sizeof(*mr));
+	u32 key = 0;
+	int error;
+
+	if (!mr)
+		return NULL;
+	mr->region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
+	describe(&mr->region, address, length, iova);
+	error = COMMAND(pd->context, register_region, to_stp(pd, pd)->handle, &mr->region, &key);
+	if (error)
+		return stp_refuse(mr, error);
+	stp_pd_hold(pd);
+	mr->ibv.handle = key;
+	mr->ibv.lkey = key;
+	mr->ibv.rkey = key;
+	return &mr->ibv;
+}
+
+int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address, size_t length,
+		 int access)
+{
+	struct stp_verbs_mr *mr = to_stp(mr, ibv);
+	struct stp_region region = mr->region;
+	int error;
+
+	if (!(flags & IBV_REREG_MR_CHANGE_PD))
+		pd = ibv->pd;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
+		describe(&region, address, length, (uintptr_t)address);
+	error = !flags || pd->context != ibv->context ?
+			EINVAL :
+			COMMAND(ibv->context, register_region, to_stp(pd, pd)->handle, &region,
+				&ibv->handle);
+	if (error) {
+		errno = error;
+		return error;
+	}
+	stp_pd_hold(pd);
+	stp_pd_release(ibv->pd);
+	mr->region = region;
+	return 0;
+}
+
+int stp_dereg_mr(struct ibv_mr *mr)
+{
+	int error = COMMAND(mr->context, deregister_region, mr->handle);
+
+	if (error)
+		return error;
+	stp_pd_release(mr->pd);
+	free(mr);
+	return 0;
+}
+
+int stp_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+		  struct ibv_sge *list, uint32_t count)
+{
+	int error = 0;
+
+	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
+		return EOPNOTSUPP;
+	if (flags & ~IBV_ADVISE_MR_FLAG_FLUSH)
+		return EINVAL;
+	for (uint32_t i = 0; i < count && !error; i++)
+		error = COMMAND(pd->context, prefetch, to_stp(pd, pd)->handle,
+				&(struct stp_sge){ list[i].addr, list[i].length, list[i].lkey },
+				(enum stp_advice)advice);
+	return error;
+}
+
+struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct ibv_mw *mw = calloc(1, sizeof(*mw));
+	u32 key;
+	int error = mw ? COMMAND(pd->context, create_window, to_stp(pd, pd)->handle, type, &key) : ENOMEM;
+
+	if (error)
+		return stp_refuse(mw, error);
+	stp_pd_hold(pd);
+	*mw = (struct ibv_mw){ .context = pd->context, .pd = pd, .rkey = key, .handle = key, .type = type };
+	return mw;
+}
+
+int stp_dealloc_mw(struct ibv_mw *mw)
+{
+	int error = COMMAND(mw->context, destroy_window, mw->handle);
+
+	if (error)
+		return error;
+	stp_pd_release(mw->pd);
+	free(mw);
+	return 0;
+}

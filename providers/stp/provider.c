@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The provider's entry: the table of verbs, and opening and closing the device. */
+#include "provider.h"
+
+#include <stdlib.h>
+
+/* The device ABI uses the numbers of verbs, so nothing is translated. */
+#define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours " is not " #theirs)
+SAME(STP_QP_UD, IBV_QPT_UD);
+SAME(STP_QP_ERR, IBV_QPS_ERR);
+SAME(STP_ACCESS_HUGETLB, IBV_ACCESS_HUGETLB);
+SAME(STP_WR_SEND_INV, IBV_WR_SEND_WITH_INV);
+SAME(STP_WR_ATOMIC_WRITE, IBV_WR_ATOMIC_WRITE);
+SAME(STP_SEND_INLINE, IBV_SEND_INLINE);
+SAME(STP_WC_RNR_RETRY_EXC_ERR, IBV_WC_RNR_RETRY_EXC_ERR);
+SAME(STP_WC_ATOMIC_WRITE, IBV_WC_ATOMIC_WRITE);
+SAME(STP_WC_RECV_WRITE_IMM, IBV_WC_RECV_RDMA_WITH_IMM);
+SAME(STP_WC_WITH_INV, IBV_WC_WITH_INV);
+SAME(STP_EVENT_GID_CHANGE, IBV_EVENT_GID_CHANGE);
+SAME(STP_ATTR_DEST_QPN, IBV_QP_DEST_QPN);
+SAME(STP_ADVICE_NO_FAULT, IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT);
+SAME(sizeof(struct stp_sge), sizeof(struct ibv_sge));
+
+void *stp_refuse(void *object, int error)
+{
+	free(object);
+	errno = error;
+	return NULL;
+}
+
+void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acknowledged,
+		    u32 count)
+{
+	pthread_mutex_lock(mutex);
+	while ((s32)(*acknowledged - count) < 0)
+		pthread_cond_wait(cond, mutex);
+	pthread_mutex_unlock(mutex);
+}
+
+static int open_context(struct ibv_context *ibv)
+{
+	struct stp_verbs_context *context = to_stp(context, ibv);
+	struct stp_device_info info = {};
+	int error = stp_user_device_open(&context->device);
+
+	if (error)
+		return -error;
+	ibv->async_fd = context->device->async_fd;
+	ibv->num_comp_vectors = 1;
+	context->device->ops->query(context->device, &info);
+	context->strict = info.strict;
+	return 0;
+}
+
+static void free_context(struct ibv_context *context)
+{
+	device_of(context)->ops->close(device_of(context));
+	stp_driver_free_context(context);
+}
+
+#define VERB(mirror, distance, function) { mirror, distance, (stp_verb_function)(function) }
+#define DIRECT(name)			 VERB(STP_BASE_MIRROR(name), 0, stp_##name)
+#define WRAPPED(name)			 VERB(STP_BASE_MIRROR(_compat_##name), 0, stp_##name)
+#define EXTENDED(name)			 VERB(STP_EXTENDED_MIRROR(name), 0, stp_##name)
+
+/* libibverbs answers EOPNOTSUPP for every verb that is not here. */
+static const struct stp_verb verbs[] = {
+	DIRECT(alloc_mw),
+	DIRECT(bind_mw),
+	DIRECT(dealloc_mw),
+	DIRECT(poll_cq),
+	DIRECT(post_recv),
+	DIRECT(post_send),
+	DIRECT(post_srq_recv),
+	DIRECT(req_notify_cq),
+	WRAPPED(alloc_pd),
+	WRAPPED(attach_mcast),
+	WRAPPED(create_ah),
+	WRAPPED(create_cq),
+	WRAPPED(create_qp),
+	WRAPPED(create_srq),
+	WRAPPED(dealloc_pd),
+	WRAPPED(dereg_mr),
+	WRAPPED(destroy_ah),
+	WRAPPED(destroy_cq),
+	WRAPPED(destroy_qp),
+	WRAPPED(destroy_srq),
+	WRAPPED(detach_mcast),
+	WRAPPED(modify_qp),
+	WRAPPED(modify_srq),
+	WRAPPED(query_qp),
+	WRAPPED(query_srq),
+	WRAPPED(reg_mr),
+	WRAPPED(rereg_mr),
+	WRAPPED(resize_cq),
+	EXTENDED(advise_mr),
+	EXTENDED(alloc_parent_domain),
+	EXTENDED(alloc_td),
+	EXTENDED(create_qp_ex),
+	EXTENDED(create_srq_ex),
+	EXTENDED(dealloc_td),
+	EXTENDED(query_device_ex),
+	EXTENDED(query_rt_values),
+	/* The library's table is in alphabetical order. */
+	VERB(STP_BASE_MIRROR(_compat_create_cq), 1, stp_create_cq_ex),
+	VERB(STP_EXTENDED_MIRROR(free_dm), -1, free_context),
+	VERB(STP_EXTENDED_MIRROR(query_device_ex), 2, stp_query_port),
+};
+
+__attribute__((constructor)) static void register_provider(void)
+{
+	static const struct stp_driver driver = {
+		.verbs = verbs,
+		.num_verbs = STP_ARRAY_SIZE(verbs),
+		.context_size = sizeof(struct stp_verbs_context),
+		.open = open_context,
+	};
+
+	stp_driver_register(&driver);
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The life of a queue pair. */
+#include <stdlib.h>
+
+#include "provider.h"
+
+static bool belongs(const struct ibv_context *context, const struct ibv_qp_init_attr *attr)
+{
+	return attr->send_cq && attr->send_cq->context == context && attr->recv_cq &&
+	       attr->recv_cq->context == context && (!attr->srq || attr->srq->context == context);
+}
+
+static struct stp_qp_request make_request(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr)
+{
+	const struct ibv_qp_cap *cap = &attr->cap;
+
+	return (struct stp_qp_request){
+		.pd = to_stp(pd, pd)->handle,
+		.send_cq = to_stp(cq, attr->send_cq)->handle,
+		.recv_cq = to_stp(cq, attr->recv_cq)->handle,
+		.srq = attr->srq ? to_stp(srq, attr->srq)->handle : 0,
+		.caps = {
+			.max_send_wr = cap->max_send_wr,
+			.max_recv_wr = attr->srq ? 0 : cap->max_recv_wr,
+			.max_send_sge = stp_max(cap->max_send_sge, 1),
+			.max_recv_sge = attr->srq ? 0 : stp_max(cap->max_recv_sge, 1),
+			.max_inline = cap->max_inline_data,
+		},
+		.type = attr->qp_type,
+		.signal_all = attr->sq_sig_all,
+	};
+}
+
+static struct ibv_qp_cap public_caps(const struct stp_qp_caps *caps)
+{
+	return (struct ibv_qp_cap){ caps->max_send_wr, caps->max_recv_wr, caps->max_send_sge,
+				    caps->max_recv_sge, caps->max_inline };
+}
+
+static void fill_public(struct ibv_qp *qp, struct ibv_pd *pd, const struct ibv_qp_init_attr *attr)
+{
+	qp->context = pd->context;
+	qp->qp_context = attr->qp_context;
+	qp->pd = pd;
+	qp->send_cq = attr->send_cq;
+	qp->recv_cq = attr->recv_cq;
+	qp->srq = attr->srq;
+	qp->qp_type = attr->qp_type;
+	qp->state = IBV_QPS_RESET;
+	pthread_mutex_init(&qp->mutex, NULL);
+	pthread_cond_init(&qp->cond, NULL);
+}
+
+static bool is_supported(enum ibv_qp_type type)
+{
+	return type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD;
+}
+
+struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct stp_qp_request request;
+	struct stp_created created;
+	struct stp_verbs_qp *qp;
+	int error;
+
+	if (!is_supported(attr->qp_type))
+		return stp_refuse(NULL, EOPNOTSUPP);
+	if (!belongs(pd->context, attr))
+		return stp_refuse(NULL, EINVAL);
+	qp = calloc(1, sizeof(*qp));
+	request = make_request(pd, attr);
+	request.element = (uintptr_t)qp;
+	error = qp ? COMMAND(pd->context, create_qp, &request, &created) : ENOMEM;
+	if (error)
+		return stp_refuse(qp, error);
+
+	stp_pd_hold(pd);
+	fill_public(&qp->ibv, pd, attr);
+	qp->ibv.qp_num = created.qpn;
+	qp->ibv.handle = created.qpn;
+	qp->device = device_of(pd->context);
+	qp->handle = created.handle;
+	qp->caps = request.caps;
+	qp->signal_all = request.signal_all;
+	qp->sq.opcodes = stp_wr_opcodes(request.type);
+	stp_ring_attach(&qp->sq.ring, created.ring);
+	qp->rq = attr->srq ? &to_stp(srq, attr->srq)->rq : &qp->own_rq;
+	if (!attr->srq)
+		stp_rq_attach(qp->rq, created.receive_ring, qp->caps.max_recv_wr, qp->caps.max_recv_sge);
+	attr->cap = public_caps(&qp->caps);
+	return &qp->ibv;
+}
+
+/* The bits of send_ops_flags are those of the opcodes, but for the last. */
+static u64 builders_of(enum ibv_qp_type type)
+{
+	u64 opcodes = stp_wr_opcodes((enum stp_qp_type)type);
+
+	if (opcodes >> STP_WR_ATOMIC_WRITE & 1)
+		opcodes ^= 1 << STP_WR_ATOMIC_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE;
+	return opcodes;
+}
+
+struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	const u32 known =
+		IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	bool builds = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	struct ibv_qp *qp;
+
+	if (attr->comp_mask & ~known || !is_supported(attr->qp_type) ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
+	    (builds && attr->send_ops_flags & ~builders_of(attr->qp_type)))
+		return stp_refuse(NULL, EOPNOTSUPP);
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context)
+		return stp_refuse(NULL, EINVAL);
+	qp = stp_create_qp(attr->pd, (struct ibv_qp_init_attr *)attr);
+	if (!qp || !builds)
+		return qp;
+	stp_qp_set_builders(&to_stp(qp, qp)->ex);
+	if (stp_driver_mark_extended(qp))
+		return qp;
+	stp_destroy_qp(qp);
+	return stp_refuse(NULL, EOPNOTSUPP);
+}
+
+static void forget_completions(struct stp_verbs_qp *qp)
+{
+	stp_cq_forget_qp(to_stp(cq, qp->ibv.send_cq), qp);
+	if (qp->ibv.recv_cq != qp->ibv.send_cq)
+		stp_cq_forget_qp(to_stp(cq, qp->ibv.recv_cq), qp);
+}
+
+static void forget_work(struct stp_verbs_qp *qp)
+{
+	forget_completions(qp);
+	stp_store_release(&qp->sq.retired, qp->sq.ring.position);
+	stp_store_release(&qp->own_rq.polled, qp->own_rq.ring.position);
+}
+
+/* X(ours, theirs) */
+#define ATTRIBUTES(X)                          \
+	X(state, qp_state)                     \
+	X(cur_state, cur_qp_state)             \
+	X(access, qp_access_flags)             \
+	X(qkey, qkey)                          \
+	X(path_mtu, path_mtu)                  \
+	X(rq_psn, rq_psn)                      \
+	X(sq_psn, sq_psn)                      \
+	X(dest_qpn, dest_qp_num)               \
+	X(pkey_index, pkey_index)              \
+	X(port, port_num)                      \
+	X(timeout, timeout)                    \
+	X(retry_count, retry_cnt)              \
+	X(rnr_retry, rnr_retry)                \
+	X(min_rnr_timer, min_rnr_timer)        \
+	X(max_reads, max_rd_atomic)            \
+	X(max_dest_reads, max_dest_rd_atomic)  \
+	X(migration_state, path_mig_state)     \
+	X(notify_drained, en_sqd_async_notify) \
+	X(draining, sq_draining)
+#define FROM_VERBS(ours, theirs) .ours = attr->theirs,
+#define TO_VERBS(ours, theirs)	 .theirs = now.ours,
+
+int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
+{
+	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	struct stp_qp_attr wanted = { ATTRIBUTES(FROM_VERBS) };
+	int error = 0;
+
+	if (mask & IBV_QP_RATE_LIMIT)
+		return EOPNOTSUPP;
+	if (mask & IBV_QP_AV)
+		error = stp_address_from_attr(ibv->context, &attr->ah_attr, &wanted.address);
+	if (!error)
+		error = COMMAND(ibv->context, modify_qp, qp->handle, &wanted, mask);
+	if (error)
+		return error;
+	if (mask & IBV_QP_AV)
+		qp->ah_attr = attr->ah_attr;
+	if (mask & IBV_QP_STATE)
+		stp_write_once(&qp->state, attr->qp_state);
+	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+		forget_work(qp);
+	return 0;
+}
+
+int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init)
+{
+	const struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	struct stp_qp_attr now;
+	int error = COMMAND(ibv->context, query_qp, qp->handle, &now);
+
+	(void)mask;
+	if (error)
+		return error;
+	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps), .ah_attr = qp->ah_attr,
+				      ATTRIBUTES(TO_VERBS) };
+	*init = (struct ibv_qp_init_attr){ ibv->qp_context, ibv->send_cq, ibv->recv_cq, ibv->srq,
+					   attr->cap, ibv->qp_type, qp->signal_all };
+	return 0;
+}
+
+int stp_destroy_qp(struct ibv_qp *ibv)
+{
+	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	struct stp_event_counts events;
+	int error = COMMAND(ibv->context, destroy, qp->handle, &events);
+
+	if (error)
+		return error;
+	forget_completions(qp);
+	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, events.async);
+	stp_pd_release(ibv->pd);
+	free(qp);
+	return 0;
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "rdma_core.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "libstp/core/base.h"
+#include "libstp/os/log.h"
+
+#define MAX_SLOTS	  128
+#define MAX_CONTEXT_FRONT 2048
+#define DEVICE_SIZE	  (sizeof(struct ibv_device) + 256)
+#define MATCH_MODALIAS	  2
+#define QP_IS_EXTENDED	  2
+#define DRIVER_ID_UNKNOWN 0
+
+struct match {
+	void *driver_data;
+	union {
+		const char *modalias;
+		uint64_t driver_id;
+	};
+	uint16_t vendor, device;
+	uint8_t kind;
+};
+
+struct device_ops {
+	const char *name;
+	uint32_t least_abi, greatest_abi;
+	const struct match *matches;
+	const void *static_providers;
+	const void *match_device;
+	void *(*alloc_context)(struct ibv_device *device, int command_fd, void *private_data);
+	const void *import_context;
+	void *(*alloc_device)(void *sysfs_device);
+	void (*free_device)(void *device);
+};
+
+/* The library's own context grows at its front, and its functions take a pointer to that. */
+static struct {
+	void *(*alloc_context)(struct ibv_device *device, int command_fd, size_t size, void *offset,
+			       uint32_t driver_id);
+	void (*set_ops)(void *front, const stp_verb_function *table);
+	void (*uninit_context)(void *front);
+	size_t front_size;
+	size_t qp_mask_offset; /* zero if it was not found */
+	stp_verb_function table[MAX_SLOTS];
+	const struct stp_driver *driver;
+} library;
+
+static size_t find_front_size(const char *front, const struct ibv_device *device)
+{
+	for (size_t size = 0; size < MAX_CONTEXT_FRONT; size += sizeof(void *))
+		if (((const struct ibv_context *)(front + size))->device == device)
+			return size;
+	return 0;
+}
+
+/* Gives the library a table whose every slot holds its own number, and sees where each goes. */
+static bool find_slots(char *front)
+{
+	uintptr_t numbers[MAX_SLOTS];
+
+	for (size_t i = 0; i < MAX_SLOTS; i++)
+		numbers[i] = i + 1;
+	library.set_ops(front, (const stp_verb_function *)numbers);
+	for (size_t i = 0; i < library.driver->num_verbs; i++) {
+		const struct stp_verb *verb = &library.driver->verbs[i];
+		uintptr_t number = *(uintptr_t *)(front + library.front_size + verb->mirror);
+		uintptr_t slot = number - 1 + verb->distance;
+
+		if (number - 1 >= MAX_SLOTS || slot >= MAX_SLOTS ||
+		    (library.table[slot] && library.table[slot] != verb->function))
+			return false;
+		library.table[slot] = verb->function;
+	}
+	return true;
+}
+
+static size_t find_qp_mask(void)
+{
+	union {
+		struct ibv_qp qp;
+		char bytes[sizeof(struct ibv_qp_ex) + STP_QP_PRIVATE_BYTES];
+	} trial;
+
+	for (size_t at = sizeof(trial.qp); at + sizeof(uint64_t) <= sizeof(trial); at += sizeof(uint32_t)) {
+		memset(&trial, 0, sizeof(trial));
+		*(uint32_t *)(trial.bytes + at) = QP_IS_EXTENDED;
+		if (ibv_qp_to_qp_ex(&trial.qp))
+			return at;
+	}
+	return 0;
+}
+
+static bool measure(struct ibv_device *device)
+{
+	char *front = library.alloc_context(device, -1, MAX_CONTEXT_FRONT + sizeof(struct ibv_context),
+					    NULL, DRIVER_ID_UNKNOWN);
+	bool understood;
+
+	if (!front)
+		return false;
+	library.front_size = find_front_size(front, device);
+	understood = library.front_size && find_slots(front);
+	library.qp_mask_offset = find_qp_mask();
+	library.uninit_context(front);
+	free(front);
+	if (!understood)
+		stp_complain("this libibverbs has a provider interface that stp0 does not know");
+	return understood;
+}
+
+static bool is_understood(struct ibv_device *device)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool understood;
+	bool result;
+
+	pthread_mutex_lock(&lock);
+	if (!understood)
+		understood = measure(device);
+	result = understood;
+	pthread_mutex_unlock(&lock);
+	return result;
+}
+
+static void *alloc_context(struct ibv_device *device, int command_fd, void *private_data)
+{
+	struct ibv_context *context;
+	char *front;
+	int error;
+
+	(void)private_data;
+	if (!is_understood(device)) {
+		close(command_fd);
+		errno = EOPNOTSUPP;
+		return NULL;
+	}
+	front = library.alloc_context(device, command_fd,
+				      library.front_size + library.driver->context_size, NULL,
+				      DRIVER_ID_UNKNOWN);
+	if (!front)
+		return NULL;
+	context = (struct ibv_context *)(front + library.front_size);
+	error = library.driver->open(context);
+	if (error) {
+		stp_driver_free_context(context);
+		errno = error;
+		return NULL;
+	}
+	library.set_ops(front, library.table);
+	return front;
+}
+
+void stp_driver_free_context(struct ibv_context *context)
+{
+	char *front = (char *)context - library.front_size;
+
+	library.uninit_context(front);
+	free(front);
+}
+
+bool stp_driver_mark_extended(struct ibv_qp *qp)
+{
+	if (library.qp_mask_offset)
+		*(uint32_t *)((char *)qp + library.qp_mask_offset) = QP_IS_EXTENDED;
+	return library.qp_mask_offset;
+}
+
+static void *alloc_device(void *sysfs_device)
+{
+	(void)sysfs_device;
+	return calloc(1, DEVICE_SIZE);
+}
+
+static const struct match matches[] = {
+	{ .modalias = "rdma_device:*Nstp*", .kind = MATCH_MODALIAS },
+	{},
+};
+
+static const struct device_ops device_ops = {
+	.name = "stp",
+	.least_abi = 1,
+	.greatest_abi = 1,
+	.matches = matches,
+	.alloc_context = alloc_context,
+	.alloc_device = alloc_device,
+	.free_device = free,
+};
+
+void stp_driver_register(const struct stp_driver *driver)
+{
+	/* A program may have loaded it privately, so it is not always in the global scope. */
+	void *verbs = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void (*register_driver)(const struct device_ops *ops);
+
+	if (!verbs)
+		return;
+	register_driver = dlsym(verbs, "verbs_register_driver_" STP_PROVIDER_ABI);
+	library.alloc_context = dlsym(verbs, "_verbs_init_and_alloc_context");
+	library.set_ops = dlsym(verbs, "verbs_set_ops");
+	library.uninit_context = dlsym(verbs, "verbs_uninit_context");
+	library.driver = driver;
+	if (register_driver && library.alloc_context && library.set_ops && library.uninit_context)
+		register_driver(&device_ops);
+	else
+		stp_complain("this libibverbs does not have provider ABI " STP_PROVIDER_ABI);
+	dlclose(verbs);
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* ibv_post_send() and ibv_bind_mw(). */
+#include <endian.h>
+
+#include "draft.h"
+
+static int draft_operands(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
+			  const struct ibv_send_wr *wr)
+{
+	wqe->immediate = be32toh(wr->imm_data);
+	if (qp->ibv.qp_type == IBV_QPT_UD)
+		return stp_draft_destination(qp, wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
+					     wr->wr.ud.remote_qkey);
+	switch (wr->opcode) {
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+		wqe->remote.compare = wr->wr.atomic.compare_add;
+		wqe->remote.swap_or_add = wr->wr.atomic.swap;
+		stp_draft_remote(wqe, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
+		return 0;
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		wqe->remote.compare = 0;
+		wqe->remote.swap_or_add = wr->wr.atomic.compare_add;
+		stp_draft_remote(wqe, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
+		return 0;
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_SEND_WITH_INV:
+		wqe->immediate = wr->invalidate_rkey;
+		return 0;
+	case IBV_WR_BIND_MW:
+		if (wr->bind_mw.mw && wr->bind_mw.mw->type != IBV_MW_TYPE_2)
+			return EINVAL;
+		return stp_draft_bind(wqe, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+	default:
+		stp_draft_remote(wqe, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+		return 0;
+	}
+}
+
+static int draft_data(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+	int error = 0;
+
+	if (unlikely(wr->opcode == IBV_WR_LOCAL_INV || wr->opcode == IBV_WR_BIND_MW))
+		return 0;
+	if (!(wr->send_flags & IBV_SEND_INLINE) || !stp_draft_may_be_inline(wqe))
+		return stp_draft_sges(qp, wqe, wr->sg_list, wr->num_sge);
+	if (unlikely((u32)wr->num_sge > qp->caps.max_send_sge))
+		return EINVAL;
+	for (int i = 0; i < wr->num_sge && !error; i++)
+		error = stp_draft_inline(qp, wqe, (const void *)(uintptr_t)wr->sg_list[i].addr,
+					 wr->sg_list[i].length);
+	return error;
+}
+
+static int draft(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
+{
+	int error = stp_draft_begin(qp, wr->opcode, wr->wr_id, wr->send_flags);
+
+	if (unlikely(error))
+		return error;
+	error = draft_operands(qp, stp_latest_draft(qp), wr);
+	if (likely(!error))
+		error = draft_data(qp, stp_latest_draft(qp), wr);
+	qp->sq.drafts -= error != 0;
+	return error;
+}
+
+int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	int error = 0;
+
+	stp_lock(&qp->sq.lock);
+	while (wr && !(error = draft(qp, wr)))
+		wr = wr->next;
+	stp_drafts_submit(qp);
+	return error ? stp_blame(bad, wr, error) : 0;
+}
+
+int stp_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	u32 new_key = ibv_inc_rkey(mw->rkey);
+	int error;
+
+	stp_lock(&qp->sq.lock);
+	error = stp_draft_begin(qp, STP_WR_BIND_MW, bind->wr_id, bind->send_flags);
+	if (!error)
+		error = stp_draft_bind(stp_latest_draft(qp), mw, new_key, &bind->bind_info);
+	if (error)
+		qp->sq.drafts = 0;
+	else
+		mw->rkey = new_key;
+	stp_drafts_submit(qp);
+	return error;
+}

@@ -81,7 +81,8 @@ struct stp_device_ops {
 	int (*create_qp)(struct stp_device *device, const struct stp_qp_request *request,
 			 struct stp_created *created);
 	/* For any of those four. Events that the program has not read are withdrawn. */
-	int (*destroy)(struct stp_device *device, stp_handle object, struct stp_event_counts *counts);
+	int (*destroy)(struct stp_device *device, stp_handle object,
+		       struct stp_event_counts *counts);
 
 	/* With a key other than zero, changes that region. */
 	int (*register_region)(struct stp_device *device, stp_handle pd,

@@ -172,7 +172,7 @@ struct stp_send_wqe {
 	u32 stamp;
 	u8 opcode;
 	u8 flags;
-	u16 count;     /* of SGEs, or of inline bytes, which follow */
+	u16 count; /* of SGEs, or of inline bytes, which follow */
 	u64 wr_id;
 	u32 immediate; /* in host order; or the key to invalidate; or a window's new key */
 	u32 rkey;      /* or the window to bind */

@@ -37,7 +37,8 @@ int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64
 		if (unlikely(!key_allows(entry, qp, buffer, sge)))
 			return -EACCES;
 		spans[count] = (struct stp_span){
-			.address = entry->region.address + (sge->address - entry->region.iova) + offset,
+			.address = entry->region.address + (sge->address - entry->region.iova) +
+				   offset,
 			.pages = entry->region.pages,
 			.length = stp_min(length, sge->length - offset),
 			.key = sge->key,

@@ -42,7 +42,7 @@
 	X(REPAIRED_BYTES, repaired_bytes, "bytes of scheduled transfers sent again")               \
 	X(DUPLICATE_DATA, duplicate_data, "Data packets received again")                           \
 	X(PROBES, probes, "Request_State packets sent")                                            \
-	X(RING_FAULTS, ring_faults, "descriptors or shared rings found ill-formed") \
+	X(RING_FAULTS, ring_faults, "descriptors or shared rings found ill-formed")                \
 	X(RX_BAD_QKEY, rx_bad_qkey, "datagrams dropped for a wrong Q_Key")
 
 #define STP_COUNTER_ID(id, name, meaning) STP_CTR_##id,

@@ -48,7 +48,8 @@ void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u
 			batch.count++;
 		if (likely(qp))
 			stp_events_receive(qp, batch);
-		else if (packets->dest_qpn != STP_MULTICAST_QPN || !stp_multicast_receive(engine, batch))
+		else if (packets->dest_qpn != STP_MULTICAST_QPN ||
+			 !stp_multicast_receive(engine, batch))
 			stp_count(engine, STP_CTR_RX_UNKNOWN_QP, batch.count);
 		packets += batch.count;
 		count -= batch.count;

@@ -20,7 +20,8 @@ struct stp_batch {
 
 struct stp_stage {
 	const char *name;
-	/* Receive stages: the classes of batch that it sees. It removes the packets that it uses. */
+	/* Receive stages: the classes of batch that it sees. It removes the packets that it uses.
+	 */
 	u32 classes;
 	void (*run)(struct stp_qp *qp, struct stp_batch *batch);
 };

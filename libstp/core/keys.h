@@ -81,8 +81,8 @@ static inline struct stp_key *stp_key_find_untagged(const struct stp_keys *keys,
 	if (unlikely(index >= keys->used))
 		return NULL;
 	entry = stp_key_at(keys, index);
-	return entry->kind != STP_KEY_FREE && !((entry->key ^ key) >> STP_KEY_TAG_BITS) ? entry :
-											  NULL;
+	return entry->kind != STP_KEY_FREE && !((entry->key ^ key) >> STP_KEY_TAG_BITS) ? entry
+											: NULL;
 }
 
 static inline struct stp_key *stp_key_find(const struct stp_keys *keys, u32 key)

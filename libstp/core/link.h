@@ -51,7 +51,7 @@ struct stp_link {
 };
 
 struct stp_route {
-	struct stp_link *link; /* NULL in a route that leads nowhere yet */
+	struct stp_link *link;	/* NULL in a route that leads nowhere yet */
 	struct stp_origin ends; /* as our packets leave; `peer` names the far end */
 	u32 max_datagram;	/* the largest UDP payload */
 	u32 port_mtu;		/* the largest path MTU, in bytes */

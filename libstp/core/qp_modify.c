@@ -11,8 +11,8 @@ enum {
 	UC_LIVE = STP_ATTR_CUR_STATE | STP_ATTR_ACCESS | STP_ATTR_MIGRATION_STATE,
 	RC_LIVE = UC_LIVE | STP_ATTR_MIN_RNR_TIMER,
 	UD_LIVE = STP_ATTR_CUR_STATE | STP_ATTR_QKEY,
-	UC_DRAINED = STP_ATTR_PKEY_INDEX | STP_ATTR_ADDRESS | STP_ATTR_ACCESS |
-		     STP_ATTR_MIGRATION_STATE,
+	UC_DRAINED =
+		STP_ATTR_PKEY_INDEX | STP_ATTR_ADDRESS | STP_ATTR_ACCESS | STP_ATTR_MIGRATION_STATE,
 	RC_DRAINED = UC_DRAINED | PORT | RETRIES | READS | STP_ATTR_MIN_RNR_TIMER,
 };
 
@@ -30,7 +30,8 @@ static const struct transition transitions[] = {
 	  .optional = { PORT | STP_ATTR_ACCESS, PORT | STP_ATTR_ACCESS, PORT | STP_ATTR_QKEY } },
 	{ STP_QP_INIT, STP_QP_RTR,
 	  .required = { PEER | STP_ATTR_MAX_DEST_READS | STP_ATTR_MIN_RNR_TIMER, PEER, 0 },
-	  .optional = { STP_ATTR_PKEY_INDEX | STP_ATTR_ACCESS, STP_ATTR_PKEY_INDEX | STP_ATTR_ACCESS,
+	  .optional = { STP_ATTR_PKEY_INDEX | STP_ATTR_ACCESS,
+			STP_ATTR_PKEY_INDEX | STP_ATTR_ACCESS,
 			STP_ATTR_PKEY_INDEX | STP_ATTR_QKEY } },
 	{ STP_QP_RTR, STP_QP_RTS,
 	  .required = { STP_ATTR_SQ_PSN | RETRIES | STP_ATTR_MAX_READS, STP_ATTR_SQ_PSN,
@@ -38,11 +39,13 @@ static const struct transition transitions[] = {
 	  .optional = { RC_LIVE, UC_LIVE, UD_LIVE } },
 	{ STP_QP_RTS, STP_QP_RTS, .optional = { RC_LIVE, UC_LIVE, UD_LIVE } },
 	{ STP_QP_RTS, STP_QP_SQD,
-	  .optional = { STP_ATTR_NOTIFY_DRAINED, STP_ATTR_NOTIFY_DRAINED, STP_ATTR_NOTIFY_DRAINED } },
+	  .optional = { STP_ATTR_NOTIFY_DRAINED, STP_ATTR_NOTIFY_DRAINED,
+			STP_ATTR_NOTIFY_DRAINED } },
 	{ STP_QP_SQD, STP_QP_RTS, .optional = { RC_LIVE, UC_LIVE, UD_LIVE } },
 	{ STP_QP_SQD, STP_QP_SQD,
 	  .optional = { RC_DRAINED, UC_DRAINED, STP_ATTR_PKEY_INDEX | STP_ATTR_QKEY } },
-	{ STP_QP_SQE, STP_QP_RTS, .optional = { 0, STP_ATTR_CUR_STATE | STP_ATTR_ACCESS, UD_LIVE } },
+	{ STP_QP_SQE, STP_QP_RTS,
+	  .optional = { 0, STP_ATTR_CUR_STATE | STP_ATTR_ACCESS, UD_LIVE } },
 };
 
 static bool may_move(const struct stp_qp *qp, u32 to, u32 mask)
@@ -70,9 +73,11 @@ struct field {
 	u32 lowest, highest;
 };
 
-#define FIELD(bit, name, lowest, highest)                                                     \
-	{ STP_ATTR_##bit, offsetof(struct stp_qp_attr, name),                                 \
-	  sizeof(((struct stp_qp_attr *)NULL)->name), lowest, highest }
+#define FIELD(bit, name, lowest, highest)                                           \
+	{                                                                           \
+		STP_ATTR_##bit, offsetof(struct stp_qp_attr, name),                 \
+			sizeof(((struct stp_qp_attr *)NULL)->name), lowest, highest \
+	}
 
 static const struct field fields[] = {
 	FIELD(ACCESS, access, 0, ~0U),

@@ -37,7 +37,9 @@ static inline size_t stp_ring_bytes(u32 slots, u32 stride)
 
 static inline void stp_ring_attach(struct stp_ring *ring, struct stp_ring_map map)
 {
-	*ring = (struct stp_ring){ .header = map.memory, .mask = map.slots - 1, .stride = map.stride };
+	*ring = (struct stp_ring){ .header = map.memory,
+				   .mask = map.slots - 1,
+				   .stride = map.stride };
 }
 
 static inline struct stp_ring_map stp_ring_map(const struct stp_ring *ring)

@@ -81,7 +81,8 @@ bool stp_rq_take(struct stp_rq *rq, struct stp_receive *receive, struct stp_sge 
 	}
 	stp_ring_consume(&rq->ring, 1);
 
-	if (unlikely(rq->limit) && !stp_ring_peek_at(&rq->ring, rq->ring.position + rq->limit - 1)) {
+	if (unlikely(rq->limit) &&
+	    !stp_ring_peek_at(&rq->ring, rq->ring.position + rq->limit - 1)) {
 		rq->limit = 0;
 		stp_host_async_event(rq->pd->engine, STP_EVENT_SRQ_LIMIT_REACHED, rq->owner);
 	}

@@ -6,10 +6,15 @@
 
 #define SEND_AS(last, only)  STP_OP_SEND_FIRST, STP_OP_SEND_MIDDLE, last, only, STP_WC_SEND
 #define WRITE_AS(last, only) STP_OP_WRITE_FIRST, STP_OP_WRITE_MIDDLE, last, only, STP_WC_WRITE
-#define PUSH(...)	     { __VA_ARGS__, false, false, 0, 0 }
-#define FETCH(operation, completion, length)                                \
-	{ .only = (operation), .wc_opcode = (completion), .has_response = true, \
-	  .fixed_length = (length), .access = STP_ACCESS_LOCAL_WRITE }
+#define PUSH(...)                               \
+	{                                       \
+		__VA_ARGS__, false, false, 0, 0 \
+	}
+#define FETCH(operation, completion, length)                                          \
+	{                                                                             \
+		.only = (operation), .wc_opcode = (completion), .has_response = true, \
+		.fixed_length = (length), .access = STP_ACCESS_LOCAL_WRITE            \
+	}
 
 static const struct stp_work_kind kinds[STP_NUM_WR_OPCODES] = {
 	[STP_WR_SEND] = PUSH(SEND_AS(STP_OP_SEND_LAST, STP_OP_SEND_ONLY)),
@@ -20,8 +25,10 @@ static const struct stp_work_kind kinds[STP_NUM_WR_OPCODES] = {
 	[STP_WR_READ] = FETCH(STP_OP_READ_REQUEST, STP_WC_READ, 0),
 	[STP_WR_COMPARE_SWAP] = FETCH(STP_OP_COMPARE_SWAP, STP_WC_COMPARE_SWAP, sizeof(u64)),
 	[STP_WR_FETCH_ADD] = FETCH(STP_OP_FETCH_ADD, STP_WC_FETCH_ADD, sizeof(u64)),
-	[STP_WR_ATOMIC_WRITE] = { .only = STP_OP_ATOMIC_WRITE, .wc_opcode = STP_WC_ATOMIC_WRITE,
-				  .has_response = true, .fixed_length = sizeof(u64) },
+	[STP_WR_ATOMIC_WRITE] = { .only = STP_OP_ATOMIC_WRITE,
+				  .wc_opcode = STP_WC_ATOMIC_WRITE,
+				  .has_response = true,
+				  .fixed_length = sizeof(u64) },
 	[STP_WR_LOCAL_INV] = { .wc_opcode = STP_WC_LOCAL_INV, .is_local = true },
 	[STP_WR_BIND_MW] = { .wc_opcode = STP_WC_BIND_MW, .is_local = true },
 };
@@ -64,7 +71,8 @@ static enum stp_status fetch_data(struct stp_qp *qp, struct stp_work *work,
 			stp_sge_read_once(&wqe->sge[i], &shared->sge[i]);
 			length += wqe->sge[i].length;
 		}
-		work->buffer = (struct stp_buffer){ wqe->sge, qp->pd, wqe->count, work->kind->access };
+		work->buffer =
+			(struct stp_buffer){ wqe->sge, qp->pd, wqe->count, work->kind->access };
 	}
 	if (length > STP_MAX_MESSAGE ||
 	    (work->kind->fixed_length && length != work->kind->fixed_length))

@@ -61,7 +61,8 @@ static bool region_allows(const struct stp_key *parent, const struct stp_qp *qp,
 	       stp_region_contains(&parent->region, wqe->bind.address, wqe->bind.length);
 }
 
-/* IBA 10.6.7.2: type 1 may be bound again or to nothing; type 2 only when free, and to something. */
+/* IBA 10.6.7.2: type 1 may be bound again or to nothing; type 2 only when free, and to something.
+ */
 static bool window_allows(const struct stp_key *window, const struct stp_qp *qp,
 			  const struct stp_send_wqe *wqe)
 {
@@ -78,7 +79,8 @@ bool stp_window_bind(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 	struct stp_key *window = find_window(qp->engine, wqe->rkey);
 	struct stp_key *parent = stp_key_find(&qp->engine->keys, wqe->bind.region);
 
-	if (!window_allows(window, qp, wqe) || (wqe->bind.length && !region_allows(parent, qp, wqe)))
+	if (!window_allows(window, qp, wqe) ||
+	    (wqe->bind.length && !region_allows(parent, qp, wqe)))
 		return false;
 	unbind(window);
 	window->key = (window->key & ~tag_mask) | (wqe->immediate & tag_mask);

@@ -5,15 +5,15 @@
 
 #include "base.h"
 
-#define STP_ROCE_PORT	  4791
-#define STP_DEFAULT_PKEY  0xffff
+#define STP_ROCE_PORT	    4791
+#define STP_DEFAULT_PKEY    0xffff
 #define STP_IP_PROTOCOL_UDP 17
-#define STP_GSI_QPN	  1
-#define STP_GSI_QKEY	  0x80010000
-#define STP_MULTICAST_QPN 0xffffff
-#define STP_24_BITS	  0xffffff
-#define STP_PSN_HALF	  0x800000
-#define STP_48_BITS	  0xffffffffffffULL
+#define STP_GSI_QPN	    1
+#define STP_GSI_QKEY	    0x80010000
+#define STP_MULTICAST_QPN   0xffffff
+#define STP_24_BITS	    0xffffff
+#define STP_PSN_HALF	    0x800000
+#define STP_48_BITS	    0xffffffffffffULL
 
 /* The version of scheduled transfer, in every Hello and every scheduled header. */
 #define STP_WIRE_VERSION 1

@@ -8,16 +8,16 @@
 #include "objects.h"
 
 /* Returns the value of `call`, in which `context` is the device's, locked. */
-#define RETURN_LOCKED(device, call)                                  \
-	do {                                                         \
+#define RETURN_LOCKED(device, call)                                   \
+	do {                                                          \
 		struct stp_context *context = stp_context_of(device); \
-		int result;                                          \
-                                                                     \
-		if (!stp_progress_enter(context))                    \
-			return -EIO;                                 \
-		result = (call);                                     \
-		stp_progress_leave(context);                         \
-		return result;                                       \
+		int result;                                           \
+                                                                      \
+		if (!stp_progress_enter(context))                     \
+			return -EIO;                                  \
+		result = (call);                                      \
+		stp_progress_leave(context);                          \
+		return result;                                        \
 	} while (0)
 
 static void close_device(struct stp_device *device)
@@ -100,16 +100,18 @@ static int destroy(struct stp_device *device, stp_handle object, struct stp_even
 static int register_region(struct stp_device *device, stp_handle handle,
 			   const struct stp_region *region, u32 *key)
 {
-	const u32 writes = STP_ACCESS_LOCAL_WRITE | STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_ATOMIC;
+	const u32 writes =
+		STP_ACCESS_LOCAL_WRITE | STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_ATOMIC;
 	struct stp_pd *pd = stp_object_of(handle)->pd;
 	int error = 0;
 
 	if (!(region->access & STP_ACCESS_ON_DEMAND))
-		error = stp_memory_populate(region->address, region->length, region->access & writes);
+		error = stp_memory_populate(region->address, region->length,
+					    region->access & writes);
 	if (error)
 		return error;
-	RETURN_LOCKED(device, *key ? stp_region_reregister(pd, region, *key) :
-				     stp_region_register(pd, region, key));
+	RETURN_LOCKED(device, *key ? stp_region_reregister(pd, region, *key)
+				   : stp_region_register(pd, region, key));
 }
 
 static int deregister_region(struct stp_device *device, u32 key)

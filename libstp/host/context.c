@@ -57,8 +57,8 @@ static int create_page(struct stp_context *context)
 	if (!context->page)
 		return stp_close_failed(fd);
 	context->page->own_address = (uintptr_t)context->page;
-	context->page->nonce = (u64)stp_host_random(&context->engine) << 32 |
-			       stp_host_random(&context->engine);
+	context->page->nonce =
+		(u64)stp_host_random(&context->engine) << 32 | stp_host_random(&context->engine);
 	context->page->attention = STP_ATTENTION_AWAKE;
 	if (!stat("/proc/self/ns/pid", &namespace))
 		context->page->pid_namespace = namespace.st_ino;
@@ -80,8 +80,8 @@ static int call_open(struct stp_context *context, struct stp_reply *reply, struc
 		return stp_close_failed(page);
 	context->notices = ends[0];
 	error = stp_control_call(context->control, &request,
-				 &(struct stp_fds){ 3, { page, context->doorbell, ends[1] } }, reply,
-				 received);
+				 &(struct stp_fds){ 3, { page, context->doorbell, ends[1] } },
+				 reply, received);
 	close(page);
 	close(ends[1]);
 	return error;
@@ -128,7 +128,8 @@ static int join_daemon(struct stp_context *context)
 	if (error)
 		return error;
 	if (received.count)
-		context->port_page = stp_shm_map(received.fd[0], sizeof(*context->port_page), PROT_READ);
+		context->port_page =
+			stp_shm_map(received.fd[0], sizeof(*context->port_page), PROT_READ);
 	if (context->port_page) {
 		stp_port_page_read(context->port_page, &context->port);
 		start_engine(context, &reply, received.count > 1 ? stp_fds_take(&received, 1) : -1);
@@ -164,8 +165,8 @@ int stp_user_device_open(struct stp_device **device)
 		return -ENOMEM;
 	stp_guard_install();
 	context->device.async_fd = stp_loop_socket();
-	error = context->device.async_fd < 0 ? context->device.async_fd :
-					       stp_settings_read(&context->settings);
+	error = context->device.async_fd < 0 ? context->device.async_fd
+					     : stp_settings_read(&context->settings);
 	if (!error)
 		error = join_daemon(context);
 	if (!error)

@@ -20,8 +20,8 @@ struct event {
 
 static bool try_send(const struct event *event)
 {
-	return syscall(SYS_sendto, event->fd, &event->body, event->size, MSG_DONTWAIT | MSG_NOSIGNAL,
-		       NULL, 0) >= 0 ||
+	return syscall(SYS_sendto, event->fd, &event->body, event->size,
+		       MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) >= 0 ||
 	       (errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM);
 }
 
@@ -104,8 +104,8 @@ static void take_back(struct stp_context *context, int fd)
 	struct event event = { .fd = fd };
 	long size;
 
-	while ((size = syscall(SYS_recvfrom, fd, &event.body, sizeof(event.body), MSG_DONTWAIT, NULL,
-			       NULL)) > 0) {
+	while ((size = syscall(SYS_recvfrom, fd, &event.body, sizeof(event.body), MSG_DONTWAIT,
+			       NULL, NULL)) > 0) {
 		event.size = size;
 		keep(first, &event);
 	}

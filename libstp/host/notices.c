@@ -67,8 +67,8 @@ void stp_context_take_notices(struct stp_context *context)
 	while (context->notices >= 0) {
 		struct stp_notice notice;
 		struct stp_fds fds;
-		ssize_t size =
-			stp_receive_with_fds(context->notices, &notice, sizeof(notice), &fds, MSG_DONTWAIT);
+		ssize_t size = stp_receive_with_fds(context->notices, &notice, sizeof(notice), &fds,
+						    MSG_DONTWAIT);
 
 		if (size == -EAGAIN)
 			return;

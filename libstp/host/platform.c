@@ -28,7 +28,8 @@ void *stp_host_alloc_ring(size_t size)
 	void *memory;
 
 	if (size < LEAST_MAPPED_RING)
-		return posix_memalign(&memory, STP_CACHE_LINE, size) ? NULL : memset(memory, 0, size);
+		return posix_memalign(&memory, STP_CACHE_LINE, size) ? NULL
+								     : memset(memory, 0, size);
 	memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	return memory == MAP_FAILED ? NULL : memory;
 }
@@ -86,7 +87,8 @@ static void perform(void *argument)
 		__atomic_store_n(atomic->word, atomic->value, __ATOMIC_RELEASE);
 }
 
-int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare, u64 *original)
+int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
+		    u64 *original)
 {
 	struct atomic atomic = { stp_span_pointer(word), operation, value, compare };
 	int error = stp_guarded_call(perform, &atomic);

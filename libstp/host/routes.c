@@ -40,7 +40,8 @@ static int find_owner(struct stp_context *context, enum stp_qp_type type, const 
 		      u32 qpn, u64 *owner)
 {
 	u32 block = qpn >> STP_QPN_BLOCK_SHIFT;
-	struct stp_owner *known = &context->owners[(block + 31U * gid->raw[15]) % STP_OWNER_CACHE_SIZE];
+	struct stp_owner *known =
+		&context->owners[(block + 31U * gid->raw[15]) % STP_OWNER_CACHE_SIZE];
 	int error;
 
 	*owner = 0;
@@ -53,7 +54,8 @@ static int find_owner(struct stp_context *context, enum stp_qp_type type, const 
 	}
 	error = look_up(context, gid, qpn, owner);
 	if (!error)
-		*known = (struct stp_owner){ *gid, block, *owner, context->engine.now + OWNER_LIFETIME };
+		*known = (struct stp_owner){ *gid, block, *owner,
+					     context->engine.now + OWNER_LIFETIME };
 	return error;
 }
 

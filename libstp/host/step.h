@@ -5,7 +5,7 @@
 
 #include "context.h"
 
-#define STP_TICK	  STP_MSEC
+#define STP_TICK	 STP_MSEC
 #define STP_FIRST_STREAK 16
 
 /*

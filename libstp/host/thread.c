@@ -40,7 +40,8 @@ static bool wait_for(struct watch *watch, int socket, u64 delay)
 	int ready = ppoll(files, STP_ARRAY_SIZE(files), delay == STP_NEVER ? NULL : &timeout, NULL);
 	u64 rings;
 
-	if (files[0].revents && read(context->doorbell, &rings, sizeof(rings)) < 0 && errno != EAGAIN)
+	if (files[0].revents && read(context->doorbell, &rings, sizeof(rings)) < 0 &&
+	    errno != EAGAIN)
 		usleep(STP_TICK / STP_USEC); /* the program has closed our descriptor */
 	watch->has_notices = files[1].revents;
 	return ready;
@@ -100,9 +101,10 @@ static void work(struct watch *watch)
 			else
 				progress->streak = 0;
 			/* A completion may wake the program, which will then want the processor. */
-			spin_until = progress->calls == watch->calls && engine->completions == completions ?
-					     stp_now() + SPIN_TIME :
-					     0;
+			spin_until = progress->calls == watch->calls &&
+						     engine->completions == completions
+					     ? stp_now() + SPIN_TIME
+					     : 0;
 		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
 			return;
 		}

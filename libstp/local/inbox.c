@@ -28,7 +28,8 @@ static bool find_loan(struct stp_inbox *inbox, u32 offset, struct stp_packet *pa
 	    packet->length <= STP_TAIL_SIZE || packet->length > STP_LOCAL_REFERENCE)
 		return false;
 	inbox->loan = (struct stp_loan *)(inbox->channel->arena + offset);
-	inbox->loan_room = (STP_ARENA_SIZE - sizeof(struct stp_loan) - offset) / sizeof(struct iovec);
+	inbox->loan_room =
+		(STP_ARENA_SIZE - sizeof(struct stp_loan) - offset) / sizeof(struct iovec);
 	packet->form = STP_PAYLOAD_REFERENCE;
 	packet->reference = inbox;
 	return true;

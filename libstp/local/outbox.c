@@ -41,9 +41,9 @@ static void decide_on_loans(struct stp_outbox *outbox)
 		outbox->copy_only = COPY_ONLY_BYTES;
 	}
 	outbox->link.max_reference =
-		stp_read_once(&outbox->channel->takes_loans) && !outbox->copy_only ?
-			STP_LOCAL_REFERENCE :
-			0;
+		stp_read_once(&outbox->channel->takes_loans) && !outbox->copy_only
+			? STP_LOCAL_REFERENCE
+			: 0;
 }
 
 /* A payload is never split, so up to one may be wasted at the arena's end. */
@@ -84,7 +84,8 @@ static int lend(struct stp_outbox *outbox, struct stp_slot *slot, const struct s
 {
 	struct stp_lent *lent = lent_at(outbox, outbox->num_lent);
 	u32 body = packet->length - STP_TAIL_SIZE, count = packet->num_spans;
-	struct stp_loan *loan = take_arena(outbox, slot, sizeof(*loan) + count * sizeof(struct iovec));
+	struct stp_loan *loan =
+		take_arena(outbox, slot, sizeof(*loan) + count * sizeof(struct iovec));
 
 	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
 		return -EFAULT;
@@ -110,7 +111,8 @@ static int fill(struct stp_outbox *outbox, const struct stp_route *route, const 
 	u32 header_size = stp_packet_header_size(packet);
 	int error;
 
-	if (header_size + packet->length <= (is_datagram ? sizeof(slot->datagram) : sizeof(slot->data))) {
+	if (header_size + packet->length <=
+	    (is_datagram ? sizeof(slot->datagram) : sizeof(slot->data))) {
 		error = stp_payload_read(packet, slot->data + header_size);
 		slot->kind = STP_SLOT_INLINE;
 	} else if (packet->form == STP_PAYLOAD_REFERENCE) {
@@ -124,9 +126,10 @@ static int fill(struct stp_outbox *outbox, const struct stp_route *route, const 
 	slot->length = packet->length;
 	stp_packet_build(packet, slot->data);
 	if (is_datagram)
-		slot->origin = (struct stp_slot_origin){ route->ends.source, route->ends.destination,
-							 route->ends.traffic_class,
-							 route->ends.hop_limit };
+		slot->origin =
+			(struct stp_slot_origin){ route->ends.source, route->ends.destination,
+						  route->ends.traffic_class,
+						  route->ends.hop_limit };
 	return error;
 }
 
@@ -159,8 +162,8 @@ static u32 discard_packets(const struct stp_route *route, const struct stp_qp *q
 {
 	(void)qp;
 	(void)packets;
-	stp_count(stp_container_of(route->link, struct stp_outbox, link)->engine, STP_CTR_TX_DISCARDS,
-		  count);
+	stp_count(stp_container_of(route->link, struct stp_outbox, link)->engine,
+		  STP_CTR_TX_DISCARDS, count);
 	return count;
 }
 
@@ -204,7 +207,8 @@ static bool write_half(struct stp_outbox *outbox, const struct stp_offer *offer)
 {
 	u32 position = stp_read_once(&offer->position), length = stp_read_once(&offer->length);
 	/* The kernel reads the offer's own list, which is how the receiver can withdraw it. */
-	struct stp_iovecs theirs = { offer->pieces, stp_min(stp_read_once(&offer->count), STP_MAX_SGE) };
+	struct stp_iovecs theirs = { offer->pieces,
+				     stp_min(stp_read_once(&offer->count), STP_MAX_SGE) };
 	struct iovec ours[STP_MAX_SGE];
 
 	for (u32 i = 0; i < outbox->num_lent; i++) {
@@ -214,8 +218,8 @@ static bool write_half(struct stp_outbox *outbox, const struct stp_offer *offer)
 		if (lent->position != position || !lent->qp || length > lent->length)
 			continue;
 		count = stp_spans_slice(lent->spans, lent->num_spans, 0, length, ours);
-		return !stp_process_write(outbox->process, (struct stp_iovecs){ ours, count }, theirs,
-					  length);
+		return !stp_process_write(outbox->process, (struct stp_iovecs){ ours, count },
+					  theirs, length);
 	}
 	return false;
 }
@@ -230,7 +234,8 @@ bool stp_outbox_help(struct stp_outbox *outbox)
 					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		return false;
 	__atomic_store_n(&offer->writer, stp_own_thread(), __ATOMIC_SEQ_CST);
-	stp_store_release(&offer->state, write_half(outbox, offer) ? STP_OFFER_DONE : STP_OFFER_FAILED);
+	stp_store_release(&offer->state,
+			  write_half(outbox, offer) ? STP_OFFER_DONE : STP_OFFER_FAILED);
 	return true;
 }
 

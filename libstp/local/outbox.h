@@ -28,7 +28,7 @@ struct stp_outbox {
 	u32 arena_head, arena_tail; /* running totals of bytes */
 	u32 first_lent, num_lent;
 	u32 failed_loans;
-	u32 copy_only; /* bytes to send by copy, after a loan has failed */
+	u32 copy_only;			    /* bytes to send by copy, after a loan has failed */
 	u32 arena_heads[STP_CHANNEL_SLOTS]; /* after each slot */
 	struct stp_lent lent[STP_MAX_LOANS];
 };

@@ -84,8 +84,8 @@ static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
 	error = channel ? hand_over(peers, id, fd, peer) : -ENOMEM;
 	close(fd);
 	if (!error) {
-		(*peer)->outbox =
-			stp_outbox_create(peers->engine, &(*peer)->process, channel, peers->threshold);
+		(*peer)->outbox = stp_outbox_create(peers->engine, &(*peer)->process, channel,
+						    peers->threshold);
 		error = (*peer)->outbox ? 0 : -ENOMEM;
 	}
 	if (error && channel)
@@ -119,7 +119,8 @@ void stp_peers_put_route(struct stp_route *route)
 
 void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
 {
-	struct stp_peer *peer = fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
+	struct stp_peer *peer =
+		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
 	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
 
 	if (!channel) {

@@ -53,7 +53,8 @@ static bool close_offer(const struct stp_inbox *inbox)
 					__ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE))
 		return false;
 	if (!stp_wait_briefly(&offer->state, STP_OFFER_TAKEN)) {
-		/* It may be stopped short of its system call, which must then find nowhere to write. */
+		/* It may be stopped short of its system call, which must then find nowhere to
+		 * write. */
 		for (u32 i = 0; i < STP_MAX_SGE; i++)
 			stp_write_once(&offer->pieces[i].iov_len, 0);
 		stp_full_barrier();
@@ -89,7 +90,8 @@ static void read_loan(struct pull *pull)
 {
 	const struct stp_loan *loan = pull->inbox->loan;
 
-	pull->num_from = stp_min(stp_read_once(&loan->count), stp_min(pull->inbox->loan_room, STP_MAX_SGE));
+	pull->num_from =
+		stp_min(stp_read_once(&loan->count), stp_min(pull->inbox->loan_room, STP_MAX_SGE));
 	for (u32 i = 0; i < pull->num_from; i++)
 		pull->from[i] = (struct stp_span){
 			.address = (uintptr_t)stp_read_once(&loan->pieces[i].iov_base),

@@ -24,7 +24,8 @@ static inline u32 stp_spans_slice(const struct stp_span *spans, u32 count, u32 o
 		u32 size = stp_min(stp_excess(spans[i].length, offset), length);
 
 		if (size)
-			iov[used++] = (struct iovec){ (u8 *)stp_span_pointer(&spans[i]) + offset, size };
+			iov[used++] =
+				(struct iovec){ (u8 *)stp_span_pointer(&spans[i]) + offset, size };
 		offset = stp_excess(offset, spans[i].length);
 		length -= size;
 	}

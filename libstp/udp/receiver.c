@@ -28,7 +28,8 @@ u32 stp_receiver_budget(int fd)
 	socklen_t size = sizeof(int);
 	int bytes = 0;
 
-	/* The kernel charges up to twice a packet's size, and frees a quarter of the buffer late. */
+	/* The kernel charges up to twice a packet's size, and frees a quarter of the buffer late.
+	 */
 	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
 	return bytes / 3;
 }
@@ -58,8 +59,8 @@ void stp_receiver_close(struct stp_receiver *receiver)
 static int receive(struct stp_receiver *receiver, size_t num_iov, int flags,
 		   struct stp_datagram *datagram)
 {
-	int error = stp_listener_receive(receiver->fd, receiver->port, receiver->iov, num_iov, flags,
-					 datagram);
+	int error = stp_listener_receive(receiver->fd, receiver->port, receiver->iov, num_iov,
+					 flags, datagram);
 
 	if (!error)
 		receiver->origin = (struct stp_origin){
@@ -96,18 +97,21 @@ static u32 plan(struct stp_receiver *receiver, const struct stp_datagram *datagr
 
 		if (!length || payload + length > room)
 			break;
-		receiver->iov[num_iov++] = (struct iovec){ receiver->staging + offset, STP_DATA_HEADERS };
+		receiver->iov[num_iov++] =
+			(struct iovec){ receiver->staging + offset, STP_DATA_HEADERS };
 		num_iov += stp_spans_slice(receiver->spans, placement->num_spans, payload, length,
 					   receiver->iov + num_iov);
 		offset += STP_DATA_HEADERS + length;
 		payload += length;
 		placement->count++;
 	}
-	receiver->iov[num_iov] = (struct iovec){ receiver->staging + offset, STP_MAX_DATAGRAM - offset };
+	receiver->iov[num_iov] =
+		(struct iovec){ receiver->staging + offset, STP_MAX_DATAGRAM - offset };
 	return num_iov + 1;
 }
 
-static bool follows(const struct stp_packet *packet, const struct stp_packet *first, u32 index, u32 size)
+static bool follows(const struct stp_packet *packet, const struct stp_packet *first, u32 index,
+		    u32 size)
 {
 	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
 	       packet->cookie == first->cookie && packet->stream == first->stream &&

@@ -31,7 +31,8 @@ void stp_sender_init(struct stp_sender *sender, struct stp_engine *engine, u16 p
 void stp_sender_free(struct stp_sender *sender);
 
 /* Completes a route whose ends are filled in. `ifindex` is that of its source address. */
-int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex, struct stp_route *route);
+int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex,
+			 struct stp_route *route);
 void stp_sender_put_route(struct stp_sender *sender, struct stp_route *route);
 
 #endif

@@ -48,11 +48,14 @@ static struct stp_room room(struct stp_link *link)
 	};
 }
 
-static void add_ancillary(struct msghdr *message, int level, int type, const void *data, size_t size)
+static void add_ancillary(struct msghdr *message, int level, int type, const void *data,
+			  size_t size)
 {
 	struct cmsghdr *item = (void *)((char *)message->msg_control + message->msg_controllen);
 
-	*item = (struct cmsghdr){ .cmsg_len = CMSG_LEN(size), .cmsg_level = level, .cmsg_type = type };
+	*item = (struct cmsghdr){ .cmsg_len = CMSG_LEN(size),
+				  .cmsg_level = level,
+				  .cmsg_type = type };
 	memcpy(CMSG_DATA(item), data, size);
 	message->msg_controllen += CMSG_SPACE(size);
 }
@@ -123,7 +126,8 @@ static int send_run(const struct run *run)
 
 	address(run, &message);
 	if (run->count > 1)
-		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size, sizeof(segment_size));
+		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size,
+			      sizeof(segment_size));
 	return stp_sys_sendmsg(run->socket->fd, &message, MSG_DONTWAIT) < 0 ? -errno : 0;
 }
 
@@ -209,7 +213,8 @@ static u32 find_fault(struct stp_sender *sender, const struct stp_packet *packet
 static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			const struct stp_packet *packets, u32 count)
 {
-	struct stp_socket_link *socket = stp_container_of(route->link, struct stp_socket_link, link);
+	struct stp_socket_link *socket =
+		stp_container_of(route->link, struct stp_socket_link, link);
 	struct run run = {
 		.route = route,
 		.socket = socket,

@@ -55,9 +55,9 @@ static struct stp_send_wqe *begin(struct ibv_qp_ex *ex, enum stp_wr_opcode opcod
 	struct stp_send_wqe *wqe;
 
 	if (!qp->sq.draft_error)
-		qp->sq.draft_error = lacks_destination(qp) ?
-					     EINVAL :
-					     stp_draft_begin(qp, opcode, ex->wr_id, ex->wr_flags);
+		qp->sq.draft_error = lacks_destination(qp)
+					     ? EINVAL
+					     : stp_draft_begin(qp, opcode, ex->wr_id, ex->wr_flags);
 	wqe = current(qp);
 	if (wqe) {
 		wqe->immediate = immediate;
@@ -161,9 +161,9 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 	struct stp_send_wqe *wqe = current(qp);
 
 	if (wqe)
-		qp->sq.draft_error = qp->ibv.qp_type == IBV_QPT_UD ?
-					     stp_draft_destination(qp, wqe, ah, qpn, qkey) :
-					     EINVAL;
+		qp->sq.draft_error = qp->ibv.qp_type == IBV_QPT_UD
+					     ? stp_draft_destination(qp, wqe, ah, qpn, qkey)
+					     : EINVAL;
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *list)

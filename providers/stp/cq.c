@@ -13,8 +13,8 @@ static void attach_ring(struct stp_verbs_cq *cq, struct stp_ring_map ring)
 	cq->ibv.cqe = (int)ring.slots;
 }
 
-static struct stp_verbs_cq *create(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
-				   u32 flags)
+static struct stp_verbs_cq *create(struct ibv_context *context,
+				   const struct ibv_cq_init_attr_ex *attr, u32 flags)
 {
 	struct stp_cq_request request = {
 		.entries = attr->cqe,
@@ -41,7 +41,9 @@ static struct stp_verbs_cq *create(struct ibv_context *context, const struct ibv
 struct ibv_cq *stp_create_cq(struct ibv_context *context, int entries,
 			     struct ibv_comp_channel *channel, int vector)
 {
-	struct ibv_cq_init_attr_ex attr = { .cqe = entries, .channel = channel, .comp_vector = vector };
+	struct ibv_cq_init_attr_ex attr = { .cqe = entries,
+					    .channel = channel,
+					    .comp_vector = vector };
 
 	return (struct ibv_cq *)create(context, &attr, 0);
 }
@@ -49,7 +51,8 @@ struct ibv_cq *stp_create_cq(struct ibv_context *context, int entries,
 struct ibv_cq_ex *stp_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	u32 flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
-	struct ibv_pd *parent = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD ? attr->parent_domain : NULL;
+	struct ibv_pd *parent =
+		attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD ? attr->parent_domain : NULL;
 	struct stp_verbs_cq *cq;
 
 	if (attr->wc_flags & ~(u64)(IBV_WC_STANDARD_FLAGS | TIMESTAMPS) ||
@@ -58,9 +61,10 @@ struct ibv_cq_ex *stp_create_cq_ex(struct ibv_context *context, struct ibv_cq_in
 	if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
 	    (parent && !to_stp(pd, parent)->real))
 		return stp_refuse(NULL, EINVAL);
-	cq = create(context, attr,
-		    (attr->wc_flags & TIMESTAMPS ? STP_CQ_TIMESTAMPS : 0) |
-			    (flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN ? STP_CQ_IGNORE_OVERRUN : 0));
+	cq = create(
+		context, attr,
+		(attr->wc_flags & TIMESTAMPS ? STP_CQ_TIMESTAMPS : 0) |
+			(flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN ? STP_CQ_IGNORE_OVERRUN : 0));
 	if (!cq)
 		return NULL;
 	cq->parent_domain = to_stp(pd, parent);

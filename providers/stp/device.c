@@ -9,12 +9,12 @@
 /* No vendor has this OUI: it is locally administered, and reads "ST" after its first byte. */
 #define VENDOR_ID 0x025354
 
-#define WIDTH_4X	     2
-#define SPEED_EDR	     32
-#define PHYS_STATE_DISABLED  3
-#define PHYS_STATE_LINK_UP   5
-#define ACK_DELAY_CODE	     12 /* 17 ms */
-#define CLOCK_KHZ	     1000000
+#define WIDTH_4X	    2
+#define SPEED_EDR	    32
+#define PHYS_STATE_DISABLED 3
+#define PHYS_STATE_LINK_UP  5
+#define ACK_DELAY_CODE	    12 /* 17 ms */
+#define CLOCK_KHZ	    1000000
 
 static struct ibv_device_attr basic_attributes(const struct stp_device_info *info)
 {
@@ -113,7 +113,8 @@ int stp_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_at
 		.flags = info.strict ? IBV_QPF_GRH_REQUIRED : 0,
 	};
 	/* Later releases have added fields, which an older caller has no room for. */
-	memcpy(attr, &all, offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(all.port_cap_flags2));
+	memcpy(attr, &all,
+	       offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(all.port_cap_flags2));
 	return 0;
 }
 
@@ -125,6 +126,7 @@ int stp_query_rt_values(struct ibv_context *context, struct ibv_values_ex *value
 		return EINVAL;
 	/* As cards do, the raw count goes whole into the nanoseconds. */
 	if (values->comp_mask)
-		values->raw_clock = (struct timespec){ .tv_nsec = (long)device->ops->read_clock(device) };
+		values->raw_clock =
+			(struct timespec){ .tv_nsec = (long)device->ops->read_clock(device) };
 	return 0;
 }

@@ -89,7 +89,8 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 				 const struct ibv_mw_bind_info *info)
 {
 	if (!mw || (info->length && !info->mr) ||
-	    info->mw_access_flags & ~(STP_ACCESS_REMOTE | STP_ACCESS_ZERO_BASED | STP_ACCESS_LOCAL_WRITE))
+	    info->mw_access_flags &
+		    ~(STP_ACCESS_REMOTE | STP_ACCESS_ZERO_BASED | STP_ACCESS_LOCAL_WRITE))
 		return EINVAL;
 	wqe->rkey = mw->handle;
 	wqe->immediate = new_key;

@@ -17,7 +17,8 @@ static void describe(struct stp_region *region, const void *address, size_t leng
 	region->iova = region->access & IBV_ACCESS_ZERO_BASED ? 0 : iova;
 }
 
-struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, int access)
+struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+			  int access)
 {
 	struct stp_verbs_mr *mr = calloc(1, sizeof(*mr));
 	u32 key = 0;
@@ -50,10 +51,10 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 		region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
 		describe(&region, address, length, (uintptr_t)address);
-	error = !flags || pd->context != ibv->context ?
-			EINVAL :
-			COMMAND(ibv->context, register_region, to_stp(pd, pd)->handle, &region,
-				&ibv->handle);
+	error = !flags || pd->context != ibv->context
+			? EINVAL
+			: COMMAND(ibv->context, register_region, to_stp(pd, pd)->handle, &region,
+				  &ibv->handle);
 	if (error) {
 		errno = error;
 		return error;
@@ -95,12 +96,15 @@ struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	struct ibv_mw *mw = calloc(1, sizeof(*mw));
 	u32 key;
-	int error = mw ? COMMAND(pd->context, create_window, to_stp(pd, pd)->handle, type, &key) : ENOMEM;
+	int error = mw ? COMMAND(pd->context, create_window, to_stp(pd, pd)->handle, type, &key)
+		       : ENOMEM;
 
 	if (error)
 		return stp_refuse(mw, error);
 	stp_pd_hold(pd);
-	*mw = (struct ibv_mw){ .context = pd->context, .pd = pd, .rkey = key, .handle = key, .type = type };
+	*mw = (struct ibv_mw){
+		.context = pd->context, .pd = pd, .rkey = key, .handle = key, .type = type
+	};
 	return mw;
 }
 

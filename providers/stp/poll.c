@@ -56,7 +56,8 @@ static u32 immediate_of(const struct stp_cqe *cqe)
 	return cqe->flags & IBV_WC_WITH_IMM ? htobe32(cqe->immediate) : cqe->immediate;
 }
 
-/* RoCE has no service level on the wire. Cards report the kind of header there, and UCX reads it. */
+/* RoCE has no service level on the wire. Cards report the kind of header there, and UCX reads it.
+ */
 static u8 service_level_of(const struct stp_cqe *cqe)
 {
 	if (!cqe->ip_version)
@@ -142,13 +143,13 @@ static void end_poll(struct ibv_cq_ex *ex)
 	stp_unlock(&to_stp(cq, ex)->lock);
 }
 
-#define READER(type, name, value)                               \
-	static type name(struct ibv_cq_ex *ex)                  \
-	{                                                       \
+#define READER(type, name, value)                                     \
+	static type name(struct ibv_cq_ex *ex)                        \
+	{                                                             \
 		const struct stp_cqe *cqe = &to_stp(cq, ex)->current; \
-                                                                \
-		(void)cqe;                                      \
-		return value;                                   \
+                                                                      \
+		(void)cqe;                                            \
+		return value;                                         \
 	}
 
 READER(enum ibv_wc_opcode, read_opcode, cqe->opcode)

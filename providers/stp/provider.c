@@ -58,10 +58,13 @@ static void free_context(struct ibv_context *context)
 	stp_driver_free_context(context);
 }
 
-#define VERB(mirror, distance, function) { mirror, distance, (stp_verb_function)(function) }
-#define DIRECT(name)			 VERB(STP_BASE_MIRROR(name), 0, stp_##name)
-#define WRAPPED(name)			 VERB(STP_BASE_MIRROR(_compat_##name), 0, stp_##name)
-#define EXTENDED(name)			 VERB(STP_EXTENDED_MIRROR(name), 0, stp_##name)
+#define VERB(mirror, distance, function)                        \
+	{                                                       \
+		mirror, distance, (stp_verb_function)(function) \
+	}
+#define DIRECT(name)   VERB(STP_BASE_MIRROR(name), 0, stp_##name)
+#define WRAPPED(name)  VERB(STP_BASE_MIRROR(_compat_##name), 0, stp_##name)
+#define EXTENDED(name) VERB(STP_EXTENDED_MIRROR(name), 0, stp_##name)
 
 /* libibverbs answers EOPNOTSUPP for every verb that is not here. */
 static const struct stp_verb verbs[] = {

@@ -102,7 +102,8 @@ static inline struct stp_device *device_of(struct ibv_context *context)
 }
 
 /* Gives a device command's result as a positive errno. */
-#define COMMAND(context, name, ...) (-device_of(context)->ops->name(device_of(context), __VA_ARGS__))
+#define COMMAND(context, name, ...) \
+	(-device_of(context)->ops->name(device_of(context), __VA_ARGS__))
 
 /* For constructors: frees `object`, sets errno and returns NULL. */
 void *stp_refuse(void *object, int error);
@@ -156,7 +157,8 @@ struct ibv_td *stp_alloc_td(struct ibv_context *context, struct ibv_td_init_attr
 int stp_dealloc_td(struct ibv_td *td);
 
 /* memory.c */
-struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, int access);
+struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+			  int access);
 int stp_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *address, size_t length,
 		 int access);
 int stp_dereg_mr(struct ibv_mr *mr);
@@ -198,7 +200,8 @@ int stp_destroy_srq(struct ibv_srq *srq);
 struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
 struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
 int stp_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
-int stp_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init);
+int stp_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		 struct ibv_qp_init_attr *init);
 int stp_destroy_qp(struct ibv_qp *qp);
 
 /* receive.c */

@@ -86,7 +86,8 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	stp_ring_attach(&qp->sq.ring, created.ring);
 	qp->rq = attr->srq ? &to_stp(srq, attr->srq)->rq : &qp->own_rq;
 	if (!attr->srq)
-		stp_rq_attach(qp->rq, created.receive_ring, qp->caps.max_recv_wr, qp->caps.max_recv_sge);
+		stp_rq_attach(qp->rq, created.receive_ring, qp->caps.max_recv_wr,
+			      qp->caps.max_recv_sge);
 	attr->cap = public_caps(&qp->caps);
 	return &qp->ibv;
 }
@@ -103,8 +104,8 @@ static u64 builders_of(enum ibv_qp_type type)
 
 struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	const u32 known =
-		IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	const u32 known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
+			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	bool builds = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	struct ibv_qp *qp;
 
@@ -185,7 +186,8 @@ int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	return 0;
 }
 
-int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask, struct ibv_qp_init_attr *init)
+int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
+		 struct ibv_qp_init_attr *init)
 {
 	const struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct stp_qp_attr now;
@@ -194,10 +196,11 @@ int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask, struct 
 	(void)mask;
 	if (error)
 		return error;
-	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps), .ah_attr = qp->ah_attr,
+	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps),
+				      .ah_attr = qp->ah_attr,
 				      ATTRIBUTES(TO_VERBS) };
-	*init = (struct ibv_qp_init_attr){ ibv->qp_context, ibv->send_cq, ibv->recv_cq, ibv->srq,
-					   attr->cap, ibv->qp_type, qp->signal_all };
+	*init = (struct ibv_qp_init_attr){ ibv->qp_context, ibv->send_cq, ibv->recv_cq,	 ibv->srq,
+					   attr->cap,	    ibv->qp_type, qp->signal_all };
 	return 0;
 }
 

@@ -88,7 +88,8 @@ static size_t find_qp_mask(void)
 		char bytes[sizeof(struct ibv_qp_ex) + STP_QP_PRIVATE_BYTES];
 	} trial;
 
-	for (size_t at = sizeof(trial.qp); at + sizeof(uint64_t) <= sizeof(trial); at += sizeof(uint32_t)) {
+	for (size_t at = sizeof(trial.qp); at + sizeof(uint64_t) <= sizeof(trial);
+	     at += sizeof(uint32_t)) {
 		memset(&trial, 0, sizeof(trial));
 		*(uint32_t *)(trial.bytes + at) = QP_IS_EXTENDED;
 		if (ibv_qp_to_qp_ex(&trial.qp))
@@ -99,8 +100,9 @@ static size_t find_qp_mask(void)
 
 static bool measure(struct ibv_device *device)
 {
-	char *front = library.alloc_context(device, -1, MAX_CONTEXT_FRONT + sizeof(struct ibv_context),
-					    NULL, DRIVER_ID_UNKNOWN);
+	char *front =
+		library.alloc_context(device, -1, MAX_CONTEXT_FRONT + sizeof(struct ibv_context),
+				      NULL, DRIVER_ID_UNKNOWN);
 	bool understood;
 
 	if (!front)

@@ -26,8 +26,9 @@ struct stp_verb {
 };
 
 #define STP_BASE_MIRROR(field) ((ptrdiff_t)offsetof(struct ibv_context, ops.field))
-#define STP_EXTENDED_MIRROR(field) \
-	((ptrdiff_t)offsetof(struct verbs_context, field) - (ptrdiff_t)offsetof(struct verbs_context, context))
+#define STP_EXTENDED_MIRROR(field)                          \
+	((ptrdiff_t)offsetof(struct verbs_context, field) - \
+	 (ptrdiff_t)offsetof(struct verbs_context, context))
 
 struct stp_driver {
 	const struct stp_verb *verbs;

@@ -29,14 +29,16 @@ static int draft_operands(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 	case IBV_WR_BIND_MW:
 		if (wr->bind_mw.mw && wr->bind_mw.mw->type != IBV_MW_TYPE_2)
 			return EINVAL;
-		return stp_draft_bind(wqe, wr->bind_mw.mw, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+		return stp_draft_bind(wqe, wr->bind_mw.mw, wr->bind_mw.rkey,
+				      &wr->bind_mw.bind_info);
 	default:
 		stp_draft_remote(wqe, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
 		return 0;
 	}
 }
 
-static int draft_data(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe, const struct ibv_send_wr *wr)
+static int draft_data(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
+		      const struct ibv_send_wr *wr)
 {
 	int error = 0;
 

@@ -31,7 +31,8 @@ struct ibv_srq *stp_create_srq_ex(struct ibv_context *context, struct ibv_srq_in
 
 	if (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type != IBV_SRQT_BASIC)
 		return stp_refuse(NULL, EOPNOTSUPP);
-	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED)
+	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) ||
+	    attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED)
 		return stp_refuse(NULL, EINVAL);
 	srq = stp_create_srq(attr->pd, (struct ibv_srq_init_attr *)attr);
 	if (!srq)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "congestion.h"
 
-#define FIRST_WINDOW	   (128 * 1024)
-#define MAX_WINDOW	   (1U << 30)
-#define MIN_PACKETS	   2
-#define TOLERATED_DELAY	   (2 * STP_MSEC)
-#define TOLERATED_LOSS	   16 /* one part in so many */
+#define FIRST_WINDOW	      (128 * 1024)
+#define MAX_WINDOW	      (1U << 30)
+#define MIN_PACKETS	      2
+#define TOLERATED_DELAY	      (2 * STP_MSEC)
+#define TOLERATED_LOSS	      16 /* one part in so many */
 #define INNOCENT_LOST_PACKETS 2
 
 void stp_congestion_init(struct stp_congestion *congestion, u32 packet_size)

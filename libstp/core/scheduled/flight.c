@@ -80,7 +80,8 @@ static void sample_rtt(struct stp_flight *flight, u32 number, u64 now)
 		if (stp_before(number, burst->number))
 			return;
 		if (number - burst->number < packets_in(flight, burst->length)) {
-			stp_congestion_sample(&flight->congestion, stp_max(now - burst->sent_at, 1));
+			stp_congestion_sample(&flight->congestion,
+					      stp_max(now - burst->sent_at, 1));
 			return;
 		}
 	}
@@ -91,16 +92,18 @@ static bool judge_front(struct stp_flight *flight, const struct stp_report *repo
 {
 	struct stp_congestion *congestion = &flight->congestion;
 	struct stp_burst *burst = burst_at(flight, 0);
-	struct stp_range packet = { burst->offset,
-				    burst->offset + stp_min(burst->length, congestion->packet_size) };
+	struct stp_range packet = {
+		burst->offset, burst->offset + stp_min(burst->length, congestion->packet_size)
+	};
 	u32 distance = report->conclusive ? 0 : flight->reorder_distance;
 	u64 until;
 
 	if (stp_ranges_probe(&report->received, packet.start, &until) && until >= packet.end) {
 		u64 arrived = until - packet.start;
 
-		arrived = arrived >= burst->length ? burst->length :
-						     arrived - (u32)arrived % congestion->packet_size;
+		arrived = arrived >= burst->length
+				  ? burst->length
+				  : arrived - (u32)arrived % congestion->packet_size;
 		congestion->delivered += arrived;
 		settle(flight, burst, arrived);
 		return true;

@@ -7,7 +7,8 @@
 
 void stp_grant_pool_init(struct stp_grant_pool *pool, u32 budget)
 {
-	*pool = (struct stp_grant_pool){ .free_credit = budget / 4, .capacity = budget - budget / 4 };
+	*pool = (struct stp_grant_pool){ .free_credit = budget / 4,
+					 .capacity = budget - budget / 4 };
 	pool->free = pool->capacity;
 	stp_list_init(&pool->waiting);
 }
@@ -45,7 +46,8 @@ void stp_grant_close(struct stp_grant_pool *pool, struct stp_grant *grant)
 
 static u32 fair_share(const struct stp_grant_pool *pool)
 {
-	return stp_max(pool->capacity / stp_max(pool->active, 1), stp_min(MIN_SHARE, pool->capacity / 2));
+	return stp_max(pool->capacity / stp_max(pool->active, 1),
+		       stp_min(MIN_SHARE, pool->capacity / 2));
 }
 
 /* What the stream may have now, and the least that is worth a packet. */

@@ -42,7 +42,8 @@ void stp_inflow_note(struct stp_inflow *in, const struct stp_packet *packet);
 /* Lands a Data packet, or counts its drop. A failure marks its transfer faulted. */
 void stp_inflow_take_data(struct stp_inflow *in, const struct stp_packet *packet);
 
-/* If all of the oldest transfer has arrived, writes its tail and returns it for the caller to end. */
+/* If all of the oldest transfer has arrived, writes its tail and returns it for the caller to end.
+ */
 struct stp_transfer *stp_inflow_finish_oldest(struct stp_inflow *in);
 
 /* Grants what the bytes that have come, on this stream or another, make room for. */

@@ -12,8 +12,8 @@ static bool has_landed_on(const struct stp_inflow *in, const struct stp_transfer
 {
 	struct stp_span *theirs = in->qp->engine->scratch.other_spans;
 	u64 offset = later->start, until;
-	int count = stp_buffer_map(in->qp, &later->buffer, 0, stp_transfer_tail_start(later) - offset,
-				   theirs);
+	int count = stp_buffer_map(in->qp, &later->buffer, 0,
+				   stp_transfer_tail_start(later) - offset, theirs);
 
 	for (int i = 0; i < count; offset += theirs[i++].length) {
 		u64 into = span->address - theirs[i].address;
@@ -57,11 +57,12 @@ static bool write_around_later(const struct stp_inflow *in, const struct stp_tra
 	return true;
 }
 
-static bool write_bytes(const struct stp_inflow *in, const struct stp_transfer *transfer, u64 offset,
-			const u8 *bytes, u32 length)
+static bool write_bytes(const struct stp_inflow *in, const struct stp_transfer *transfer,
+			u64 offset, const u8 *bytes, u32 length)
 {
 	struct stp_span *spans = in->qp->engine->scratch.spans;
-	int count = stp_buffer_map(in->qp, &transfer->buffer, offset - transfer->start, length, spans);
+	int count =
+		stp_buffer_map(in->qp, &transfer->buffer, offset - transfer->start, length, spans);
 
 	for (int i = 0; i < count; bytes += spans[i++].length)
 		if (!write_around_later(in, transfer, spans[i], bytes))

@@ -3,17 +3,18 @@
 
 #include "libstp/core/qp.h"
 
-#define MAX_UNREQUESTED	      (256 * 1024)
-#define MAX_REORDER_DISTANCE  256
-#define MIN_PROBE_DELAY	      (500 * STP_USEC)
-#define FIRST_PROBE_DELAY     (4 * STP_MSEC)
-#define MAX_PROBE_DELAY	      (24 * STP_MSEC) /* well inside the least acknowledgement timeout */
+#define MAX_UNREQUESTED	       (256 * 1024)
+#define MAX_REORDER_DISTANCE   256
+#define MIN_PROBE_DELAY	       (500 * STP_USEC)
+#define FIRST_PROBE_DELAY      (4 * STP_MSEC)
+#define MAX_PROBE_DELAY	       (24 * STP_MSEC) /* well inside the least acknowledgement timeout */
 #define PROBES_BEFORE_COLLAPSE 6
-#define PROBES_BEFORE_REST    32
+#define PROBES_BEFORE_REST     32
 
 static u32 packet_size(const struct stp_terms *terms)
 {
-	return (terms->max_datagram - STP_DATA_HEADERS - (terms->data_crc ? STP_ICRC_SIZE : 0)) & ~3U;
+	return (terms->max_datagram - STP_DATA_HEADERS - (terms->data_crc ? STP_ICRC_SIZE : 0)) &
+	       ~3U;
 }
 
 void stp_outflow_init(struct stp_outflow *out, const struct stp_terms *terms, u8 stream)
@@ -42,7 +43,8 @@ static void plan_probe(struct stp_qp *qp, struct stp_outflow *out)
 	out->probe_at = STP_NEVER;
 	if (out->arrived == out->transfers.end || out->unanswered_probes >= PROBES_BEFORE_REST)
 		return;
-	out->probe_at = qp->engine->now + stp_min(delay << out->probes, stp_max(delay, MAX_PROBE_DELAY));
+	out->probe_at =
+		qp->engine->now + stp_min(delay << out->probes, stp_max(delay, MAX_PROBE_DELAY));
 	stp_qp_wake_at(qp, out->probe_at);
 }
 
@@ -216,9 +218,9 @@ void stp_outflow_advance(struct stp_outflow *out, u64 offset)
 	out->arrived = stp_max(out->arrived, offset);
 	out->unsent = stp_max(out->unsent, offset);
 	out->declared = stp_max(out->declared, offset);
-	out->limit = stp_max(out->limit, offset + (out->stream == STP_STREAM_REQUEST ?
-							   out->terms->peer_credit :
-							   0));
+	out->limit =
+		stp_max(out->limit,
+			offset + (out->stream == STP_STREAM_REQUEST ? out->terms->peer_credit : 0));
 	stp_flight_forget_below(&out->flight, out->arrived);
 }
 

@@ -62,11 +62,13 @@ void stp_scheduled_end(struct stp_qp *qp, const struct stp_work *work)
 	stp_transfers_drop_oldest(&out->transfers);
 }
 
-/* A transfer whose memory is gone fails only once it is the oldest, to keep completions in order. */
+/* A transfer whose memory is gone fails only once it is the oldest, to keep completions in order.
+ */
 static void report_send_faults(struct stp_qp *qp)
 {
 	struct stp_outflow *out = qp->scheduled->out;
-	const struct stp_transfer *request = stp_transfers_oldest(&out[STP_STREAM_REQUEST].transfers);
+	const struct stp_transfer *request =
+		stp_transfers_oldest(&out[STP_STREAM_REQUEST].transfers);
 	const struct stp_transfer *response =
 		stp_transfers_oldest(&out[STP_STREAM_RESPONSE].transfers);
 
@@ -130,7 +132,8 @@ static enum stp_verdict check_push(struct stp_qp *qp, const struct stp_packet *p
 		*buffer = (struct stp_buffer){ &r->target, qp->pd, 1, STP_ACCESS_REMOTE_WRITE };
 		verdict = stp_target_check(qp, packet, packet->message_length, buffer->access,
 					   &r->target);
-		return verdict || !(traits & STP_HAS_IMMEDIATE) ? verdict : stp_receive_claim(qp, 0);
+		return verdict || !(traits & STP_HAS_IMMEDIATE) ? verdict
+								: stp_receive_claim(qp, 0);
 	}
 	verdict = stp_receive_claim(qp, packet->message_length);
 	if (verdict)
@@ -138,7 +141,8 @@ static enum stp_verdict check_push(struct stp_qp *qp, const struct stp_packet *p
 	if (traits & STP_HAS_IETH && !stp_window_can_invalidate(qp, packet->immediate, true))
 		return STP_FORBIDDEN;
 	*buffer = r->receive.buffer;
-	return stp_buffer_allows(qp, buffer, packet->message_length) ? STP_ACCEPTED : STP_BAD_RECEIVE;
+	return stp_buffer_allows(qp, buffer, packet->message_length) ? STP_ACCEPTED
+								     : STP_BAD_RECEIVE;
 }
 
 static bool awaits_invalidation(const struct stp_inflow *in)
@@ -181,8 +185,8 @@ static enum stp_verdict accept_request(struct stp_qp *qp, const struct stp_packe
 	u32 traits = stp_opcodes[packet->operation].traits;
 	bool reads = traits & STP_IS_READ;
 	const struct stp_transfers *transfers =
-		reads ? &qp->scheduled->out[STP_STREAM_RESPONSE].transfers :
-			&qp->scheduled->in[STP_STREAM_REQUEST].transfers;
+		reads ? &qp->scheduled->out[STP_STREAM_RESPONSE].transfers
+		      : &qp->scheduled->in[STP_STREAM_REQUEST].transfers;
 
 	if (packet->operation & STP_WIRE_TRANSPORT_MASK || traits & STP_IS_ATOMIC ||
 	    (traits & whole_request) != whole_request || qp->responder.kind ||

@@ -75,7 +75,8 @@ static inline void stp_transfers_append(struct stp_transfers *transfers,
 
 static inline void stp_transfers_drop_oldest(struct stp_transfers *transfers)
 {
-	struct stp_transfer *oldest = stp_container_of(transfers->list.next, struct stp_transfer, node);
+	struct stp_transfer *oldest =
+		stp_container_of(transfers->list.next, struct stp_transfer, node);
 
 	if (transfers->recent == oldest)
 		transfers->recent = NULL;

@@ -77,7 +77,8 @@ void stp_requester_retire(struct stp_qp *qp)
 			stp_qp_fail_send(qp, work->status);
 			return;
 		}
-		if (sq->done == sq->started || stp_before(r->oldest_psn, work->psn + work->psn_count))
+		if (sq->done == sq->started ||
+		    stp_before(r->oldest_psn, work->psn + work->psn_count))
 			break;
 		r->reads -= work->kind->has_response;
 		r->bulk_reads -= work->bulk_read;

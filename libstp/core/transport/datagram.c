@@ -18,7 +18,8 @@ static bool turn_to(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 {
 	struct stp_route route;
 
-	if (stp_host_get_route(qp->engine, STP_QP_UD, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS, &route))
+	if (stp_host_get_route(qp->engine, STP_QP_UD, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS,
+			       &route))
 		return false;
 	stp_qp_set_route(qp, &route);
 	qp->attr.address = wqe->ud.address;
@@ -131,7 +132,8 @@ static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
 		stp_count(qp->engine, STP_CTR_RX_BAD_QKEY, 1);
 		return;
 	}
-	if (unlikely(packet->length > 1U << LARGEST_MTU_SHIFT || packet->form != STP_PAYLOAD_BYTES)) {
+	if (unlikely(packet->length > 1U << LARGEST_MTU_SHIFT ||
+		     packet->form != STP_PAYLOAD_BYTES)) {
 		stp_count(qp->engine, STP_CTR_RX_MALFORMED, 1);
 		return;
 	}

@@ -22,7 +22,8 @@ enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length)
 	if (!r->has_receive && !stp_rq_take(qp->rq, &r->receive, qp->receive_sge))
 		return STP_NOT_READY;
 	r->has_receive = true;
-	return length > r->receive.capacity || length > STP_MAX_MESSAGE ? STP_TOO_LONG : STP_ACCEPTED;
+	return length > r->receive.capacity || length > STP_MAX_MESSAGE ? STP_TOO_LONG
+									: STP_ACCEPTED;
 }
 
 void stp_receive_complete(struct stp_qp *qp, struct stp_cqe *cqe, const struct stp_arrival *arrival)
@@ -132,8 +133,8 @@ enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *
 	if (unlikely(r->kind != (first ? 0 : kind) ||
 		     !stp_qp_payload_fits(qp, packet->length, packet->traits & STP_IS_LAST)))
 		return STP_INVALID;
-	verdict = kind == STP_IS_SEND ? accept_send(qp, packet, offset) :
-					accept_write(qp, packet, offset);
+	verdict = kind == STP_IS_SEND ? accept_send(qp, packet, offset)
+				      : accept_write(qp, packet, offset);
 	if (unlikely(verdict))
 		return verdict;
 	r->kind = kind;

@@ -22,7 +22,8 @@ enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_pack
 enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length);
 
 /* Completes a receive, invalidating the key that the message names. `cqe` has its wr_id. */
-void stp_receive_complete(struct stp_qp *qp, struct stp_cqe *cqe, const struct stp_arrival *arrival);
+void stp_receive_complete(struct stp_qp *qp, struct stp_cqe *cqe,
+			  const struct stp_arrival *arrival);
 
 void stp_receive_fail(struct stp_qp *qp, u64 wr_id, enum stp_status status);
 

@@ -55,8 +55,8 @@ static enum stp_verdict perform_atomic(struct stp_qp *qp, const struct stp_packe
 		value = packet->swap_or_add;
 		compare = packet->compare;
 	}
-	return stp_host_atomic(word, packet->opcode, value, compare, original) ? STP_FORBIDDEN :
-										 STP_ACCEPTED;
+	return stp_host_atomic(word, packet->opcode, value, compare, original) ? STP_FORBIDDEN
+									       : STP_ACCEPTED;
 }
 
 static enum stp_verdict check_read(const struct stp_qp *qp, const struct stp_packet *packet,
@@ -79,8 +79,8 @@ enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *
 		return STP_INVALID;
 	if (!has_room(qp))
 		return STP_TRY_AGAIN;
-	verdict = packet->traits & STP_IS_READ ? check_read(qp, packet, &entry) :
-						 perform_atomic(qp, packet, &entry.original);
+	verdict = packet->traits & STP_IS_READ ? check_read(qp, packet, &entry)
+					       : perform_atomic(qp, packet, &entry.original);
 	if (verdict)
 		return verdict;
 	if (packet->traits & STP_IS_ATOMIC) {
@@ -124,13 +124,14 @@ void stp_replies_repeat(struct stp_qp *qp, const struct stp_packet *packet, u32 
 
 	if (!replies)
 		return;
-	if (packet->traits & STP_IS_READ ? check_read(qp, packet, &entry) != STP_ACCEPTED :
-					   !recall_atomic(replies, &entry))
+	if (packet->traits & STP_IS_READ ? check_read(qp, packet, &entry) != STP_ACCEPTED
+					 : !recall_atomic(replies, &entry))
 		return;
 	if (stp_before(qp->responder.expected_psn, end_psn(qp, &entry)))
 		return;
 	/* The requester has gone back, and will ask again for everything from here on. */
-	while (replies->count && stp_before(psn, end_psn(qp, entry_at(replies, replies->count - 1))))
+	while (replies->count &&
+	       stp_before(psn, end_psn(qp, entry_at(replies, replies->count - 1))))
 		replies->count--;
 	if (has_room(qp))
 		enqueue(qp, entry);

@@ -117,7 +117,8 @@ struct stp_packet *stp_requester_add_payload(struct stp_qp *qp, struct stp_work 
 	u32 offset = offset_to_send(qp, work);
 	struct stp_piece piece = stp_tx_piece(qp, work->length - offset);
 	bool last = offset + piece.length == work->length;
-	u8 operation = offset ? (last ? kind->last : kind->middle) : (last ? kind->only : kind->first);
+	u8 operation =
+		offset ? (last ? kind->last : kind->middle) : (last ? kind->only : kind->first);
 	struct stp_packet *packet =
 		stp_tx_add(qp, stp_qp_transport(qp) | operation, qp->requester.next_psn, piece);
 
@@ -144,8 +145,8 @@ static bool send_payload(struct stp_qp *qp, struct stp_work *work)
 
 	if (!packet)
 		return false;
-	if (packet->traits & STP_IS_LAST || ++r->unrequested >= r->window / 4 || !window_is_open(r) ||
-	    stp_link_is_local(qp->route.link)) {
+	if (packet->traits & STP_IS_LAST || ++r->unrequested >= r->window / 4 ||
+	    !window_is_open(r) || stp_link_is_local(qp->route.link)) {
 		packet->ack_request = true;
 		r->unrequested = 0;
 	}
@@ -201,7 +202,8 @@ static bool may_begin(struct stp_qp *qp, struct stp_work *work)
 	const struct stp_requester *r = &qp->requester;
 	const struct stp_link *link = qp->route.link;
 	bool is_read = work->wqe.opcode == STP_WR_READ;
-	bool is_long = work->length >= link->threshold || (is_read && work->length && r->bulk_reads);
+	bool is_long =
+		work->length >= link->threshold || (is_read && work->length && r->bulk_reads);
 
 	if (unlikely(is_long) && qp->scheduled && stp_scheduled_worth_waiting(qp))
 		return false;

@@ -34,7 +34,8 @@ void stp_requester_start(struct stp_qp *qp);
 /* The request to work on, or NULL if there is none, it has failed, or the queue is draining. */
 struct stp_work *stp_requester_next(struct stp_qp *qp);
 
-/* Gives the next request its PSNs or, if it is local, performs it. False if it cannot yet, or ever. */
+/* Gives the next request its PSNs or, if it is local, performs it. False if it cannot yet, or ever.
+ */
 bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work);
 
 /* Adds the next packet of a SEND or WRITE. Returns NULL for want of room or after a failure. */

@@ -33,7 +33,8 @@ static bool send_work(struct stp_qp *qp, struct stp_work *work)
 {
 	enum stp_aim aim = qp->type == STP_QP_UD ? stp_datagram_aim(qp, work) : STP_AIM_READY;
 
-	if (aim == STP_AIM_LATER || (qp->sq.next == qp->sq.started && !stp_requester_begin(qp, work)))
+	if (aim == STP_AIM_LATER ||
+	    (qp->sq.next == qp->sq.started && !stp_requester_begin(qp, work)))
 		return false;
 	while (!stp_requester_has_sent(&qp->requester, work)) {
 		if (aim == STP_AIM_READY && add_packet(qp, work))
@@ -74,7 +75,8 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 		stp_responder_refuse(qp, verdict, packet->psn);
 	else
 		stp_count(qp->engine,
-			  verdict == STP_NOT_READY ? STP_CTR_OUT_OF_BUFFER : STP_CTR_RX_UNEXPECTED, 1);
+			  verdict == STP_NOT_READY ? STP_CTR_OUT_OF_BUFFER : STP_CTR_RX_UNEXPECTED,
+			  1);
 }
 
 static void take_packets(struct stp_qp *qp, struct stp_batch *batch)

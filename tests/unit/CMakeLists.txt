@@ -1,1 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+add_library(unit_capture STATIC capture.c)
+target_link_libraries(unit_capture PUBLIC stp_core stp_platform)
+
+add_executable(icrc-check icrc_check.c)
+target_link_libraries(icrc-check PRIVATE unit_capture)
+
+add_executable(test_rxe test_rxe.c)
+target_compile_definitions(test_rxe PRIVATE CAPTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/rxe")
+target_link_libraries(test_rxe PRIVATE unit_capture PkgConfig::CMOCKA)

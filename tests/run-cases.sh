@@ -2,10 +2,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # usage: run-cases.sh [PATTERN]
 # Runs the cases whose names match the extended regular expression, each in its own sandbox.
+# STP_PACE=quick|slow narrows them. With no pattern the default is quick.
 # shellcheck source=blackbox/lib/harness.sh
 . "$(dirname "$0")/blackbox/lib/harness.sh"
 
 LOG_DIR=$STP_BUILD_DIR/test-logs
+pace=${STP_PACE-}
+[[ $pace || ${1-} ]] || pace=quick
 passed=0
 failed=0
 running=
@@ -39,7 +42,9 @@ mkdir -p "$LOG_DIR"
 declare_cases
 
 for name in "${CASE_NAMES[@]}"; do
-	[[ ! $name =~ ${1:-.} ]] || run_case "$name"
+	if [[ $name =~ ${1:-.} && (! $pace || $pace == "${CASE_PACE[$name]}") ]]; then
+		run_case "$name"
+	fi
 done
 ((passed + failed)) || echo "no case matches ${1-}" >&2
 echo "$passed passed, $failed failed"

@@ -11,7 +11,8 @@ stock_cases() {
 		test_case "stock/ibv_rc_pingpong/$path" stock_pingpong "$path"
 		for tool in ib_{write,read,send}_{bw,lat}; do
 			test_case "stock/$tool/$path" stock_perftest "$path" 1 "$tool"
-			test_case "stock/$tool-a/$path" stock_perftest "$path" 23 "$tool" -a -n 5
+			# It spins for a fifth of a second at each size, to time the processor.
+			PACE=slow test_case "stock/$tool-a/$path" stock_perftest "$path" 23 "$tool" -a -n 5
 		done
 	done
 }

@@ -3,11 +3,16 @@
 # Every scenario of verbs-test's general suites, on every path that suits it.
 
 verbs_cases() {
+	local path pace
+
 	suite_cases data data_scenario "${ALL_PATHS[@]}"
 	# A lost NAK turns any error into a timeout, on a card too.
 	suite_cases errors error_scenario "${LOSSLESS_PATHS[@]}"
 	# Plain RoCEv2 waits out a timeout for each lost NAK: hundreds of them in a lossy gigabyte.
-	LIMIT=180 suite_cases huge data_scenario "${LOSSLESS_PATHS[@]}" lossy
+	for path in "${LOSSLESS_PATHS[@]}" lossy; do
+		[[ $path =~ ^(local|local-copy|veth)$ ]] && pace=quick || pace=slow
+		LIMIT=180 PACE=$pace suite_cases huge data_scenario "$path"
+	done
 }
 
 # suite_cases SUITE FUNCTION PATH...

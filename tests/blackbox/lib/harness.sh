@@ -15,13 +15,15 @@
 
 CASE_FILES=("$SOURCE_DIR"/tests/blackbox/cases/*.sh)
 CASE_NAMES=()
-declare -A CASE_COMMAND CASE_LIMIT
+declare -A CASE_COMMAND CASE_LIMIT CASE_PACE
 
-# test_case NAME FUNCTION [WORD...]: LIMIT in the environment gives it other than 60 seconds.
+# test_case NAME FUNCTION [WORD...]: LIMIT in the environment gives it other than 60 seconds, and
+# PACE=slow leaves it to test-full, unless a pattern asks for it.
 test_case() {
 	CASE_NAMES+=("$1")
 	CASE_COMMAND[$1]=${*:2}
 	CASE_LIMIT[$1]=${LIMIT:-60}
+	CASE_PACE[$1]=${PACE:-quick}
 }
 
 # The file cases/NAME.sh declares its cases in the function NAME_cases.

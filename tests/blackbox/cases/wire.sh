@@ -3,8 +3,7 @@
 # What crosses the link, as tshark reads it.
 
 # They guess at the meaning of payloads, and call our test patterns malformed.
-UPPER_PROTOCOLS=(smc smb_direct rpcordma nvme-rdma lnet iser ethertype infiniband.eoib
-	infiniband_sdp fcoib)
+UPPER_PROTOCOLS=(smc smb_direct rpcordma nvme-rdma lnet iser infiniband.eoib infiniband_sdp fcoib)
 
 OPCODE=infiniband.bth.opcode
 RC_SEND_FIRST=0
@@ -34,10 +33,14 @@ capture_traffic() {
 	icrc-check wire.pcap
 }
 
+dissect() {
+	tshark -n -r wire.pcap "${UPPER_PROTOCOLS[@]/#/--disable-protocol=}" \
+		--disable-heuristic eth_over_ib "$@" 2>>tshark.log
+}
+
 # decode FILTER FIELD: the field's distinct values in the matching packets, on one line.
 decode() {
-	tshark -n -r wire.pcap "${UPPER_PROTOCOLS[@]/#/--disable-protocol=}" -Y "$1" -T fields -e "$2" \
-		2>>tshark.log | sort -nu | xargs
+	dissect -Y "$1" -T fields -e "$2" | sort -nu | xargs
 }
 
 # expect_no_packet FILTER
@@ -45,6 +48,7 @@ expect_no_packet() {
 	local frames
 
 	frames=$(decode "$1" frame.number)
+	[[ -z $frames ]] || dissect -Y "frame.number == ${frames%% *}" -V
 	expect "the list of frames with $1" "${frames:0:200}" = ''
 }
 

@@ -48,7 +48,7 @@ threshold_row() {
 }
 
 threshold_rows() {
-	local sizes=(2K 4K 8K 16K 32K 64K 128K 256K 512K) setting size
+	local sizes=(4K 8K 16K 32K 64K 128K) setting size
 
 	for setting in host veth1500; do
 		for size in "${sizes[@]}"; do

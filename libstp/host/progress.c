@@ -8,6 +8,7 @@
 
 #define DATAGRAMS_PER_STEP 8
 #define BATCHES_PER_POST   4
+#define LEAST_BURST 8
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
 #define POLLS_PER_CLOCK	 32
 #define POLLS_PER_SOCKET 4096
@@ -120,6 +121,19 @@ void stp_progress_leave(struct stp_context *context)
 	end_call(context, 0);
 }
 
+/*
+ * A program that posts in bursts and then polls has its posts gathered into batches, which share
+ * a system call or a trip of cache lines. The first after a poll always leaves at once.
+ */
+static bool may_gather(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+	u32 batch = context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 4;
+
+	return progress->burst++ % batch && progress->last_burst >= LEAST_BURST &&
+	       progress->standing_by;
+}
+
 void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 {
 	struct stp_engine *engine = &context->engine;
@@ -127,8 +141,12 @@ void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	if (unlikely(context->is_inherited))
 		return;
 	stp_progress_lock(context);
-	begin_call(context, context->udp_users || !context->progress.standing_by);
 	stp_qp_schedule(qp);
+	if (may_gather(context)) {
+		pthread_mutex_unlock(&context->lock);
+		return;
+	}
+	begin_call(context, context->udp_users || !context->progress.standing_by);
 	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
 		;
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
@@ -142,6 +160,9 @@ void stp_progress_poll(struct stp_context *context)
 	if (unlikely(context->is_inherited))
 		return;
 	stp_progress_lock(context);
+	if (progress->burst)
+		progress->last_burst = progress->burst;
+	progress->burst = 0;
 	polls = progress->polls + 1;
 	stp_write_once(&progress->polls, polls);
 	begin_call(context,

@@ -23,6 +23,8 @@ struct stp_progress {
 	u32 lock_waiters;
 	u64 wake_at; /* the thread will look by then; zero while it is awake */
 
+	u32 burst; /* posts since the latest poll */
+	u32 last_burst;
 	u32 polls;
 	u32 calls;		 /* polls, posts and commands */
 	u64 completions_at_poll; /* the engine's count when the latest poll began */

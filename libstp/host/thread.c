@@ -23,6 +23,7 @@ struct watch {
 	struct stp_context *context;
 	u32 polls; /* the program's counts when the thread last went to sleep */
 	u32 calls;
+	u64 quiet_from; /* the program counts as asleep from then on, unless it calls again */
 	bool stood_by;
 	bool has_notices;
 };
@@ -81,6 +82,15 @@ static void let_program_in(struct stp_context *context)
 	pthread_mutex_lock(&context->lock);
 }
 
+/* Not while the program may want the processor: it has called lately, or has a new completion. */
+static bool may_spin(const struct watch *watch, u64 completions)
+{
+	const struct stp_context *context = watch->context;
+
+	return context->progress.calls == watch->calls && context->engine.now >= watch->quiet_from &&
+	       context->engine.completions == completions;
+}
+
 /* Runs the engine until it has nothing to do. */
 static void work(struct watch *watch)
 {
@@ -100,11 +110,7 @@ static void work(struct watch *watch)
 				stp_note_polled_batch(context);
 			else
 				progress->streak = 0;
-			/* A completion may wake the program, which will then want the processor. */
-			spin_until = progress->calls == watch->calls &&
-						     engine->completions == completions
-					     ? stp_now() + SPIN_TIME
-					     : 0;
+			spin_until = may_spin(watch, completions) ? stp_now() + SPIN_TIME : 0;
 		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
 			return;
 		}
@@ -142,6 +148,8 @@ static void watch_for_packets(struct watch *watch)
 	stp_full_barrier();
 	if (!stp_peers_have_mail(&context->peers)) {
 		progress->wake_at = when;
+		if (progress->calls != watch->calls)
+			watch->quiet_from = now + STP_TICK;
 		watch->polls = progress->polls;
 		watch->calls = progress->calls;
 		watch->stood_by = false;

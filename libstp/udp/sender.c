@@ -5,7 +5,7 @@
 
 #include "socket_link.h"
 
-#define DEFAULT_THRESHOLD (16 * 1024)
+#define DEFAULT_THRESHOLD (32 * 1024)
 
 /* By then none of its packets is left to be merged with those of the port's next user. */
 #define FLOW_LINGER STP_SEC

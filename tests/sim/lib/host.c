@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "memory.h"
+
+struct sim_host sim_host;
+
+void *sim_calloc(size_t size)
+{
+	void *memory = calloc(1, size);
+
+	if (!memory)
+		abort();
+	return memory;
+}
+
+void *stp_host_alloc(size_t size)
+{
+	if (sim_chance(sim_host.refusals))
+		return NULL;
+	sim_host.allocations++;
+	return sim_calloc(size);
+}
+
+void stp_host_free(void *memory)
+{
+	sim_host.allocations -= memory != NULL;
+	free(memory);
+}
+
+void *stp_host_alloc_ring(size_t size)
+{
+	void *memory;
+
+	if (sim_chance(sim_host.refusals) || posix_memalign(&memory, STP_CACHE_LINE, size))
+		return NULL;
+	sim_host.allocations++;
+	return memset(memory, 0, size);
+}
+
+void stp_host_free_ring(void *memory, size_t size)
+{
+	(void)size;
+	stp_host_free(memory);
+}
+
+u32 stp_host_random(struct stp_engine *engine)
+{
+	(void)engine;
+	return sim_random();
+}
+
+u64 stp_host_timestamp(struct stp_engine *engine)
+{
+	return engine->now;
+}
+
+u8 *sim_span_bytes(const struct stp_span *span)
+{
+	const struct sim_buffer *buffer = span->pages;
+	u8 *bytes = (u8 *)(uintptr_t)span->address;
+
+	if (!buffer)
+		return bytes;
+	assert_true(buffer->is_registered);
+	assert_true(bytes >= buffer->bytes &&
+		    bytes + span->length <= buffer->bytes + buffer->length);
+	return buffer->is_unmapped ? NULL : bytes;
+}
+
+int stp_host_write(const struct stp_span *to, const void *from)
+{
+	struct sim_buffer *buffer = to->pages;
+	u8 *bytes = sim_span_bytes(to);
+
+	if (!bytes)
+		return -EFAULT;
+	memcpy(bytes, from, to->length);
+	buffer->writes++;
+	if (buffer->after_write)
+		buffer->after_write(buffer, bytes - buffer->bytes, to->length);
+	return 0;
+}
+
+int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
+		    u64 *original)
+{
+	const u8 *bytes = sim_span_bytes(word);
+
+	if (!bytes)
+		return -EFAULT;
+	memcpy(original, bytes, sizeof(*original));
+	if (operation == STP_OP_FETCH_ADD)
+		value += *original;
+	else if (operation == STP_OP_COMPARE_SWAP && *original != compare)
+		return 0;
+	return stp_host_write(word, &value);
+}
+
+/* Every simulated link is a network, so no payload travels by reference. */
+int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
+		  const struct stp_span *spans, u32 count)
+{
+	(void)engine, (void)spans, (void)count;
+	fail_msg("opcode %#x came by reference over a network", packet->opcode);
+	return -EFAULT;
+}
+
+void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key)
+{
+	(void)engine, (void)qp, (void)key;
+}
+
+int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
+		       const struct stp_address *address, u32 qpn, struct stp_route *route)
+{
+	struct sim_node *from = sim_node_of(engine), *to = sim_network_find(&address->gid);
+	u32 max_datagram = from->config.mtu - stp_ip_udp_size(&from->gid);
+
+	(void)type, (void)qpn;
+	if (!to)
+		return -EHOSTUNREACH;
+	*route = (struct stp_route){
+		.link = &from->link,
+		.ends = { .source = from->gid, .destination = to->gid },
+		.max_datagram = max_datagram,
+		.port_mtu = max_datagram > 4096 + STP_MAX_HEADERS ? 4096 : 1024,
+		.host_data = to,
+	};
+	from->routes++;
+	return 0;
+}
+
+void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)
+{
+	(void)route;
+	sim_node_of(engine)->routes--;
+}
+
+void stp_host_completion_event(struct stp_engine *engine, u64 owner)
+{
+	(void)owner;
+	sim_node_of(engine)->completion_events++;
+}
+
+void stp_host_async_event(struct stp_engine *engine, enum stp_event event, u64 owner)
+{
+	(void)owner;
+	sim_node_of(engine)->events[event]++;
+}

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host.h"
+#include "node.h"
+
+#define MAX_NODES	  4096
+#define ETHERNET_OVERHEAD 38 /* header, checksum, preamble and gap */
+#define SOURCE_PORT	  0xc000
+
+static struct {
+	struct sim_node *nodes[MAX_NODES];
+	u32 num_nodes;
+	struct stp_list frames;
+	sim_watcher *watcher;
+	void *context;
+} network;
+
+void sim_network_begin(void)
+{
+	network.num_nodes = 0;
+	stp_list_init(&network.frames);
+	sim_watch(NULL, NULL);
+}
+
+void sim_network_end(void)
+{
+	struct sim_frame *frame, *next;
+
+	stp_list_for_each_safe(frame, next, &network.frames, in_world)
+		free(frame);
+	stp_list_init(&network.frames);
+}
+
+/* An address ends in its node's index. */
+void sim_network_join(struct sim_node *node)
+{
+	static const struct stp_gid ipv4 = { { [10] = 0xff, [11] = 0xff, [12] = 10 } };
+	static const struct stp_gid ipv6 = { { 0xfd } };
+
+	assert_true(network.num_nodes < MAX_NODES);
+	node->gid = node->config.ipv6 ? ipv6 : ipv4;
+	stp_put_be(node->gid.raw + 14, 2, network.num_nodes);
+	network.nodes[network.num_nodes++] = node;
+}
+
+struct sim_node *sim_network_find(const struct stp_gid *gid)
+{
+	u32 index = stp_get_be(gid->raw + 14, 2);
+
+	return index < network.num_nodes ? network.nodes[index] : NULL;
+}
+
+void sim_watch(sim_watcher *watcher, void *context)
+{
+	network.watcher = watcher;
+	network.context = context;
+}
+
+struct sim_frame *sim_frame_create(struct sim_node *from, struct sim_node *to, u32 size)
+{
+	struct sim_frame *frame = sim_calloc(sizeof(*frame) + size);
+
+	frame->from = from;
+	frame->to = to;
+	frame->size = size;
+	stp_list_append(&network.frames, &frame->in_world);
+	return frame;
+}
+
+struct sim_frame *sim_frame_copy(const struct sim_frame *frame)
+{
+	struct sim_frame *copy = sim_frame_create(frame->from, frame->to, frame->size);
+
+	memcpy(copy->data, frame->data, frame->size);
+	return copy;
+}
+
+void sim_frame_free(struct sim_frame *frame)
+{
+	stp_list_remove(&frame->in_world);
+	free(frame);
+}
+
+struct stp_flow sim_frame_flow(const struct sim_frame *frame)
+{
+	return (struct stp_flow){ .source = frame->from->gid,
+				  .destination = frame->to->gid,
+				  .source_port = SOURCE_PORT,
+				  .destination_port = STP_ROCE_PORT };
+}
+
+static bool has_icrc(const struct sim_frame *frame)
+{
+	return frame->size >= STP_BTH_SIZE + STP_ICRC_SIZE &&
+	       !(stp_opcodes[frame->data[0]].traits & STP_LACKS_ICRC);
+}
+
+void sim_frame_seal(struct sim_frame *frame)
+{
+	struct stp_flow flow = sim_frame_flow(frame);
+
+	if (has_icrc(frame))
+		stp_icrc_store(&flow, 0, frame->data, frame->size);
+}
+
+static bool gather(const struct stp_packet *packet, u8 *to)
+{
+	if (packet->form == STP_PAYLOAD_BYTES) {
+		memcpy(to, packet->bytes, packet->length);
+		return true;
+	}
+	for (u32 i = 0; i < packet->num_spans; to += packet->spans[i++].length) {
+		const u8 *bytes = sim_span_bytes(&packet->spans[i]);
+
+		if (!bytes)
+			return false;
+		memcpy(to, bytes, packet->spans[i].length);
+	}
+	return true;
+}
+
+/* NULL if the payload's memory is gone. */
+struct sim_frame *sim_frame_of(struct sim_node *from, struct sim_node *to,
+			       const struct stp_packet *packet)
+{
+	struct sim_frame *frame = sim_frame_create(from, to, stp_packet_size(packet));
+	u32 header_size = stp_packet_build(packet, frame->data);
+
+	if (packet->length && !gather(packet, frame->data + header_size)) {
+		sim_frame_free(frame);
+		return NULL;
+	}
+	sim_frame_seal(frame);
+	return frame;
+}
+
+static u32 wire_size(const struct sim_frame *frame)
+{
+	return ETHERNET_OVERHEAD + stp_ip_udp_size(&frame->from->gid) + frame->size;
+}
+
+static void travel(struct sim_frame *frame, void (*next)(struct sim_event *), u64 until)
+{
+	sim_event_init(&frame->event, next);
+	sim_schedule(&frame->event, until);
+}
+
+static void reach_node(struct sim_event *event)
+{
+	sim_deliver(stp_container_of(event, struct sim_frame, event));
+}
+
+static void cross_path(struct sim_frame *frame, const struct sim_path *path, u64 arrival)
+{
+	if (sim_chance(path->loss)) {
+		frame->to->lost_frames++;
+		frame->to->lost_bytes += frame->size;
+		sim_frame_free(frame);
+		return;
+	}
+	if (sim_chance(path->duplication))
+		travel(sim_frame_copy(frame), reach_node, arrival + sim_below(path->lateness));
+	if (sim_chance(path->reordering))
+		arrival += sim_below(path->lateness);
+	if (has_icrc(frame) && sim_chance(path->corruption))
+		frame->data[sim_below(frame->size)] ^= 1 << sim_below(8);
+	travel(frame, reach_node, arrival);
+}
+
+static void reach_switch(struct sim_event *event)
+{
+	struct sim_frame *frame = stp_container_of(event, struct sim_frame, event);
+	struct sim_node *to = frame->to;
+	const struct sim_path *path = &to->config.path;
+	u64 start = stp_max(to->path_free_at, sim_now());
+
+	if (start - sim_now() > sim_duration(path->queue, path->rate)) {
+		to->queue_drops++;
+		sim_frame_free(frame);
+		return;
+	}
+	to->path_free_at = start + sim_duration(wire_size(frame), path->rate);
+	cross_path(frame, path, to->path_free_at + path->delay);
+}
+
+static void launch(struct sim_frame *frame)
+{
+	struct sim_node *from = frame->from;
+	struct stp_packet packet;
+
+	assert_true(frame->size + stp_ip_udp_size(&from->gid) <= from->config.mtu);
+	assert_true(stp_packet_parse(&packet, frame->data, frame->size, STP_FRAMING_UDP));
+	from->sent_frames++;
+	from->uplink_free_at = stp_max(from->uplink_free_at, sim_now()) +
+			       sim_duration(wire_size(frame), from->config.uplink_rate);
+	if (network.watcher && !network.watcher(network.context, frame, &packet))
+		sim_frame_free(frame);
+	else
+		travel(frame, reach_switch, from->uplink_free_at);
+}
+
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	struct sim_node *from = stp_container_of(route->link, struct sim_node, link);
+
+	(void)qp;
+	for (u32 i = 0; i < count; i++) {
+		struct sim_frame *frame = sim_frame_of(from, route->host_data, &packets[i]);
+
+		if (!frame)
+			return i;
+		launch(frame);
+	}
+	return count;
+}
+
+static struct stp_room room(struct stp_link *link)
+{
+	const struct sim_node *node = stp_container_of(link, struct sim_node, link);
+	u64 backlog = stp_excess(node->uplink_free_at, sim_now()) * node->config.uplink_rate /
+		      (8 * STP_SEC);
+	u32 bytes = stp_excess(node->config.send_buffer, backlog);
+
+	if (bytes)
+		link->drained_at = sim_now();
+	return (struct stp_room){ .packets = bytes / STP_PACKET_OVERHEAD, .bytes = bytes };
+}
+
+const struct stp_link_ops sim_link_ops = { room, send_packets };

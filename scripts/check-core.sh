@@ -18,9 +18,9 @@ fetch_kernel_headers "$series"
 
 # kbuild writes beside the sources, so it gets a tree of links to them.
 rm -rf "$objects"
-mkdir -p "$objects"
+mkdir -p "$objects/libstp"
 ln -s "$SOURCE_DIR/kernel/Kbuild" "$objects"
-cp -R --symbolic-link "$SOURCE_DIR/libstp/core" "$objects"
+cp -R --symbolic-link "$SOURCE_DIR/libstp/core" "$objects/libstp"
 quietly make -C "$KERNEL_DIR/$series/headers" -j "$(nproc)" -k M="$objects" stp_core.o
 
 foreign=$(nm --undefined-only --format=just-symbols "$objects/stp_core.o" |

@@ -22,7 +22,7 @@ static void open_streams(struct stp_qp *qp)
 	s->terms.max_datagram = MIN_DATAGRAM;
 	while (!s->terms.cookie)
 		s->terms.cookie = stp_host_random(qp->engine);
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++) {
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++) {
 		stp_inflow_init(&s->in[stream], qp, &s->terms, stream);
 		stp_outflow_init(&s->out[stream], &s->terms, stream);
 	}
@@ -32,9 +32,9 @@ static void open_streams(struct stp_qp *qp)
 static void close_streams(struct stp_scheduled *s)
 {
 	/* Closing one may grant to a stream that waits, which must not be the other. */
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++)
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++)
 		stp_grant_forfeit(&s->in[stream].qp->engine->grants, &s->in[stream].grant);
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++) {
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++) {
 		stp_inflow_free(&s->in[stream]);
 		stp_outflow_free(&s->out[stream]);
 	}
@@ -151,7 +151,7 @@ void stp_scheduled_expire(struct stp_qp *qp)
 		s->hold_until = STP_NEVER;
 		stp_qp_schedule(qp);
 	}
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++) {
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++) {
 		stp_inflow_expire(&s->in[stream]);
 		stp_outflow_expire(qp, &s->out[stream]);
 	}
@@ -165,7 +165,7 @@ void stp_scheduled_agree(struct stp_qp *qp)
 	s->agreed = true;
 	s->hello_at = STP_NEVER;
 	s->hold_until = STP_NEVER;
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++) {
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++) {
 		stp_outflow_init(&s->out[stream], &s->terms, stream);
 		s->in[stream].received.limit = stp_min(
 			1 + (s->terms.max_datagram - state_size) / STP_RANGE_SIZE, STP_MAX_RANGES);
@@ -177,7 +177,7 @@ void stp_scheduled_agree(struct stp_qp *qp)
 
 static bool is_idle(const struct stp_scheduled *s)
 {
-	for (u8 stream = 0; stream < STP_NUM_STREAMS; stream++)
+	for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++)
 		if (s->in[stream].transfers.count || s->out[stream].transfers.count)
 			return false;
 	return true;

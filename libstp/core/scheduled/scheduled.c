@@ -343,7 +343,7 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 static void take_packets(struct stp_qp *qp, struct stp_batch *batch)
 {
 	stp_batch_consume(qp, batch, take_packet);
-	for (u8 stream = 0; qp->scheduled && stream < STP_NUM_STREAMS; stream++) {
+	for (u32 stream = 0; qp->scheduled && stream < STP_NUM_STREAMS; stream++) {
 		struct stp_inflow *in = &qp->scheduled->in[stream];
 
 		if (in->heard_at == qp->engine->now)
@@ -356,7 +356,7 @@ const struct stp_stage stp_scheduled_stage = { "scheduled", STP_IS_SCHEDULED, ta
 static void send_states(struct stp_qp *qp, struct stp_batch *batch)
 {
 	(void)batch;
-	for (u8 stream = 0; !qp->lost_completion && stream < STP_NUM_STREAMS; stream++)
+	for (u32 stream = 0; !qp->lost_completion && stream < STP_NUM_STREAMS; stream++)
 		stp_inflow_send_state(&qp->scheduled->in[stream]);
 }
 

@@ -74,16 +74,24 @@ int stp_buffer_write(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 /* Programs poll the end of a buffer to see that a message has arrived. */
 static int write_tail_last(struct stp_span *spans, int count, const struct stp_packet *packet)
 {
-	struct stp_span tail = spans[count - 1];
-	u32 body = stp_excess(tail.length, STP_TAIL_SIZE);
-	int error;
+	u32 body = stp_excess(packet->length, STP_TAIL_SIZE), done = 0;
+	int whole = 0;
 
-	spans[count - 1].length = body;
-	tail.address += body;
-	tail.length -= body;
-	error = write_spans(spans, body ? count : count - 1, packet->bytes);
+	while (done + spans[whole].length <= body)
+		done += spans[whole++].length;
+	if (write_spans(spans, whole, packet->bytes))
+		return -EFAULT;
+	if (done < body) {
+		struct stp_span front = spans[whole];
+
+		front.length = body - done;
+		spans[whole].address += front.length;
+		spans[whole].length -= front.length;
+		if (stp_host_write(&front, packet->bytes + done))
+			return -EFAULT;
+	}
 	stp_write_barrier();
-	return error ? error : stp_host_write(&tail, packet->bytes + packet->length - tail.length);
+	return write_spans(spans + whole, count - whole, packet->bytes + body);
 }
 
 int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset,

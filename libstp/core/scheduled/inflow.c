@@ -58,6 +58,8 @@ void stp_inflow_regrant(struct stp_inflow *in)
 	in->grant.wanted = stp_min(in->transfers.end, stp_inflow_arrived(in) + MAX_SPREAD);
 	if (stp_grant_update(&engine->grants, &in->grant))
 		announce_grant(in);
+	else if (in->grant.active)
+		stp_qp_wake_at(in->qp, engine->now + SILENCE_BEFORE_FORFEIT);
 	serve_waiting(engine);
 }
 

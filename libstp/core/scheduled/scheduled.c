@@ -98,6 +98,14 @@ void stp_scheduled_flush(struct stp_qp *qp)
 	stp_scheduled_destroy(qp);
 }
 
+void stp_scheduled_forget_reads(struct stp_qp *qp)
+{
+	struct stp_outflow *out = &qp->scheduled->out[STP_STREAM_RESPONSE];
+
+	stp_outflow_advance(out, out->transfers.end);
+	stp_transfers_clear(&out->transfers);
+}
+
 static enum stp_verdict accept_read(struct stp_qp *qp, const struct stp_packet *packet)
 {
 	struct stp_outflow *out = &qp->scheduled->out[STP_STREAM_RESPONSE];

@@ -66,6 +66,9 @@ bool stp_scheduled_begin(struct stp_qp *qp, struct stp_work *work);
 bool stp_scheduled_request(struct stp_qp *qp, const struct stp_work *work);
 void stp_scheduled_end(struct stp_qp *qp, const struct stp_work *work);
 
+/* The peer's READs have all ended, though its last report may be lost or late. */
+void stp_scheduled_forget_reads(struct stp_qp *qp);
+
 /* The memory behind a Data packet was not there. */
 void stp_scheduled_fault(struct stp_qp *qp, const struct stp_packet *packet);
 
@@ -92,6 +95,14 @@ static inline bool stp_scheduled_is_responding(const struct stp_qp *qp)
 {
 	return stp_scheduled_is_receiving(qp) ||
 	       qp->scheduled->out[STP_STREAM_RESPONSE].transfers.count;
+}
+
+/* A requester sends nothing new but another scheduled READ until its scheduled READs have ended. */
+static inline bool stp_scheduled_ends_reads(const struct stp_qp *qp,
+					    const struct stp_packet *request)
+{
+	return qp->scheduled->out[STP_STREAM_RESPONSE].transfers.count &&
+	       !(request->traits & STP_HAS_RTS && request->stream == STP_STREAM_RESPONSE);
 }
 
 static inline bool stp_scheduled_owes_state(const struct stp_qp *qp)

@@ -40,8 +40,11 @@ bool stp_responder_in_sequence(struct stp_qp *qp, const struct stp_packet *packe
 	struct stp_responder *r = &qp->responder;
 	u32 psn = stp_psn_expand(packet->psn, r->expected_psn);
 
-	if (likely(psn == r->expected_psn))
+	if (likely(psn == r->expected_psn)) {
+		if (unlikely(qp->scheduled && stp_scheduled_ends_reads(qp, packet)))
+			stp_scheduled_forget_reads(qp);
 		return true;
+	}
 	if (!stp_before(psn, r->expected_psn)) {
 		stp_count(qp->engine, STP_CTR_OUT_OF_SEQUENCE, 1);
 		stp_responder_note_gap(qp);

@@ -78,7 +78,7 @@ static void add_connection(struct program *program, enum weather weather)
 	pair.client->attr.path_mtu = SIM_PICK(1, 3, 3, 3);
 	pair.server->attr.path_mtu = pair.client->attr.path_mtu;
 	add_direction(program, pair, weather);
-	add_direction(program, (struct pair){ pair.server, pair.client }, weather);
+	add_direction(program, pair_reversed(pair), weather);
 	sim_connect(pair.client, pair.server);
 	sim_run_for(SIM_PICK(0, STP_MSEC));
 	sim_connect(pair.server, pair.client);

@@ -6,6 +6,7 @@
 
 #include "host.h"
 #include "node.h"
+#include "trace.h"
 
 #define MAX_NODES	  4096
 #define ETHERNET_OVERHEAD 38 /* header, checksum, preamble and gap */
@@ -154,11 +155,20 @@ static void reach_node(struct sim_event *event)
 	sim_deliver(stp_container_of(event, struct sim_frame, event));
 }
 
+/* Data has only the UDP checksum, which is taken to be sound, so no packet may turn into Data. */
+static void corrupt(struct sim_frame *frame)
+{
+	u8 opcode = frame->data[0];
+	u32 bit = sim_below(8);
+
+	frame->data[sim_below(frame->size)] ^= 1 << bit;
+	if (!has_icrc(frame))
+		frame->data[0] = opcode;
+}
+
 static void cross_path(struct sim_frame *frame, const struct sim_path *path, u64 arrival)
 {
 	if (sim_chance(path->loss)) {
-		frame->to->lost_frames++;
-		frame->to->lost_bytes += frame->size;
 		sim_frame_free(frame);
 		return;
 	}
@@ -167,7 +177,7 @@ static void cross_path(struct sim_frame *frame, const struct sim_path *path, u64
 	if (sim_chance(path->reordering))
 		arrival += sim_below(path->lateness);
 	if (has_icrc(frame) && sim_chance(path->corruption))
-		frame->data[sim_below(frame->size)] ^= 1 << sim_below(8);
+		corrupt(frame);
 	travel(frame, reach_node, arrival);
 }
 
@@ -194,6 +204,7 @@ static void launch(struct sim_frame *frame)
 
 	assert_true(frame->size + stp_ip_udp_size(&from->gid) <= from->config.mtu);
 	assert_true(stp_packet_parse(&packet, frame->data, frame->size, STP_FRAMING_UDP));
+	sim_trace("send", frame);
 	from->sent_frames++;
 	from->uplink_free_at = stp_max(from->uplink_free_at, sim_now()) +
 			       sim_duration(wire_size(frame), from->config.uplink_rate);

@@ -37,7 +37,7 @@ struct sim_node {
 	u64 socket_bytes;
 
 	u64 sent_frames;
-	u64 lost_frames, lost_bytes, queue_drops; /* on the way here */
+	u64 queue_drops; /* on the way here */
 	u32 completion_events;
 	u32 events[STP_EVENT_GID_CHANGE + 1];
 	struct stp_counters counters;

@@ -29,6 +29,11 @@ u8 any_operation(void);
 
 struct pair pair_between(struct sim_node *client, struct sim_node *server);
 
+static inline struct pair pair_reversed(struct pair pair)
+{
+	return (struct pair){ pair.server, pair.client };
+}
+
 /* On two new nodes. Neither end is connected yet. */
 struct pair pair_create(const struct sim_config *config);
 

@@ -6,6 +6,7 @@
 #include "libstp/core/hello.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "node.h"
+#include "trace.h"
 
 struct datagram {
 	struct stp_origin origin;
@@ -71,6 +72,7 @@ static void decode(struct sim_node *node, struct datagram *datagram, const struc
 	struct stp_flow flow = sim_frame_flow(frame);
 	u32 qpn;
 
+	sim_trace("take", frame);
 	/* What the parser does not set must not matter. */
 	sim_random_bytes(packet, sizeof(*packet));
 	packet->origin = &datagram->origin;

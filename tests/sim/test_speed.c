@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Throughput in virtual time. Headers leave 94% of a link with an MTU of 1500 for payload. */
+#include "lib/load.h"
+
+#define LINK_RATE (10 * GBIT)
+
+static struct load one_flow(const struct sim_config *config, u8 opcode, u32 length)
+{
+	struct sim_node *client = sim_node_create(config);
+	struct load load = { .depth = 64 };
+
+	load_add(&load, client, sim_node_create(config), opcode, length);
+	return load;
+}
+
+static u32 steady_share(struct load *load, u64 warm_up, u64 duration, u64 rate)
+{
+	load_run(load, warm_up, rate);
+	return load_run(load, duration, rate);
+}
+
+SIM_TEST(a_short_link_is_filled, NUM_OPERATIONS * 2)
+{
+	struct sim_config config = sim_default_config();
+	u8 opcode = any_operation();
+	struct load load = one_flow(&config, opcode, sim_variant(2) ? 256 * KIB : config.threshold);
+
+	assert_in_range(steady_share(&load, 2 * STP_MSEC, 20 * STP_MSEC, LINK_RATE), 90, 96);
+}
+
+SIM_TEST(plain_roce_fills_a_short_link_too, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct load load;
+
+	config.scheduled = false;
+	load = one_flow(&config, any_operation(), 64 * KIB);
+	assert_in_range(steady_share(&load, 2 * STP_MSEC, 10 * STP_MSEC, LINK_RATE), 88, 94);
+}
+
+SIM_TEST(a_link_with_a_round_trip_of_10_ms_is_filled, 2)
+{
+	struct sim_config config = sim_default_config();
+	struct load load;
+
+	config.path.delay = 5 * STP_MSEC;
+	config.budget = 32 * MIB;
+	load = one_flow(&config, sim_variant(2) ? STP_WR_READ : STP_WR_WRITE, 512 * KIB);
+	assert_in_range(steady_share(&load, 150 * STP_MSEC, 50 * STP_MSEC, LINK_RATE), 90, 96);
+}
+
+SIM_TEST(one_percent_of_loss_costs_little, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct load load;
+
+	config.path.loss = PERCENT;
+	load = one_flow(&config, any_operation(), 256 * KIB);
+	assert_in_range(steady_share(&load, 5 * STP_MSEC, 50 * STP_MSEC, LINK_RATE), 85, 96);
+}
+
+SIM_TEST(senders_share_a_bottleneck, 3)
+{
+	/* A queue too short to show as delay is found only by overflowing it. */
+	static const struct bottleneck {
+		u32 queue;
+		u32 most_dropped; /* percent */
+	} bottlenecks[] = { { 64 * KIB, 18 }, { 256 * KIB, 5 }, { 4 * MIB, 0 } };
+	const struct bottleneck *bottleneck = &bottlenecks[sim_variant(3)];
+	struct sim_config config = sim_default_config(), narrow = config;
+	struct load load = { .depth = 8 };
+	struct sim_node *receiver;
+	u64 sent = 0;
+
+	narrow.path.rate = GBIT;
+	narrow.path.queue = bottleneck->queue;
+	narrow.budget = 16 * MIB;
+	receiver = sim_node_create(&narrow);
+	for (u32 i = 0; i < 4; i++)
+		load_add(&load, sim_node_create(&config), receiver, STP_WR_WRITE, 256 * KIB);
+	assert_in_range(steady_share(&load, 100 * STP_MSEC, 500 * STP_MSEC, GBIT), 85, 96);
+	/* Windows grow and shrink in proportion, so a head start lasts; but nobody starves. */
+	assert_in_range(load_fairness(&load), 10, 100);
+	for (u32 i = 0; i < load.num_flows; i++)
+		sent += load.flows[i].source->node->sent_frames;
+	assert_in_range(100 * receiver->queue_drops / sent, 0, bottleneck->most_dropped);
+}

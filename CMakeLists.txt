@@ -27,6 +27,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(VERBS REQUIRED IMPORTED_TARGET libibverbs)
+pkg_check_modules(IBMAD REQUIRED IMPORTED_TARGET libibmad libibumad)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 add_subdirectory(libstp)

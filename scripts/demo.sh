@@ -6,6 +6,7 @@
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 
 PATH=$STP_BUILD_DIR/bin:$STP_BUILD_DIR/tests:$PATH
+export STP_KEEP_COUNTERS=off
 
 show() {
 	printf '\n$ %s\n' "$*"

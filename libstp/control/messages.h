@@ -25,8 +25,8 @@ enum stp_request_type {
 	STP_REQUEST_VIEW = 1,
 	/*
 	 * Makes this connection a context. Sends its context page, its doorbell (an eventfd)
-	 * and stpd's end of its event socket. Receives the port page and, unless `port_error`
-	 * is set, its member of the UDP socket group.
+	 * and stpd's end of its event socket. Receives the port page; unless `port_error`
+	 * is set, its member of the UDP socket group; and last, the file to count into.
 	 */
 	STP_REQUEST_OPEN,
 	/* Asks for another block of QP numbers. ENOSPC if there is none to give. */
@@ -61,6 +61,7 @@ struct stp_reply {
 	s32 error;	/* zero or a positive errno */
 	s32 port_error; /* VIEW, OPEN: why stpd could not take the UDP port, or zero */
 	u32 block;	/* OPEN, BLOCK: the first QP number, shifted by STP_QPN_BLOCK_SHIFT */
+	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* VIEW: the directory that stands for "/" */
 };

@@ -6,6 +6,7 @@
 #include <net/if.h>
 #include <pthread.h>
 
+#include "libstp/core/abi.h"
 #include "libstp/core/counters.h"
 
 #define STP_GID_TABLE_SIZE 32
@@ -42,6 +43,12 @@ enum stp_attention {
 	STP_ATTENTION_ASLEEP, /* yes */
 };
 
+struct stp_qp_entry {
+	u32 qpn; /* zero in a free entry */
+	u32 type;
+	struct stp_qp_counters counters;
+};
+
 /* A context writes it; stpd and local peers read it. Peers also write `attention`. */
 struct stp_context_page {
 	/* Robust, and held by the progress thread: the kernel marks it at exit and at exec. */
@@ -56,7 +63,8 @@ struct stp_context_page {
 	u32 num_qps STP_CACHE_ALIGNED;
 	u32 num_cqs;
 	u32 num_mrs;
-	struct stp_counters counters;
+	u32 num_qp_entries; /* none beyond has ever been used, so none beyond takes memory */
+	struct stp_qp_entry qp_entries[STP_MAX_QPS];
 };
 
 #endif

@@ -16,6 +16,13 @@ struct stp_context_report {
 	struct stp_counters counters;
 };
 
+#define STP_MAX_REPORTED_QPS (4 * STP_MAX_QPS)
+
+struct stp_qp_report {
+	u32 context; /* an index into the report's */
+	struct stp_qp_entry entry;
+};
+
 struct stp_report {
 	s32 pid;
 	u32 udp_port;
@@ -24,6 +31,8 @@ struct stp_report {
 	struct stp_port_state port;
 	struct stp_counters totals;
 	struct stp_context_report contexts[STP_MAX_CONTEXTS];
+	u32 num_qps;
+	struct stp_qp_report qps[STP_MAX_REPORTED_QPS];
 };
 
 /* Asks a running stpd, and starts none. Returns 0, or a negative errno as stp_control_connect(). */

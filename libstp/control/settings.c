@@ -68,6 +68,11 @@ static bool parse_data_crc(const char *text, struct stp_settings *settings)
 	return parse_choice(text, "off", "on", &settings->data_crc);
 }
 
+static bool parse_keep_counters(const char *text, struct stp_settings *settings)
+{
+	return parse_choice(text, "off", "on", &settings->keep_counters);
+}
+
 static bool parse_threshold(const char *text, struct stp_settings *settings)
 {
 	return parse_number(text, UINT32_MAX, &settings->threshold);
@@ -78,6 +83,7 @@ static const struct variable {
 	bool (*parse)(const char *text, struct stp_settings *settings);
 	const char *expected;
 } variables[] = {
+	{ "STP_KEEP_COUNTERS", parse_keep_counters, "on or off" },
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
 	{ "STP_PATH", parse_path, "auto or udp" },
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },
@@ -97,7 +103,9 @@ static int parse(const struct variable *variable, const char *given_as, const ch
 
 int stp_settings_read(struct stp_settings *settings)
 {
-	*settings = (struct stp_settings){ .udp_port = STP_ROCE_PORT, .scheduled = true };
+	*settings = (struct stp_settings){ .udp_port = STP_ROCE_PORT,
+					   .scheduled = true,
+					   .keep_counters = true };
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(variables); i++) {
 		const char *text = secure_getenv(variables[i].name);

@@ -21,6 +21,7 @@ struct stp_settings {
 	u16 udp_port;		    /* STP_PORT, 4791 by default */
 	bool scheduled;		    /* STP_SCHEDULED=on|off, on by default */
 	bool data_crc;		    /* STP_DATA_CRC=on|off, off by default */
+	bool keep_counters;	    /* STP_KEEP_COUNTERS=on|off, on by default */
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
 };
 

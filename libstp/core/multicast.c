@@ -94,6 +94,7 @@ bool stp_multicast_receive(struct stp_engine *engine, struct stp_batch batch)
 {
 	const struct group *group = find_group(engine, &batch.packets->origin->destination);
 
+	stp_count(engine, STP_CTR_RX_MULTICAST, batch.count);
 	for (u32 i = 0; group && i < group->count; i++)
 		stp_events_receive(group->members[i], batch);
 	return group;

@@ -33,6 +33,7 @@ static void enrol(struct stp_qp *qp, const struct stp_qp_init *init)
 	qp->shares_rq = init->srq;
 	qp->owner = init->owner;
 	qp->tag = init->tag;
+	qp->counters = init->counters ? init->counters : &engine->scratch.unread_counters;
 	qp->pd = init->pd;
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;
@@ -113,8 +114,10 @@ static void block(struct stp_qp *qp)
 {
 	struct stp_link *link = qp->route.link;
 
-	if (!stp_list_linked(&qp->blocked_node))
+	if (!stp_list_linked(&qp->blocked_node)) {
 		stp_list_append(&link->blocked_qps, &qp->blocked_node);
+		stp_count(qp->engine, STP_CTR_TX_WAITS, 1);
+	}
 	if (!stp_list_linked(&link->blocked_node))
 		stp_list_append(&qp->engine->blocked_links, &link->blocked_node);
 }

@@ -15,6 +15,7 @@ struct stp_qp_init {
 	struct stp_cq *send_cq;
 	struct stp_cq *recv_cq;
 	struct stp_rq *srq;
+	struct stp_qp_counters *counters; /* NULL if nobody will read them */
 	struct stp_qp_caps caps;
 	u64 owner;
 	u64 tag; /* for its completions */
@@ -38,6 +39,7 @@ struct stp_qp {
 	struct stp_cq *send_cq;
 	struct stp_cq *recv_cq;
 	struct stp_rq *rq;
+	struct stp_qp_counters *counters;
 	u64 owner;
 	u64 tag;
 

@@ -40,7 +40,7 @@ static struct stp_context *with_fresh_port(struct stp_context *context)
 
 static int describe(const struct stp_context *context, struct stp_device_info *info)
 {
-	const u64 *counters = context->page->counters.value;
+	const u64 *counters = context->counters->value;
 
 	*info = (struct stp_device_info){
 		.node_guid = context->port.node_guid,

@@ -39,6 +39,8 @@ static void release(struct stp_context *context)
 	close_fd(&context->doorbell);
 	if (context->page)
 		munmap(context->page, sizeof(*context->page));
+	if (context->counters)
+		munmap(context->counters, sizeof(*context->counters));
 	if (context->port_page)
 		munmap((void *)context->port_page, sizeof(*context->port_page));
 	pthread_mutex_destroy(&context->lock);
@@ -92,7 +94,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	const struct stp_settings *settings = &context->settings;
 	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD) : 0;
 	struct stp_engine_config config = {
-		.counters = &context->page->counters,
+		.counters = context->counters,
 		.receive_budget = stp_receiver_budget(socket),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
@@ -114,6 +116,22 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	context->next_qpn = stp_host_random(&context->engine);
 }
 
+static bool map_pages(struct stp_context *context, const struct stp_reply *reply,
+		      const struct stp_fds *received)
+{
+	void *counters;
+
+	if (received->count != (reply->port_error ? 2 : 3))
+		return false;
+	counters = mmap(NULL, sizeof(*context->counters), PROT_READ | PROT_WRITE, MAP_SHARED,
+			received->fd[received->count - 1], reply->tally);
+	if (counters == MAP_FAILED)
+		return false;
+	context->counters = counters;
+	context->port_page = stp_shm_map(received->fd[0], sizeof(*context->port_page), PROT_READ);
+	return context->port_page;
+}
+
 static int join_daemon(struct stp_context *context)
 {
 	struct stp_fds received;
@@ -127,12 +145,9 @@ static int join_daemon(struct stp_context *context)
 	error = context->control < 0 ? context->control : call_open(context, &reply, &received);
 	if (error)
 		return error;
-	if (received.count)
-		context->port_page =
-			stp_shm_map(received.fd[0], sizeof(*context->port_page), PROT_READ);
-	if (context->port_page) {
+	if (map_pages(context, &reply, &received)) {
 		stp_port_page_read(context->port_page, &context->port);
-		start_engine(context, &reply, received.count > 1 ? stp_fds_take(&received, 1) : -1);
+		start_engine(context, &reply, reply.port_error ? -1 : stp_fds_take(&received, 1));
 	}
 	stp_fds_close(&received);
 	return context->port_page ? 0 : -ENOMEM;

@@ -36,6 +36,8 @@ struct stp_context {
 	int notices;
 	int doorbell;
 	struct stp_context_page *page;
+	struct stp_counters *counters;
+	u32 first_free_qp_entry; /* or an earlier one */
 	const struct stp_port_page *port_page;
 	struct stp_port_state port;
 	u32 port_sequence;

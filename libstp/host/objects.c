@@ -44,6 +44,25 @@ static void count_qp(struct stp_context *context, u32 qpn, u32 type, int change)
 		context->udp_users += change;
 }
 
+/* The lowest, so that the page stays short. There is one for every QP number that is free. */
+static struct stp_qp_entry *find_qp_entry(struct stp_context *context)
+{
+	struct stp_context_page *page = context->page;
+
+	while (page->qp_entries[context->first_free_qp_entry].qpn)
+		context->first_free_qp_entry++;
+	if (context->first_free_qp_entry == page->num_qp_entries)
+		stp_write_once(&page->num_qp_entries, page->num_qp_entries + 1);
+	return &page->qp_entries[context->first_free_qp_entry];
+}
+
+static void free_qp_entry(struct stp_context *context, struct stp_qp_entry *entry)
+{
+	*entry = (struct stp_qp_entry){ 0 };
+	context->first_free_qp_entry =
+		stp_min(context->first_free_qp_entry, entry - context->page->qp_entries);
+}
+
 static int create_qp(struct stp_context *context, const struct stp_qp_request *request,
 		     struct stp_object *object, struct stp_created *created)
 {
@@ -59,11 +78,17 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 		.signal_all = request->signal_all,
 	};
 	int error = choose_qpn(context, &init.qpn);
+	struct stp_qp_entry *entry;
 
-	if (!error)
-		error = stp_qp_create(&init, &object->qp);
 	if (error)
 		return error;
+	entry = find_qp_entry(context);
+	init.counters = &entry->counters;
+	error = stp_qp_create(&init, &object->qp);
+	if (error)
+		return error;
+	entry->type = init.type;
+	stp_store_release(&entry->qpn, init.qpn);
 	count_qp(context, init.qpn, init.type, 1);
 	if (init.type == STP_QP_UD)
 		stp_listener_report_headers(context->receiver.fd, true);
@@ -138,12 +163,14 @@ int stp_object_create(struct stp_context *context, enum stp_object_kind kind, co
 
 static int destroy_qp(struct stp_context *context, struct stp_qp *qp)
 {
-	u32 qpn = qp->qpn, type = qp->type;
+	struct stp_qp_entry *entry = stp_container_of(qp->counters, struct stp_qp_entry, counters);
 	int error = stp_qp_destroy(qp);
 
-	if (!error)
-		count_qp(context, qpn, type, -1);
-	return error;
+	if (error)
+		return error;
+	count_qp(context, entry->qpn, entry->type, -1);
+	free_qp_entry(context, entry);
+	return 0;
 }
 
 static int destroy_core(struct stp_context *context, struct stp_object *object)

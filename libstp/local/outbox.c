@@ -160,10 +160,12 @@ static struct stp_room endless_room(struct stp_link *link)
 static u32 discard_packets(const struct stp_route *route, const struct stp_qp *qp,
 			   const struct stp_packet *packets, u32 count)
 {
+	struct stp_engine *engine = stp_container_of(route->link, struct stp_outbox, link)->engine;
+
 	(void)qp;
 	(void)packets;
-	stp_count(stp_container_of(route->link, struct stp_outbox, link)->engine,
-		  STP_CTR_TX_DISCARDS, count);
+	stp_count(engine, STP_CTR_TX_DISCARDS, count);
+	stp_count(engine, STP_CTR_TX_UNREACHABLE, count);
 	return count;
 }
 

@@ -141,10 +141,16 @@ static int flush(struct run *run)
 		stp_count(engine, STP_CTR_UDP_TX_PACKETS, run->count);
 		stp_count(engine, STP_CTR_UDP_TX_BYTES,
 			  run->bytes + run->count * stp_ip_udp_size(&run->flow.destination));
+		if (unlikely(stp_gid_is_multicast(&run->flow.destination)))
+			stp_count(engine, STP_CTR_TX_MULTICAST, run->count);
 		socket->credit = stp_excess(socket->credit, run->bytes + DATAGRAM_OVERHEAD);
 		socket->queued += run->bytes;
 	} else {
 		stp_count(engine, STP_CTR_TX_DISCARDS, run->count);
+		if (error == -EMSGSIZE)
+			stp_count(engine, STP_CTR_TX_OVERSIZED, run->count);
+		else if (error == -ENETUNREACH || error == -EHOSTUNREACH || error == -ENETDOWN)
+			stp_count(engine, STP_CTR_TX_UNREACHABLE, run->count);
 		/* Older kernels segment only for an interface that computes checksums. */
 		socket->can_segment &= error != -EIO;
 		socket->credit = 0;

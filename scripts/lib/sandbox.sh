@@ -59,6 +59,7 @@ furnish_sandbox() {
 	mkdir -m 777 "$WORK_DIR"
 	cd "$WORK_DIR" || exit
 	ip link set lo up
-	export HOME=$WORK_DIR
+	export HOME=$WORK_DIR XDG_STATE_HOME=/var/tmp
+	unset STP_KEEP_COUNTERS
 	unset TMPDIR XDG_RUNTIME_DIR STP_{NETDEV,PATH,PORT,SCHEDULED,DATA_CRC,THRESHOLD}
 }

@@ -3,7 +3,7 @@
 # Installing Debian packages, and building.
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libibverbs-dev libisal-dev
-	libnl-3-dev libnl-route-3-dev libjansson-dev libcmocka-dev)
+	libnl-3-dev libnl-route-3-dev libjansson-dev libcmocka-dev libibmad-dev libibumad-dev)
 
 as_root() {
 	if ((EUID == 0)); then

@@ -13,6 +13,7 @@ struct fake_context {
 	u32 qpn; /* the first of its block */
 	int port_error;
 	struct stp_context_page *page;
+	struct stp_counters *counters;
 	const struct stp_port_page *port;
 };
 

@@ -57,6 +57,7 @@ void enter_network_namespace(void)
 	if (unshare(CLONE_NEWNET))
 		become_root_in_user_namespace();
 	find_programs();
+	setenv("STP_KEEP_COUNTERS", "off", 1);
 	shell("ip link set lo up");
 }
 

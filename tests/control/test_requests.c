@@ -176,11 +176,11 @@ TEST(totals_outlive_contexts)
 {
 	struct fake_context a = fake_open(NULL), b = fake_open(NULL);
 
-	a.page->counters.value[STP_CTR_GRANTS] = 1ULL << 40;
-	b.page->counters.value[STP_CTR_GRANTS] = 5;
+	a.counters->value[STP_CTR_GRANTS] = 1ULL << 40;
+	b.counters->value[STP_CTR_GRANTS] = 5;
 	assert_int_equal(total(STP_CTR_GRANTS), (1ULL << 40) + 5);
 	fake_close(&a);
-	b.page->counters.value[STP_CTR_GRANTS]++;
+	b.counters->value[STP_CTR_GRANTS]++;
 	assert_int_equal(total(STP_CTR_GRANTS), (1ULL << 40) + 6);
 	assert_int_equal(report()->contexts[0].counters.value[STP_CTR_GRANTS], 6);
 }

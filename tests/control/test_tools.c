@@ -100,7 +100,7 @@ TEST(status_shows_gids_contexts_and_counters)
 	context.page->num_qps = 1;
 	context.page->num_cqs = 2;
 	context.page->num_mrs = 3;
-	context.page->counters.value[STP_CTR_GRANTS] = 5000000000;
+	context.counters->value[STP_CTR_GRANTS] = 5000000000;
 	expect_shell("stpctl status --json | tr -d '\"[]'", 0,
 		     "{version:1,running:true,pid:*,udp_port:4791,udp_port_error:null,"
 		     "gids:{index:0,address:127.0.0.1,netdev:lo},*"

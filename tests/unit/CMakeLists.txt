@@ -13,3 +13,6 @@ foreach(name grants keys ranges ring timers wire)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE stp_sim)
 endforeach()
+
+add_executable(test_pma test_pma.c)
+target_link_libraries(test_pma PRIVATE stp_core PkgConfig::CMOCKA PkgConfig::IBMAD)

@@ -11,7 +11,6 @@
 
 #include "blocks.h"
 #include "libstp/os/shm.h"
-#include "totals.h"
 #include "udp_group.h"
 
 #define NUM_SLOTS (STP_MAX_CONTEXTS + 1)
@@ -77,8 +76,10 @@ static int borrow_socket(struct context *context)
 
 static int acquire(struct context *context, const struct stp_netdevs *netdevs, int page_fd)
 {
-	int error;
+	int error = tally_open(&context->tally, context->slot);
 
+	if (error)
+		return error;
 	context->page = stp_shm_map(page_fd, sizeof(*context->page), PROT_READ);
 	if (!context->page)
 		return -errno;
@@ -142,7 +143,6 @@ static void leave_peers(const struct context *context)
 void context_close(struct context *context)
 {
 	slots[context->slot] = NULL;
-	counters_accumulate(&totals, &context->page->counters);
 	notices_destroy(&context->notices);
 	close(context->doorbell);
 	close(context->page_fd);

@@ -5,6 +5,7 @@
 
 #include "libstp/control/report.h"
 #include "notices.h"
+#include "totals.h"
 #include "view.h"
 
 /* The descriptors that come with STP_REQUEST_OPEN. */
@@ -24,6 +25,7 @@ struct context {
 	int udp_socket;
 	struct view *view;
 	const struct stp_context_page *page;
+	struct tally tally;
 	int page_fd;
 	int doorbell;
 	struct notices notices;

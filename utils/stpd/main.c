@@ -80,9 +80,13 @@ int main(int argc, char **argv)
 	if (failed(error, "take its control socket"))
 		return EXIT_FAILURE;
 
+	if (failed(totals_start(&settings), "keep its counters"))
+		return EXIT_FAILURE;
+
 	served = serve(settings.udp_port, foreground);
 	server_disconnect_all();
 	views_end_holds();
+	totals_stop();
 
 	/* The name goes last, so that a successor finds the UDP port free. */
 	udp_group_close();

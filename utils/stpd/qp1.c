@@ -52,18 +52,17 @@ void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socke
 	u32 offset = 0;
 	u16 segment = 0;
 
-	stp_counter_add(&totals, STP_CTR_RX_SOCKET_DROPS, socket_drops);
+	totals_count(STP_CTR_RX_SOCKET_DROPS, socket_drops);
 
 	/* An empty datagram is a packet too. */
 	do {
 		u32 size = stp_min(segment_size, datagram->length - offset);
 		enum stp_counter outcome = deliver(flow, segment++, bytes + offset, size);
 
-		stp_counter_add(&totals, STP_CTR_UDP_RX_PACKETS, 1);
-		stp_counter_add(&totals, STP_CTR_UDP_RX_BYTES,
-				stp_ip_udp_size(&flow->source) + size);
+		totals_count(STP_CTR_UDP_RX_PACKETS, 1);
+		totals_count(STP_CTR_UDP_RX_BYTES, stp_ip_udp_size(&flow->source) + size);
 		if (outcome != DELIVERED)
-			stp_counter_add(&totals, outcome, 1);
+			totals_count(outcome, 1);
 		offset += size;
 	} while (offset < datagram->length);
 }

@@ -60,6 +60,8 @@ static int serve_open(struct client *client, struct exchange *exchange)
 	exchange->reply.port_error = context->port_error;
 	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
 					      { context->view->page_fd, context->udp_socket } };
+	exchange->to_send.fd[exchange->to_send.count++] = context->tally.fd;
+	exchange->reply.tally = context->tally.offset;
 	return 0;
 }
 

@@ -27,6 +27,18 @@ static void read_command(struct stp_context_report *entry)
 	close(fd);
 }
 
+static void add_qps(struct stp_report *report, const struct stp_context_page *page)
+{
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS);
+
+	for (u32 i = 0; i < count && report->num_qps < STP_MAX_REPORTED_QPS; i++) {
+		if (stp_load_acquire(&page->qp_entries[i].qpn))
+			report->qps[report->num_qps++] =
+				(struct stp_qp_report){ report->num_contexts - 1,
+							page->qp_entries[i] };
+	}
+}
+
 static void add_context(struct stp_report *report, const struct context *context)
 {
 	struct stp_context_report *entry = &report->contexts[report->num_contexts++];
@@ -37,8 +49,8 @@ static void add_context(struct stp_report *report, const struct context *context
 	entry->num_qps = stp_read_once(&context->page->num_qps);
 	entry->num_cqs = stp_read_once(&context->page->num_cqs);
 	entry->num_mrs = stp_read_once(&context->page->num_mrs);
-	counters_accumulate(&entry->counters, &context->page->counters);
-	counters_accumulate(&report->totals, &entry->counters);
+	tally_read(&context->tally, &entry->counters);
+	add_qps(report, context->page);
 }
 
 static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
@@ -46,7 +58,7 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
 	report->pid = getpid();
 	report->udp_port = udp_group_port();
 	report->port_error = -udp_group_open();
-	report->totals = totals;
+	totals_read(&report->totals);
 	for (u32 slot = 1; slot <= STP_MAX_CONTEXTS; slot++) {
 		if (context_in_slot(slot))
 			add_context(report, context_in_slot(slot));

@@ -17,6 +17,7 @@
 #include "loop.h"
 #include "runtime_dir.h"
 #include "sysfs.h"
+#include "totals.h"
 
 struct hold {
 	struct watch process;
@@ -36,6 +37,8 @@ static void refresh(struct view *view)
 	gid_table_update(&view->table, &view->netdevs);
 	if (*view->tree && !sysfs_update(view->tree, &view->in_tree, &view->table))
 		view->in_tree = view->table;
+	if (before.active && !view->table.port.active)
+		totals_count(STP_CTR_PORT_DOWNS, 1);
 	if (memcmp(&before, &view->table.port, sizeof(before)) != 0) {
 		stp_port_page_write(view->page, &view->table.port);
 		on_change(view);

@@ -5,24 +5,38 @@
 #include "replies.h"
 #include "stages.h"
 
+static void count_traffic(u64 *num_packets, u64 *bytes, const struct stp_packet *packets, u32 count)
+{
+	u64 sum = *bytes;
+
+	for (u32 i = 0; i < count; i++)
+		sum += packets[i].length;
+	stp_write_once(bytes, sum);
+	stp_write_once(num_packets, *num_packets + count);
+}
+
+static void refuse(struct stp_qp *qp, struct stp_batch *batch, enum stp_counter reason)
+{
+	stp_count(qp->engine, reason, batch->count);
+	batch->count = 0;
+}
+
 static void admit(struct stp_qp *qp, struct stp_batch *batch)
 {
 	const u16 full_member = 0x8000;
 	const struct stp_packet *packet = batch->packets;
 	u8 transport = packet->traits & STP_IS_SCHEDULED ? STP_WIRE_RC
 							 : packet->opcode & STP_WIRE_TRANSPORT_MASK;
-	enum stp_counter reason;
 
 	if (unlikely(qp->type != STP_QP_UD && !stp_qp_is_from_peer(qp, packet->origin)))
-		reason = STP_CTR_RX_WRONG_SOURCE;
+		refuse(qp, batch, STP_CTR_RX_WRONG_SOURCE);
 	else if (unlikely((packet->pkey | full_member) != STP_DEFAULT_PKEY))
-		reason = STP_CTR_RX_BAD_PKEY;
+		refuse(qp, batch, STP_CTR_RX_BAD_PKEY);
 	else if (unlikely(transport != stp_qp_transport(qp)))
-		reason = STP_CTR_RX_UNEXPECTED;
+		refuse(qp, batch, STP_CTR_RX_UNEXPECTED);
 	else
-		return;
-	stp_count(qp->engine, reason, batch->count);
-	batch->count = 0;
+		count_traffic(&qp->counters->rx_packets, &qp->counters->rx_bytes, packet,
+			      batch->count);
 }
 
 const struct stp_stage stp_admit_stage = { "admit", STP_CLASS_MASK, admit };
@@ -55,6 +69,7 @@ static void emit(struct stp_qp *qp, struct stp_batch *batch)
 	if (!batch->count)
 		return;
 	sent = qp->route.link->ops->send(&qp->route, qp, batch->packets, batch->count);
+	count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, batch->packets, sent);
 	if (unlikely(sent < batch->count))
 		blame(qp, &batch->packets[sent]);
 }

@@ -17,6 +17,7 @@ static bool add_packet(struct stp_qp *qp, struct stp_work *work)
 static void discard(struct stp_qp *qp, const struct stp_work *work)
 {
 	stp_count(qp->engine, STP_CTR_TX_DISCARDS, 1);
+	stp_count(qp->engine, STP_CTR_RING_OVERRUNS, 1);
 	qp->requester.next_psn = work->psn + work->psn_count;
 	qp->engine->tx.blocked = false;
 }

@@ -51,8 +51,10 @@ idle_device() {
 	expect_carried "$(bytes_moved)"
 }
 
+# Leaves out the stored counters, and their folder.
 list_files() {
-	find "${SCRATCH_DIRS[@]}" /run -xdev -not -name '*.log' | sort
+	find "${SCRATCH_DIRS[@]}" /run -xdev -not -name '*.log' -not -name '*.counters' \
+		-not -path "$XDG_STATE_HOME/stp" | sort
 }
 
 no_other_process() {

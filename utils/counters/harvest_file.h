@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The totals of a hardware port, which stpctl harvest writes and anybody may read. */
+#ifndef STP_COUNTERS_HARVEST_FILE_H
+#define STP_COUNTERS_HARVEST_FILE_H
+
+#include "ledger.h"
+
+struct harvest_port {
+	u16 lid;
+	u8 number;
+};
+
+struct harvest {
+	struct stp_port_counters totals;
+	struct stp_port_counters readings; /* of the narrow fields, when last seen */
+	struct stp_port_counters losses;   /* how often each field was found to have lost counts */
+	u64 silent_since; /* in seconds of the real-time clock, or zero if the port answers */
+};
+
+void harvest_path(char path[PATH_MAX], struct harvest_port port, const char *extension);
+
+/* Returns whether the port has been harvested. The sheet is to be freed either way. */
+bool harvest_load(struct sheet *sheet, struct harvest_port port, struct harvest *harvest);
+int harvest_save(struct sheet *sheet, struct harvest_port port, const struct harvest *harvest);
+
+#endif

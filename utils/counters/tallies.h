@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The file that is counted into while stpd runs: a page for stpd and one for each context's slot.
+ * The totals are the sum of the pages. No page is ever zeroed or moved, so the file is right at
+ * whatever moment its writers are killed.
+ */
+#ifndef STP_COUNTERS_TALLIES_H
+#define STP_COUNTERS_TALLIES_H
+
+#include "libstp/core/counters.h"
+
+struct tallies {
+	int fd;
+	u32 num_slots;
+	u32 slot_size;
+	u8 *mapping;
+};
+
+/*
+ * Makes the file, with `start` in slot 0; with an empty path, in memory alone.
+ * Failures are a negative errno.
+ */
+int tallies_create(struct tallies *tallies, const char *path, const struct stp_counters *start);
+
+/* Makes the file hold a slot. */
+int tallies_reserve(struct tallies *tallies, u32 slot);
+
+u32 tallies_offset(const struct tallies *tallies, u32 slot);
+struct stp_counters *tallies_slot(const struct tallies *tallies, u32 slot);
+void tallies_sum(const struct tallies *tallies, struct stp_counters *sum);
+
+/* Moves `totals` on to what a file left by a killed stpd, of any release, adds up to. */
+void tallies_recover(const char *path, struct stp_counters *totals);
+
+#endif

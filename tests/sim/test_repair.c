@@ -2,6 +2,7 @@
 /* Loss in a scheduled transfer. */
 #include "lib/pair.h"
 #include "lib/tap.h"
+#include "libstp/core/scheduled/scheduled.h"
 
 #define LONG_MESSAGE (100 * KIB)
 #define DATA_PAYLOAD 1448 /* at most */
@@ -149,4 +150,36 @@ SIM_TEST(a_source_may_go_once_a_later_request_shows_its_read_done, 2)
 	expect_status(&pair.client->send, SUCCESS);
 	pair_expect_quiet(pair);
 	assert_int_equal(pair.server->qp->attr.state, STP_QP_RTS);
+}
+
+/* As if the stream had already carried so many bytes and packets. */
+static void fast_forward(struct stp_outflow *out, struct stp_inflow *in, u64 offset, u32 number)
+{
+	out->transfers.end = offset;
+	stp_outflow_advance(out, offset);
+	out->highest_number = out->probe_number = number;
+	out->flight.next_number = out->flight.round_end = number + 1;
+
+	in->transfers.end = in->received.range[0].end = in->grant.received = offset;
+	in->grant.limit += offset;
+	in->highest_number = in->urgent_until = number;
+}
+
+SIM_TEST(offsets_and_packet_numbers_wrap_under_loss, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 4)
+{
+	struct pair pair = scheduled_pair();
+	u8 opcode = any_operation();
+	u32 stream = opcode == STP_WR_READ ? STP_STREAM_RESPONSE : STP_STREAM_REQUEST;
+	struct pair flow = opcode == STP_WR_READ ? pair_reversed(pair) : pair;
+	u64 offset = (sim_variant(2) ? STP_48_BITS : UINT32_MAX) - sim_below(LONG_MESSAGE);
+	u32 number = (sim_variant(2) ? STP_24_BITS : UINT32_MAX) - sim_below(100);
+	u64 dropped = 0;
+
+	fast_forward(&flow.client->qp->scheduled->out[stream],
+		     &flow.server->qp->scheduled->in[stream], offset, number);
+	sim_watch(drop_some_data, &dropped);
+	for (u32 i = 0; i < 3; i++)
+		message_move(pair, opcode, LONG_MESSAGE);
+	assert_int_equal(COUNTER(flow.client->node, REPAIRED_BYTES), dropped);
+	expect_no_timeout(pair);
 }

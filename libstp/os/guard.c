@@ -1,46 +1,143 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The kernel is given our handler with the program's mask and flags, so that whatever is passed
+ * on runs exactly as the program asked.
+ */
 #include "guard.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <setjmp.h>
-#include <signal.h>
+#include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "fault_hook.h"
+
+#define KEPT_ACTIONS 16
 
 static __thread sigjmp_buf *volatile escape __attribute__((tls_model("initial-exec")));
-static struct sigaction earlier_segv, earlier_bus;
+
+/* A handler may be reading one action while another is set, so each goes in a fresh place. */
+static struct wish {
+	struct sigaction actions[KEPT_ACTIONS];
+	unsigned int count;
+	const struct sigaction *current;
+} segv_wish, bus_wish;
+
+static stp_sigaction_function real_sigaction;
+static pid_t own_process;
+
+static struct wish *wish_for(int number)
+{
+	return number == SIGSEGV ? &segv_wish : &bus_wish;
+}
+
+static struct sigaction program_action(int number)
+{
+	return *__atomic_load_n(&wish_for(number)->current, __ATOMIC_ACQUIRE);
+}
+
+static bool has_handler(const struct sigaction *action)
+{
+	return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static void on_fault(int number, siginfo_t *info, void *context);
+
+static int adopt(int number, const struct sigaction *action)
+{
+	struct wish *wish = wish_for(number);
+	struct sigaction *kept =
+		&wish->actions[__atomic_fetch_add(&wish->count, 1, __ATOMIC_RELAXED) %
+			       KEPT_ACTIONS];
+	struct sigaction ours = *action;
+
+	*kept = *action;
+	__atomic_store_n(&wish->current, kept, __ATOMIC_RELEASE);
+	ours.sa_sigaction = on_fault;
+	ours.sa_flags &= ~SA_RESETHAND;
+	ours.sa_flags |= has_handler(action) ? SA_SIGINFO : SA_SIGINFO | SA_RESTART;
+	return real_sigaction(number, &ours, NULL);
+}
+
+/* A fault happens again on return, and is fatal even if ignored. */
+static void act_by_default(int number, const struct sigaction *action, bool was_sent)
+{
+	if (was_sent && action->sa_handler == SIG_IGN)
+		return;
+	real_sigaction(number, action, NULL);
+	if (was_sent)
+		raise(number);
+}
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
-	const struct sigaction *earlier = number == SIGSEGV ? &earlier_segv : &earlier_bus;
+	struct sigaction action = program_action(number), reset = action;
 
-	if (earlier->sa_handler == SIG_DFL || earlier->sa_handler == SIG_IGN) {
-		sigaction(number, earlier, NULL);
-		if (info->si_code <= 0)
-			raise(number);
-	} else if (earlier->sa_flags & SA_SIGINFO) {
-		earlier->sa_sigaction(number, info, context);
-	} else {
-		earlier->sa_handler(number);
+	if (!has_handler(&action)) {
+		act_by_default(number, &action, info->si_code <= 0);
+		return;
 	}
+	reset.sa_handler = SIG_DFL;
+	if (action.sa_flags & SA_RESETHAND)
+		adopt(number, &reset);
+	if (action.sa_flags & SA_SIGINFO)
+		action.sa_sigaction(number, info, context);
+	else
+		action.sa_handler(number);
 }
 
 static void on_fault(int number, siginfo_t *info, void *context)
 {
-	if (escape && info->si_code > 0)
+	if (escape && info->si_code > 0) {
+		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
 		siglongjmp(*escape, 1);
+	}
 	pass_on(number, info, context);
+}
+
+static int sigaction_behind_guard(int number, const struct sigaction *action,
+				  struct sigaction *earlier)
+{
+	struct sigaction before = program_action(number);
+
+	/* The child of vfork() has handlers of its own, but our memory. */
+	if (getpid() != own_process)
+		return real_sigaction(number, action, earlier);
+	if (action && adopt(number, action))
+		return -1;
+	if (earlier)
+		*earlier = before;
+	return 0;
+}
+
+static void note_own_process(void)
+{
+	own_process = getpid();
+}
+
+static void stand_before(int number)
+{
+	struct sigaction action = {};
+
+	real_sigaction(number, NULL, &action);
+	adopt(number, &action);
 }
 
 static void install(void)
 {
-	struct sigaction action = {
-		.sa_sigaction = on_fault,
-		.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK,
-	};
+	__typeof__(&stp_preload_divert_faults) divert =
+		dlsym(RTLD_DEFAULT, "stp_preload_divert_faults");
 
-	sigaction(SIGSEGV, &action, &earlier_segv);
-	sigaction(SIGBUS, &action, &earlier_bus);
+	note_own_process();
+	pthread_atfork(NULL, NULL, note_own_process);
+	real_sigaction = divert ? divert(NULL) : sigaction;
+	stand_before(SIGSEGV);
+	stand_before(SIGBUS);
+	if (divert)
+		divert(sigaction_behind_guard);
 }
 
 void stp_guard_install(void)

@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-/* Installs the handlers for SIGSEGV and SIGBUS, once. */
+/* Installs the handlers for SIGSEGV and SIGBUS, once. The preload keeps them in front. */
 void stp_guard_install(void);
 
 int stp_guarded_copy(void *to, const void *from, size_t size);

@@ -3,11 +3,14 @@
 #ifndef STP_CORE_HELLO_H
 #define STP_CORE_HELLO_H
 
-#include "packet.h"
+#include "link.h"
 
 enum stp_hello_flag {
 	STP_HELLO_AGREED = 1 << 0,   /* the sender needs no answer */
 	STP_HELLO_DATA_CRC = 1 << 1, /* the sender wants an ICRC on Data, both ways */
+	/* Between hosts rather than QPs: see libstp/udp/pacing.h. */
+	STP_HELLO_ROOM_QUERY = 1 << 2,
+	STP_HELLO_ROOM_ANSWER = 1 << 3,
 };
 
 struct stp_hello {
@@ -23,6 +26,10 @@ struct stp_hello {
 
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE]);
 bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE]);
+
+/* `route` leads to a QP1. A Hello for which its link has no room is lost. */
+void stp_hello_send(const struct stp_hello *hello, const struct stp_route *route,
+		    const struct stp_qp *qp);
 
 /* If `packet` is a Hello to QP1, gives the QP that it is for. The MAD is at `packet->bytes`. */
 bool stp_hello_destination(const struct stp_packet *packet, u32 *qpn);

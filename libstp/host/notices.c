@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "context.h"
+#include "libstp/udp/pacing.h"
 #include "libstp/core/scheduled/scheduled.h"
 
 static void raise_event(struct stp_context *context, enum stp_event event)
@@ -36,13 +37,35 @@ void stp_context_follow_port(struct stp_context *context)
 		raise_event(context, STP_EVENT_GID_CHANGE);
 }
 
+static u32 interface_of(const struct stp_port_state *port, const struct stp_gid *gid)
+{
+	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
+		if (stp_gid_equal(&port->gids[i].gid, gid))
+			return port->gids[i].ifindex;
+	return 0;
+}
+
+static void take_hello(struct stp_context *context, const struct stp_notice *notice)
+{
+	struct stp_origin origin = { .source = notice->source, .destination = notice->destination };
+	struct stp_hello hello;
+	u32 flags = stp_hello_parse(&hello, notice->mad) ? hello.flags : 0;
+
+	if (flags & STP_HELLO_ROOM_ANSWER)
+		stp_pacing_take_answer(&context->sender, &origin, &hello);
+	else if (flags & STP_HELLO_ROOM_QUERY)
+		stp_pacing_answer(&context->sender, &origin,
+				  interface_of(&context->port, &origin.destination), &hello,
+				  stp_receiver_room(&context->receiver));
+	else
+		stp_engine_receive_hello(&context->engine, &origin, notice->mad);
+}
+
 static void take(struct stp_context *context, const struct stp_notice *notice,
 		 const struct stp_fds *fds)
 {
-	struct stp_origin origin = { .source = notice->source, .destination = notice->destination };
-
 	if (notice->type == STP_NOTICE_MAD) {
-		stp_engine_receive_hello(&context->engine, &origin, notice->mad);
+		take_hello(context, notice);
 		return;
 	}
 	memset(context->owners, 0, sizeof(context->owners));

@@ -34,6 +34,16 @@ u32 stp_receiver_budget(int fd)
 	return bytes / 3;
 }
 
+u32 stp_receiver_room(const struct stp_receiver *receiver)
+{
+	u32 memory[SK_MEMINFO_VARS] = {};
+	socklen_t size = sizeof(memory);
+
+	getsockopt(receiver->fd, SOL_SOCKET, SO_MEMINFO, memory, &size);
+	return stp_excess(receiver->engine->config.receive_budget,
+			  memory[SK_MEMINFO_RMEM_ALLOC] / 2);
+}
+
 void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine, int fd, u16 port)
 {
 	u32 memory[SK_MEMINFO_VARS] = {};

@@ -22,6 +22,9 @@ struct stp_receiver {
 /* How much payload the socket can really hold, in packets of any size that Data has. */
 u32 stp_receiver_budget(int fd);
 
+/* What is left of that, beside the datagrams that are waiting. */
+u32 stp_receiver_room(const struct stp_receiver *receiver);
+
 /* Takes over `fd`. */
 void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine, int fd, u16 port);
 void stp_receiver_close(struct stp_receiver *receiver);

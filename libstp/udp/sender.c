@@ -32,7 +32,7 @@ void stp_sender_free(struct stp_sender *sender)
 		stp_socket_link_close(socket);
 }
 
-static struct stp_list *bucket_of(struct stp_sender *sender, const struct stp_gid *gid)
+struct stp_list *stp_sender_bucket(struct stp_sender *sender, const struct stp_gid *gid)
 {
 	return &sender->flows[(gid->raw[15] + 31U * gid->raw[14]) % STP_FLOW_BUCKETS];
 }
@@ -51,7 +51,7 @@ static bool is_taken(const struct stp_list *bucket, const struct stp_socket_link
 static int choose_socket(struct stp_sender *sender, struct stp_udp_flow *flow)
 {
 	bool is_ipv4 = stp_gid_is_ipv4(&flow->destination);
-	struct stp_list *bucket = bucket_of(sender, &flow->destination);
+	struct stp_list *bucket = stp_sender_bucket(sender, &flow->destination);
 	int error;
 
 	stp_list_for_each(flow->socket, &sender->sockets, node)
@@ -69,7 +69,7 @@ static struct stp_udp_flow *find_flow(struct stp_sender *sender, const struct st
 {
 	struct stp_udp_flow *flow, *next;
 
-	stp_list_for_each_safe(flow, next, bucket_of(sender, &wanted->destination), node) {
+	stp_list_for_each_safe(flow, next, stp_sender_bucket(sender, &wanted->destination), node) {
 		if (flow->block == wanted->block && flow->ifindex == wanted->ifindex &&
 		    stp_gid_equal(&flow->destination, &wanted->destination))
 			return flow;
@@ -99,7 +99,7 @@ int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex, stru
 		if (!flow)
 			return -ENOMEM;
 		*flow = wanted;
-		stp_list_append(bucket_of(sender, &flow->destination), &flow->node);
+		stp_list_append(stp_sender_bucket(sender, &flow->destination), &flow->node);
 	}
 	flow->users++;
 	route->link = &flow->socket->link;

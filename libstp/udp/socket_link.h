@@ -3,6 +3,7 @@
 #ifndef STP_UDP_SOCKET_LINK_H
 #define STP_UDP_SOCKET_LINK_H
 
+#include "pacing.h"
 #include "sender.h"
 
 struct stp_socket_link {
@@ -27,6 +28,7 @@ struct stp_udp_flow {
 	u32 ifindex;
 	u32 users;
 	u64 idle_since;
+	struct stp_pacer pacer;
 };
 
 int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_socket_link **socket);

@@ -69,28 +69,6 @@ static u32 own_max_datagram(const struct stp_qp *qp)
 	return stp_max(size, MIN_DATAGRAM);
 }
 
-static void send_mad(struct stp_qp *qp, const u8 mad[STP_MAD_SIZE])
-{
-	const u8 opcode = STP_WIRE_UD | STP_OP_SEND_ONLY;
-	struct stp_packet packet = {
-		.traits = stp_opcodes[opcode].traits,
-		.opcode = opcode,
-		.form = STP_PAYLOAD_BYTES,
-		.dest_qpn = STP_GSI_QPN,
-		.length = STP_MAD_SIZE,
-		.bytes = mad,
-		.qkey = STP_GSI_QKEY,
-		.source_qpn = STP_GSI_QPN,
-	};
-	struct stp_route route;
-
-	if (stp_host_get_route(qp->engine, STP_QP_UD, &qp->attr.address, STP_GSI_QPN, &route))
-		return;
-	if (route.link->ops->room(route.link).packets)
-		route.link->ops->send(&route, qp, &packet, 1);
-	stp_host_put_route(qp->engine, &route);
-}
-
 static void send_hello(struct stp_qp *qp)
 {
 	const struct stp_scheduled *s = qp->scheduled;
@@ -105,10 +83,12 @@ static void send_hello(struct stp_qp *qp)
 		.max_datagram = own_max_datagram(qp),
 		.incarnation = s->incarnation,
 	};
-	u8 mad[STP_MAD_SIZE];
+	struct stp_route route;
 
-	stp_hello_build(&hello, mad);
-	send_mad(qp, mad);
+	if (stp_host_get_route(qp->engine, STP_QP_UD, &qp->attr.address, STP_GSI_QPN, &route))
+		return;
+	stp_hello_send(&hello, &route, qp);
+	stp_host_put_route(qp->engine, &route);
 }
 
 static void call_out(struct stp_qp *qp)

@@ -73,6 +73,11 @@ static bool parse_keep_counters(const char *text, struct stp_settings *settings)
 	return parse_choice(text, "off", "on", &settings->keep_counters);
 }
 
+static bool parse_strict(const char *text, struct stp_settings *settings)
+{
+	return parse_choice(text, "off", "on", &settings->strict);
+}
+
 static bool parse_threshold(const char *text, struct stp_settings *settings)
 {
 	return parse_number(text, UINT32_MAX, &settings->threshold);
@@ -89,6 +94,7 @@ static const struct variable {
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },
 	{ "STP_SCHEDULED", parse_scheduled, "on or off" },
 	{ "STP_DATA_CRC", parse_data_crc, "on or off" },
+	{ "STP_STRICT", parse_strict, "on or off" },
 	{ "STP_THRESHOLD", parse_threshold, "a number of bytes below 2^32" },
 };
 

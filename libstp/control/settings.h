@@ -22,6 +22,7 @@ struct stp_settings {
 	bool scheduled;		    /* STP_SCHEDULED=on|off, on by default */
 	bool data_crc;		    /* STP_DATA_CRC=on|off, off by default */
 	bool keep_counters;	    /* STP_KEEP_COUNTERS=on|off, on by default */
+	bool strict;		    /* STP_STRICT=on|off, off by default */
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
 };
 

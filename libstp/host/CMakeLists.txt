@@ -2,5 +2,5 @@
 # An object library: the core needs its stp_host_* functions, and it needs the core.
 add_library(stp_host OBJECT
   commands.c context.c events.c groups.c memory.c notices.c objects.c platform.c progress.c
-  registry.c routes.c thread.c)
+  regions.c registry.c routes.c thread.c)
 target_link_libraries(stp_host PUBLIC stp_local stp_udp Threads::Threads)

@@ -6,6 +6,7 @@
 #include "libstp/os/clock.h"
 #include "memory.h"
 #include "objects.h"
+#include "regions.h"
 
 /* Returns the value of `call`, in which `context` is the device's, locked. */
 #define RETURN_LOCKED(device, call)                                   \
@@ -27,6 +28,7 @@ static void close_device(struct stp_device *device)
 	if (!stp_progress_enter(context))
 		return;
 	stp_objects_clear(context);
+	stp_regions_refund_all(context);
 	stp_progress_leave(context);
 	stp_context_close(context);
 }
@@ -110,13 +112,12 @@ static int register_region(struct stp_device *device, stp_handle handle,
 					    region->access & writes);
 	if (error)
 		return error;
-	RETURN_LOCKED(device, *key ? stp_region_reregister(pd, region, *key)
-				   : stp_region_register(pd, region, key));
+	RETURN_LOCKED(device, stp_regions_register(context, pd, region, key));
 }
 
 static int deregister_region(struct stp_device *device, u32 key)
 {
-	RETURN_LOCKED(device, stp_region_deregister(&context->engine, key));
+	RETURN_LOCKED(device, stp_regions_deregister(context, key));
 }
 
 static int translate(const struct stp_pd *pd, const struct stp_sge *sge, bool for_writing,

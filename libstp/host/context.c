@@ -98,6 +98,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 		.receive_budget = stp_receiver_budget(socket),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
+		.strict = settings->strict,
 	};
 
 	stp_engine_init(&context->engine, &config, stp_now());
@@ -134,7 +135,7 @@ static bool map_pages(struct stp_context *context, const struct stp_reply *reply
 
 static int join_daemon(struct stp_context *context)
 {
-	struct stp_fds received;
+	struct stp_fds received = {};
 	struct stp_reply reply;
 	int error;
 

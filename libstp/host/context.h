@@ -48,6 +48,7 @@ struct stp_context {
 	u32 next_qpn;
 	u32 udp_users; /* routes and UD QPs, for whose sake the socket is polled */
 
+	u64 pages_charged; /* against the memlock limit */
 	struct stp_list objects;
 	struct stp_list groups;
 	struct stp_list late_events;

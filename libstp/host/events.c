@@ -56,6 +56,7 @@ void stp_events_retry(struct stp_context *context)
 	struct event *event, *next;
 	int full = -1;
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): freed events have left the list */
 	stp_list_for_each_safe(event, next, &context->late_events, node) {
 		if (event->fd == full || !try_send(event)) {
 			full = event->fd;

@@ -5,6 +5,7 @@
 #include "context.h"
 #include "groups.h"
 #include "libstp/os/clock.h"
+#include "regions.h"
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stp_list contexts = { &contexts, &contexts };
@@ -34,6 +35,7 @@ static void disown(struct stp_context *context)
 	stp_context_disconnect(context);
 	close(context->doorbell);
 	stp_groups_free(context);
+	stp_regions_refund_all(context);
 	stp_peers_free(&context->peers);
 	stp_sender_free(&context->sender);
 	pthread_mutex_unlock(&context->lock);

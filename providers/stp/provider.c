@@ -40,15 +40,12 @@ void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t
 static int open_context(struct ibv_context *ibv)
 {
 	struct stp_verbs_context *context = to_stp(context, ibv);
-	struct stp_device_info info = {};
 	int error = stp_user_device_open(&context->device);
 
 	if (error)
 		return -error;
 	ibv->async_fd = context->device->async_fd;
 	ibv->num_comp_vectors = 1;
-	context->device->ops->query(context->device, &info);
-	context->strict = info.strict;
 	return 0;
 }
 

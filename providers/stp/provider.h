@@ -18,7 +18,6 @@ struct stp_verbs_context {
 	struct ibv_context ibv;
 	struct stp_device *device;
 	u32 num_ahs;
-	bool strict;
 };
 
 struct stp_verbs_td {

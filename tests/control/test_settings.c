@@ -24,6 +24,7 @@ TEST(every_variable_is_read)
 	setenv("STP_PORT", "65535", 1);
 	setenv("STP_SCHEDULED", "off", 1);
 	setenv("STP_DATA_CRC", "on", 1);
+	setenv("STP_STRICT", "on", 1);
 	setenv("STP_THRESHOLD", "4294967295", 1);
 	assert_int_equal(stp_settings_read(&settings), 0);
 	assert_int_equal(settings.netdevs.count, 2);
@@ -32,6 +33,7 @@ TEST(every_variable_is_read)
 	assert_int_equal(settings.udp_port, 65535);
 	assert_int_equal(settings.threshold, UINT32_MAX);
 	assert_true(!settings.scheduled && settings.udp_only && settings.data_crc);
+	assert_true(settings.strict);
 }
 
 TEST(bad_values_are_refused)

@@ -4,11 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "device.h"
 #include "environment.h"
-#include "libstp/control/client.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"
 
@@ -23,7 +22,9 @@ static const char usage[] =
 	"\n"
 	"  --netdev IF      use only this interface's addresses (repeatable)\n"
 	"  --path auto|udp  udp keeps even local traffic off shared memory (default auto)\n"
-	"  --port N         use UDP port N, the same on every host (default 4791)\n" OPTIONS_HELP
+	"  --port N         use UDP port N, the same on every host (default 4791)\n"
+	"  --isolated       a private device, which only the command and its children reach\n"
+	"  --strict         refuse what a RoCE card would, the memlock limit included\n" OPTIONS_HELP
 	"\n"
 	"Examples:\n"
 	"  stp-run ibv_devinfo           describe the device\n"
@@ -46,24 +47,33 @@ static void add_netdev(char *list, size_t size, const char *given)
 	options_override("STP_NETDEV", "--netdev", list);
 }
 
-static void parse_options(int argc, char **argv)
+/* Returns whether the device is to be isolated. */
+static bool parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 'n' },
 		{ "path", required_argument, NULL, 'p' },
+		{ "isolated", no_argument, NULL, 'i' },
+		{ "strict", no_argument, NULL, 's' },
 		OPTIONS_COMMON,
 	};
 	char netdevs[(STP_MAX_NETDEVS + 1) * IF_NAMESIZE] = "";
+	bool isolated = false;
 	int option;
 
 	while ((option = options_next(argc, argv, options, "stp-run", usage)) >= 0) {
 		if (option == 'n')
 			add_netdev(netdevs, sizeof(netdevs), optarg);
-		else
+		else if (option == 'p')
 			options_override("STP_PATH", "--path", optarg);
+		else if (option == 's')
+			options_override("STP_STRICT", "--strict", "on");
+		else
+			isolated = true;
 	}
 	if (optind == argc)
 		options_refuse("stp-run", "no command given", NULL);
+	return isolated;
 }
 
 static void check_netdevs(const struct stp_netdevs *netdevs)
@@ -75,43 +85,14 @@ static void check_netdevs(const struct stp_netdevs *netdevs)
 	}
 }
 
-/* Makes stpd stay for as long as this process, whatever it becomes. */
-static bool hold_device(const struct stp_settings *settings)
-{
-	struct stp_request request = { .type = STP_REQUEST_VIEW, .netdevs = settings->netdevs };
-	struct stp_fds self = { 0 };
-	struct stp_reply reply;
-	int socket = stp_control_start(settings);
-	int error;
-
-	if (socket < 0)
-		return false;
-	/* Without a pidfd, the command starts stpd again if it is slow to look for the device. */
-	self.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
-	self.count = self.fd[0] >= 0;
-	error = stp_control_call(socket, &request, &self, &reply, NULL);
-	stp_fds_close(&self);
-	close(socket);
-
-	if (error)
-		stp_complain("stpd cannot set up the device: %s", strerror(-error));
-	else if (reply.port_error)
-		stp_complain(
-			"cannot take UDP port %u: %s. Local traffic still works, through shared "
-			"memory; to reach other hosts, use --port N with the same free port on "
-			"every host",
-			settings->udp_port, strerror(reply.port_error));
-	return !error;
-}
-
 int main(int argc, char **argv)
 {
+	bool isolated = parse_options(argc, argv);
 	struct stp_settings settings;
 
-	parse_options(argc, argv);
 	options_read_settings(&settings);
 	check_netdevs(&settings.netdevs);
-	if (!hold_device(&settings) || !environment_add_device())
+	if (!(isolated ? device_hold_private : device_hold)(&settings) || !environment_add_device())
 		return EXIT_OWN_FAILURE;
 
 	execvp(argv[optind], argv + optind);

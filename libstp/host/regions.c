@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "regions.h"
+
+#include <linux/capability.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* By all of the process's contexts. As in the kernel, a page counts once for each region. */
+static u64 pages_charged;
+
+static u64 cost_of(const struct stp_context *context, const struct stp_region *region)
+{
+	u64 page = getpagesize();
+
+	if (!context->engine.config.strict || region->access & STP_ACCESS_ON_DEMAND)
+		return 0;
+	return (region->address % page + region->length + page - 1) / page;
+}
+
+static u64 cost_of_key(const struct stp_context *context, u32 key)
+{
+	const struct stp_key *entry = stp_key_find(&context->engine.keys, key);
+
+	return entry ? cost_of(context, &entry->region) : 0;
+}
+
+static bool may_lock_any_amount(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK);
+}
+
+static void refund(struct stp_context *context, u64 pages)
+{
+	__atomic_fetch_sub(&pages_charged, pages, __ATOMIC_RELAXED);
+	context->pages_charged -= pages;
+}
+
+static int charge(struct stp_context *context, u64 pages)
+{
+	u64 total = __atomic_add_fetch(&pages_charged, pages, __ATOMIC_RELAXED);
+	struct rlimit limit;
+
+	context->pages_charged += pages;
+	if (!pages || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	    total <= limit.rlim_cur / getpagesize() || may_lock_any_amount())
+		return 0;
+	refund(context, pages);
+	return limit.rlim_cur ? -ENOMEM : -EPERM;
+}
+
+int stp_regions_register(struct stp_context *context, struct stp_pd *pd,
+			 const struct stp_region *region, u32 *key)
+{
+	u64 before = cost_of_key(context, *key), after = cost_of(context, region);
+	u64 growth = stp_excess(after, before);
+	int error = !region->length && context->engine.config.strict ? -EINVAL
+								     : charge(context, growth);
+
+	if (error)
+		return error;
+	error = *key ? stp_region_reregister(pd, region, *key)
+		     : stp_region_register(pd, region, key);
+	refund(context, error ? growth : stp_excess(before, after));
+	return error;
+}
+
+int stp_regions_deregister(struct stp_context *context, u32 key)
+{
+	u64 cost = cost_of_key(context, key);
+	int error = stp_region_deregister(&context->engine, key);
+
+	if (!error)
+		refund(context, cost);
+	return error;
+}
+
+void stp_regions_refund_all(struct stp_context *context)
+{
+	refund(context, context->pages_charged);
+}

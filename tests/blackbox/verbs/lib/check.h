@@ -33,4 +33,12 @@
 /* For a verb that returns zero or an errno. */
 #define check_ok(call) check_equal(call, 0)
 
+/* For a verb that returns an object. */
+#define check_refused(constructor, error)  \
+	do {                               \
+		errno = 0;                 \
+		check(!(constructor));     \
+		check_equal(errno, error); \
+	} while (0)
+
 #endif

@@ -39,6 +39,13 @@ void await_readable(int fd)
 	check_equal(poll(&watch, 1, PATIENCE_SECONDS * 1000), 1);
 }
 
+void check_silent(int fd)
+{
+	struct pollfd watch = { .fd = fd, .events = POLLIN };
+
+	check_equal(poll(&watch, 1, 0), 0);
+}
+
 static int meet_peer(bool initiator, const char *path)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -140,13 +147,13 @@ void pause_for_harness(const char *details)
 	check_ok(sigwait(&resume, &received));
 }
 
-void expect_async_event(struct endpoint *self, enum ibv_event_type type, struct ibv_qp *qp)
+void expect_async_event(struct endpoint *self, enum ibv_event_type type, const void *element)
 {
 	struct ibv_async_event event;
 
 	await_readable(self->context->async_fd);
 	check_ok(ibv_get_async_event(self->context, &event));
 	check_equal(event.event_type, type);
-	check(event.element.qp == qp);
+	check(event.element.qp == element);
 	ibv_ack_async_event(&event);
 }

@@ -37,7 +37,10 @@ uint64_t new_seed(struct endpoint *self);
 void pause_for_harness(const char *details);
 
 void await_readable(int fd);
-void expect_async_event(struct endpoint *self, enum ibv_event_type type, struct ibv_qp *qp);
+void expect_async_event(struct endpoint *self, enum ibv_event_type type, const void *element);
+
+/* Checks that the descriptor has nothing to read now. */
+void check_silent(int fd);
 
 /* Every wait on the device is bounded by such a deadline. */
 time_t new_deadline(void);

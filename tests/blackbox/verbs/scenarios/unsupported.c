@@ -4,12 +4,7 @@
 
 #include "../scenario.h"
 
-#define check_unsupported(constructor)          \
-	do {                                    \
-		errno = 0;                      \
-		check(!(constructor));          \
-		check_equal(errno, EOPNOTSUPP); \
-	} while (0)
+#define check_unsupported(constructor) check_refused(constructor, EOPNOTSUPP)
 
 static void check_not_advertised(struct ibv_context *context)
 {
@@ -43,6 +38,7 @@ SCENARIO(driven, unsupported_verbs)
 	check_unsupported(ibv_alloc_dm(self->context, &device_memory));
 	check_unsupported(ibv_create_flow(connection->qp, &flow));
 	check_unsupported(ibv_create_qp(self->pd, &raw_qp));
+	check_unsupported(ibv_reg_dmabuf_mr(self->pd, 0, 4096, 0, self->control, 0));
 	check_not_advertised(self->context);
 	connection_close(connection);
 }

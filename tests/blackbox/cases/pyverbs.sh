@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# rdma-core's own Python tests as Debian ships them, less those for particular cards.
+
+PYVERBS_TESTS=/usr/share/doc/rdma-core/tests
+
+pyverbs_cases() {
+	test_case pyverbs/local pyverbs_suite auto
+	test_case pyverbs/udp pyverbs_suite udp
+}
+
+unpack_pyverbs_tests() {
+	local packed
+	cp -R "$PYVERBS_TESTS" tests
+	rm tests/test_{mlx5,efa}*
+	for packed in tests/*.gz; do
+		gunzip "$packed"
+	done
+}
+
+# The reasons for which a test may skip itself: what is out of scope, or the host lacks.
+PYVERBS_EXCUSES='XRCD|[Dd]evice memory|dmabuf|CUDA|by root|huge pages|Importing a device|net interface'
+PYVERBS_EXCUSES+='|Extended CQ is not supported' # said by the tests of tag matching
+
+# pyverbs_suite auto|udp: in strict mode, since one test wants an address with no GID refused.
+pyverbs_suite() {
+	prepare_path veth
+	DEVICE_OPTIONS=(--strict --path "$1")
+	hold_device "$SERVER"
+	HOSTS=("$SERVER")
+	unpack_pyverbs_tests
+	with_device "$SERVER" /usr/bin/python3 tests/run_tests.py --dev stp0 --gid 0 -v &>python.log
+	tail -n 3 python.log
+	expect "the count of passes" "$(grep -cE '(^|\.\.\. )ok$' python.log)" -ge 110
+	expect "the list of other skips" \
+		"$(grep -F '... skipped' python.log | grep -vE "$PYVERBS_EXCUSES")" = ''
+	if [[ $1 == udp ]]; then
+		expect_counter local_tx_bytes -eq 0
+		expect_counter udp_rx_bytes -gt 1000000
+	else
+		expect_counter local_rx_bytes -gt 1000000
+	fi
+}

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "groups.h"
 #include "libstp/control/client.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/guard.h"
@@ -31,6 +32,7 @@ void stp_context_disconnect(struct stp_context *context)
 	close_fd(&context->notices);
 	context->peers.control = -1;
 	stp_receiver_close(&context->receiver);
+	stp_groups_free(context);
 }
 
 static void release(struct stp_context *context)

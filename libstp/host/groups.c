@@ -28,6 +28,20 @@ static int join_on(int fd, const struct stp_gid *gid, u32 ifindex)
 	return setsockopt(fd, IPPROTO_IPV6, IPV6_ADD_MEMBERSHIP, &v6, sizeof(v6));
 }
 
+/*
+ * Where only one socket would take an IPv4 multicast, Linux lets the port's steering program pick
+ * another in its place. So this one takes it too, and is never read.
+ */
+static int listen_beside(int fd, const struct stp_gid *gid, u16 port)
+{
+	struct sockaddr_in group = { AF_INET, htons(port), stp_gid_to_ipv4(gid), {} };
+	int on = 1, least = 0;
+
+	return setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &on, sizeof(on)) ||
+	       setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &least, sizeof(least)) ||
+	       bind(fd, (struct sockaddr *)&group, sizeof(group));
+}
+
 /* Returns a socket that is a member on every interface of the port that will have it. */
 static int join(const struct stp_context *context, const struct stp_gid *gid)
 {
@@ -36,6 +50,8 @@ static int join(const struct stp_context *context, const struct stp_gid *gid)
 
 	if (fd < 0)
 		return -errno;
+	if (stp_gid_is_ipv4(gid) && listen_beside(fd, gid, context->settings.udp_port))
+		return stp_close_failed(fd);
 	errno = ENODEV;
 	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
 		if (!stp_gid_is_zero(&context->port.gids[i].gid))

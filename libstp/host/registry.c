@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "context.h"
-#include "groups.h"
 #include "libstp/os/clock.h"
 #include "regions.h"
 
@@ -34,7 +33,6 @@ static void disown(struct stp_context *context)
 	context->is_inherited = true;
 	stp_context_disconnect(context);
 	close(context->doorbell);
-	stp_groups_free(context);
 	stp_regions_refund_all(context);
 	stp_peers_free(&context->peers);
 	stp_sender_free(&context->sender);

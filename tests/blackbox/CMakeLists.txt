@@ -4,16 +4,26 @@ add_executable(verbs-test
   verbs/lib/buffer.c
   verbs/lib/connection.c
   verbs/lib/endpoint.c
+  verbs/lib/lane.c
   verbs/lib/pattern.c
   verbs/lib/transfer.c
   verbs/lib/work.c
   verbs/scenarios/access.c
+  verbs/scenarios/atomics.c
+  verbs/scenarios/builders.c
+  verbs/scenarios/completions.c
   verbs/scenarios/messages.c
   verbs/scenarios/ordering.c
   verbs/scenarios/paused.c
   verbs/scenarios/peer_loss.c
+  verbs/scenarios/posting.c
   verbs/scenarios/receives.c
-  verbs/scenarios/unsupported.c)
+  verbs/scenarios/regions.c
+  verbs/scenarios/shared_receives.c
+  verbs/scenarios/states.c
+  verbs/scenarios/unreliable.c
+  verbs/scenarios/unsupported.c
+  verbs/scenarios/windows.c)
 target_link_libraries(verbs-test PRIVATE PkgConfig::VERBS)
 
 add_executable(hold-udp-port tools/hold_udp_port.c)

@@ -4,6 +4,7 @@
 #define VERBS_SCENARIO_H
 
 #include "lib/check.h"
+#include "lib/lane.h"
 #include "lib/pattern.h"
 #include "lib/transfer.h"
 

@@ -5,6 +5,7 @@
 
 #include "buffer.h"
 #include "check.h"
+#include "work.h"
 
 #define READS_IN_FLIGHT	 16
 #define ACK_TIMEOUT_67MS 14
@@ -165,10 +166,8 @@ void connection_move(struct connection *connection, enum ibv_qp_state state)
 
 void connection_close(struct connection *connection)
 {
-	struct ibv_wc leftover;
-
-	check_equal(ibv_poll_cq(connection->sends.cq, 1, &leftover), 0);
-	check_equal(ibv_poll_cq(connection->receives.cq, 1, &leftover), 0);
+	check_empty(connection->sends.cq);
+	check_empty(connection->receives.cq);
 	check_ok(ibv_destroy_qp(connection->qp));
 	check_ok(ibv_destroy_cq(connection->sends.cq));
 	check_ok(ibv_destroy_cq(connection->receives.cq));

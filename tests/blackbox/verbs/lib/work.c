@@ -85,6 +85,25 @@ static struct ibv_wc expect(struct connection *connection, struct work_queue *qu
 	return wc;
 }
 
+struct ibv_wc await_completion(struct ibv_cq *cq)
+{
+	time_t deadline = new_deadline();
+	struct ibv_wc wc;
+
+	while (ibv_poll_cq(cq, 1, &wc) != 1) {
+		check_deadline(deadline, "a completion");
+		sched_yield();
+	}
+	return wc;
+}
+
+void check_empty(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	check_equal(ibv_poll_cq(cq, 1, &wc), 0);
+}
+
 struct ibv_wc expect_send(struct connection *connection, enum ibv_wc_status status)
 {
 	return expect(connection, &connection->sends, status);

@@ -29,6 +29,10 @@ struct ibv_wc expect_receive(struct connection *connection, enum ibv_wc_status s
 /* The same, for every send request that is outstanding. */
 void expect_all_sends(struct connection *connection, enum ibv_wc_status status);
 
+/* Waits for a completion whose request was not numbered by this file. */
+struct ibv_wc await_completion(struct ibv_cq *cq);
+void check_empty(struct ibv_cq *cq);
+
 void check_status(const struct ibv_wc *wc, enum ibv_wc_status status);
 
 #endif

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-add_executable(verbs-test
+add_library(verbs_scenarios OBJECT
   verbs/main.c
   verbs/lib/buffer.c
+  verbs/lib/child.c
   verbs/lib/connection.c
   verbs/lib/endpoint.c
   verbs/lib/lane.c
@@ -12,19 +13,36 @@ add_executable(verbs-test
   verbs/scenarios/atomics.c
   verbs/scenarios/builders.c
   verbs/scenarios/completions.c
+  verbs/scenarios/limits.c
   verbs/scenarios/messages.c
   verbs/scenarios/ordering.c
   verbs/scenarios/paused.c
   verbs/scenarios/peer_loss.c
+  verbs/scenarios/port.c
   verbs/scenarios/posting.c
+  verbs/scenarios/processes.c
   verbs/scenarios/receives.c
   verbs/scenarios/regions.c
   verbs/scenarios/shared_receives.c
+  verbs/scenarios/signals.c
   verbs/scenarios/states.c
+  verbs/scenarios/strict.c
+  verbs/scenarios/threads.c
   verbs/scenarios/unreliable.c
   verbs/scenarios/unsupported.c
   verbs/scenarios/windows.c)
-target_link_libraries(verbs-test PRIVATE PkgConfig::VERBS)
+target_link_libraries(verbs_scenarios PUBLIC PkgConfig::VERBS Threads::Threads)
+add_executable(verbs-test)
+target_link_libraries(verbs-test PRIVATE verbs_scenarios)
+
+# Linking is enough to bring in the sanitizer's allocator, interceptors and signal handlers.
+if(NOT STP_SANITIZE)
+  add_executable(verbs-test-asan)
+  target_link_libraries(verbs-test-asan PRIVATE verbs_scenarios -fsanitize=address)
+endif()
+
+add_executable(late-verbs tools/late_verbs.c)
+target_link_libraries(late-verbs PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(hold-udp-port tools/hold_udp_port.c)
 add_executable(refuse-process-vm tools/refuse_process_vm.c)

@@ -139,12 +139,16 @@ void connection_start(struct connection *connection, const struct connection_opt
 		move_to_rts(connection, options);
 }
 
+static struct qp_address own_address(const struct connection *connection)
+{
+	return (struct qp_address){ endpoint_gid(connection->endpoint), connection->qp->qp_num };
+}
+
 void connection_establish(struct connection *connection, const struct connection_options *options)
 {
 	struct endpoint *self = connection->endpoint;
-	struct qp_address ours = { .qpn = connection->qp->qp_num };
+	struct qp_address ours = own_address(connection);
 
-	check_ok(ibv_query_gid(self->context, PORT_NUMBER, self->gid_index, &ours.gid));
 	exchange(self, &ours, &connection->peer, sizeof(ours));
 	connection_start(connection, options);
 	barrier(self);
@@ -155,6 +159,15 @@ struct connection *connection_open(struct endpoint *self, const struct connectio
 	struct connection *connection = connection_create(self, options);
 
 	connection_establish(connection, options);
+	return connection;
+}
+
+struct connection *connection_loop(struct endpoint *self, const struct connection_options *options)
+{
+	struct connection *connection = connection_create(self, options);
+
+	connection->peer = own_address(connection);
+	connection_start(connection, options);
 	return connection;
 }
 

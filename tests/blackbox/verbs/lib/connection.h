@@ -59,6 +59,9 @@ void connection_establish(struct connection *connection, const struct connection
 /* Takes a QP from RESET to the one in `connection->peer`, with no word to the other process. */
 void connection_start(struct connection *connection, const struct connection_options *options);
 
+/* A QP that is connected to itself, at the endpoint's own GID. */
+struct connection *connection_loop(struct endpoint *self, const struct connection_options *options);
+
 /* A transition that takes no attribute. */
 void connection_move(struct connection *connection, enum ibv_qp_state state);
 

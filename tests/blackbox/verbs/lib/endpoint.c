@@ -72,7 +72,7 @@ static int meet_peer(bool initiator, const char *path)
 	return accepted;
 }
 
-static void open_device(struct endpoint *self)
+void endpoint_open_device(struct endpoint *self)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_port_attr port;
@@ -105,17 +105,30 @@ void endpoint_open(struct endpoint *self, const char *socket_path)
 
 	check(!sigprocmask(SIG_BLOCK, &resume, NULL));
 	self->control = meet_peer(self->initiator, socket_path);
-	open_device(self);
+	endpoint_open_device(self);
 
 	/* Pairs that run side by side must not send the same bytes. */
 	exchange(self, &our_pid, &their_pid, sizeof(our_pid));
 	self->next_seed = (self->initiator ? our_pid : their_pid) << 32;
 }
 
-void endpoint_close(struct endpoint *self)
+union ibv_gid endpoint_gid(const struct endpoint *self)
+{
+	union ibv_gid gid;
+
+	check_ok(ibv_query_gid(self->context, PORT_NUMBER, self->gid_index, &gid));
+	return gid;
+}
+
+void endpoint_close_device(struct endpoint *self)
 {
 	check_ok(ibv_dealloc_pd(self->pd));
 	check_ok(ibv_close_device(self->context));
+}
+
+void endpoint_close(struct endpoint *self)
+{
+	endpoint_close_device(self);
 	close(self->control);
 }
 

@@ -26,6 +26,12 @@ struct endpoint {
 void endpoint_open(struct endpoint *self, const char *socket_path);
 void endpoint_close(struct endpoint *self);
 
+/* The part of those that concerns the device, for a further context with no peer. */
+void endpoint_open_device(struct endpoint *self);
+void endpoint_close_device(struct endpoint *self);
+
+union ibv_gid endpoint_gid(const struct endpoint *self);
+
 /* Both processes make these calls in the same order. The first to arrive sleeps in the kernel. */
 void exchange(struct endpoint *self, const void *ours, void *theirs, size_t length);
 void barrier(struct endpoint *self);

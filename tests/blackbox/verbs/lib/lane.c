@@ -59,3 +59,26 @@ struct ibv_wc lane_expect(struct lane *lane, size_t length)
 	pattern_check(lane->buffer.bytes, length, lane->seed, 0);
 	return wc;
 }
+
+void loop_copy(struct connection *loop, size_t length)
+{
+	struct buffer from = buffer_create(loop->endpoint, length);
+	struct buffer to = buffer_create(loop->endpoint, length);
+
+	pattern_fill(from.bytes, length, length, 0);
+	post(loop, IBV_WR_RDMA_WRITE, buffer_sge(&from, 0, length),
+	     (struct remote){ (uintptr_t)to.bytes, to.mr->rkey });
+	expect_send(loop, IBV_WC_SUCCESS);
+	pattern_check(to.bytes, length, length, 0);
+	buffer_destroy(&from);
+	buffer_destroy(&to);
+}
+
+void check_device_works(struct endpoint *self)
+{
+	struct connection *loop = connection_loop(self, NULL);
+
+	loop_copy(loop, SHORT_MESSAGE);
+	loop_copy(loop, LONG_MESSAGE);
+	connection_close(loop);
+}

@@ -21,6 +21,12 @@ struct lane lane_open(struct endpoint *self, size_t length,
 		      const struct connection_options *options);
 void lane_close(struct lane *lane);
 
+/* Copies so many bytes through a QP that is connected to itself, and checks them. */
+void loop_copy(struct connection *loop, size_t length);
+
+/* The same on a new QP. */
+void check_device_works(struct endpoint *self);
+
 /* These name the first `length` bytes of the buffers. */
 struct ibv_sge lane_sge(const struct lane *lane, size_t length);
 void lane_post(struct lane *lane, enum ibv_wr_opcode opcode, size_t length);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The kinds of memory region and domain, and memory that is not there. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -53,6 +54,23 @@ SCENARIO(reliable, iova_and_reregistration)
 
 	check_ok(ibv_dereg_mr(mr));
 	check(!munmap(first, AREA) && !munmap(second, AREA));
+	lane_close(&lane);
+}
+
+/* For valgrind, which must see each byte that arrives become defined. */
+SCENARIO(driven, uninitialised_destination)
+{
+	struct lane lane = lane_open(self, LONG_MESSAGE, NULL);
+
+	for (int i = 0; i < 8; i++) {
+		uint8_t *fresh = malloc(LONG_MESSAGE);
+		struct ibv_mr *mr = ibv_reg_mr(self->pd, fresh, LONG_MESSAGE, FULL_ACCESS);
+
+		check(mr);
+		write_to(&lane, (uintptr_t)fresh, mr->rkey, fresh);
+		check_ok(ibv_dereg_mr(mr));
+		free(fresh);
+	}
 	lane_close(&lane);
 }
 

@@ -40,9 +40,6 @@ static void climb_one_step(struct connection *connection, const struct ladder *l
 
 SCENARIO(single, attribute_masks)
 {
-	union ibv_gid gid;
-
-	check_ok(ibv_query_gid(self->context, PORT_NUMBER, self->gid_index, &gid));
 	for (size_t i = 0; i < ARRAY_SIZE(ladders); i++) {
 		struct connection *connection = connection_create(
 			self, &(struct connection_options){ .type = ladders[i].type });
@@ -50,7 +47,7 @@ SCENARIO(single, attribute_masks)
 			.port_num = PORT_NUMBER,
 			.path_mtu = self->mtu,
 			.dest_qp_num = connection->qp->qp_num,
-			.ah_attr = path_to(self, gid),
+			.ah_attr = path_to(self, endpoint_gid(self)),
 		};
 		struct ibv_qp_init_attr init;
 

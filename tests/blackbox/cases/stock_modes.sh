@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash
+# Debian's own programs beyond plain RC. perftest is slow to start, so test-full has most of them.
+
+stock_modes_cases() {
+	local path tool
+
+	for path in local veth; do
+		test_case "stock/pingpongs/$path" stock_pingpongs "$path"
+		for tool in ib_atomic_{bw,lat}; do
+			test_case "stock/$tool/$path" stock_perftest "$path" 1 "$tool"
+		done
+	done
+	PACE=slow test_case stock/pingpongs/loopback stock_pingpongs loopback
+	perftest_mode_cases UC 'ib_send_bw ib_send_lat ib_write_bw ib_write_lat' -c UC
+	perftest_mode_cases UD 'ib_send_bw ib_send_lat' -c UD
+	perftest_mode_cases b 'ib_send_bw ib_write_bw ib_read_bw ib_atomic_bw' -b
+	perftest_mode_cases q64 'ib_write_bw ib_send_bw ib_read_bw ib_atomic_bw' -q 64 -n 50
+	perftest_mode_cases e 'ib_send_bw ib_send_lat ib_read_bw ib_read_lat' -e
+	perftest_mode_cases srq 'ib_send_bw ib_send_lat' --use-srq
+	perftest_mode_cases UC-b-q64 ib_send_bw -c UC -b -q 64 -n 50
+}
+
+# perftest_mode_cases NAME TOOLS OPTION...: only the first tool is quick.
+perftest_mode_cases() {
+	local tool path pace=quick
+
+	for tool in $2; do
+		for path in local veth; do
+			PACE=$pace test_case "stock/$tool-$1/$path" stock_perftest "$path" 1 "$tool" "${@:3}"
+		done
+		PACE=slow test_case "stock/$tool-$1/loopback" stock_perftest loopback 1 "$tool" "${@:3}"
+		pace=slow
+	done
+}
+
+stock_pingpongs() {
+	local options=(-n 200) tool events
+
+	use_path "$1"
+	[[ $SERVER == "$CLIENT" ]] || options+=(-g 0)
+	for tool in ibv_{rc,uc,ud,srq}_pingpong; do
+		for events in '' -e; do
+			echo "$tool $events"
+			run_pair with_device "$PERFTEST_PORT" "$tool" "${options[@]}" ${events:+"$events"}
+			expect_line client.log '^200 iters in'
+		done
+	done
+	expect_carried $((8 * 200 * 1024))
+}

@@ -103,6 +103,9 @@ bool device_hold_private(const struct stp_settings *settings)
 	char port[sizeof("65535")];
 	int result = EADDRINUSE;
 
+	/* The port's next user must not inherit the counters. */
+	if (stp_settings_override("STP_KEEP_COUNTERS", "--isolated", "off"))
+		return false;
 	for (int i = 0; i < MAX_PORTS_TRIED && result > 0; i++) {
 		private.udp_port = find_free_port();
 		result = hold_new(&private);

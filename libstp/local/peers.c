@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -117,6 +118,14 @@ void stp_peers_put_route(struct stp_route *route)
 		destroy(peer);
 }
 
+/* It cannot see another process write, and would take those bytes for uninitialised. */
+static bool is_under_valgrind(void)
+{
+	const char *preloaded = getenv("LD_PRELOAD");
+
+	return preloaded && strstr(preloaded, "/vgpreload_core-");
+}
+
 void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
 {
 	struct stp_peer *peer =
@@ -129,7 +138,7 @@ void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *
 	}
 	stp_inbox_close(&peer->inbox);
 	stp_inbox_open(&peer->inbox, peers->engine, &peer->process, channel, id);
-	peer->inbox.from_self = id == peers->own_id;
+	peer->inbox.copies_alone = id == peers->own_id || is_under_valgrind();
 }
 
 void stp_peers_remove(struct stp_peers *peers, u64 id)

@@ -31,7 +31,7 @@ static u32 make_offer(const struct pull *pull, u32 length)
 	struct stp_offer *offer = &inbox->channel->offer;
 	u32 half = length / 2 & -STP_CACHE_LINE;
 
-	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || inbox->from_self ||
+	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || inbox->copies_alone ||
 	    stp_read_once(&inbox->process->page->attention) == STP_ATTENTION_ASLEEP ||
 	    stp_load_acquire(&offer->state) == STP_OFFER_TAKEN)
 		return 0;

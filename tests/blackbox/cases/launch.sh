@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # The options of stp-run, and the kinds of program that it runs.
 
+VALGRIND=(valgrind -q --error-exitcode=9 --leak-check=full --{show,errors-for}-leak-kinds=definite)
+
 launch_cases() {
 	test_case launch/forgiving liberties forgiven
 	test_case launch/strict liberties refused --strict
@@ -9,7 +11,7 @@ launch_cases() {
 	test_case launch/dlopen late_loading
 	test_case launch/gdb under_gdb
 	test_case launch/address-sanitizer with_sanitized_program
-	test_case launch/valgrind/local under_valgrind local uninitialised_destination
+	test_case launch/valgrind/local valgrind_beside_native_peer
 	PACE=slow LIMIT=180 test_case launch/valgrind/local-more under_valgrind local fence ud_echo windows
 	PACE=slow LIMIT=180 test_case launch/valgrind/veth under_valgrind veth \
 		uninitialised_destination fence ud_echo uc_flood
@@ -79,7 +81,16 @@ under_valgrind() {
 
 	use_path "$1"
 	for scenario in "${@:2}"; do
-		run_wrapped "$scenario" valgrind -q --error-exitcode=9 --leak-check=full \
-			--{show,errors-for}-leak-kinds=definite verbs-test
+		run_wrapped "$scenario" "${VALGRIND[@]}" verbs-test
 	done
+}
+
+# A peer at full speed would take its share of each long copy, which valgrind cannot see.
+valgrind_beside_native_peer() {
+	use_path local
+	start target-1 with_device "$SERVER" "${VALGRIND[@]}" \
+		verbs-test target pair-1.socket uninitialised_destination
+	start_side initiator "$CLIENT" 1 uninitialised_destination
+	finish_scenario
+	expect_counter placed_bytes -gt 0
 }

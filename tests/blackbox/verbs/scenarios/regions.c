@@ -26,10 +26,10 @@ static void write_to(struct lane *lane, uint64_t address, uint32_t key, const ui
 	exchange(self, place, place, sizeof(place));
 	lane->remote = (struct remote){ place[0], place[1] };
 	if (self->initiator)
-		lane_run(lane, IBV_WR_RDMA_WRITE, LONG_MESSAGE, IBV_WC_SUCCESS);
+		lane_run(lane, IBV_WR_RDMA_WRITE, lane->buffer.length, IBV_WC_SUCCESS);
 	barrier(self);
 	if (!self->initiator)
-		pattern_check(bytes, LONG_MESSAGE, lane->seed, 0);
+		pattern_check(bytes, lane->buffer.length, lane->seed, 0);
 }
 
 SCENARIO(reliable, iova_and_reregistration)
@@ -60,11 +60,11 @@ SCENARIO(reliable, iova_and_reregistration)
 /* For valgrind, which must see each byte that arrives become defined. */
 SCENARIO(driven, uninitialised_destination)
 {
-	struct lane lane = lane_open(self, LONG_MESSAGE, NULL);
+	struct lane lane = lane_open(self, 8 * MIB, NULL);
 
-	for (int i = 0; i < 8; i++) {
-		uint8_t *fresh = malloc(LONG_MESSAGE);
-		struct ibv_mr *mr = ibv_reg_mr(self->pd, fresh, LONG_MESSAGE, FULL_ACCESS);
+	for (int i = 0; i < 3; i++) {
+		uint8_t *fresh = malloc(lane.buffer.length);
+		struct ibv_mr *mr = ibv_reg_mr(self->pd, fresh, lane.buffer.length, FULL_ACCESS);
 
 		check(mr);
 		write_to(&lane, (uintptr_t)fresh, mr->rkey, fresh);

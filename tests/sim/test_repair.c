@@ -121,6 +121,23 @@ SIM_TEST(later_operations_wait_for_a_repair, NUM_SCHEDULED_MODES *NUM_OPERATIONS
 	expect_no_timeout(pair);
 }
 
+/* The first report to get through is one that the requester repeats after a timeout. */
+SIM_TEST(repeated_reports_do_not_put_off_the_probe, NUM_SCHEDULED_MODES)
+{
+	struct pair pair = scheduled_pair();
+	struct message read = message_start(pair, STP_WR_READ, LONG_MESSAGE);
+	struct tap *tap = tap_open();
+
+	tap->hole = LONG_MESSAGE - DATA_PAYLOAD;
+	tap->hole_drops = 1;
+	SIM_AWAIT(tap_data_bytes(tap));
+	tap->drop_next[STP_OP_CLEAR_TO_SEND] = FOR_EVER;
+	tap->drop_next[STP_OP_REQUEST_STATE] = FOR_EVER;
+	sim_run_for(60 * STP_MSEC);
+	tap_open();
+	message_finish(&read);
+}
+
 /* The responder has not heard that the READ ended, and an old report still asks for a repair. */
 SIM_TEST(a_source_may_go_once_a_later_request_shows_its_read_done, 2)
 {

@@ -120,7 +120,8 @@ static bool judge_front(struct stp_flight *flight, const struct stp_report *repo
 
 void stp_flight_judge(struct stp_flight *flight, const struct stp_report *report, u64 now)
 {
-	sample_rtt(flight, report->highest_number, now);
+	if (!report->is_repeat)
+		sample_rtt(flight, report->highest_number, now);
 	while (flight->count && judge_front(flight, report))
 		;
 	if (!stp_before(report->highest_number, flight->round_end)) {

@@ -33,6 +33,7 @@ struct stp_report {
 	struct stp_ranges received;
 	u64 declared; /* bytes past this were dropped for want of their Request_To_Send */
 	u32 highest_number;
+	bool is_repeat;	 /* of that number, so it does not time a round trip */
 	bool conclusive; /* it answers a probe, so nothing is merely late */
 };
 

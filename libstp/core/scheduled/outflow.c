@@ -263,6 +263,7 @@ bool stp_outflow_take_state(struct stp_qp *qp, struct stp_outflow *out,
 			    const struct stp_packet *packet)
 {
 	struct stp_report report = { .received.range = qp->engine->scratch.ranges };
+	bool is_news;
 	u64 arrived;
 
 	if (!read_report(out, packet, &report))
@@ -275,10 +276,13 @@ bool stp_outflow_take_state(struct stp_qp *qp, struct stp_outflow *out,
 		return true;
 	if (arrived > out->arrived)
 		out->probes = 0;
+	report.is_repeat = report.highest_number == out->highest_number;
+	is_news = arrived > out->arrived || !report.is_repeat;
 	out->highest_number = report.highest_number;
 	learn_reordering(out, packet->duplicates);
 	stp_flight_judge(&out->flight, &report, qp->engine->now);
 	stp_outflow_advance(out, arrived);
-	plan_probe(qp, out);
+	if (is_news || out->probe_at == STP_NEVER)
+		plan_probe(qp, out);
 	return true;
 }

@@ -91,8 +91,9 @@ static struct program random_program(enum weather weather)
 
 	for (u32 i = 0; i < program.num_nodes; i++)
 		program.nodes[i] = random_node(weather, ipv6);
-	for (u32 left = SIM_PICK(1, 1, 2, MAX_MODELS / 2); left; left--)
+	do
 		add_connection(&program, weather);
+	while (program.num_models < MAX_MODELS && sim_chance(50 * PERCENT));
 	program.steps = 1 + sim_below(2 * MODEL_MAX_STEPS / program.num_models);
 	return program;
 }

@@ -39,7 +39,7 @@ void sim_random_bytes(void *bytes, size_t length);
 
 static inline u64 sim_below(u64 bound)
 {
-	return sim_random() % bound;
+	return (__uint128_t)sim_random() * bound >> 64;
 }
 
 static inline bool sim_chance(u32 per_million)

@@ -58,7 +58,12 @@
 	X(TX_OVERSIZED, tx_oversized, PACKETS, "discards for exceeding the path's MTU")            \
 	X(RING_OVERRUNS, ring_overruns, PACKETS, "discards because a ring or socket stayed full")  \
 	X(RX_TRUNCATED_MADS, rx_truncated_mads, PACKETS, "MADs dropped as short")                  \
-	X(PORT_DOWNS, port_downs, EVENTS, "times that the port went down")
+	X(PORT_DOWNS, port_downs, EVENTS, "times that the port went down")                         \
+	X(CM_CONNECTIONS, cm_connections, EVENTS, "connections that the CM established")           \
+	X(CM_RETRIES, cm_retries, PACKETS, "CM messages sent again for want of an answer")         \
+	X(CM_DUPLICATES, cm_duplicates, PACKETS, "CM messages received again, or too late")        \
+	X(CM_BACKLOG_DROPS, cm_backlog_drops, PACKETS,                                             \
+	  "connection requests dropped for want of room")
 
 #define STP_COUNTER_ID(id, name, unit, meaning) STP_CTR_##id,
 enum stp_counter {

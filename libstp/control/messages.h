@@ -7,6 +7,7 @@
 #ifndef STP_CONTROL_MESSAGES_H
 #define STP_CONTROL_MESSAGES_H
 
+#include "libstp/control/rdma_cm.h"
 #include "libstp/control/settings.h"
 #include "libstp/core/counters.h"
 
@@ -44,16 +45,21 @@ enum stp_request_type {
 	STP_REQUEST_ATTACH,
 	/* Receives a memfd with the report that stpctl prints. */
 	STP_REQUEST_STATUS,
+	/* Opens an rdma_cm channel. Sends the writing end of the pipe that stands for it. */
+	STP_REQUEST_RDMA_CM_OPEN,
+	/* Sends the channel's reading end and, to migrate an ID, that of the one it leaves. */
+	STP_REQUEST_RDMA_CM,
 };
 
 struct stp_request {
 	u32 version;
 	u32 type;
-	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS */
+	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS, RDMA_CM_OPEN */
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
 	struct stp_gid gid;	    /* LOOKUP */
 	u64 peer;		    /* ATTACH */
+	struct stp_cm_command rdma_cm;
 };
 
 struct stp_reply {
@@ -64,6 +70,7 @@ struct stp_reply {
 	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* VIEW: the directory that stands for "/" */
+	union stp_cm_response rdma_cm;
 };
 
 enum stp_notice_type {

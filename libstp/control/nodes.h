@@ -9,11 +9,14 @@
 
 #include <sys/stat.h>
 
-#define STP_UVERBS_MAJOR 231
-#define STP_UVERBS_MINOR 192
+#define STP_UVERBS_MAJOR  231
+#define STP_UVERBS_MINOR  192
+#define STP_RDMA_CM_MAJOR 10
+#define STP_RDMA_CM_MINOR 58
 
 enum stp_node {
 	STP_NODE_UVERBS,
+	STP_NODE_RDMA_CM,
 	STP_NUM_NODES /* also stands for any other file */
 };
 

@@ -23,6 +23,15 @@ struct stp_qp_report {
 	struct stp_qp_entry entry;
 };
 
+#define STP_MAX_REPORTED_LISTENERS 1024
+
+struct stp_listener_report {
+	struct stp_gid address;
+	u16 port_space;
+	u16 port;
+	u32 waiting; /* requests that its program has not taken */
+};
+
 struct stp_report {
 	s32 pid;
 	u32 udp_port;
@@ -33,6 +42,8 @@ struct stp_report {
 	struct stp_context_report contexts[STP_MAX_CONTEXTS];
 	u32 num_qps;
 	struct stp_qp_report qps[STP_MAX_REPORTED_QPS];
+	u32 num_listeners;
+	struct stp_listener_report listeners[STP_MAX_REPORTED_LISTENERS];
 };
 
 /* Asks a running stpd, and starts none. Returns 0, or a negative errno as stp_control_connect(). */

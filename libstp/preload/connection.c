@@ -21,13 +21,20 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* A forked child shares the connection. That is safe, since nothing more is ever said on it. */
-static struct {
-	int socket;
+struct kept_socket {
+	int fd;
 	struct stat identity;
+};
+
+static struct {
+	/* A forked child shares it. That is safe, since nothing more is ever said on it. */
+	struct kept_socket view;
+	struct kept_socket calls;
+	pid_t caller;
+	struct stp_settings settings;
 	char tree[TREE_PATH_SIZE];
 	time_t next_attempt;
-} state = { .socket = -1 };
+} state = { .view.fd = -1, .calls.fd = -1 };
 
 static void unlock_in_child(void)
 {
@@ -40,22 +47,25 @@ __attribute__((constructor)) static void prepare_for_fork(void)
 }
 
 /* The program may have closed the descriptor, and its number may now be another file's. */
-static bool socket_is_ours(void)
+static bool is_ours(const struct kept_socket *socket)
 {
 	struct stat status;
 
-	return state.socket >= 0 && !fstat(state.socket, &status) &&
-	       status.st_dev == state.identity.st_dev && status.st_ino == state.identity.st_ino;
+	return socket->fd >= 0 && !fstat(socket->fd, &status) &&
+	       status.st_dev == socket->identity.st_dev && status.st_ino == socket->identity.st_ino;
+}
+
+static bool has_hung_up(const struct kept_socket *socket)
+{
+	return poll(&(struct pollfd){ .fd = socket->fd }, 1, 0) > 0;
 }
 
 static bool tree_is_served(void)
 {
-	struct pollfd hangup = { .fd = state.socket };
-
-	return poll(&hangup, 1, 0) <= 0 && !access(state.tree, F_OK);
+	return !has_hung_up(&state.view) && !access(state.tree, F_OK);
 }
 
-static void keep(int socket)
+static void keep(struct kept_socket *kept, int socket)
 {
 	int moved = fcntl(socket, F_DUPFD_CLOEXEC, PREFERRED_FD);
 
@@ -63,23 +73,22 @@ static void keep(int socket)
 		close(socket);
 		socket = moved;
 	}
-	fstat(socket, &state.identity);
-	state.socket = socket;
+	fstat(socket, &kept->identity);
+	kept->fd = socket;
 }
 
 static bool request_view(void)
 {
 	struct stp_request request = { .type = STP_REQUEST_VIEW };
-	struct stp_settings settings;
 	struct stp_reply reply;
 	int socket, error;
 
-	if (stp_settings_read(&settings))
+	if (stp_settings_read(&state.settings))
 		return false;
-	socket = stp_control_start(&settings);
+	socket = stp_control_start(&state.settings);
 	if (socket < 0)
 		return false;
-	request.netdevs = settings.netdevs;
+	request.netdevs = state.settings.netdevs;
 	error = stp_control_call(socket, &request, NULL, &reply, NULL);
 	if (error) {
 		stp_complain("stpd cannot set up the device: %s", strerror(-error));
@@ -87,7 +96,7 @@ static bool request_view(void)
 		return false;
 	}
 	memcpy(state.tree, reply.tree, sizeof(state.tree));
-	keep(socket);
+	keep(&state.view, socket);
 	return true;
 }
 
@@ -101,7 +110,7 @@ static time_t seconds(void)
 
 static bool stay_connected(void)
 {
-	int previous = socket_is_ours() ? state.socket : -1;
+	int previous = is_ours(&state.view) ? state.view.fd : -1;
 	bool connected;
 
 	if (previous >= 0 && tree_is_served())
@@ -110,7 +119,7 @@ static bool stay_connected(void)
 		return false;
 
 	/* The old connection goes last, so that a view that still exists keeps its GID indices. */
-	state.socket = -1;
+	state.view.fd = -1;
 	connected = request_view();
 	if (previous >= 0)
 		close(previous);
@@ -119,19 +128,64 @@ static bool stay_connected(void)
 	return connected;
 }
 
-bool connection_tree(char tree[TREE_PATH_SIZE])
+static int enter(void)
 {
-	int saved_errno = errno;
 	int cancel_state;
-	bool connected;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
-	connected = stay_connected();
-	if (connected)
-		memcpy(tree, state.tree, TREE_PATH_SIZE);
+	return cancel_state;
+}
+
+static void leave(int cancel_state)
+{
 	pthread_mutex_unlock(&lock);
 	pthread_setcancelstate(cancel_state, NULL);
+}
+
+bool connection_tree(char tree[TREE_PATH_SIZE])
+{
+	int saved_errno = errno;
+	int cancel_state = enter();
+	bool connected = stay_connected();
+
+	if (connected)
+		memcpy(tree, state.tree, TREE_PATH_SIZE);
+	leave(cancel_state);
 	errno = saved_errno;
 	return connected;
+}
+
+/* A forked child needs a connection of its own, or it would take its parent's replies. */
+static bool prepare_to_call(void)
+{
+	pid_t self = getpid();
+	int socket;
+
+	if (is_ours(&state.calls)) {
+		if (state.caller == self && !has_hung_up(&state.calls))
+			return true;
+		close(state.calls.fd);
+	}
+	state.calls.fd = -1;
+	socket = stay_connected() ? stp_control_connect(&state.settings) : -1;
+	if (socket < 0)
+		return false;
+	keep(&state.calls, socket);
+	state.caller = self;
+	return true;
+}
+
+int connection_call(struct stp_request *request, const struct stp_fds *send,
+		    struct stp_reply *reply)
+{
+	int cancel_state = enter();
+	int error = -ENODEV;
+
+	if (prepare_to_call()) {
+		request->netdevs = state.settings.netdevs;
+		error = stp_control_call(state.calls.fd, request, send, reply, NULL);
+	}
+	leave(cancel_state);
+	return error == -ECONNRESET || error == -EPIPE ? -ENODEV : error;
 }

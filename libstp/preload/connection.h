@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The process's connection to stpd, which keeps the tree of its view in being. */
+/* The process's connections to stpd: one keeps the tree of its view in being, one takes calls. */
 #ifndef STP_PRELOAD_CONNECTION_H
 #define STP_PRELOAD_CONNECTION_H
 
 #include "libstp/control/messages.h"
+#include "libstp/os/fds.h"
 
 #define TREE_PATH_SIZE sizeof(((struct stp_reply *)0)->tree)
 
 /* Copies out the tree's path, connecting or starting stpd if need be. Keeps errno. */
 bool connection_tree(char tree[TREE_PATH_SIZE]);
+
+/* As stp_control_call(), for the program's interfaces. Fails with ENODEV if stpd has gone. */
+int connection_call(struct stp_request *request, const struct stp_fds *send,
+		    struct stp_reply *reply);
 
 #endif

@@ -7,13 +7,14 @@
 #include <unistd.h>
 
 #include "hook.h"
-#include "libstp/os/fds.h"
 
 static const struct {
 	unsigned int major, minor;
-	ssize_t (*write)(const void *buffer, size_t size);
+	int (*open)(int writer); /* NULL if an open file has no state */
+	ssize_t (*write)(int fd, const void *buffer, size_t size);
 } nodes[STP_NUM_NODES] = {
-	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR, uverbs_write },
+	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR, NULL, uverbs_write },
+	[STP_NODE_RDMA_CM] = { STP_RDMA_CM_MAJOR, STP_RDMA_CM_MINOR, rdma_cm_open, rdma_cm_write },
 };
 
 dev_t node_device(mode_t mode)
@@ -37,14 +38,18 @@ static enum stp_node identify(int directory, const char *path)
 int node_open(int directory, const char *path, int flags)
 {
 	enum stp_node node = errno == ENXIO ? identify(directory, path) : STP_NUM_NODES;
-	int ends[2];
+	int ends[2], error;
 
 	if (node == STP_NUM_NODES || pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
 		return -1;
+	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
+	if (!error && nodes[node].open)
+		error = nodes[node].open(ends[1]);
 	close(ends[1]);
-	if (!fchmod(ends[0], stp_node_permissions(node)))
+	if (!error)
 		return ends[0];
-	errno = -stp_close_failed(ends[0]);
+	close(ends[0]);
+	errno = -error;
 	return -1;
 }
 
@@ -55,7 +60,7 @@ ssize_t node_write(int fd, const void *buffer, size_t size)
 
 	if (node == STP_NUM_NODES)
 		return -1;
-	result = buffer ? nodes[node].write(buffer, size) : -EFAULT;
+	result = buffer ? nodes[node].write(fd, buffer, size) : -EFAULT;
 	if (result >= 0)
 		return result;
 	errno = (int)-result;

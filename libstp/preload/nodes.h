@@ -22,6 +22,10 @@ dev_t node_device(mode_t mode);
 #define NODE_MODE (S_IFCHR | DEFFILEMODE)
 
 /* Each node's commands. They return the bytes taken, or a negative errno. */
-ssize_t uverbs_write(const void *buffer, size_t size);
+ssize_t uverbs_write(int fd, const void *buffer, size_t size);
+ssize_t rdma_cm_write(int fd, const void *buffer, size_t size);
+
+/* Gives stpd the writing end of a new channel's pipe. Returns 0 or a negative errno. */
+int rdma_cm_open(int writer);
 
 #endif

@@ -29,11 +29,12 @@ static int create_comp_channel(const void *body, size_t size, size_t response_si
 	return 0;
 }
 
-ssize_t uverbs_write(const void *buffer, size_t size)
+ssize_t uverbs_write(int fd, const void *buffer, size_t size)
 {
 	struct ib_uverbs_cmd_hdr header;
 	int error;
 
+	(void)fd;
 	if (size < sizeof(header))
 		return -EINVAL;
 	memcpy(&header, buffer, sizeof(header));

@@ -47,6 +47,24 @@ static inline struct stp_gid stp_gid_from_sockaddr(const union stp_sockaddr *add
 	return gid;
 }
 
+/* `ifindex` becomes the scope of an address that needs one. */
+static inline union stp_sockaddr stp_sockaddr_from_gid(const struct stp_gid *gid, u16 port,
+						       u32 ifindex)
+{
+	union stp_sockaddr address = { .v6 = { .sin6_family = AF_INET6,
+					       .sin6_port = htons(port) } };
+
+	if (stp_gid_is_ipv4(gid)) {
+		address.v4.sin_family = AF_INET;
+		address.v4.sin_addr = stp_gid_to_ipv4(gid);
+		return address;
+	}
+	memcpy(&address.v6.sin6_addr, gid, sizeof(*gid));
+	if (IN6_IS_ADDR_LINKLOCAL(&address.v6.sin6_addr))
+		address.v6.sin6_scope_id = ifindex;
+	return address;
+}
+
 /* Not libc's: those are cancellation points, and the engine calls these with its lock held. */
 static inline ssize_t stp_sys_recvmsg(int socket, struct msghdr *message, int flags)
 {

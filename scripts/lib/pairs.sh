@@ -8,11 +8,20 @@ PERFTEST_PORT=18515
 SERVER_PREFIX=()
 CLIENT_PREFIX=()
 
-# start_pair RUNNER TCP_PORT COMMAND...: the client's command gains the server's address.
+# is_serving PORT: a TCP port's number, or `cm` for any of rdma_cm's.
+is_serving() {
+	if [[ $1 == cm ]]; then
+		device_status "$SERVER" '.listeners[0]' >/dev/null
+	else
+		is_listening "$SERVER" tcp "$1"
+	fi
+}
+
+# start_pair RUNNER PORT COMMAND...: the client's command gains the server's address.
 # RUNNER is `on` or `with_device`. The jobs are called server and client.
 start_pair() {
 	start server "$1" "$SERVER" "${SERVER_PREFIX[@]}" "${@:3}"
-	await server is_listening "$SERVER" tcp "$2"
+	await server is_serving "$2"
 	start client "$1" "$CLIENT" "${CLIENT_PREFIX[@]}" "${@:3}" "${IPV4_OF[$SERVER]}"
 }
 

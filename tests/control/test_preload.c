@@ -108,7 +108,7 @@ TEST(listings_and_real_paths_keep_the_public_names)
 	assert_int_equal(found.gl_pathc, 1);
 	assert_string_equal(found.gl_pathv[0], DEVICE "/ports/1");
 	globfree(&found);
-	assert_fails_with(access("/dev/infiniband/rdma_cm", F_OK), ENOENT);
+	assert_fails_with(access("/dev/infiniband/uverbs1", F_OK), ENOENT);
 }
 
 TEST(uverbs_makes_channels_and_refuses_the_rest)

@@ -105,7 +105,7 @@ TEST(status_shows_gids_contexts_and_counters)
 		     "{version:1,running:true,pid:*,udp_port:4791,udp_port_error:null,"
 		     "gids:{index:0,address:127.0.0.1,netdev:lo},*"
 		     "contexts:{pid:*,command:test_control_to,path:udp,qps:1,cqs:2,mrs:3,"
-		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}},"
+		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}},listeners:,"
 		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}}\n");
 	expect_shell("stpctl status | tr -s ' '", 0,
 		     "stp0: port active*\n0 lo 127.0.0.1\n* udp 1 2 3\n\n"

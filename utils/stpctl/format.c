@@ -16,14 +16,19 @@ static void make_printable(char *text)
 	}
 }
 
+static void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN])
+{
+	if (stp_gid_is_ipv4(gid))
+		inet_ntop(AF_INET, gid->raw + 12, text, INET6_ADDRSTRLEN);
+	else
+		inet_ntop(AF_INET6, gid->raw, text, INET6_ADDRSTRLEN);
+}
+
 bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text)
 {
 	if (stp_gid_is_zero(&entry->gid))
 		return false;
-	if (stp_gid_is_ipv4(&entry->gid))
-		inet_ntop(AF_INET, entry->gid.raw + 12, text->address, sizeof(text->address));
-	else
-		inet_ntop(AF_INET6, entry->gid.raw, text->address, sizeof(text->address));
+	format_address(&entry->gid, text->address);
 	if (!if_indextoname(entry->ifindex, text->netdev))
 		*text->netdev = '\0';
 	make_printable(text->netdev);
@@ -36,6 +41,28 @@ struct context_text format_context(const struct stp_context_report *context)
 
 	memcpy(text.command, context->command, sizeof(text.command) - 1);
 	make_printable(text.command);
+	return text;
+}
+
+static const char *port_space_name(u16 port_space)
+{
+	switch (port_space) {
+	case RDMA_PS_TCP:
+		return "tcp";
+	case RDMA_PS_UDP:
+		return "udp";
+	case RDMA_PS_IB:
+		return "ib";
+	default:
+		return "ipoib";
+	}
+}
+
+struct listener_text format_listener(const struct stp_listener_report *listener)
+{
+	struct listener_text text = { .port_space = port_space_name(listener->port_space) };
+
+	format_address(&listener->address, text.address);
 	return text;
 }
 

@@ -20,9 +20,15 @@ struct context_text {
 	const char *path;
 };
 
+struct listener_text {
+	char address[INET6_ADDRSTRLEN];
+	const char *port_space;
+};
+
 /* Returns false for an empty slot. */
 bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text);
 struct context_text format_context(const struct stp_context_report *context);
+struct listener_text format_listener(const struct stp_listener_report *listener);
 
 json_t *format_counters_json(const struct stp_counters *counters);
 

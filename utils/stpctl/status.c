@@ -43,17 +43,33 @@ static json_t *context_json(const struct stp_context_report *context)
 			 "counters", format_counters_json(&context->counters));
 }
 
+static json_t *listeners_json(const struct stp_report *report)
+{
+	json_t *array = json_array();
+
+	for (u32 i = 0; i < report->num_listeners; i++) {
+		const struct stp_listener_report *listener = &report->listeners[i];
+		struct listener_text text = format_listener(listener);
+
+		json_array_append_new(array,
+				      json_pack("{ss ss si si}", "port_space", text.port_space,
+						"address", text.address, "port", listener->port,
+						"waiting", (int)listener->waiting));
+	}
+	return array;
+}
+
 static json_t *report_json(const struct stp_report *report)
 {
 	json_t *contexts = json_array();
 
 	for (u32 i = 0; i < report->num_contexts; i++)
 		json_array_append_new(contexts, context_json(&report->contexts[i]));
-	return json_pack("{si sb si si ss? so so so}", "version", JSON_FORMAT_VERSION, "running",
+	return json_pack("{si sb si si ss? so so so so}", "version", JSON_FORMAT_VERSION, "running",
 			 true, "pid", report->pid, "udp_port", (int)report->udp_port,
 			 "udp_port_error", report->port_error ? strerror(report->port_error) : NULL,
-			 "gids", gids_json(&report->port), "contexts", contexts, "counters",
-			 format_counters_json(&report->totals));
+			 "gids", gids_json(&report->port), "contexts", contexts, "listeners",
+			 listeners_json(report), "counters", format_counters_json(&report->totals));
 }
 
 static void print_gids(const struct stp_port_state *port)
@@ -83,6 +99,19 @@ static void print_contexts(const struct stp_report *report)
 	}
 }
 
+static void print_listeners(const struct stp_report *report)
+{
+	if (report->num_listeners)
+		printf("\n%-8s %5s %7s  %s\n", "LISTENER", "PORT", "WAITING", "ADDRESS");
+	for (u32 i = 0; i < report->num_listeners; i++) {
+		const struct stp_listener_report *listener = &report->listeners[i];
+		struct listener_text text = format_listener(listener);
+
+		printf("%-8s %5u %7u  %s\n", text.port_space, listener->port, listener->waiting,
+		       text.address);
+	}
+}
+
 static void print_counters(const struct stp_counters *counters)
 {
 	const char *gap = "\n";
@@ -106,6 +135,7 @@ static void print_report(const struct stp_report *report)
 		       strerror(report->port_error));
 	print_gids(&report->port);
 	print_contexts(report);
+	print_listeners(report);
 	print_counters(&report->totals);
 }
 

@@ -140,13 +140,13 @@ const struct address_list *addresses_current(void)
 	return &current;
 }
 
-bool addresses_include(const struct stp_gid *gid)
+const struct address *addresses_find(const struct stp_gid *gid)
 {
 	for (size_t i = 0; i < current.count; i++) {
 		if (stp_gid_equal(&current.items[i].entry.gid, gid))
-			return true;
+			return &current.items[i];
 	}
-	return false;
+	return NULL;
 }
 
 static bool is_default_route(struct rtnl_route *route)

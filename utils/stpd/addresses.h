@@ -26,7 +26,8 @@ void addresses_catch_up(void);
 /* In the kernel's order, less those that cannot be used yet. Valid until the next change. */
 const struct address_list *addresses_current(void);
 
-bool addresses_include(const struct stp_gid *gid);
+/* Returns NULL unless the address is this host's. */
+const struct address *addresses_find(const struct stp_gid *gid);
 
 /* The interface of the preferred IPv4 default route, or zero. */
 u32 addresses_default_ifindex(void);

@@ -2,10 +2,9 @@
 #include "blocks.h"
 
 #include <errno.h>
-#include <sys/random.h>
-#include <unistd.h>
 
 #include "libstp/core/wire.h"
+#include "random.h"
 
 #define NUM_BLOCKS ((STP_24_BITS + 1) >> STP_QPN_BLOCK_SHIFT)
 
@@ -25,11 +24,7 @@ static u32 last_dealt;
 
 void blocks_init(void)
 {
-	u32 seed;
-
-	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) != sizeof(seed))
-		seed = getpid();
-	base = seed % (LAST_DEALT_BLOCK - STP_MAX_CONTEXTS + 1);
+	base = random_number() % (LAST_DEALT_BLOCK - STP_MAX_CONTEXTS + 1);
 	last_dealt = base + STP_MAX_CONTEXTS;
 }
 

@@ -8,10 +8,13 @@
 
 #include "blocks.h"
 #include "context.h"
+#include "files.h"
 #include "libstp/os/log.h"
 #include "lifetime.h"
 #include "process.h"
 #include "qp1.h"
+#include "qp1_sender.h"
+#include "rdma_cm/rdma_cm.h"
 #include "runtime_dir.h"
 #include "server.h"
 #include "udp_group.h"
@@ -52,6 +55,8 @@ static bool serve(u16 udp_port, bool foreground)
 {
 	blocks_init();
 	udp_group_init(udp_port, qp1_receive);
+	qp1_sender_init(qp1_bounce);
+	rdma_cm_start();
 	if (failed(views_start(contexts_announce_port), "follow the network's addresses") ||
 	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
 	    failed(foreground ? 0 : process_detach(), "detach") ||
@@ -84,6 +89,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	served = serve(settings.udp_port, foreground);
+	files_close_all();
 	server_disconnect_all();
 	views_end_holds();
 	totals_stop();

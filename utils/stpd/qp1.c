@@ -5,12 +5,21 @@
 
 #include "context.h"
 #include "libstp/core/hello.h"
+#include "rdma_cm/rdma_cm.h"
 #include "totals.h"
 
 #define PKEY_FULL_MEMBER 0x8000
 #define DELIVERED	 STP_NUM_COUNTERS
 
-/* These two return DELIVERED, or the counter of the reason to drop the packet. */
+#define AT_MAD_CLASS 1
+
+static bool is_for_cm(const struct stp_packet *packet)
+{
+	return packet->opcode == (STP_WIRE_UD | STP_OP_SEND_ONLY) && packet->qkey == STP_GSI_QKEY &&
+	       packet->length > AT_MAD_CLASS && packet->bytes[AT_MAD_CLASS] == STP_CM_CLASS;
+}
+
+/* These three return DELIVERED, or the counter of the reason to drop the packet. */
 static enum stp_counter forward_hello(const struct stp_flow *flow, const struct stp_packet *packet,
 				      u32 qpn)
 {
@@ -27,6 +36,15 @@ static enum stp_counter forward_hello(const struct stp_flow *flow, const struct 
 	return notices_offer(&owner->notices, &notice) ? DELIVERED : STP_CTR_RX_SOCKET_DROPS;
 }
 
+static enum stp_counter forward_to_cm(const struct stp_flow *flow, const struct stp_packet *packet)
+{
+	if (packet->length != STP_MAD_SIZE)
+		return packet->length < STP_MAD_SIZE ? STP_CTR_RX_TRUNCATED_MADS
+						     : STP_CTR_RX_MALFORMED;
+	rdma_cm_receive(&(struct stp_cm_ends){ flow->destination, flow->source }, packet->bytes);
+	return DELIVERED;
+}
+
 static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const u8 *bytes, u32 size)
 {
 	struct stp_packet packet;
@@ -40,6 +58,8 @@ static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const 
 		return STP_CTR_RX_UNKNOWN_QP;
 	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
 		return STP_CTR_RX_BAD_PKEY;
+	if (is_for_cm(&packet))
+		return forward_to_cm(flow, &packet);
 	if (!stp_hello_destination(&packet, &qpn))
 		return STP_CTR_RX_UNEXPECTED;
 	return forward_hello(flow, &packet, qpn);
@@ -65,4 +85,13 @@ void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socke
 			totals_count(outcome, 1);
 		offset += size;
 	} while (offset < datagram->length);
+}
+
+void qp1_bounce(const struct stp_gid *destination, const u8 *bytes, u32 size)
+{
+	struct stp_packet packet;
+
+	if (stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP) && is_for_cm(&packet) &&
+	    packet.length == STP_MAD_SIZE)
+		rdma_cm_bounce(destination, packet.bytes);
 }

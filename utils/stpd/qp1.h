@@ -8,4 +8,7 @@
 /* `socket_drops` is how many datagrams were lost just before this one. */
 void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socket_drops);
 
+/* Takes back a packet of QP1's that found no open port at its destination. */
+void qp1_bounce(const struct stp_gid *destination, const u8 *bytes, u32 size);
+
 #endif

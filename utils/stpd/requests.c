@@ -7,6 +7,7 @@
 #include "addresses.h"
 #include "blocks.h"
 #include "libstp/os/shm.h"
+#include "rdma_cm/rdma_cm.h"
 #include "status.h"
 #include "udp_group.h"
 
@@ -83,7 +84,7 @@ static int serve_lookup(struct client *client, struct exchange *exchange)
 	if (!owner || owner->udp_only || client->context->udp_only)
 		return -ENOENT;
 	addresses_catch_up();
-	if (!stp_gid_is_zero(gid) && !addresses_include(gid))
+	if (!stp_gid_is_zero(gid) && !addresses_find(gid))
 		return -ENOENT;
 	exchange->reply.context = owner->id;
 	return 0;
@@ -117,6 +118,27 @@ static int serve_status(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
+static int serve_rdma_cm_open(struct client *client, struct exchange *exchange)
+{
+	int error = rdma_cm_open(exchange->received.fd[0], &exchange->request.netdevs);
+
+	(void)client;
+	if (!error)
+		stp_fds_take(&exchange->received, 0);
+	return error;
+}
+
+static int serve_rdma_cm(struct client *client, struct exchange *exchange)
+{
+	int error = rdma_cm_serve(&exchange->request.rdma_cm, &exchange->received,
+				  &exchange->reply.rdma_cm);
+
+	/* Before the reply, so that the program's own close() is the channel's last. */
+	stp_fds_close(&exchange->received);
+	(void)client;
+	return error;
+}
+
 static const struct service {
 	int (*serve)(struct client *client, struct exchange *exchange);
 	unsigned int min_fds, max_fds;
@@ -128,6 +150,8 @@ static const struct service {
 	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
 	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true },
 	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
+	[STP_REQUEST_RDMA_CM_OPEN] = { serve_rdma_cm_open, 1, 1, false },
+	[STP_REQUEST_RDMA_CM] = { serve_rdma_cm, 1, 2, false },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)

@@ -8,6 +8,7 @@
 
 #include "context.h"
 #include "libstp/os/shm.h"
+#include "rdma_cm/ports.h"
 #include "totals.h"
 #include "udp_group.h"
 
@@ -63,6 +64,7 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
 		if (context_in_slot(slot))
 			add_context(report, context_in_slot(slot));
 	}
+	ports_report(report);
 	return views_describe(netdevs, &report->port);
 }
 

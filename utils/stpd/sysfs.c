@@ -13,11 +13,13 @@
 #define QUOTED(x) #x
 #define TEXT(x)	  QUOTED(x)
 
-#define VERBS	    "sys/class/infiniband_verbs/"
-#define DEVICE	    "sys/class/infiniband/stp0/"
-#define PORT	    DEVICE "ports/1/"
-#define UVERBS_NODE "dev/infiniband/uverbs0"
-#define SCRATCH	    "scratch"
+#define VERBS	     "sys/class/infiniband_verbs/"
+#define DEVICE	     "sys/class/infiniband/stp0/"
+#define PORT	     DEVICE "ports/1/"
+#define UVERBS_NODE  "dev/infiniband/uverbs0"
+#define RDMA_CM_NODE "dev/infiniband/rdma_cm"
+#define NETDEVS	     DEVICE "device/net/"
+#define SCRATCH	     "scratch"
 
 #define MAX_NAME 96
 
@@ -128,6 +130,19 @@ static void put_gid(struct writer *writer, const struct gid_table *table, int in
 	put_identifier(writer, name, gid->raw, sizeof(gid->raw));
 }
 
+/* A card lists the interface of its port here. Ours is the one behind the first GID. */
+static void put_netdev(struct writer *writer, const char *before, const char *netdev)
+{
+	char name[MAX_NAME];
+
+	if (*before) {
+		(void)snprintf(name, sizeof(name), NETDEVS "%s", before);
+		unlinkat(writer->root, name, AT_REMOVEDIR);
+	}
+	(void)snprintf(name, sizeof(name), NETDEVS "%s/", netdev);
+	make_parents(writer, name);
+}
+
 static void put_port(struct writer *writer, const struct gid_table *before,
 		     const struct gid_table *table)
 {
@@ -136,6 +151,8 @@ static void put_port(struct writer *writer, const struct gid_table *before,
 		    !stp_gid_equal(&before->port.gids[i].gid, &table->port.gids[i].gid))
 			put_gid(writer, table, i);
 	}
+	if (!before || strcmp(before->netdev[0], table->netdev[0]) != 0)
+		put_netdev(writer, before ? before->netdev[0] : "", table->netdev[0]);
 	if (!before || before->port.active != table->port.active) {
 		put(writer, PORT "state", table->port.active ? "4: ACTIVE" : "1: DOWN");
 		put(writer, PORT "phys_state", table->port.active ? "5: LinkUp" : "3: Disabled");
@@ -160,6 +177,7 @@ static void put_device(struct writer *writer, u64 node_guid)
 	put_identifier(writer, DEVICE "sys_image_guid", (u8 *)&guid, sizeof(guid));
 	make_parents(writer, PORT "gid_attrs/ndevs/");
 	put_node(writer, UVERBS_NODE, STP_NODE_UVERBS);
+	put_node(writer, RDMA_CM_NODE, STP_NODE_RDMA_CM);
 }
 
 /* With nothing before, writes every file. */

@@ -19,7 +19,7 @@ unpack_pyverbs_tests() {
 }
 
 # The reasons for which a test may skip itself: what is out of scope, or the host lacks.
-PYVERBS_EXCUSES='XRCD|[Dd]evice memory|dmabuf|CUDA|by root|huge pages|Importing a device|net interface'
+PYVERBS_EXCUSES='XRCD|[Dd]evice memory|dmabuf|CUDA|by root|huge pages|Importing a device'
 PYVERBS_EXCUSES+='|Extended CQ is not supported' # said by the tests of tag matching
 
 # pyverbs_suite auto|udp: in strict mode, since one test wants an address with no GID refused.
@@ -32,6 +32,7 @@ pyverbs_suite() {
 	with_device "$SERVER" /usr/bin/python3 tests/run_tests.py --dev stp0 --gid 0 -v &>python.log
 	tail -n 3 python.log
 	expect "the count of passes" "$(grep -cE '(^|\.\.\. )ok$' python.log)" -ge 110
+	expect "the count of rdma_cm tests" "$(grep -c '^test_rdmacm_.* ok$' python.log)" -eq 10
 	expect "the list of other skips" \
 		"$(grep -F '... skipped' python.log | grep -vE "$PYVERBS_EXCUSES")" = ''
 	if [[ $1 == udp ]]; then

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Sends CM requests for cm-peer's port over IPv4, each with a new ID and one chosen flaw. */
+#include <err.h>
+#include <stdlib.h>
+
+#include "libstp/cm/message.h"
+#include "libstp/core/icrc.h"
+#include "libstp/core/packet.h"
+#include "libstp/udp/address.h"
+#include "link.h"
+
+#define SERVICE_ID  (RDMA_PS_TCP << 16 | 7000)
+#define SOURCE_PORT 50000
+#define MAD_OFFSET  (STP_BTH_SIZE + STP_DETH_SIZE)
+
+/* Each overwrites one byte of the MAD, or cuts it short. */
+static const struct flaw {
+	const char *name;
+	u8 offset, value;
+	u32 length;
+} flaws[] = {
+	{ "none", 0, 1, STP_MAD_SIZE },
+	{ "short", 0, 1, 100 },
+	{ "class-version", 2, 9, STP_MAD_SIZE },
+	{ "method", 3, 0x7f, STP_MAD_SIZE },
+	{ "attribute", 17, 0x77, STP_MAD_SIZE },
+	{ "mtu", 74, 0xf0, STP_MAD_SIZE },
+	{ "ip-version", 165, 0x50, STP_MAD_SIZE },
+};
+
+static const struct flaw *flaw_named(const char *name)
+{
+	for (size_t i = 0; i < STP_ARRAY_SIZE(flaws); i++) {
+		if (!strcmp(name, flaws[i].name))
+			return &flaws[i];
+	}
+	errx(2, "no flaw is called %s", name);
+}
+
+static u32 build(u8 *bytes, const struct stp_flow *flow, const struct flaw *flaw, u32 id)
+{
+	const struct stp_packet packet = {
+		.opcode = STP_WIRE_UD | STP_OP_SEND_ONLY,
+		.traits = stp_opcodes[STP_WIRE_UD | STP_OP_SEND_ONLY].traits,
+		.dest_qpn = STP_GSI_QPN,
+		.pkey = STP_DEFAULT_PKEY,
+		.qkey = STP_GSI_QKEY,
+		.length = flaw->length,
+	};
+	struct stp_cm_message request = {
+		.kind = STP_CM_REQ,
+		.sender_id = id,
+		.service_id = SERVICE_ID,
+		.path.mtu = 1,
+		.private_data[1] = 4 << 4,
+	};
+
+	memcpy(request.private_data + 16, flow->source.raw + 12, 4);
+	memcpy(request.private_data + 32, flow->destination.raw + 12, 4);
+	stp_cm_build(&request, bytes + stp_packet_build(&packet, bytes));
+	bytes[MAD_OFFSET + flaw->offset] = flaw->value;
+	stp_icrc_store(flow, 0, bytes, stp_packet_size(&packet));
+	return stp_packet_size(&packet);
+}
+
+int main(int argc, char **argv)
+{
+	struct stp_flow flow = { .source_port = SOURCE_PORT, .destination_port = STP_ROCE_PORT };
+	u8 bytes[MAD_OFFSET + STP_MAD_SIZE + STP_ICRC_SIZE];
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	struct sockaddr *address;
+
+	if (argc != 5)
+		errx(2, "usage: stray-request FLAW FROM TO COUNT");
+	address = ip_address(argv[2], SOURCE_PORT);
+	flow.source = stp_gid_from_sockaddr((void *)address);
+	MUST(fd < 0 || bind(fd, address, sizeof(struct sockaddr_in)));
+	address = ip_address(argv[3], STP_ROCE_PORT);
+	flow.destination = stp_gid_from_sockaddr((void *)address);
+	for (u32 id = strtoul(argv[4], NULL, 0); id; id--) {
+		u32 size = build(bytes, &flow, flaw_named(argv[1]), id);
+
+		MUST(sendto(fd, bytes, size, 0, address, sizeof(struct sockaddr_in)) < 0);
+	}
+	return 0;
+}

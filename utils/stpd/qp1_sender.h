@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Sends from QP1 to other hosts. */
+#ifndef STPD_QP1_SENDER_H
+#define STPD_QP1_SENDER_H
+
+#include "libstp/core/icrc.h"
+
+/* `handler` is given back each packet that ICMP says found no open port at its destination. */
+void qp1_sender_init(void (*handler)(const struct stp_gid *destination, const u8 *bytes, u32 size));
+
+/* A MAD that cannot be sent is counted, and otherwise like one that was lost. */
+void qp1_send(const struct stp_gid *source, const struct stp_gid *destination,
+	      const u8 mad[STP_MAD_SIZE]);
+
+/*
+ * Makes the kernel look for the next hop's link-layer address. Without privilege the only way is
+ * to send something, so this sends an empty datagram to the discard port.
+ */
+void qp1_solicit(const struct stp_gid *source, const struct stp_gid *destination);
+
+#endif

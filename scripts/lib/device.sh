@@ -5,9 +5,15 @@
 # What comes between the host and the command: wrappers or settings, then stp-run's options.
 DEVICE_PREFIX=()
 DEVICE_OPTIONS=()
+# A host whose device is the kernel's, and so needs no stp-run.
+KERNEL_HOST=
 
 # with_device HOST COMMAND...
 with_device() {
+	if [[ $1 == "$KERNEL_HOST" ]]; then
+		on "$@"
+		return
+	fi
 	on "$1" env ${SANITIZER_RUNTIME:+"LD_PRELOAD=$SANITIZER_RUNTIME"} "${DEVICE_PREFIX[@]}" \
 		stp-run "${DEVICE_OPTIONS[@]}" -- "${@:2}"
 }

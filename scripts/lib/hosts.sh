@@ -22,7 +22,7 @@ on() {
 }
 
 add_host() {
-	ip netns add "$1"
+	[[ -e /run/netns/$1 ]] || ip netns add "$1"
 	ip -n "$1" link set lo up
 	IPV4_OF[$1]=127.0.0.1
 }

@@ -29,6 +29,14 @@ kernel_meta_package() {
 	echo "linux-$1$infix-$(dpkg --print-architecture)"
 }
 
+# resolve_meta_package PACKAGE: the package that it stands for today.
+resolve_meta_package() {
+	echo "Fetching $1" >&2
+	update_private_lists >&2
+	kernel_dependencies "$1" | grep . ||
+		die "apt knows no $1: are Debian 12's security updates among its sources?"
+}
+
 # unpack_packages FOLDER PACKAGE...
 unpack_packages() {
 	local package
@@ -47,14 +55,27 @@ fetch_kernel_headers() {
 
 	[[ ! -e $root/headers ]] || return 0
 	meta=$(kernel_meta_package headers "$1")
-	echo "Fetching $meta" >&2
-	update_private_lists
-	headers=$(kernel_dependencies "$meta") || true
-	[[ $headers ]] || die "apt knows no $meta: are Debian 12's security updates among its sources?"
+	headers=$(resolve_meta_package "$meta")
 	mapfile -t parts < <(kernel_dependencies "$headers" | grep -v '^linux-image-')
 
 	rm -rf "$root"
 	unpack_packages "$root" "$headers" "${parts[@]}"
 	sed -i "s| /usr/src/| $root/usr/src/|" "$root/usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" "$root/headers"
+}
+
+# fetch_kernel_image SERIES: puts vmlinuz and modules/RELEASE in $KERNEL_DIR/SERIES-image.
+fetch_kernel_image() {
+	local root=$KERNEL_DIR/$1-image meta image release
+
+	[[ ! -e $root/vmlinuz ]] || return 0
+	meta=$(kernel_meta_package image "$1")
+	image=$(resolve_meta_package "$meta")
+	release=${image#linux-image-}
+	rm -rf "$root"
+	unpack_packages "$root" "$image"
+	[[ -e $root/lib ]] || ln -s usr/lib "$root/lib"
+	depmod -b "$root" "$release"
+	ln -s lib/modules "$root/modules"
+	ln -s "boot/vmlinuz-$release" "$root/vmlinuz"
 }

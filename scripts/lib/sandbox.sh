@@ -4,7 +4,9 @@
 # temporary files all vanish with its first process.
 
 # A prefix that runs a command as the first process of a new sandbox.
-SANDBOX=(unshare --net --mount --pid --fork --kill-child --mount-proc)
+SANDBOX=(unshare --mount --pid --fork --kill-child --mount-proc)
+# A guest has no network to protect, and rxe works only in its first namespace.
+[[ -e /run/stp-guest ]] || SANDBOX+=(--net)
 ((EUID == 0)) || SANDBOX+=(--map-root-user)
 
 SCRATCH_DIRS=(/tmp /var/tmp /dev/shm)

@@ -13,7 +13,7 @@
 . "$SOURCE_DIR/tests/blackbox/lib/paths.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/scenarios.sh"
 
-CASE_FILES=("$SOURCE_DIR"/tests/blackbox/cases/*.sh)
+CASE_FILES=("$SOURCE_DIR/tests/${STP_CASES:-blackbox}"/cases/*.sh)
 CASE_NAMES=()
 declare -A CASE_COMMAND CASE_LIMIT CASE_PACE
 

@@ -72,7 +72,12 @@ use_path() {
 
 # gid_index HOST
 gid_index() {
-	if [[ $PATH_NAME == *-ipv6 ]]; then
+	local address=::ffff:${IPV4_OF[$1]}
+
+	if [[ $1 == "$KERNEL_HOST" ]]; then
+		[[ $PATH_NAME != *-ipv6 ]] || address=${IPV6_OF[$1]}
+		on "$1" ibv_devinfo -v | sed -n "s/.*GID\[ *\([0-9]*\)\]:\s*$address, RoCE v2/\1/p"
+	elif [[ $PATH_NAME == *-ipv6 ]]; then
 		device_status "$1" ".gids[] | select(.address == \"${IPV6_OF[$1]}\") | .index"
 	else
 		echo 0

@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# usage: vm.sh [--kernel 6.1|6.12] SCRIPT [ARGUMENT...]
+# Runs the script as root in an emulated guest, and returns its status. The guest sees this
+# machine's files, but what it writes stays in its own memory. It has no network.
+# shellcheck source=lib/common.sh
+. "$(dirname "$0")/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/setup.sh"
+. "$SOURCE_DIR/scripts/lib/kernel.sh"
+
+TIME_LIMIT=${STP_VM_SECONDS:-900}
+BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
+KERNEL_OPTIONS=(console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
+	cryptomgr.notests no_timer_check tsc=reliable)
+
+# make_initramfs IMAGE_FOLDER: busybox, and the modules that it takes to mount our files.
+make_initramfs() {
+	local root=$work/initramfs modules=("$1"/modules/*) module number=10
+
+	mkdir -p "$root"/{bin,modules}
+	cp /bin/busybox "$root/bin"
+	cp "$SOURCE_DIR/scripts/lib/guest-init.sh" "$root/init"
+	while read -r module; do
+		xz --decompress --stdout --force "$module" >"$root/modules/$number.ko"
+		number=$((number + 1))
+	done < <(modprobe -C /dev/null -d "$1" -S "${modules[0]##*/}" --show-depends -a "${BOOT_MODULES[@]}" |
+		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | awk '!seen[$0]++')
+	(cd "$root" && find . | busybox cpio -o -H newc 2>/dev/null) >"$work/initrd"
+}
+
+# write_job IMAGE_FOLDER SCRIPT [ARGUMENT...]
+write_job() {
+	{
+		echo "mkdir -p /lib/modules && mount --bind ${1@Q}/modules/ /lib/modules || exit"
+		echo "export STP_BUILD_DIR=${STP_BUILD_DIR@Q}; cd ${PWD@Q} || exit"
+		shift
+		echo "exec bash ${*@Q}"
+	} >"$work/job/job.sh"
+}
+
+# The emulated string and carry-less instructions of newer models are slower than going without.
+boot() {
+	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
+		-cpu Nehalem -smp 2 -m 2048 -nodefaults -display none -nic none -no-reboot \
+		-kernel "$1/vmlinuz" -initrd "$work/initrd" -append "${KERNEL_OPTIONS[*]}" \
+		-serial "file:$work/console" \
+		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
+		-virtfs "local,path=${work//,/,,}/job,mount_tag=job,security_model=none" &
+	guest=$!
+	tail --pid "$guest" --sleep-interval 0.2 -n +1 -f "$work/job/output"
+	wait "$guest" || true
+	guest=
+}
+
+series=6.12
+if [[ ${1-} == --kernel ]]; then
+	series=${2-}
+	shift 2 || true
+fi
+[[ $series =~ ^6\.(1|12)$ ]] || die "--kernel takes 6.1 or 6.12, not '$series'"
+[[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12] SCRIPT [ARGUMENT...]"
+
+install_packages qemu-system-x86 busybox-static kmod xz-utils
+fetch_kernel_image "$series"
+image=$KERNEL_DIR/$series-image
+
+guest=
+work=$(mktemp -d)
+trap '[[ -z $guest ]] || kill "$guest"; rm -rf "$work"' EXIT
+mkdir "$work/job"
+: >"$work/job/output"
+make_initramfs "$image"
+write_job "$image" "$@"
+boot "$image"
+
+if [[ ! -s $work/job/status ]] || grep -qE 'WARNING:|BUG:|Call Trace:' "$work/console"; then
+	tail -n 60 "$work/console" >&2
+	die "the guest's kernel complained or crashed, or $TIME_LIMIT seconds were not enough"
+fi
+exit "$(<"$work/job/status")"

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
+# STP against Linux's rxe, across a veth, with each as server and as client.
+
+rxe_cases() {
+	local path
+
+	for path in veth veth-ipv6; do
+		LIMIT=300 test_case "rxe/scenarios/$path" rxe_scenarios "$path"
+		LIMIT=300 test_case "rxe/pingpong/$path" rxe_pingpongs "$path"
+	done
+}
+
+link_is_gone() {
+	! ip link show eth0 &>/dev/null
+}
+
+# use_rxe PATH: `left` is the guest's first namespace, with rxe, and `right` has STP.
+use_rxe() {
+	wait_until link_is_gone
+	ip netns attach left $$
+	prepare_path "$1"
+	KERNEL_HOST=left HOSTS=(right)
+	rdma link add rxe0 type rxe netdev eth0
+	chmod a+rw /dev/infiniband/*
+	ulimit -l unlimited
+	hold_devices
+}
+
+# both_ways COMMAND...: with rxe as the server, then as the client.
+both_ways() {
+	echo "rxe serves $*"
+	SERVER=left CLIENT=right "$@"
+	echo "STP serves $*"
+	SERVER=right CLIENT=left "$@"
+}
+
+expect_plain_and_clean() {
+	local name
+
+	for name in scheduled_connections rx_bad_icrc rx_malformed rx_wrong_source; do
+		expect_counter "$name" -eq 0
+	done
+	expect_counter udp_rx_packets -gt 0
+}
+
+rxe_scenarios() {
+	local scenario
+
+	use_rxe "$1"
+	for scenario in sizes immediate_data scatter_gather psn_wrap late_receive write_then_read; do
+		both_ways run_scenario "$scenario"
+	done
+	expect_plain_and_clean
+}
+
+# pingpong PROGRAM SIZE
+pingpong() {
+	local command=("$1" -c -n 20 -s "$2")
+
+	start server with_device "$SERVER" "${command[@]}" -g "$(gid_index "$SERVER")"
+	await server is_listening "$SERVER" tcp "$PERFTEST_PORT"
+	start client with_device "$CLIENT" "${command[@]}" -g "$(gid_index "$CLIENT")" "${IPV4_OF[$SERVER]}"
+	finish client
+	finish server
+	expect_line client.log "^$((40 * $2)) bytes in"
+	expect "the count of damaged pages" "$(cat {client,server}.log | grep -c 'invalid data')" -eq 0
+}
+
+rxe_pingpongs() {
+	use_rxe "$1"
+	both_ways pingpong ibv_rc_pingpong 16384
+	both_ways pingpong ibv_uc_pingpong 16384
+	both_ways pingpong ibv_ud_pingpong 1000
+	expect_plain_and_clean
+}

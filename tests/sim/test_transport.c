@@ -208,3 +208,18 @@ SIM_TEST(the_last_bytes_land_last, NUM_MODES *NUM_OPERATIONS * 10)
 	assert_same_bytes(message.destination->bytes, message.source->bytes, body + STP_TAIL_SIZE);
 	message_finish(&message);
 }
+
+/* A card answers a READ as fast as it can, whatever the requester's socket holds. */
+SIM_TEST(a_plain_read_fits_through_a_small_socket, 4)
+{
+	const u32 length = 4 * MIB, packets = length / KIB;
+	struct sim_config config = sim_default_config();
+	struct pair pair;
+
+	config.scheduled = false;
+	config.budget = 64 * KIB;
+	config.drain_rate = config.path.rate / 20;
+	pair = pair_open(&config);
+	message_move(pair, STP_WR_READ, length);
+	assert_in_range(pair.server->node->sent_frames, packets + 1, 3 * packets);
+}

@@ -257,6 +257,9 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 		stp_requester_acknowledge(qp, psn + 1);
 	} else if (stp_requester_acknowledge(qp, psn)) {
 		take_response(qp, packet, psn);
+	} else if (qp->requester.rewound && !qp->requester.rnr_waiting) {
+		/* The responder cannot hear our repeated request until it has sent all this. */
+		restart_timer(qp);
 	}
 }
 

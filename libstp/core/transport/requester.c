@@ -153,19 +153,31 @@ static bool send_payload(struct stp_qp *qp, struct stp_work *work)
 	return true;
 }
 
-/* A READ that is sent again asks only for what is still missing. */
+/*
+ * A READ that is sent again asks only for what is still missing. Nothing else slows a responder
+ * down, so on a network it asks for one window at a time.
+ */
 static bool send_fetch(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_requester *r = &qp->requester;
-	struct stp_packet *packet = stp_tx_add_bare(qp, work->kind->only, r->next_psn);
+	u32 psn_count = work->psn + work->psn_count - r->next_psn;
+	bool in_windows = r->next_psn != work->psn && !stp_link_is_local(qp->route.link);
+	struct stp_packet *packet;
 
+	if (in_windows && r->next_psn != r->oldest_psn)
+		return false;
+	packet = stp_tx_add_bare(qp, work->kind->only, r->next_psn);
 	if (!packet)
 		return false;
 	describe(packet, work, offset_to_send(qp, work));
+	if (in_windows && psn_count > r->window) {
+		psn_count = r->window;
+		packet->message_length = (u64)psn_count << qp->mtu_shift;
+	}
 	packet->ack_request = true;
 	packet->swap_or_add = work->wqe.remote.swap_or_add;
 	packet->compare = work->wqe.remote.compare;
-	move_on(r, work->psn + work->psn_count - r->next_psn);
+	move_on(r, psn_count);
 	return true;
 }
 

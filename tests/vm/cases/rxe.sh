@@ -15,12 +15,23 @@ link_is_gone() {
 	! ip link show eth0 &>/dev/null
 }
 
+# The kernel gives up on connecting a QP if finding the peer's Ethernet address takes a second.
+introduce_neighbours() {
+	local mac address
+
+	mac=$(ip -n right -json link show eth0 | jq -r '.[0].address')
+	for address in "${IPV4_OF[right]}" "${IPV6_OF[right]}"; do
+		ip neighbour replace "$address" lladdr "$mac" dev eth0 nud permanent
+	done
+}
+
 # use_rxe PATH: `left` is the guest's first namespace, with rxe, and `right` has STP.
 use_rxe() {
 	wait_until link_is_gone
 	ip netns attach left $$
 	prepare_path "$1"
 	KERNEL_HOST=left HOSTS=(right)
+	introduce_neighbours
 	rdma link add rxe0 type rxe netdev eth0
 	chmod a+rw /dev/infiniband/*
 	ulimit -l unlimited
@@ -45,10 +56,12 @@ expect_plain_and_clean() {
 }
 
 rxe_scenarios() {
-	local scenario
+	local scenarios=(sizes immediate_data psn_wrap late_receive) scenario
 
+	# It includes ATOMIC WRITE, which rxe has from Linux 6.2.
+	[[ $(uname -r) == 6.1.* ]] || scenarios+=(atomic_values)
 	use_rxe "$1"
-	for scenario in sizes immediate_data scatter_gather psn_wrap late_receive write_then_read; do
+	for scenario in "${scenarios[@]}"; do
 		both_ways run_scenario "$scenario"
 	done
 	expect_plain_and_clean

@@ -72,8 +72,9 @@ static void add_direction(struct program *program, struct pair pair, enum weathe
 static void add_connection(struct program *program, enum weather weather)
 {
 	u32 first = sim_below(program->num_nodes);
-	u32 second = (first + 1 + sim_below(program->num_nodes - 1)) % program->num_nodes;
-	struct pair pair = pair_between(program->nodes[first], program->nodes[second]);
+	u32 second = sim_below(program->num_nodes - 1);
+	struct pair pair =
+		pair_between(program->nodes[first], program->nodes[second + (second >= first)]);
 
 	pair.client->attr.path_mtu = SIM_PICK(1, 3, 3, 3);
 	pair.server->attr.path_mtu = pair.client->attr.path_mtu;

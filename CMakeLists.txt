@@ -23,6 +23,10 @@ if(STP_SANITIZE)
   add_compile_options(-fsanitize=${STP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STP_SANITIZE})
 endif()
+# ThreadSanitizer does not model fences, which can only make it report more.
+if(STP_SANITIZE STREQUAL "thread" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wno-tsan)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)

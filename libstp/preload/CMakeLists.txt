@@ -8,3 +8,8 @@ target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
 target_compile_options(stp-preload PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS)
 # libc declares paths as never null, yet the kernel answers a null one, and so must the hooks.
 target_compile_options(stp-preload PRIVATE -fno-delete-null-pointer-checks)
+
+# A sanitizer's fstat() calls our __fxstat(), which must then reach our fstat() and not its again.
+target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions)
+# ThreadSanitizer calls sigaction() before it is ready for instrumented code.
+set_source_files_properties(hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

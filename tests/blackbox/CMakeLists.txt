@@ -37,8 +37,10 @@ target_link_libraries(verbs-test PRIVATE verbs_scenarios)
 
 # Linking is enough to bring in the sanitizer's allocator, interceptors and signal handlers.
 if(NOT STP_SANITIZE)
-  add_executable(verbs-test-asan)
-  target_link_libraries(verbs-test-asan PRIVATE verbs_scenarios -fsanitize=address)
+  foreach(sanitizer address thread)
+    add_executable(verbs-test-${sanitizer})
+    target_link_libraries(verbs-test-${sanitizer} PRIVATE verbs_scenarios -fsanitize=${sanitizer})
+  endforeach()
 endif()
 
 add_executable(late-verbs tools/late_verbs.c)

@@ -7,9 +7,10 @@
 
 # Reports go to files, because nobody reads the standard error of stpd.
 use_sanitizers() {
-	SANITIZER_RUNTIME=$(ldd "$STAGE_DIR/tools/verbs-test" | awk '/libasan/ { print $3 }')
+	SANITIZER_RUNTIME=$(ldd "$STAGE_DIR/tools/verbs-test" | awk '/lib[at]san/ { print $3 }')
 	export SANITIZER_RUNTIME
 	export ASAN_OPTIONS=log_path=$WORK_DIR/sanitizer
+	export TSAN_OPTIONS=$ASAN_OPTIONS
 	export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 }
 

@@ -17,8 +17,9 @@ features_cases() {
 	for path in local loopback; do
 		test_case "threads/$path" whole_suite threads "$path"
 	done
-	test_case limits/counts/local whole_suite limits local
-	PACE=slow test_case limits/counts/veth whole_suite limits veth
+	for path in local veth; do
+		PACE=slow test_case "limits/counts/$path" whole_suite limits "$path"
+	done
 	for path in local veth veth-plain; do
 		PACE=slow LIMIT=180 test_case "limits/longest-message/$path" data_scenario longest_message "$path"
 	done

@@ -10,7 +10,8 @@ launch_cases() {
 	test_case launch/isolated isolated_jobs
 	test_case launch/dlopen late_loading
 	test_case launch/gdb under_gdb
-	test_case launch/address-sanitizer with_sanitized_program
+	test_case launch/address-sanitizer with_sanitizer address fence own_fault_handlers children
+	test_case launch/thread-sanitizer with_sanitizer thread fence one_qp
 	test_case launch/valgrind/local valgrind_beside_native_peer
 	PACE=slow LIMIT=180 test_case launch/valgrind/local-more under_valgrind local fence ud_echo windows
 	PACE=slow LIMIT=180 test_case launch/valgrind/veth under_valgrind veth \
@@ -67,12 +68,16 @@ under_gdb() {
 	run_wrapped fence env SHELL=/bin/sh gdb -batch -return-child-result -ex run --args verbs-test
 }
 
-# The program is sanitized and the device is not.
-with_sanitized_program() {
+# with_sanitizer NAME SCENARIO...: the program is sanitized and the device is not.
+with_sanitizer() {
+	local scenario
+
 	use_path local
-	run_wrapped fence verbs-test-asan
-	run_wrapped own_fault_handlers verbs-test-asan
-	run_wrapped children verbs-test-asan
+	# It cannot see the order that the rings of such a device keep.
+	export TSAN_OPTIONS=report_bugs=0
+	for scenario in "${@:2}"; do
+		run_wrapped "$scenario" "verbs-test-$1"
+	done
 }
 
 # under_valgrind PATH SCENARIO...

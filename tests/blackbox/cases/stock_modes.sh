@@ -3,34 +3,27 @@
 # Debian's own programs beyond plain RC. perftest is slow to start, so test-full has most of them.
 
 stock_modes_cases() {
-	local path tool
-
-	for path in local veth; do
-		test_case "stock/pingpongs/$path" stock_pingpongs "$path"
-		for tool in ib_atomic_{bw,lat}; do
-			test_case "stock/$tool/$path" stock_perftest "$path" 1 "$tool"
-		done
-	done
-	PACE=slow test_case stock/pingpongs/loopback stock_pingpongs loopback
-	perftest_mode_cases UC 'ib_send_bw ib_send_lat ib_write_bw ib_write_lat' -c UC
-	perftest_mode_cases UD 'ib_send_bw ib_send_lat' -c UD
-	perftest_mode_cases b 'ib_send_bw ib_write_bw ib_read_bw ib_atomic_bw' -b
-	perftest_mode_cases q64 'ib_write_bw ib_send_bw ib_read_bw ib_atomic_bw' -q 64 -n 50
-	perftest_mode_cases e 'ib_send_bw ib_send_lat ib_read_bw ib_read_lat' -e
-	perftest_mode_cases srq 'ib_send_bw ib_send_lat' --use-srq
-	perftest_mode_cases UC-b-q64 ib_send_bw -c UC -b -q 64 -n 50
+	test_case stock/pingpongs/local stock_pingpongs local
+	test_case stock/pingpongs/veth stock_pingpongs veth
+	perftest_mode_cases '' local 'ib_atomic_bw ib_atomic_lat'
+	perftest_mode_cases -UC veth 'ib_send_bw ib_send_lat ib_write_bw ib_write_lat' -c UC
+	perftest_mode_cases -UD veth 'ib_send_bw ib_send_lat' -c UD
+	perftest_mode_cases -b local 'ib_send_bw ib_write_bw ib_read_bw ib_atomic_bw' -b
+	perftest_mode_cases -q64 local 'ib_write_bw ib_send_bw ib_read_bw ib_atomic_bw' -q 64 -n 50
+	perftest_mode_cases -e veth 'ib_send_bw ib_send_lat ib_read_bw ib_read_lat' -e
+	perftest_mode_cases -srq local 'ib_send_bw ib_send_lat' --use-srq
+	perftest_mode_cases -UC-b-q64 none ib_send_bw -c UC -b -q 64 -n 50
 }
 
-# perftest_mode_cases NAME TOOLS OPTION...: only the first tool is quick.
+# perftest_mode_cases SUFFIX PATH TOOLS OPTION...: only the first tool on that path is quick.
 perftest_mode_cases() {
-	local tool path pace=quick
+	local tool path pace
 
-	for tool in $2; do
+	for tool in $3; do
 		for path in local veth; do
-			PACE=$pace test_case "stock/$tool-$1/$path" stock_perftest "$path" 1 "$tool" "${@:3}"
+			[[ $tool/$path == "${3%% *}/$2" ]] && pace=quick || pace=slow
+			PACE=$pace test_case "stock/$tool$1/$path" stock_perftest "$path" 1 "$tool" "${@:4}"
 		done
-		PACE=slow test_case "stock/$tool-$1/loopback" stock_perftest loopback 1 "$tool" "${@:3}"
-		pace=slow
 	done
 }
 

@@ -16,13 +16,14 @@ int stp_context_check_address(const struct stp_context *context, const struct st
 {
 	const struct stp_gid *source;
 
-	if (stp_gid_is_zero(&address->gid))
-		return context->engine.config.strict ? -EINVAL : 0;
 	if (address->source_index >= STP_GID_TABLE_SIZE)
 		return -EINVAL;
 	source = &context->port.gids[address->source_index].gid;
-	if (stp_gid_is_zero(source))
+	/* An address with no GRH has neither a GID nor an index. */
+	if (stp_gid_is_zero(source) && (address->source_index || !stp_gid_is_zero(&address->gid)))
 		return -ENODATA;
+	if (stp_gid_is_zero(&address->gid))
+		return context->engine.config.strict ? -EINVAL : 0;
 	return stp_gid_is_ipv4(source) == stp_gid_is_ipv4(&address->gid) ? 0 : -EINVAL;
 }
 

@@ -26,6 +26,7 @@ SCENARIO(driven, every_gid)
 
 		if (ibv_query_gid_ex(self->context, PORT_NUMBER, self->gid_index, &entry, 0)) {
 			check_index_is_refused(self, first);
+			check_index_is_refused(self, (union ibv_gid){});
 			continue;
 		}
 		check_device_works(self);

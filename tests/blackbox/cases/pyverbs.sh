@@ -29,6 +29,8 @@ pyverbs_suite() {
 	hold_device "$SERVER"
 	HOSTS=("$SERVER")
 	unpack_pyverbs_tests
+	# Python never frees its own memory.
+	export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
 	with_device "$SERVER" /usr/bin/python3 tests/run_tests.py --dev stp0 --gid 0 -v &>python.log
 	tail -n 3 python.log
 	expect "the count of passes" "$(grep -cE '(^|\.\.\. )ok$' python.log)" -ge 110

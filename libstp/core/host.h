@@ -43,7 +43,7 @@ int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 
 /*
  * Withdraws every reference that `qp` has sent or, if `qp` is NULL, every one under `key`.
- * On return no receiver will accept their bytes.
+ * On return no receiver will accept their bytes, and no peer writes through that QP or key.
  */
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key);
 

@@ -32,6 +32,12 @@ struct stp_link_ops {
 	 */
 	u32 (*send)(const struct stp_route *route, const struct stp_qp *qp,
 		    const struct stp_packet *packets, u32 count);
+	/*
+	 * Optional. Performs a whole WRITE before it returns, if stp_target_region() at the peer
+	 * has allowed such WRITEs and that is the quicker way. After false, it must be sent as
+	 * usual.
+	 */
+	bool (*write)(const struct stp_route *route, const struct stp_packet *write);
 };
 
 struct stp_link {

@@ -184,6 +184,8 @@ int stp_qp_modify(struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask)
 		if (error)
 			return error;
 	}
+	if (merged.access != qp->attr.access || mask & STP_ATTR_ADDRESS)
+		stp_host_revoke(qp->engine, qp, 0);
 	qp->attr = merged;
 	if (to == STP_QP_RESET)
 		stp_qp_reset(qp);

@@ -13,6 +13,7 @@
 #include "libstp/core/link.h"
 
 #define STP_CHANNEL_SLOTS   512
+#define STP_CHANNEL_PERMITS 16
 #define STP_ARENA_SIZE	    (256 * 1024)
 #define STP_LOCAL_PAYLOAD   (32 * 1024)
 #define STP_LOCAL_REFERENCE (1024 * 1024)
@@ -77,12 +78,29 @@ struct stp_offer {
 	struct iovec pieces[STP_MAX_SGE];
 };
 
+enum stp_permit_state {
+	STP_PERMIT_VALID = 1 << 0,  /* the receiver's */
+	STP_PERMIT_IN_USE = 1 << 1, /* the sender's */
+};
+
+/* See permits.h. */
+struct stp_permit {
+	u32 state STP_CACHE_ALIGNED;
+	u32 qpn;
+	u32 key;
+	struct stp_region region;
+	/* The sender's: its thread, and where it is writing. */
+	s32 writer;
+	struct iovec pieces[2];
+};
+
 struct stp_channel {
 	/* The receiver's. */
 	u32 takes_loans STP_CACHE_ALIGNED;
 	u32 failed_loans;
 
 	struct stp_offer offer STP_CACHE_ALIGNED;
+	struct stp_permit permits[STP_CHANNEL_PERMITS];
 	struct stp_ring_header header __attribute__((aligned(2 * STP_CACHE_LINE)));
 	struct stp_slot slots[STP_CHANNEL_SLOTS];
 	u8 arena[STP_ARENA_SIZE];

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "permits.h"
+
 #define BATCH_PACKETS 32
 
 void stp_inbox_open(struct stp_inbox *inbox, struct stp_engine *engine, struct stp_process *process,
@@ -108,4 +110,6 @@ void stp_inbox_deliver(struct stp_inbox *inbox)
 	stp_count(inbox->engine, STP_CTR_LOCAL_RX_BYTES, bytes);
 	stp_engine_receive(inbox->engine, packets, count);
 	stp_ring_consume(&inbox->ring, taken);
+	if (count && packets[count - 1].opcode == STP_OP_WRITE_ONLY)
+		stp_permit_issue(inbox, &packets[count - 1]);
 }

@@ -13,7 +13,7 @@ struct stp_inbox {
 	struct stp_channel *channel;
 	struct stp_ring ring;
 	struct stp_origin origin;
-	bool copies_alone; /* the sender is never offered a share of a copy */
+	bool copies_alone; /* the sender never writes to our memory */
 
 	/* The loan being delivered, which is always a batch of its own. */
 	struct stp_loan *loan;

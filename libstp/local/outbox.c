@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "libstp/os/spans.h"
+#include "permits.h"
 
 #define DEFAULT_THRESHOLD (64 * 1024)
 
@@ -151,6 +152,23 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	return sent;
 }
 
+/* The receiver will never hear of it, so we count it for both ends. */
+static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
+{
+	struct stp_outbox *outbox = stp_container_of(route->link, struct stp_outbox, link);
+	u32 bytes = stp_packet_header_size(write) + write->length;
+
+	if (stp_read_once(&outbox->process->page->attention) != STP_ATTENTION_ASLEEP ||
+	    !stp_permit_use(outbox->channel, outbox->process, write))
+		return false;
+	stp_count(outbox->engine, STP_CTR_LOCAL_TX_PACKETS, 1);
+	stp_count(outbox->engine, STP_CTR_LOCAL_TX_BYTES, bytes);
+	stp_count(outbox->engine, STP_CTR_LOCAL_RX_PACKETS, 1);
+	stp_count(outbox->engine, STP_CTR_LOCAL_RX_BYTES, bytes);
+	stp_count(outbox->engine, STP_CTR_PLACED_BYTES, write->length);
+	return true;
+}
+
 static struct stp_room endless_room(struct stp_link *link)
 {
 	(void)link;
@@ -169,8 +187,8 @@ static u32 discard_packets(const struct stp_route *route, const struct stp_qp *q
 	return count;
 }
 
-static const struct stp_link_ops live_ops = { room, send_packets };
-static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets };
+static const struct stp_link_ops live_ops = { room, send_packets, write_at_once };
+static const struct stp_link_ops abandoned_ops = { .room = endless_room, .send = discard_packets };
 
 struct stp_outbox *stp_outbox_create(struct stp_engine *engine, struct stp_process *process,
 				     struct stp_channel *channel, u32 threshold)

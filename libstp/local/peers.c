@@ -9,6 +9,7 @@
 
 #include "libstp/control/client.h"
 #include "libstp/os/shm.h"
+#include "permits.h"
 
 static struct stp_peer *find(const struct stp_peers *peers, u64 id)
 {
@@ -187,7 +188,9 @@ void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
 {
 	struct stp_peer *peer;
 
-	stp_list_for_each(peer, &peers->list, node)
+	stp_list_for_each(peer, &peers->list, node) {
+		stp_permits_revoke(&peer->inbox, qp, key);
 		if (peer->outbox)
 			stp_outbox_revoke(peer->outbox, qp, key);
+	}
 }

@@ -111,7 +111,8 @@ void stp_doorbell_ring(int doorbell)
 	syscall(SYS_write, doorbell, &one, sizeof(one));
 }
 
-bool stp_wait_briefly(const u32 *word, u32 value)
+/* Returns whether `*word` has changed from `value` within a few milliseconds. */
+static bool wait_briefly(const u32 *word, u32 value)
 {
 	u64 start = 0;
 
@@ -152,7 +153,7 @@ static bool may_be_copying(pid_t thread)
 void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
 		      u32 value)
 {
-	while (!stp_wait_briefly(word, value)) {
+	while (!wait_briefly(word, value)) {
 		pid_t copier = stp_read_once(thread);
 
 		/* The progress thread may die before the others, so ask after the copier itself. */
@@ -160,4 +161,15 @@ void stp_process_wait(const struct stp_process *process, const s32 *thread, cons
 		    (!is_alive(process) && syscall(SYS_tkill, copier, 0) && errno == ESRCH))
 			return;
 	}
+}
+
+void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
+			     u32 value, struct iovec *pieces, u32 count)
+{
+	if (wait_briefly(word, value))
+		return;
+	for (u32 i = 0; i < count; i++)
+		stp_write_once(&pieces[i].iov_len, 0);
+	stp_full_barrier();
+	stp_process_wait(process, thread, word, value);
 }

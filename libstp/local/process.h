@@ -52,12 +52,16 @@ int stp_process_read(struct stp_process *process, struct stp_iovecs ours, struct
 int stp_process_write(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
 		      u32 length);
 
-/* Waits a few milliseconds at most for `*word` to change from `value`. Returns whether it has. */
-bool stp_wait_briefly(const u32 *word, u32 value);
-
-/* Waits for the same for as long as `thread` of the process could be inside a system call. */
+/* Waits for `*word` to change from `value`, for as long as `thread` could be in a system call. */
 void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
 		      u32 value);
+
+/*
+ * The same, for a thread that writes to us through the shared list `pieces`. It may be stopped
+ * short of its system call, so the list is emptied if the wait is long.
+ */
+void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
+			     u32 value, struct iovec *pieces, u32 count);
 
 pid_t stp_own_thread(void);
 

@@ -52,14 +52,8 @@ static bool close_offer(const struct stp_inbox *inbox)
 	if (__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_NONE, false,
 					__ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE))
 		return false;
-	if (!stp_wait_briefly(&offer->state, STP_OFFER_TAKEN)) {
-		/* It may be stopped short of its system call, which must then find nowhere to
-		 * write. */
-		for (u32 i = 0; i < STP_MAX_SGE; i++)
-			stp_write_once(&offer->pieces[i].iov_len, 0);
-		stp_full_barrier();
-		stp_process_wait(inbox->process, &offer->writer, &offer->state, STP_OFFER_TAKEN);
-	}
+	stp_process_stop_writer(inbox->process, &offer->writer, &offer->state, STP_OFFER_TAKEN,
+				offer->pieces, STP_MAX_SGE);
 	return stp_load_acquire(&offer->state) == STP_OFFER_DONE;
 }
 

@@ -88,7 +88,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	return sent;
 }
 
-static const struct stp_link_ops pacer_ops = { room, send_packets };
+static const struct stp_link_ops pacer_ops = { .room = room, .send = send_packets };
 
 void stp_pacing_apply(struct stp_route *route)
 {

@@ -241,7 +241,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	return flush(&run) == -EFAULT ? find_fault(socket->sender, packets, count) : i;
 }
 
-static const struct stp_link_ops socket_link_ops = { room, send_packets };
+static const struct stp_link_ops socket_link_ops = { .room = room, .send = send_packets };
 
 static int configure(struct stp_socket_link *socket)
 {

@@ -5,16 +5,6 @@
 #include "replies.h"
 #include "stages.h"
 
-static void count_traffic(u64 *num_packets, u64 *bytes, const struct stp_packet *packets, u32 count)
-{
-	u64 sum = *bytes;
-
-	for (u32 i = 0; i < count; i++)
-		sum += packets[i].length;
-	stp_write_once(bytes, sum);
-	stp_write_once(num_packets, *num_packets + count);
-}
-
 static void refuse(struct stp_qp *qp, struct stp_batch *batch, enum stp_counter reason)
 {
 	stp_count(qp->engine, reason, batch->count);
@@ -35,8 +25,8 @@ static void admit(struct stp_qp *qp, struct stp_batch *batch)
 	else if (unlikely(transport != stp_qp_transport(qp)))
 		refuse(qp, batch, STP_CTR_RX_UNEXPECTED);
 	else
-		count_traffic(&qp->counters->rx_packets, &qp->counters->rx_bytes, packet,
-			      batch->count);
+		stp_count_traffic(&qp->counters->rx_packets, &qp->counters->rx_bytes, packet,
+				  batch->count);
 }
 
 const struct stp_stage stp_admit_stage = { "admit", STP_CLASS_MASK, admit };
@@ -69,7 +59,7 @@ static void emit(struct stp_qp *qp, struct stp_batch *batch)
 	if (!batch->count)
 		return;
 	sent = qp->route.link->ops->send(&qp->route, qp, batch->packets, batch->count);
-	count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, batch->packets, sent);
+	stp_count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, batch->packets, sent);
 	if (unlikely(sent < batch->count))
 		blame(qp, &batch->packets[sent]);
 }

@@ -15,6 +15,20 @@ enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_pack
 	return stp_buffer_allows(qp, &buffer, length) ? STP_ACCEPTED : STP_FORBIDDEN;
 }
 
+const struct stp_region *stp_target_region(const struct stp_engine *engine,
+					   const struct stp_packet *write)
+{
+	const struct stp_qp *qp = stp_engine_find_qp(engine, write->dest_qpn);
+	struct stp_sge target;
+
+	if (!qp || qp->type != STP_QP_RC || qp->attr.state < STP_QP_RTR ||
+	    qp->attr.state == STP_QP_ERR || !stp_qp_is_from_peer(qp, write->origin) ||
+	    !write->length ||
+	    stp_target_check(qp, write, write->length, STP_ACCESS_REMOTE_WRITE, &target))
+		return NULL;
+	return &stp_key_find(&engine->keys, write->rkey)->region;
+}
+
 enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length)
 {
 	struct stp_responder *r = &qp->responder;

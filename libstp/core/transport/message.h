@@ -18,6 +18,13 @@ struct stp_arrival {
 enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_packet *packet,
 				  u64 length, enum stp_access access, struct stp_sge *target);
 
+/*
+ * For hosts: the region in which WRITEs with this packet's origin, QP and key would be accepted,
+ * or NULL. That holds until stp_host_revoke() names the QP or the key.
+ */
+const struct stp_region *stp_target_region(const struct stp_engine *engine,
+					   const struct stp_packet *write);
+
 /* Makes sure that responder.receive is one, and that it has room for `length` bytes. */
 enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length);
 

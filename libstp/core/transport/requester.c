@@ -229,6 +229,43 @@ static bool may_begin(struct stp_qp *qp, struct stp_work *work)
 	return r->end_psn - r->oldest_psn + stp_qp_psn_count(qp, work->length) <= STP_PSN_HALF;
 }
 
+/* Its program has nothing else under way on the QP, and will wait for this one. */
+static bool is_lone_write(struct stp_qp *qp, const struct stp_work *work)
+{
+	struct stp_ring *completions = &qp->send_cq->ring;
+
+	if (work->wqe.opcode != STP_WR_WRITE || qp->sq.done != qp->sq.next ||
+	    !(work->wqe.flags & STP_SEND_SIGNALED || qp->signal_all) || stp_ring_peek(&qp->sq.ring))
+		return false;
+	stp_ring_refresh(completions);
+	return completions->consumed == completions->position;
+}
+
+/* A WRITE that the link performs on the spot takes no PSN, as the responder never sees it. */
+static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
+{
+	const struct stp_link *link = qp->route.link;
+	struct stp_span *spans = qp->engine->scratch.spans;
+	struct stp_packet write;
+
+	if (!link->ops->write || !work->length || work->length >= link->threshold ||
+	    !is_lone_write(qp, work))
+		return;
+	write = (struct stp_packet){
+		.opcode = STP_OP_WRITE_ONLY,
+		.dest_qpn = qp->attr.dest_qpn,
+		.length = work->length,
+		.spans = spans,
+		.num_spans = stp_buffer_map(qp, &work->buffer, 0, work->length, spans),
+	};
+	describe(&write, work, 0);
+	if (!link->ops->write(&qp->route, &write))
+		return;
+	stp_count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, &write, 1);
+	qp->requester.end_psn = work->psn;
+	work->psn_count = 0;
+}
+
 static bool begin_reliably(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_requester *r = &qp->requester;
@@ -239,6 +276,7 @@ static bool begin_reliably(struct stp_qp *qp, struct stp_work *work)
 		work->status = STP_WC_LOC_QP_OP_ERR;
 	if (work->status || !stp_requester_begin(qp, work))
 		return false;
+	try_writing_at_once(qp, work);
 	r->reads += work->kind->has_response;
 	r->bulk_reads += work->bulk_read;
 	if (r->deadline == STP_NEVER)

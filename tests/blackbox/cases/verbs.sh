@@ -43,4 +43,5 @@ error_scenario() {
 	use_path "$2"
 	run_scenario "$1"
 	expect_counter error_completions -gt 0
+	[[ $1/$2 != lone_writes/local ]] || expect_counter placed_bytes -gt 0
 }

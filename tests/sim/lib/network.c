@@ -242,4 +242,4 @@ static struct stp_room room(struct stp_link *link)
 	return (struct stp_room){ .packets = bytes / STP_PACKET_OVERHEAD, .bytes = bytes };
 }
 
-const struct stp_link_ops sim_link_ops = { room, send_packets };
+const struct stp_link_ops sim_link_ops = { .room = room, .send = send_packets };

@@ -74,12 +74,13 @@ enum stp_wire_operation {
 	STP_OP_SEND_ONLY_INV = 0x17,
 	STP_OP_ATOMIC_WRITE = 0x1d,
 
-	/* Whole opcodes, from the manufacturer-specific range. */
+	/* Whole opcodes, manufacturer-specific. No flipped bit turns one into Data, with no ICRC.
+	 */
 	STP_OP_DATA = 0xc0,
-	STP_OP_DATA_CRC = 0xc1,
-	STP_OP_REQUEST_TO_SEND = 0xc2,
-	STP_OP_CLEAR_TO_SEND = 0xc3,
-	STP_OP_REQUEST_STATE = 0xc4,
+	STP_OP_DATA_CRC = 0xc3,
+	STP_OP_REQUEST_TO_SEND = 0xc5,
+	STP_OP_CLEAR_TO_SEND = 0xc6,
+	STP_OP_REQUEST_STATE = 0xc9,
 };
 
 enum stp_syndrome {

@@ -8,7 +8,7 @@
 
 #define DATAGRAMS_PER_STEP 8
 #define BATCHES_PER_POST   4
-#define LEAST_BURST 8
+#define LEAST_BURST	   8
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
 #define POLLS_PER_CLOCK	 32
 #define POLLS_PER_SOCKET 4096

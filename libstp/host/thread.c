@@ -87,7 +87,8 @@ static bool may_spin(const struct watch *watch, u64 completions)
 {
 	const struct stp_context *context = watch->context;
 
-	return context->progress.calls == watch->calls && context->engine.now >= watch->quiet_from &&
+	return context->progress.calls == watch->calls &&
+	       context->engine.now >= watch->quiet_from &&
 	       context->engine.completions == completions;
 }
 

@@ -14,6 +14,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/builders.c
   verbs/scenarios/completions.c
   verbs/scenarios/limits.c
+  verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c
   verbs/scenarios/ordering.c
   verbs/scenarios/paused.c

@@ -88,8 +88,8 @@ static void expect_layout(struct stp_packet packet, const char *expected, u32 si
 SIM_TEST(scheduled_packets_have_their_documented_layout, 1)
 {
 	expect_layout((struct stp_packet){ .opcode = 0xc0 }, "", 0);
-	expect_layout((struct stp_packet){ .opcode = 0xc1 }, "", 0);
-	expect_layout((struct stp_packet){ .opcode = 0xc2,
+	expect_layout((struct stp_packet){ .opcode = 0xc3 }, "", 0);
+	expect_layout((struct stp_packet){ .opcode = 0xc5,
 					   .operation = 'o',
 					   .sender_cookie = 0x61626364,
 					   .message_length = 0x4142434445464748,
@@ -97,12 +97,12 @@ SIM_TEST(scheduled_packets_have_their_documented_layout, 1)
 					   .rkey = 0x65666768,
 					   .immediate = 0x696a6b6c },
 		      "o\0\0\0abcdABCDEFGH12345678efghijkl", 32);
-	expect_layout((struct stp_packet){ .opcode = 0xc3,
+	expect_layout((struct stp_packet){ .opcode = 0xc6,
 					   .window = 0x61626364,
 					   .duplicates = 0x3132,
 					   .declared = 0x414243444546 },
 		      "abcd12ABCDEF", 12);
-	expect_layout((struct stp_packet){ .opcode = 0xc4 }, "", 0);
+	expect_layout((struct stp_packet){ .opcode = 0xc9 }, "", 0);
 }
 
 SIM_TEST(numbers_expand_to_the_nearest, 1000)

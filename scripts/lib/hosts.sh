@@ -56,6 +56,23 @@ add_linked_hosts() {
 	wait_until link_is_up "$2"
 }
 
+# add_switch HOST: a host whose eth0 is a bridge.
+add_switch() {
+	add_host "$1"
+	ip -n "$1" link add eth0 type bridge
+	bring_up_link "$1" 254
+}
+
+# add_switched_host HOST NUMBER SWITCH
+add_switched_host() {
+	add_host "$1"
+	ip -n "$1" link add eth0 index 11 type veth peer name "$1" index $((100 + $2)) netns "$3"
+	ip -n "$3" link set "$1" master eth0 up
+	bring_up_link "$1" "$2"
+	wait_until link_is_up "$1"
+	wait_until link_is_up "$3"
+}
+
 # is_listening HOST tcp|udp PORT
 is_listening() {
 	[[ -n $(as_admin_on "$1" ss -Hln "--$2" "sport = :$3") ]]

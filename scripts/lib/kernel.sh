@@ -1,19 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 # Debian's kernel packages, unpacked under the build folder and never installed.
+. "$SOURCE_DIR/scripts/lib/unpack.sh"
 
 KERNEL_DIR=$STP_BUILD_DIR/kernels
-
-# apt_privately apt-get|apt-cache ARGUMENT...: with package lists of our own, which need no root.
-apt_privately() {
-	"$1" -o "Dir::State::Lists=$KERNEL_DIR/apt/lists" -o "Dir::Cache=$KERNEL_DIR/apt/cache" \
-		-o "APT::Sandbox::User=$(id -un)" "${@:2}"
-}
-
-update_private_lists() {
-	mkdir -p "$KERNEL_DIR"/apt/{lists,cache/archives}/partial
-	apt_privately apt-get -qq update || echo "Going on with the package lists at hand" >&2
-}
 
 # kernel_dependencies PACKAGE: the headers, kbuild and image packages that it depends on.
 kernel_dependencies() {
@@ -35,18 +25,6 @@ resolve_meta_package() {
 	update_private_lists >&2
 	kernel_dependencies "$1" | grep . ||
 		die "apt knows no $1: are Debian 12's security updates among its sources?"
-}
-
-# unpack_packages FOLDER PACKAGE...
-unpack_packages() {
-	local package
-
-	mkdir -p "$1"
-	(cd "$1" && quietly apt_privately apt-get download "${@:2}")
-	for package in "$1"/*.deb; do
-		dpkg-deb --extract "$package" "$1"
-		rm "$package"
-	done
 }
 
 # fetch_kernel_headers SERIES: makes $KERNEL_DIR/SERIES/headers a folder for `make -C`.

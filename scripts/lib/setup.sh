@@ -4,7 +4,7 @@
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libibverbs-dev libisal-dev
 	libnl-3-dev libnl-route-3-dev libjansson-dev libcmocka-dev libibmad-dev libibumad-dev
-	librdmacm-dev)
+	librdmacm-dev libiscsi-dev)
 
 as_root() {
 	if ((EUID == 0)); then

@@ -310,7 +310,7 @@ TEST(a_port_has_one_owner_in_each_space)
 	drop_id(listen_at(passive, RDMA_PS_UDP, HERE, 0));
 	drop(&listener);
 	MUST(rdma_bind_addr(server, HERE));
-	assert_non_null(server->verbs);
+	assert_null(server->verbs);
 }
 
 TEST(a_port_may_be_shared_until_somebody_listens)
@@ -403,10 +403,10 @@ TEST(leaving_a_group_withdraws_its_event)
 
 TEST(steps_out_of_order_are_refused)
 {
-	assert_fails(rdma_disconnect(listener), EINVAL);
+	assert_fails(rdma_notify(client, IBV_EVENT_COMM_EST), EINVAL);
 	assert_fails(rdma_reject(client, NULL, 0), EINVAL);
 	assert_fails(rdma_listen(client, 0), EINVAL);
-	assert_fails(rdma_resolve_route(listener, 0), EINVAL);
+	assert_fails(rdma_resolve_route(client, 0), EINVAL);
 	assert_fails(rdma_resolve_addr(listener, NULL, HERE, 0), EINVAL);
 	establish();
 	assert_fails(rdma_connect(client, NULL), EINVAL);

@@ -12,6 +12,13 @@ bool address_is_wildcard(const union stp_sockaddr *address)
 	return IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr);
 }
 
+bool address_is_loopback(const union stp_sockaddr *address)
+{
+	struct stp_gid gid = stp_gid_from_sockaddr(address);
+
+	return stp_gid_is_ipv4(&gid) ? gid.raw[12] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
 u32 address_scope(const union stp_sockaddr *address)
 {
 	bool scoped = address->generic.sa_family == AF_INET6 &&
@@ -24,7 +31,7 @@ struct stp_gid address_gid(const union stp_sockaddr *address)
 {
 	struct stp_gid gid = stp_gid_from_sockaddr(address);
 
-	if (stp_gid_is_ipv4(&gid) && gid.raw[12] == IN_LOOPBACKNET && !addresses_find(&gid))
+	if (stp_gid_is_ipv4(&gid) && address_is_loopback(address) && !addresses_find(&gid))
 		return stp_gid_from_ipv4((struct in_addr){ htonl(INADDR_LOOPBACK) });
 	return gid;
 }

@@ -11,6 +11,7 @@ static inline bool address_is_ip(const union stp_sockaddr *address)
 }
 
 bool address_is_wildcard(const union stp_sockaddr *address);
+bool address_is_loopback(const union stp_sockaddr *address);
 
 /* The interface that a link-local address names, or zero for any other address. */
 u32 address_scope(const union stp_sockaddr *address);

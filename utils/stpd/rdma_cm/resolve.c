@@ -158,6 +158,12 @@ static struct ib_user_path_rec path_record(const struct stp_cm_path *path)
 	};
 }
 
+/* As on Linux, binding to loopback names no device. libfabric takes that as its cue to list all. */
+static bool shows_device(const struct id *id)
+{
+	return id_has_device(id) && (id->state > ID_LISTENING || !address_is_loopback(&id->source));
+}
+
 void resolve_describe(const struct id *id, struct rdma_ucm_query_route_resp *response)
 {
 	struct ib_user_path_rec *record = &response->ib_route[0];
@@ -165,7 +171,7 @@ void resolve_describe(const struct id *id, struct rdma_ucm_query_route_resp *res
 	response->src_addr = id->source.v6;
 	response->dst_addr = id->destination.v6;
 	response->ibdev_index = NO_DEVICE_INDEX;
-	if (!id_has_device(id))
+	if (!shows_device(id))
 		return;
 	response->node_guid = htobe64(channel_port(id->channel)->node_guid);
 	response->port_num = PORT_NUMBER;

@@ -16,3 +16,10 @@ endforeach()
 
 add_executable(test_pma test_pma.c)
 target_link_libraries(test_pma PRIVATE stp_core PkgConfig::CMOCKA PkgConfig::IBMAD)
+
+add_executable(test_cm test_cm.c cm_bench.c)
+target_link_libraries(test_cm PRIVATE stp_cm PkgConfig::CMOCKA)
+
+add_executable(test_cm_rxe test_cm_rxe.c cm_bench.c)
+target_compile_definitions(test_cm_rxe PRIVATE CAPTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/rxe")
+target_link_libraries(test_cm_rxe PRIVATE stp_cm unit_capture PkgConfig::CMOCKA)

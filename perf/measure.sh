@@ -5,6 +5,7 @@
 
 UCX_PORT=13337
 IPERF_PORT=5201
+CONNECT_RATE_PORT=7002
 
 bytes() {
 	numfmt --from=iec "$1"
@@ -87,6 +88,17 @@ tcp_bandwidth() {
 		>client.log
 	finish server
 	jq '.end.sum_received.bits_per_second / 8e9' client.log
+}
+
+# These two give thousands of connections a second.
+stp_connections() {
+	run_pair with_device cm connect-rate rdma 1000
+	cat client.log
+}
+
+tcp_connections() {
+	run_pair on "$CONNECT_RATE_PORT" connect-rate tcp 3000
+	cat client.log
 }
 
 # memcpy_bandwidth SIZE

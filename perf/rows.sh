@@ -22,6 +22,7 @@ host_rows() {
 	row send-lat-8 host us "stp_latency send 8" "ucx_latency tag_lat 8"
 	row write-lat-8 host us "stp_latency write 8" "ucx_latency ucp_put_lat 8"
 	row send-rate-8 host Mmsg/s "stp_rate send 8" "ucx_rate 8"
+	row connections host k/s stp_connections tcp_connections
 }
 
 # network_rows SETTING
@@ -39,6 +40,7 @@ network_rows() {
 standard_rows() {
 	host_rows
 	network_rows veth1500
+	row connections veth1500 k/s stp_connections tcp_connections
 	network_rows veth9000
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the harness reads these variables
 # Cluster software from Debian's packages. docs/applications.md gives the same commands.
 
 FABRIC_PORT=47592
@@ -66,7 +66,7 @@ tgt_admin() {
 }
 
 iser_disk() {
-	local target=iqn.2000-01.test:disk initiator=iqn.2000-01.test:client size=$((256 << 20))
+	local target=iqn.2000-01.test:disk initiator=iqn.2000-01.test:client size=$((256 << 20)) url
 
 	use_path "$1"
 	cp "$STP_BUILD_DIR"/servers/usr/sbin/tgt{d,adm} "$STAGE_DIR/tools"
@@ -79,7 +79,10 @@ iser_disk() {
 	tgt_admin --mode target --op bind --initiator-address ALL
 	tgt_admin --mode target --op bind --initiator-name "$initiator"
 
-	run_client disk-check "$initiator" "iser://${IPV4_OF[$SERVER]}:3260/$target/1" "$size"
+	url=iser://${IPV4_OF[$SERVER]}:3260/$target/1
+	run_client iscsi-inq -i "$initiator" "$url"
+	expect_line client.log '^Peripheral Device Type:DIRECT_ACCESS'
+	run_client disk-check "$initiator" "$url" "$size"
 	expect "the disk's last word" "$(od -An -td8 -j $((size - 8)) disk)" -eq $((size / 8 - 1))
 	expect_carried $((2 * size))
 }
@@ -89,7 +92,7 @@ start_launcher() {
 	mkfifo -m 666 "${IPV4_OF[$1]}.commands"
 	# shellcheck disable=SC2016 # the inner shell expands them
 	start "launcher-$1" as_admin_on "$1" unshare --uts sh -c 'hostname "$0" && exec "$@"' "$1" \
-		"${UNPRIVILEGED[@]}" stp-run sh "${IPV4_OF[$1]}.commands"
+		"${UNPRIVILEGED[@]}" sh "${IPV4_OF[$1]}.commands"
 }
 
 # Each rank sent 1 MiB to each of the three others. What it sends to itself is always local.
@@ -128,7 +131,7 @@ mpi_collectives() {
 		--mca mpi_yield_when_idle 1 \
 		--mca btl self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
 		-x UCX_TLS=rc_verbs,ud_verbs -x UCX_NET_DEVICES=stp0:1 \
-		/usr/bin/python3 collectives.py
+		stp-run /usr/bin/python3 collectives.py
 	finish mpirun
 	expect "the count of right ranks" "$(grep -c '^rank . on node. is right$' mpirun.log)" -eq 4
 	expect_all_to_all_carried

@@ -16,7 +16,8 @@ bool address_is_loopback(const union stp_sockaddr *address)
 {
 	struct stp_gid gid = stp_gid_from_sockaddr(address);
 
-	return stp_gid_is_ipv4(&gid) ? gid.raw[12] == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+	return stp_gid_is_ipv4(&gid) ? gid.raw[12] == IN_LOOPBACKNET
+				     : IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
 }
 
 u32 address_scope(const union stp_sockaddr *address)

@@ -138,7 +138,7 @@ static bool map_pages(struct stp_context *context, const struct stp_reply *reply
 static int join_daemon(struct stp_context *context)
 {
 	struct stp_fds received = {};
-	struct stp_reply reply;
+	struct stp_reply reply = {};
 	int error;
 
 	context->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

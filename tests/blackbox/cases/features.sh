@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the harness reads the settings of a path
 # The verbs beyond plain RC. A case runs a whole suite of short scenarios on one path.
 
 features_cases() {

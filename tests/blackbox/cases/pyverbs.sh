@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the harness reads the settings of a path
 # rdma-core's own Python tests as Debian ships them, less those for particular cards.
 
 PYVERBS_TESTS=/usr/share/doc/rdma-core/tests

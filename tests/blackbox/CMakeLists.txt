@@ -27,6 +27,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/shared_receives.c
   verbs/scenarios/signals.c
   verbs/scenarios/states.c
+  verbs/scenarios/stopped_peer.c
   verbs/scenarios/strict.c
   verbs/scenarios/threads.c
   verbs/scenarios/unreliable.c

@@ -40,6 +40,9 @@ static void plan_probe(struct stp_qp *qp, struct stp_outflow *out)
 	u64 rtt = out->flight.congestion.smoothed_rtt;
 	u64 delay = rtt ? stp_max(2 * rtt, MIN_PROBE_DELAY) : FIRST_PROBE_DELAY;
 
+	/* Many may be waiting their turn for a grant, and their probes would crowd out the Data. */
+	if (!out->flight.count && !out->flight.lost.count && out->unsent < out->declared)
+		delay = stp_max(delay, FIRST_PROBE_DELAY);
 	out->probe_at = STP_NEVER;
 	if (out->arrived == out->transfers.end || out->unanswered_probes >= PROBES_BEFORE_REST)
 		return;

@@ -19,6 +19,8 @@ faults_cases() {
 	for path in veth veth-plain; do
 		test_case "faults/unreachable-peer/$path" unreachable_peer "$path"
 	done
+	test_case faults/stopped-peer stopped_peer
+	test_case faults/killed-daemon killed_daemon
 	test_case faults/port-taken/local-traffic port_taken_local_traffic
 	test_case faults/port-taken/another-port port_taken_another_port
 	test_case faults/unsupported-verbs unsupported_verbs
@@ -94,4 +96,21 @@ port_taken_another_port() {
 unsupported_verbs() {
 	use_path local
 	run_scenario unsupported_verbs
+}
+
+stopped_peer() {
+	use_path local
+	run_scenario stopped_peer
+	expect_counter placed_bytes -gt 0
+}
+
+# The next program starts another, which gets the UDP port back.
+killed_daemon() {
+	prepare_path loopback
+	start_scenario vanishing_daemon
+	await_pause initiator-1
+	kill -KILL "$(device_status "$SERVER" .pid)"
+	signal_paused initiator-1 USR1
+	finish_scenario
+	run_scenario immediate_data
 }

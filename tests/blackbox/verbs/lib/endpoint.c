@@ -167,6 +167,6 @@ void expect_async_event(struct endpoint *self, enum ibv_event_type type, const v
 	await_readable(self->context->async_fd);
 	check_ok(ibv_get_async_event(self->context, &event));
 	check_equal(event.event_type, type);
-	check(event.element.qp == element);
+	check(!element || event.element.qp == element);
 	ibv_ack_async_event(&event);
 }

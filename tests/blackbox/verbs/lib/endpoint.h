@@ -43,6 +43,7 @@ uint64_t new_seed(struct endpoint *self);
 void pause_for_harness(const char *details);
 
 void await_readable(int fd);
+/* `element` is NULL for an event of the whole device. */
 void expect_async_event(struct endpoint *self, enum ibv_event_type type, const void *element);
 
 /* Checks that the descriptor has nothing to read now. */

@@ -12,6 +12,8 @@ UD_SEND_ONLY=100
 FIRST_STP_OPCODE=192
 
 wire_cases() {
+	test_case wire/cm cm_packets veth
+	PACE=slow test_case wire/cm-ipv6 cm_packets veth-ipv6
 	test_case wire/plain/ipv4 plain_packets veth ip
 	test_case wire/plain/ipv6 plain_packets veth-ipv6 ipv6
 	test_case wire/scheduled scheduled_packets
@@ -21,16 +23,25 @@ capture_holds() {
 	[[ $(capinfos -TrcM wire.pcap 2>/dev/null | cut -f 2) == "$1" ]]
 }
 
-# Runs scenarios that use every opcode. The capture must hold each packet that the device counted.
-capture_traffic() {
+start_capture() {
 	segment_before_link
 	hold_devices
 	start capture as_admin_on "$SERVER" dumpcap -q -P -B 64 -i eth0 -f 'udp port 4791' -w wire.pcap
 	await_line capture '^File: '
-	run_scenario sizes
-	run_scenario immediate_data
+}
+
+# The capture must hold each packet that the device counted.
+check_capture() {
 	await capture capture_holds "$(counter udp_tx_packets)"
 	icrc-check wire.pcap
+}
+
+# Runs scenarios that use every opcode.
+capture_traffic() {
+	start_capture
+	run_scenario sizes
+	run_scenario immediate_data
+	check_capture
 }
 
 dissect() {
@@ -70,4 +81,19 @@ scheduled_packets() {
 		"$(decode "$OPCODE == $UD_SEND_ONLY && infiniband.bth.destqp == 1" infiniband.mad.mgmtclass)" \
 		= 0x0f
 	expect "the list of STP's opcodes" "$(decode "$OPCODE >= $FIRST_STP_OPCODE" $OPCODE)" != ''
+}
+
+cm_packets() {
+	local attribute
+
+	prepare_path "$1"
+	DEVICE_PREFIX=(STP_SCHEDULED=off)
+	start_capture
+	ping_over_cm "$(server_address)" "$(server_address)" 1
+	check_capture
+	expect_no_packet "!infiniband || _ws.malformed || _ws.expert.severity >= warning"
+	dissect >summary.txt
+	for attribute in ConnectRequest ConnectReply ReadyToUse DisconnectRequest DisconnectReply; do
+		expect_line summary.txt "CM: $attribute"
+	done
 }

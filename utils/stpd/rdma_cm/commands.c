@@ -174,7 +174,8 @@ static int do_leave(const struct call *call)
 			       &call->response->events_taken);
 }
 
-#define ID_IN(member) offsetof(struct stp_cm_command, member.id)
+#define ID_IN(member) \
+	offsetof(struct stp_cm_command, member.id) // NOLINT(bugprone-macro-parentheses)
 
 static const struct action {
 	int (*run)(const struct call *call);

@@ -5,12 +5,12 @@
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 . "$SOURCE_DIR/scripts/lib/unpack.sh"
 
-# needs_applications [PATTERN]: whether any case under apps/ is going to run.
-needs_applications() {
-	[[ ${STP_PACE-} == slow || (! ${STP_PACE-} && ${1-}) ]] || return
+# will_run FILE [PATTERN]: whether any case of a file that has only slow ones is going to run.
+will_run() {
+	[[ ${STP_PACE-} == slow || (! ${STP_PACE-} && ${2-}) ]] || return
 	. "$SOURCE_DIR/tests/blackbox/lib/harness.sh"
-	apps_cases
-	printf '%s\n' "${CASE_NAMES[@]}" | grep -E -- "${1:-.}" >/dev/null
+	"$1_cases"
+	printf '%s\n' "${CASE_NAMES[@]}" | grep -E -- "${2:-.}" >/dev/null
 }
 
 # Installing tgt would start its server.
@@ -21,10 +21,20 @@ fetch_applications() {
 	unpack_packages "$STP_BUILD_DIR/servers" tgt
 }
 
+fetch_servers() {
+	install_packages curl
+	[[ ! -e $STP_BUILD_DIR/servers/usr/bin/prometheus-node-exporter ]] || return 0
+	update_private_lists
+	unpack_packages "$STP_BUILD_DIR/servers" ibsim-utils libumad2sim0 prometheus-node-exporter
+}
+
 install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps \
 	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils
-if needs_applications "$@"; then
+if will_run apps "$@"; then
 	fetch_applications
+fi
+if will_run servers "$@"; then
+	fetch_servers
 fi
 build ${STP_SANITIZE:+"-DSTP_SANITIZE=$STP_SANITIZE"}
 exec "$SOURCE_DIR/tests/run-cases.sh" "$@"

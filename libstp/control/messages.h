@@ -9,6 +9,7 @@
 
 #include "libstp/control/rdma_cm.h"
 #include "libstp/control/settings.h"
+#include "libstp/control/umad.h"
 #include "libstp/core/counters.h"
 
 /* Both ends must have the same: it covers these messages and all shared-memory layouts. */
@@ -49,17 +50,35 @@ enum stp_request_type {
 	STP_REQUEST_RDMA_CM_OPEN,
 	/* Sends the channel's reading end and, to migrate an ID, that of the one it leaves. */
 	STP_REQUEST_RDMA_CM,
+	/* Opens a umad file. Sends the writing end of its pipe, through which answers come. */
+	STP_REQUEST_UMAD_OPEN,
+	/* Sends a MAD, and the file's reading end. */
+	STP_REQUEST_UMAD,
+	/* Asks for the LID that stands for `gid`. ENOSPC if there is none to give. */
+	STP_REQUEST_PEER_LID,
+	/* Asks, and may choose, whether other hosts can clear the PMA's counters. */
+	STP_REQUEST_REMOTE_CLEAR,
+};
+
+enum stp_remote_clear {
+	STP_REMOTE_CLEAR_AS_IS,
+	STP_REMOTE_CLEAR_ON,
+	STP_REMOTE_CLEAR_OFF,
 };
 
 struct stp_request {
 	u32 version;
 	u32 type;
-	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS, RDMA_CM_OPEN */
+	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS, RDMA_CM_OPEN, UMAD_OPEN */
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
-	struct stp_gid gid;	    /* LOOKUP */
+	struct stp_gid gid;	    /* LOOKUP, PEER_LID */
 	u64 peer;		    /* ATTACH */
-	struct stp_cm_command rdma_cm;
+	union {
+		struct stp_cm_command rdma_cm;
+		struct stp_umad umad;
+		u32 remote_clear;
+	};
 };
 
 struct stp_reply {
@@ -70,7 +89,12 @@ struct stp_reply {
 	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* VIEW: the directory that stands for "/" */
-	union stp_cm_response rdma_cm;
+	union {
+		union stp_cm_response rdma_cm;
+		u32 tree_is_shared; /* VIEW: so it outlasts this connection */
+		u32 lid;
+		u32 remote_clear;
+	};
 };
 
 enum stp_notice_type {

@@ -13,14 +13,20 @@
 #define STP_UVERBS_MINOR  192
 #define STP_RDMA_CM_MAJOR 10
 #define STP_RDMA_CM_MINOR 58
+#define STP_UMAD_MAJOR	  231
+#define STP_UMAD_MINOR	  0
 
 enum stp_node {
 	STP_NODE_UVERBS,
 	STP_NODE_RDMA_CM,
+	STP_NODE_UMAD,
 	STP_NUM_NODES /* also stands for any other file */
 };
 
 #define STP_NODE_MARK (S_ISVTX | S_IRUSR | S_IWUSR | S_IWGRP)
+
+/* Marks a counter in sysfs, whose open() must wait for stpd even under O_NONBLOCK. */
+#define STP_COUNTER_FILE_MODE (S_ISVTX | S_IRUSR | S_IRGRP | S_IROTH)
 
 static inline mode_t stp_node_permissions(enum stp_node node)
 {

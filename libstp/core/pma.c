@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "pma.h"
 
-#define CAPABILITIES                                                            \
-	(STP_PMA_HAS_ALL_PORTS | STP_PMA_HAS_EXTENDED | STP_PMA_HAS_XMIT_WAIT | \
-	 STP_PMA_HAS_QP1_DROPPED)
 #define RESPONSE_TIME 18 /* 4.096 us << 18, about a second */
 
 static void advance(struct stp_pma *pma, enum stp_port_counter which, u64 total)
@@ -31,13 +28,20 @@ bool stp_pma_sample(struct stp_pma *pma)
 	return true;
 }
 
-static u16 describe_class(const u8 *request, u8 *reply)
+static u16 capabilities(const struct stp_pma *pma)
+{
+	return STP_PMA_HAS_XMIT_WAIT | STP_PMA_HAS_QP1_DROPPED |
+	       (pma->has_siblings ? 0 : STP_PMA_HAS_ALL_PORTS) |
+	       (pma->is_harvested ? STP_PMA_HAS_EXTENDED_TRAFFIC : STP_PMA_HAS_EXTENDED);
+}
+
+static u16 describe_class(const struct stp_pma *pma, const u8 *request, u8 *reply)
 {
 	if (request[STP_PMA_AT_METHOD] != STP_PMA_GET)
 		return STP_PMA_BAD_ATTRIBUTE;
 	reply[STP_PMA_AT_DATA] = STP_PMA_VERSION;
 	reply[STP_PMA_AT_DATA + 1] = STP_PMA_VERSION;
-	stp_put_be(reply + STP_PMA_AT_CAPABILITIES, 2, CAPABILITIES);
+	stp_put_be(reply + STP_PMA_AT_CAPABILITIES, 2, capabilities(pma));
 	stp_put_be(reply + STP_PMA_AT_CAPABILITIES2, 4,
 		   STP_PMA_HAS_EXTENDED_ERRORS | RESPONSE_TIME);
 	return 0;
@@ -63,8 +67,10 @@ static u16 serve_counters(struct stp_pma *pma, enum stp_pma_asker asker, u32 ind
 	u8 port = request[STP_PMA_AT_PORT_SELECT];
 	u64 selection;
 
+	if (pma->is_harvested && index > STP_PMA_EXTENDED)
+		return STP_PMA_BAD_ATTRIBUTE;
 	/* Port 0 is what perfquery asks for when it is given a LID alone. */
-	if (port && port != pma->port && port != STP_PMA_ALL_PORTS)
+	if (port != pma->port && (pma->has_siblings || (port && port != STP_PMA_ALL_PORTS)))
 		return STP_PMA_BAD_VALUE;
 	if (clears && asker == STP_PMA_REMOTE && pma->refuses_remote_clears)
 		return STP_PMA_BAD_ATTRIBUTE;
@@ -106,7 +112,7 @@ static u16 serve(struct stp_pma *pma, enum stp_pma_asker asker, const u8 *reques
 	if (stp_get_be(request + STP_PMA_AT_MODIFIER, 4))
 		return STP_PMA_BAD_VALUE;
 	if (id == STP_PMA_CLASS_PORT_INFO)
-		return describe_class(request, reply);
+		return describe_class(pma, request, reply);
 	return serve_counters(pma, asker, index, request, reply);
 }
 

@@ -9,12 +9,14 @@
 
 #include "pma_wire.h"
 
-/* Zero but for the first two members, it shows the totals themselves. */
+/* Zero but for `collect` and `port`, it shows the totals themselves. */
 struct stp_pma {
 	/* Returns false if the totals cannot be had. They may wrap, at 2^63 between calls at most.
 	 */
 	bool (*collect)(struct stp_pma *pma, struct stp_port_counters *totals);
 	u8 port;
+	bool has_siblings; /* so it cannot answer for all the ports of its node */
+	bool is_harvested; /* so its totals are only those of PortCounters */
 	bool refuses_remote_clears;
 
 	/* A host that keeps these two across a restart keeps the effect of every clear. */

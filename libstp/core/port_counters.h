@@ -48,6 +48,9 @@ enum stp_port_counter {
 };
 #undef STP_PORT_COUNTER_ID
 
+/* Those that counters/ has come first. */
+#define STP_NUM_SYSFS_PORT_COUNTERS (STP_PORT_VL15_DROPPED + 1)
+
 /* Data is held in bytes here, and becomes words only when it is shown. */
 struct stp_port_counters {
 	u64 value[STP_NUM_PORT_COUNTERS];

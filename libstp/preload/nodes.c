@@ -6,15 +6,19 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "connection.h"
 #include "hook.h"
 
 static const struct {
 	unsigned int major, minor;
-	int (*open)(int writer); /* NULL if an open file has no state */
+	u32 open_request; /* zero if an open file has no state in stpd */
 	ssize_t (*write)(int fd, const void *buffer, size_t size);
 } nodes[STP_NUM_NODES] = {
-	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR, NULL, uverbs_write },
-	[STP_NODE_RDMA_CM] = { STP_RDMA_CM_MAJOR, STP_RDMA_CM_MINOR, rdma_cm_open, rdma_cm_write },
+	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR, 0, uverbs_write },
+	[STP_NODE_RDMA_CM] = { STP_RDMA_CM_MAJOR, STP_RDMA_CM_MINOR, STP_REQUEST_RDMA_CM_OPEN,
+			       rdma_cm_write },
+	[STP_NODE_UMAD] = { STP_UMAD_MAJOR, STP_UMAD_MINOR, STP_REQUEST_UMAD_OPEN,
+			    umad_node_write },
 };
 
 dev_t node_device(mode_t mode)
@@ -24,15 +28,28 @@ dev_t node_device(mode_t mode)
 	return node == STP_NUM_NODES ? 0 : makedev(nodes[node].major, nodes[node].minor);
 }
 
-/* Keeps errno. */
-static enum stp_node identify(int directory, const char *path)
+/* Returns zero if there is no such file. Keeps errno. */
+static mode_t mode_of(int directory, const char *path)
 {
 	int saved_errno = errno;
 	struct stat status;
 	int failed = NEXT(fstatat)(directory, path, &status, AT_EMPTY_PATH);
 
 	errno = saved_errno;
-	return failed ? STP_NUM_NODES : stp_node_of_mode(status.st_mode);
+	return failed ? 0 : status.st_mode;
+}
+
+static enum stp_node identify(int directory, const char *path)
+{
+	return stp_node_of_mode(mode_of(directory, path));
+}
+
+static int hand_over(enum stp_node node, int writer)
+{
+	struct stp_request request = { .type = nodes[node].open_request };
+	struct stp_reply reply;
+
+	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
 }
 
 int node_open(int directory, const char *path, int flags)
@@ -40,11 +57,13 @@ int node_open(int directory, const char *path, int flags)
 	enum stp_node node = errno == ENXIO ? identify(directory, path) : STP_NUM_NODES;
 	int ends[2], error;
 
+	if (errno == EWOULDBLOCK && mode_of(directory, path) == (S_IFREG | STP_COUNTER_FILE_MODE))
+		return NEXT(openat)(directory, path, flags & ~O_NONBLOCK, 0);
 	if (node == STP_NUM_NODES || pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
 		return -1;
 	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
-	if (!error && nodes[node].open)
-		error = nodes[node].open(ends[1]);
+	if (!error && nodes[node].open_request)
+		error = hand_over(node, ends[1]);
 	close(ends[1]);
 	if (!error)
 		return ends[0];
@@ -65,4 +84,16 @@ ssize_t node_write(int fd, const void *buffer, size_t size)
 		return result;
 	errno = (int)-result;
 	return -1;
+}
+
+int node_ioctl(int fd, unsigned int request, void *argument)
+{
+	int error;
+
+	if (errno != ENOTTY || _IOC_TYPE(request) != RDMA_IOCTL_MAGIC ||
+	    identify(fd, "") != STP_NODE_UMAD)
+		return -1;
+	error = umad_node_ioctl(request, argument);
+	errno = -error;
+	return error ? -1 : 0;
 }

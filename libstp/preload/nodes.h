@@ -12,9 +12,11 @@
 
 #include "libstp/control/nodes.h"
 
-/* These two follow a libc call that failed. They redo it on a node, or return -1 and keep errno. */
+/* These three follow a libc call that failed. They redo it on a node, or return -1 and keep errno.
+ */
 int node_open(int directory, const char *path, int flags);
 ssize_t node_write(int fd, const void *buffer, size_t size);
+int node_ioctl(int fd, unsigned int request, void *argument);
 
 /* Returns the device number of the node that has this mode, or zero. */
 dev_t node_device(mode_t mode);
@@ -24,8 +26,9 @@ dev_t node_device(mode_t mode);
 /* Each node's commands. They return the bytes taken, or a negative errno. */
 ssize_t uverbs_write(int fd, const void *buffer, size_t size);
 ssize_t rdma_cm_write(int fd, const void *buffer, size_t size);
+ssize_t umad_node_write(int fd, const void *buffer, size_t size);
 
-/* Gives stpd the writing end of a new channel's pipe. Returns 0 or a negative errno. */
-int rdma_cm_open(int writer);
+/* Returns 0 or a negative errno. */
+int umad_node_ioctl(unsigned int request, void *argument);
 
 #endif

@@ -49,14 +49,6 @@ static const struct shape shapes[] = {
 	[RDMA_USER_CM_CMD_MIGRATE_ID] = { IN(migrate), OUT(u32) },
 };
 
-int rdma_cm_open(int writer)
-{
-	struct stp_request request = { .type = STP_REQUEST_RDMA_CM_OPEN };
-	struct stp_reply reply;
-
-	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
-}
-
 /* No option that stpd knows is longer than the pointer whose place its value takes. */
 static int fetch_option(struct rdma_ucm_set_option *option)
 {

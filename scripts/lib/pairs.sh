@@ -35,13 +35,11 @@ run_pair() {
 # perftest times the CPU's clock and gives up if it was preempted at the wrong moment. That
 # says nothing of the device, so such a run is repeated.
 run_perftest() {
-	local attempt
-
-	for attempt in 1 2 3; do
+	for PERFTEST_ATTEMPTS in 1 2 3; do
 		start_pair with_device "$PERFTEST_PORT" "$@"
 		wait "${JOB_PID[client]}" || true
 		grep -q '^Correlation coefficient' {client,server}.log || break
-		echo "$1 failed to time the CPU's clock in attempt $attempt" >&2
+		echo "$1 failed to time the CPU's clock in attempt $PERFTEST_ATTEMPTS" >&2
 		wait "${JOB_PID[server]}" || true
 	done
 	finish client

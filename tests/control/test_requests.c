@@ -132,11 +132,11 @@ TEST(contexts_are_served_up_to_the_limit)
 
 TEST(running_out_of_descriptors_turns_clients_away)
 {
-	int first = open_view(NULL), sockets[32], count = 0;
+	int first = open_view(NULL), sockets[256], count = 0;
 
-	assert_return_code(prlimit(report()->pid, RLIMIT_NOFILE, &(struct rlimit){ 32, 32 }, NULL),
-			   errno);
-	while (count < 31 && (sockets[count] = stp_control_connect(&defaults)) >= 0)
+	assert_return_code(
+		prlimit(report()->pid, RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }, NULL), errno);
+	while (count < 255 && (sockets[count] = stp_control_connect(&defaults)) >= 0)
 		count++;
 	assert_int_equal(stp_control_connect(&defaults), -EMFILE);
 	assert_int_equal(call(first, REQUEST(BLOCK), NULL, NULL), -ENOTCONN);

@@ -23,3 +23,6 @@ target_link_libraries(test_cm PRIVATE stp_cm PkgConfig::CMOCKA)
 add_executable(test_cm_rxe test_cm_rxe.c cm_bench.c)
 target_compile_definitions(test_cm_rxe PRIVATE CAPTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/rxe")
 target_link_libraries(test_cm_rxe PRIVATE stp_cm unit_capture PkgConfig::CMOCKA)
+
+add_executable(test_accumulator test_accumulator.c ../../utils/stpctl/accumulator.c)
+target_link_libraries(test_accumulator PRIVATE stp_core PkgConfig::CMOCKA)

@@ -5,6 +5,9 @@
 
 #include "ledger.h"
 
+/* Of the file in which stpd keeps what perfquery is shown of such a port. */
+#define HARVEST_PMA_EXTENSION "pma"
+
 struct harvest_port {
 	u16 lid;
 	u8 number;
@@ -18,6 +21,9 @@ struct harvest {
 };
 
 void harvest_path(char path[PATH_MAX], struct harvest_port port, const char *extension);
+
+/* Returns how many ports of the LID have been harvested. Picks one of them if `port` is none. */
+size_t harvest_find(struct harvest_port *port);
 
 /* Returns whether the port has been harvested. The sheet is to be freed either way. */
 bool harvest_load(struct sheet *sheet, struct harvest_port port, struct harvest *harvest);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "state_dir.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -103,39 +102,43 @@ static u64 namespace_number(void)
 {
 	int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	socklen_t length = sizeof(u64);
-	struct stat namespace;
+	struct stat status;
+	u64 inode = stat("/proc/self/ns/net", &status) ? 0 : status.st_ino;
 	u64 cookie;
 
-	if (stat("/proc/self/ns/net", &namespace))
-	namespace.st_ino = 0;
 	if (getsockopt(probe, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &length))
-		cookie = namespace.st_ino;
+		cookie = inode;
 	close(probe);
-	return namespace.st_ino == FIRST_NAMESPACE_INODE || cookie == FIRST_NAMESPACE_COOKIE
-		       ? 0
-		       : cookie;
+	return inode == FIRST_NAMESPACE_INODE || cookie == FIRST_NAMESPACE_COOKIE ? 0 : cookie;
 }
 
 void state_path_of_device(char path[PATH_MAX], const struct stp_settings *settings,
 			  const char *extension)
 {
-	u64 namespace = namespace_number();
+	u64 network = namespace_number();
 	char name[NAME_MAX], boot[BOOT_SIZE];
 	int length = snprintf(name, sizeof(name), "udp-%u", settings->udp_port);
 
 	read_boot(boot);
-	if (namespace)
+	if (network)
 		(void)snprintf(name + length, sizeof(name) - length, ".boot-%s.net-%" PRIu64, boot,
-			       namespace);
+			       network);
 	*path = '\0';
 	if (settings->keep_counters)
 		state_path(path, name, extension);
 }
 
+DIR *state_dir_open(void)
+{
+	char folder[FOLDER_SIZE];
+
+	return find_folder(folder) ? opendir(folder) : NULL;
+}
+
 void state_dir_prune(void)
 {
-	char folder[FOLDER_SIZE], boot[BOOT_SIZE];
-	DIR *listing = find_folder(folder) ? opendir(folder) : NULL;
+	DIR *listing = state_dir_open();
+	char boot[BOOT_SIZE];
 	const struct dirent *entry;
 
 	if (!listing)

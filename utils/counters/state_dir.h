@@ -3,6 +3,7 @@
 #ifndef STP_COUNTERS_STATE_DIR_H
 #define STP_COUNTERS_STATE_DIR_H
 
+#include <dirent.h>
 #include <limits.h>
 
 #include "libstp/control/settings.h"
@@ -12,6 +13,9 @@ void state_path(char path[PATH_MAX], const char *name, const char *extension);
 /* A file of the device that has these settings in this network namespace. */
 void state_path_of_device(char path[PATH_MAX], const struct stp_settings *settings,
 			  const char *extension);
+
+/* Returns NULL if there is none. */
+DIR *state_dir_open(void);
 
 /* Removes the files of the network namespaces that ended with an earlier boot. */
 void state_dir_prune(void);

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
-add_executable(stpctl format.c main.c status.c)
-target_link_libraries(stpctl PRIVATE stp_options stp_core PkgConfig::JANSSON)
+add_executable(stpctl
+  accumulator.c arguments.c counters.c fabric.c format.c harvest.c main.c peer.c pma.c readout.c
+  readout_print.c sources.c status.c ticker.c)
+target_link_libraries(stpctl PRIVATE stp_options stp_counter_files PkgConfig::IBMAD PkgConfig::JANSSON)

@@ -6,5 +6,10 @@
 #define EXIT_NOT_RUNNING 3
 
 int command_status(int argc, char **argv);
+int command_counters(int argc, char **argv);
+int command_harvest(int argc, char **argv);
+int command_lid(int argc, char **argv);
+int command_remote_clear(int argc, char **argv);
+int command_sysfs(int argc, char **argv);
 
 #endif

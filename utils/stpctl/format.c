@@ -16,7 +16,7 @@ static void make_printable(char *text)
 	}
 }
 
-static void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN])
+void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN])
 {
 	if (stp_gid_is_ipv4(gid))
 		inet_ntop(AF_INET, gid->raw + 12, text, INET6_ADDRSTRLEN);
@@ -66,13 +66,18 @@ struct listener_text format_listener(const struct stp_listener_report *listener)
 	return text;
 }
 
+json_t *format_count_json(u64 count)
+{
+	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
 json_t *format_counters_json(const struct stp_counters *counters)
 {
 	json_t *object = json_object();
 
 	for (int i = 0; i < STP_NUM_COUNTERS; i++)
 		json_object_set_new(object, stp_counter_info[i].name,
-				    json_integer((json_int_t)counters->value[i]));
+				    format_count_json(counters->value[i]));
 	return object;
 }
 

@@ -25,11 +25,15 @@ struct listener_text {
 	const char *port_space;
 };
 
+void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN]);
+
 /* Returns false for an empty slot. */
 bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text);
 struct context_text format_context(const struct stp_context_report *context);
 struct listener_text format_listener(const struct stp_listener_report *listener);
 
+/* Jansson's integers are signed, so from 2^63 on a count is rounded. */
+json_t *format_count_json(u64 count);
 json_t *format_counters_json(const struct stp_counters *counters);
 
 /* Prints and frees a document, which is NULL if memory ran out. Returns whether it could. */

@@ -13,6 +13,11 @@ static const char usage[] =
 	"Inspect the software RDMA device stp0.\n"
 	"\n"
 	"  status           show its addresses, its users and its counters\n"
+	"  counters         show or watch the 64-bit counters, here or on another host\n"
+	"  harvest          accumulate 64-bit totals from a card's narrow counters\n"
+	"  lid              print the LID by which perfquery reaches another host\n"
+	"  remote-clear     choose whether other hosts may clear perfquery's counters\n"
+	"  sysfs            print the real directory that stands for /sys\n"
 	"\n"
 	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
 	"Each command has a --help of its own.\n";
@@ -22,6 +27,11 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "status", command_status },
+	{ "counters", command_counters },
+	{ "harvest", command_harvest },
+	{ "lid", command_lid },
+	{ "remote-clear", command_remote_clear },
+	{ "sysfs", command_sysfs },
 };
 
 static int run(const struct command *command, int argc, char **argv)

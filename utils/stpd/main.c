@@ -8,6 +8,7 @@
 
 #include "blocks.h"
 #include "context.h"
+#include "counter_files.h"
 #include "files.h"
 #include "libstp/os/log.h"
 #include "lifetime.h"
@@ -60,7 +61,8 @@ static bool serve(u16 udp_port, bool foreground)
 	if (failed(views_start(contexts_announce_port), "follow the network's addresses") ||
 	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
 	    failed(foreground ? 0 : process_detach(), "detach") ||
-	    failed(process_stop_on_signals(), "handle signals"))
+	    failed(process_stop_on_signals(), "handle signals") ||
+	    failed(counter_files_start(), "watch the counters' files"))
 		return false;
 
 	/* If this fails it is tried again, and reported, whenever a client asks. */

@@ -3,23 +3,25 @@
 
 #include <string.h>
 
+#include "agents.h"
 #include "context.h"
 #include "libstp/core/hello.h"
+#include "qp1_sender.h"
 #include "rdma_cm/rdma_cm.h"
 #include "totals.h"
+#include "umad.h"
 
 #define PKEY_FULL_MEMBER 0x8000
 #define DELIVERED	 STP_NUM_COUNTERS
 
 #define AT_MAD_CLASS 1
 
-static bool is_for_cm(const struct stp_packet *packet)
+static bool is_management(const struct stp_packet *packet)
 {
-	return packet->opcode == (STP_WIRE_UD | STP_OP_SEND_ONLY) && packet->qkey == STP_GSI_QKEY &&
-	       packet->length > AT_MAD_CLASS && packet->bytes[AT_MAD_CLASS] == STP_CM_CLASS;
+	return packet->opcode == (STP_WIRE_UD | STP_OP_SEND_ONLY) && packet->qkey == STP_GSI_QKEY;
 }
 
-/* These three return DELIVERED, or the counter of the reason to drop the packet. */
+/* These return DELIVERED, or the counter of the reason to drop the packet. */
 static enum stp_counter forward_hello(const struct stp_flow *flow, const struct stp_packet *packet,
 				      u32 qpn)
 {
@@ -36,11 +38,30 @@ static enum stp_counter forward_hello(const struct stp_flow *flow, const struct 
 	return notices_offer(&owner->notices, &notice) ? DELIVERED : STP_CTR_RX_SOCKET_DROPS;
 }
 
-static enum stp_counter forward_to_cm(const struct stp_flow *flow, const struct stp_packet *packet)
+static enum stp_counter forward_to_pma(const struct stp_flow *flow, const struct stp_packet *packet)
 {
+	u8 reply[STP_MAD_SIZE];
+
+	if (agents_ask_own(STP_PMA_REMOTE, packet->bytes, reply))
+		qp1_send_to(&flow->destination, &flow->source, packet->source_qpn, reply);
+	else if (!umad_take_answer(&flow->source, packet->bytes))
+		return STP_CTR_RX_UNEXPECTED;
+	return DELIVERED;
+}
+
+static enum stp_counter deliver_mad(const struct stp_flow *flow, const struct stp_packet *packet)
+{
+	u32 qpn;
+
 	if (packet->length != STP_MAD_SIZE)
 		return packet->length < STP_MAD_SIZE ? STP_CTR_RX_TRUNCATED_MADS
 						     : STP_CTR_RX_MALFORMED;
+	if (packet->bytes[AT_MAD_CLASS] == STP_PMA_CLASS)
+		return forward_to_pma(flow, packet);
+	if (stp_hello_destination(packet, &qpn))
+		return forward_hello(flow, packet, qpn);
+	if (packet->bytes[AT_MAD_CLASS] != STP_CM_CLASS)
+		return STP_CTR_RX_UNEXPECTED;
 	rdma_cm_receive(&(struct stp_cm_ends){ flow->destination, flow->source }, packet->bytes);
 	return DELIVERED;
 }
@@ -48,7 +69,6 @@ static enum stp_counter forward_to_cm(const struct stp_flow *flow, const struct 
 static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const u8 *bytes, u32 size)
 {
 	struct stp_packet packet;
-	u32 qpn;
 
 	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
 		return STP_CTR_RX_MALFORMED;
@@ -58,11 +78,7 @@ static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const 
 		return STP_CTR_RX_UNKNOWN_QP;
 	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
 		return STP_CTR_RX_BAD_PKEY;
-	if (is_for_cm(&packet))
-		return forward_to_cm(flow, &packet);
-	if (!stp_hello_destination(&packet, &qpn))
-		return STP_CTR_RX_UNEXPECTED;
-	return forward_hello(flow, &packet, qpn);
+	return is_management(&packet) ? deliver_mad(flow, &packet) : STP_CTR_RX_UNEXPECTED;
 }
 
 void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socket_drops)
@@ -91,7 +107,7 @@ void qp1_bounce(const struct stp_gid *destination, const u8 *bytes, u32 size)
 {
 	struct stp_packet packet;
 
-	if (stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP) && is_for_cm(&packet) &&
-	    packet.length == STP_MAD_SIZE)
+	if (stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP) && is_management(&packet) &&
+	    packet.length == STP_MAD_SIZE && packet.bytes[AT_MAD_CLASS] == STP_CM_CLASS)
 		rdma_cm_bounce(destination, packet.bytes);
 }

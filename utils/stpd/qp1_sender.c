@@ -126,8 +126,8 @@ static bool transmit(const struct sender *sender, const struct stp_flow *flow, s
 	return false;
 }
 
-void qp1_send(const struct stp_gid *source, const struct stp_gid *destination,
-	      const u8 mad[STP_MAD_SIZE])
+void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
+		 const u8 mad[STP_MAD_SIZE])
 {
 	const struct sender *sender = sender_to(destination);
 	const struct stp_flow flow = {
@@ -139,7 +139,7 @@ void qp1_send(const struct stp_gid *source, const struct stp_gid *destination,
 	const struct stp_packet packet = {
 		.opcode = STP_WIRE_UD | STP_OP_SEND_ONLY,
 		.traits = stp_opcodes[STP_WIRE_UD | STP_OP_SEND_ONLY].traits,
-		.dest_qpn = STP_GSI_QPN,
+		.dest_qpn = qpn,
 		.source_qpn = STP_GSI_QPN,
 		.psn = next_psn++ & STP_24_BITS,
 		.pkey = STP_DEFAULT_PKEY,

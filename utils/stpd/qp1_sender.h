@@ -9,8 +9,14 @@
 void qp1_sender_init(void (*handler)(const struct stp_gid *destination, const u8 *bytes, u32 size));
 
 /* A MAD that cannot be sent is counted, and otherwise like one that was lost. */
-void qp1_send(const struct stp_gid *source, const struct stp_gid *destination,
-	      const u8 mad[STP_MAD_SIZE]);
+void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
+		 const u8 mad[STP_MAD_SIZE]);
+
+static inline void qp1_send(const struct stp_gid *source, const struct stp_gid *destination,
+			    const u8 mad[STP_MAD_SIZE])
+{
+	qp1_send_to(source, destination, STP_GSI_QPN, mad);
+}
 
 /*
  * Makes the kernel look for the next hop's link-layer address. Without privilege the only way is

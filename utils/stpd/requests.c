@@ -7,9 +7,11 @@
 #include "addresses.h"
 #include "blocks.h"
 #include "libstp/os/shm.h"
+#include "peer_lids.h"
 #include "rdma_cm/rdma_cm.h"
 #include "status.h"
 #include "udp_group.h"
+#include "umad.h"
 
 static int prepare_view(struct view *view, struct stp_fds *received)
 {
@@ -39,6 +41,7 @@ static int serve_view(struct client *client, struct exchange *exchange)
 		view_put(client->view);
 	client->view = view;
 	exchange->reply.port_error = -udp_group_open();
+	exchange->reply.tree_is_shared = view->users > 1;
 	memcpy(exchange->reply.tree, view->tree, sizeof(exchange->reply.tree));
 	return 0;
 }
@@ -118,9 +121,11 @@ static int serve_status(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
-static int serve_rdma_cm_open(struct client *client, struct exchange *exchange)
+static int serve_file_open(struct client *client, struct exchange *exchange)
 {
-	int error = rdma_cm_open(exchange->received.fd[0], &exchange->request.netdevs);
+	const struct stp_request *request = &exchange->request;
+	int error = (request->type == STP_REQUEST_UMAD_OPEN ? umad_file_open : rdma_cm_open)(
+		exchange->received.fd[0], &request->netdevs);
 
 	(void)client;
 	if (!error)
@@ -139,6 +144,36 @@ static int serve_rdma_cm(struct client *client, struct exchange *exchange)
 	return error;
 }
 
+static int serve_umad(struct client *client, struct exchange *exchange)
+{
+	(void)client;
+	return umad_file_send(exchange->received.fd[0], &exchange->request.umad);
+}
+
+static int serve_peer_lid(struct client *client, struct exchange *exchange)
+{
+	int lid = peer_lid_of(&exchange->request.gid);
+
+	(void)client;
+	if (lid < 0)
+		return lid;
+	exchange->reply.lid = lid;
+	return 0;
+}
+
+static int serve_remote_clear(struct client *client, struct exchange *exchange)
+{
+	u32 choice = exchange->request.remote_clear;
+	struct stp_pma *pma = totals_pma();
+
+	(void)client;
+	if (choice != STP_REMOTE_CLEAR_AS_IS)
+		pma->refuses_remote_clears = choice == STP_REMOTE_CLEAR_OFF;
+	exchange->reply.remote_clear =
+		pma->refuses_remote_clears ? STP_REMOTE_CLEAR_OFF : STP_REMOTE_CLEAR_ON;
+	return choice == STP_REMOTE_CLEAR_AS_IS ? 0 : totals_save();
+}
+
 static const struct service {
 	int (*serve)(struct client *client, struct exchange *exchange);
 	unsigned int min_fds, max_fds;
@@ -150,8 +185,12 @@ static const struct service {
 	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
 	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true },
 	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
-	[STP_REQUEST_RDMA_CM_OPEN] = { serve_rdma_cm_open, 1, 1, false },
+	[STP_REQUEST_RDMA_CM_OPEN] = { serve_file_open, 1, 1, false },
 	[STP_REQUEST_RDMA_CM] = { serve_rdma_cm, 1, 2, false },
+	[STP_REQUEST_UMAD_OPEN] = { serve_file_open, 1, 1, false },
+	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
+	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
+	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)

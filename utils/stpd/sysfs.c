@@ -19,6 +19,8 @@
 #define UVERBS_NODE  "dev/infiniband/uverbs0"
 #define RDMA_CM_NODE "dev/infiniband/rdma_cm"
 #define NETDEVS	     DEVICE "device/net/"
+#define UMAD_NODE    "dev/infiniband/umad0"
+#define MAD	     "sys/class/infiniband_mad/"
 #define SCRATCH	     "scratch"
 
 #define MAX_NAME 96
@@ -31,6 +33,10 @@ static const struct {
 	{ VERBS "uverbs0/abi_version", "1" },
 	{ VERBS "uverbs0/dev", TEXT(STP_UVERBS_MAJOR) ":" TEXT(STP_UVERBS_MINOR) },
 	{ VERBS "uverbs0/ibdev", "stp0" },
+	{ MAD "abi_version", "5" },
+	{ MAD "umad0/dev", TEXT(STP_UMAD_MAJOR) ":" TEXT(STP_UMAD_MINOR) },
+	{ MAD "umad0/ibdev", "stp0" },
+	{ MAD "umad0/port", "1" },
 	{ DEVICE "board_id", "stp" },
 	{ DEVICE "fw_ver", STP_VERSION },
 	{ DEVICE "hca_type", "stp" },
@@ -178,6 +184,7 @@ static void put_device(struct writer *writer, u64 node_guid)
 	make_parents(writer, PORT "gid_attrs/ndevs/");
 	put_node(writer, UVERBS_NODE, STP_NODE_UVERBS);
 	put_node(writer, RDMA_CM_NODE, STP_NODE_RDMA_CM);
+	put_node(writer, UMAD_NODE, STP_NODE_UMAD);
 }
 
 /* With nothing before, writes every file. */

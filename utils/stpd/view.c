@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "addresses.h"
+#include "counter_files.h"
 #include "guid.h"
 #include "libstp/os/fds.h"
 #include "libstp/os/shm.h"
@@ -155,6 +156,8 @@ int view_get(const struct stp_netdevs *netdevs, struct view **view)
 
 static void withdraw(struct view *view)
 {
+	counter_files_release(view->counter_files);
+	view->counter_files = NULL;
 	if (*view->tree)
 		remove_tree(view->tree);
 	*view->tree = '\0';
@@ -180,12 +183,15 @@ int view_publish(struct view *view)
 
 	if (*view->tree && !access(view->tree, F_OK))
 		return 0;
+	withdraw(view);
 	parent = runtime_dir();
 	if (!parent)
 		return -errno;
 	(void)snprintf(view->tree, sizeof(view->tree), "%s/view-%u", parent, serial++);
 	view->in_tree = view->table;
 	error = sysfs_create(view->tree, &view->table);
+	if (!error)
+		error = counter_files_create(view->tree, &view->counter_files);
 	if (error)
 		withdraw(view);
 	return error;

@@ -13,7 +13,8 @@ struct view {
 	struct gid_table table;
 	int page_fd;
 	struct stp_port_page *page;
-	char tree[256];		  /* empty until somebody asks for it */
+	char tree[256]; /* empty until somebody asks for it */
+	struct counter_files *counter_files;
 	struct gid_table in_tree; /* what the tree shows */
 };
 

@@ -40,6 +40,7 @@ idle_device() {
 	start_idle_pair
 	expect "the number of processes watched" "$(pgrep -cx 'verbs-test|stpd')" \
 		-eq $((2 + ${#HOSTS[@]}))
+	sysfs_counter "$SERVER" counters/port_xmit_data
 	# The timers of the last traffic may still have to run out.
 	wait_until nothing_runs_for 0.3
 	nothing_runs_for 2 || die "an idle thread ran"

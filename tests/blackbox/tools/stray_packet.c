@@ -15,6 +15,7 @@
 #define WRITE_ONLY	   0x0a
 #define READ_RESPONSE_ONLY 0x10
 #define RESERVED_OPCODE	   0x1f
+#define UD_SEND_ONLY	   0x64
 #define ICRC_SIZE	   4
 
 struct packet {
@@ -91,6 +92,9 @@ static size_t spoil_and_seal(struct packet *packet, const char *flaw, const stru
 		packet->opcode = READ_RESPONSE_ONLY;
 		packet->psn = htonl(1000);
 		packet->address = 0;
+	} else if (!strcmp(flaw, "short-mad")) {
+		/* The address lies where a datagram has its Q_Key and source QP. */
+		packet->opcode = UD_SEND_ONLY;
 	} else if (!strcmp(flaw, "unknown-qp")) {
 		packet->qpn ^= htonl(0x800);
 	} else if (!strcmp(flaw, "foreign-pkey")) {

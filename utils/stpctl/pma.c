@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The subcommands that prepare the way for perfquery and node_exporter. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "arguments.h"
+#include "commands.h"
+#include "format.h"
+#include "libstp/control/client.h"
+#include "libstp/os/log.h"
+#include "utils/common/options.h"
+
+#define OPTIONS_TEXT \
+	"\n  --json           print JSON\n  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP
+
+/* Returns whether JSON is wanted. */
+static bool parse_options(int argc, char **argv, const char *usage)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		OPTIONS_COMMON,
+	};
+	bool json = false;
+
+	while (options_next(argc, argv, options, "stpctl", usage) == 'j')
+		json = true;
+	return json;
+}
+
+static bool call(struct stp_request *request, struct stp_reply *reply, const char *action)
+{
+	struct stp_settings settings;
+	int socket, error;
+
+	options_read_settings(&settings);
+	socket = stp_control_start(&settings);
+	if (socket < 0)
+		return false;
+	request->netdevs = settings.netdevs;
+	error = stp_control_call(socket, request, NULL, reply, NULL);
+	close(socket);
+	if (error)
+		stp_complain("stpd cannot %s: %s", action, strerror(-error));
+	return !error;
+}
+
+static int print_result(bool json, const char *name, json_t *value)
+{
+	if (json)
+		return !print_json(
+			json_pack("{si so}", "version", JSON_FORMAT_VERSION, name, value));
+	if (json_is_integer(value))
+		printf("%" JSON_INTEGER_FORMAT "\n", json_integer_value(value));
+	else if (value)
+		puts(json_string_value(value));
+	json_decref(value);
+	return value ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_lid(int argc, char **argv)
+{
+	static const char usage[] = "Usage: stpctl lid [OPTION...] ADDRESS\n"
+				    "Print the LID by which perfquery reaches another host, as in\n"
+				    "  stp-run perfquery $(stpctl lid 192.0.2.7) 1\n" OPTIONS_TEXT;
+	struct stp_request request = { .type = STP_REQUEST_PEER_LID };
+	bool json = parse_options(argc, argv, usage);
+	const char *address = argument_last(argc, argv);
+	struct stp_reply reply;
+
+	if (!address)
+		options_refuse("stpctl", "no address given", NULL);
+	request.gid = argument_address(address);
+	if (!call(&request, &reply, "give the address a LID"))
+		return EXIT_FAILURE;
+	return print_result(json, "lid", json_integer(reply.lid));
+}
+
+int command_remote_clear(int argc, char **argv)
+{
+	static const char usage[] =
+		"Usage: stpctl remote-clear [OPTION...] [on|off]\n"
+		"Show or choose whether other hosts may clear the PMA's counters.\n" OPTIONS_TEXT;
+	struct stp_request request = { .type = STP_REQUEST_REMOTE_CLEAR };
+	bool json = parse_options(argc, argv, usage);
+	const char *choice = argument_last(argc, argv);
+	struct stp_reply reply;
+
+	if (choice && !strcmp(choice, "on"))
+		request.remote_clear = STP_REMOTE_CLEAR_ON;
+	else if (choice && !strcmp(choice, "off"))
+		request.remote_clear = STP_REMOTE_CLEAR_OFF;
+	else if (choice)
+		options_refuse("stpctl", "expected on or off, not", choice);
+	if (!call(&request, &reply, "store the choice"))
+		return EXIT_FAILURE;
+	return print_result(json, "remote_clear",
+			    json_string(reply.remote_clear == STP_REMOTE_CLEAR_ON ? "on" : "off"));
+}
+
+int command_sysfs(int argc, char **argv)
+{
+	static const char usage[] =
+		"Usage: stpctl sysfs [OPTION...]\n"
+		"Print the real directory that stands for /sys. It lasts while a command under\n"
+		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT;
+	struct stp_request request = { .type = STP_REQUEST_VIEW };
+	bool json = parse_options(argc, argv, usage);
+	struct stp_reply reply;
+
+	if (optind < argc)
+		options_refuse("stpctl", "unexpected argument", argv[optind]);
+	if (!call(&request, &reply, "set up the device"))
+		return EXIT_FAILURE;
+	if (!reply.tree_is_shared) {
+		stp_complain(
+			"no command is running under stp-run, so the directory would not last");
+		return EXIT_NOT_RUNNING;
+	}
+	return print_result(json, "sysfs", json_sprintf("%s/sys", reply.tree));
+}

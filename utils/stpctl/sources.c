@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "sources.h"
+
+#include <errno.h>
+
+#include "format.h"
+#include "libstp/control/client.h"
+#include "libstp/os/log.h"
+
+/* Leaves `report` NULL if no stpd is running. */
+static bool fetch(const struct source *source, const struct stp_report **report)
+{
+	int error = stp_report_fetch(&source->settings, report);
+
+	if (error)
+		*report = NULL;
+	if (!error || error == -ECONNREFUSED)
+		return true;
+	stp_complain("cannot reach stpd: %s", stp_control_explain(error));
+	return false;
+}
+
+static void add_counters(struct entry *entry, const struct stp_counters *counters)
+{
+	for (int i = 0; i < STP_NUM_COUNTERS; i++)
+		entry_add(entry, &stp_counter_info[i], counters->value[i]);
+}
+
+bool read_device(const struct source *source, struct readout *readout)
+{
+	const struct stp_report *report;
+	struct stp_port_counters port;
+	struct stp_counters totals;
+	struct entry *entry;
+	struct sheet sheet;
+
+	if (!fetch(source, &report))
+		return false;
+	if (report) {
+		totals = report->totals;
+		stp_report_free(report);
+	} else {
+		ledger_load(&sheet, &source->settings, &totals);
+		sheet_free(&sheet);
+	}
+	stp_port_counters_derive(&port, &totals);
+	readout->scope = "port";
+	entry = readout_add_entry(readout, json_pack("{ss}", "device", "stp0"));
+	for (int i = 0; i < STP_NUM_PORT_COUNTERS; i++)
+		entry_add(entry, &stp_port_counter_info[i], stp_port_counter_in_units(&port, i));
+	add_counters(entry, &totals);
+	return true;
+}
+
+static json_t *process_labels(const struct stp_context_report *context)
+{
+	return json_pack("{si ss}", "pid", context->pid, "command",
+			 format_context(context).command);
+}
+
+/* A process may have opened the device several times, and is listed at its first context. */
+static void add_process(struct readout *readout, const struct stp_report *report, u32 first)
+{
+	struct stp_counters sum = { 0 };
+
+	for (u32 i = 0; i < report->num_contexts; i++) {
+		if (report->contexts[i].pid != report->contexts[first].pid)
+			continue;
+		if (i < first)
+			return;
+		for (int which = 0; which < STP_NUM_COUNTERS; which++)
+			sum.value[which] += report->contexts[i].counters.value[which];
+	}
+	add_counters(readout_add_entry(readout, process_labels(&report->contexts[first])), &sum);
+}
+
+bool read_processes(const struct source *source, struct readout *readout)
+{
+	const struct stp_report *report;
+	bool fetched = fetch(source, &report);
+
+	readout->scope = "process";
+	if (!report)
+		return fetched;
+	for (u32 i = 0; i < report->num_contexts; i++)
+		add_process(readout, report, i);
+	stp_report_free(report);
+	return true;
+}
+
+static const char *type_name(u32 type)
+{
+	if (type == STP_QP_RC)
+		return "RC";
+	return type == STP_QP_UC ? "UC" : "UD";
+}
+
+static void add_qp(struct readout *readout, const struct stp_context_report *owner,
+		   const struct stp_qp_entry *qp)
+{
+	static const struct stp_counter_info info[] = {
+		{ "tx_packets", "packets sent", STP_UNIT_PACKETS },
+		{ "tx_bytes", "payload sent, repeats included", STP_UNIT_BYTES },
+		{ "rx_packets", "packets received", STP_UNIT_PACKETS },
+		{ "rx_bytes", "payload received, repeats included", STP_UNIT_BYTES },
+	};
+	const u64 values[] = { qp->counters.tx_packets, qp->counters.tx_bytes,
+			       qp->counters.rx_packets, qp->counters.rx_bytes };
+	struct entry *entry = readout_add_entry(readout, process_labels(owner));
+
+	json_object_set_new(entry->labels, "qpn", json_integer(qp->qpn));
+	json_object_set_new(entry->labels, "type", json_string(type_name(qp->type)));
+	for (size_t i = 0; i < STP_ARRAY_SIZE(info); i++)
+		entry_add(entry, &info[i], values[i]);
+}
+
+bool read_qps(const struct source *source, struct readout *readout)
+{
+	const struct stp_report *report;
+	bool fetched = fetch(source, &report);
+
+	readout->scope = "qp";
+	if (!report)
+		return fetched;
+	for (u32 i = 0; i < report->num_qps; i++)
+		add_qp(readout, &report->contexts[report->qps[i].context], &report->qps[i].entry);
+	stp_report_free(report);
+	return true;
+}
+
+void describe_harvest(struct harvest_port port, const struct harvest *harvest,
+		      struct readout *readout)
+{
+	struct entry *entry = readout_add_entry(
+		readout, json_pack("{si si}", "lid", port.lid, "port", port.number));
+
+	readout->scope = "port";
+	readout->is_silent = harvest->silent_since;
+	stp_pma_for_each_field(field, &stp_pma_attributes[STP_PMA_COUNTERS]) {
+		struct figure *figure =
+			entry_add(entry, &stp_port_counter_info[field->counter],
+				  stp_port_counter_in_units(&harvest->totals, field->counter));
+
+		figure->has_lost_counts = harvest->losses.value[field->counter];
+	}
+}
+
+bool read_harvested(const struct source *source, struct readout *readout)
+{
+	struct harvest harvest;
+	struct sheet sheet;
+	bool found = harvest_load(&sheet, source->harvested, &harvest);
+
+	sheet_free(&sheet);
+	if (found)
+		describe_harvest(source->harvested, &harvest, readout);
+	else
+		stp_complain("port %u of LID %u has not been harvested", source->harvested.number,
+			     source->harvested.lid);
+	return found;
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "agents.h"
+
+#include "totals.h"
+#include "utils/counters/harvest_file.h"
+
+struct harvested_agent {
+	struct stp_pma pma;
+	u16 lid;
+};
+
+bool agents_ask_own(enum stp_pma_asker asker, const u8 *request, u8 *reply)
+{
+	enum stp_pma_verdict verdict =
+		stp_pma_process(totals_pma(), asker, request, STP_MAD_SIZE, reply);
+
+	if (verdict == STP_PMA_CLEARED)
+		(void)totals_save();
+	return verdict != STP_PMA_PASSED;
+}
+
+static bool collect_harvest(struct stp_pma *pma, struct stp_port_counters *totals)
+{
+	const struct harvested_agent *agent = stp_container_of(pma, struct harvested_agent, pma);
+	struct harvest harvest;
+	struct sheet sheet;
+	bool found = harvest_load(&sheet, (struct harvest_port){ agent->lid, pma->port }, &harvest);
+
+	sheet_free(&sheet);
+	*totals = harvest.totals;
+	return found;
+}
+
+bool agents_ask_harvested(u16 lid, const u8 *request, u8 *reply)
+{
+	struct harvest_port port = { lid, request[STP_PMA_AT_PORT_SELECT] };
+	size_t num_ports = harvest_find(&port);
+	struct harvested_agent agent = {
+		.pma = { .collect = collect_harvest,
+			 .port = port.number,
+			 .is_harvested = true,
+			 .has_siblings = num_ports > 1 },
+		.lid = lid,
+	};
+	enum stp_pma_verdict verdict;
+	char path[PATH_MAX];
+	struct sheet sheet;
+
+	if (!num_ports)
+		return false;
+	harvest_path(path, port, HARVEST_PMA_EXTENSION);
+	sheet_load(&sheet, path);
+	ledger_get_pma(&sheet, &agent.pma);
+	verdict = stp_pma_process(&agent.pma, STP_PMA_LOCAL, request, STP_MAD_SIZE, reply);
+	if (verdict == STP_PMA_CLEARED) {
+		ledger_set_pma(&sheet, &agent.pma);
+		if (sheet_save(&sheet, false))
+			stp_put_be(reply + STP_PMA_AT_STATUS, 2, STP_PMA_BUSY);
+	}
+	sheet_free(&sheet);
+	return verdict != STP_PMA_PASSED;
+}

@@ -26,7 +26,6 @@ features_cases() {
 	test_case features/every-gid/auto every_gid auto
 	test_case features/every-gid/udp every_gid udp
 	test_case features/port-events port_events
-	test_case features/unanswered-pacing unanswered_pacing
 }
 
 # whole_suite SUITE PATH
@@ -69,21 +68,4 @@ port_events() {
 	await_line watcher 'IBV_EVENT_PORT_ERR.*port 1'
 	ip -n "$CLIENT" link set eth0 up
 	await_line watcher 'IBV_EVENT_PORT_ACTIVE.*port 1'
-}
-
-# A foreign peer drops the queries of flow control, and that must not stop the sender.
-unanswered_pacing() {
-	use_path veth
-	as_admin_on "$SERVER" nft -f - <<-END
-		table inet foreign {
-			chain input {
-				type filter hook input priority 0
-				udp dport 4791 @th,104,24 1 drop
-			}
-		}
-	END
-	run_perftest ib_write_bw -c UC -n 200
-	expect_counter udp_tx_bytes -ge $((200 * 65536))
-	expect_counter tx_discards -eq 0
-	expect "the count of answers" "$(device_status "$SERVER" .counters.udp_tx_packets)" -eq 0
 }

@@ -187,10 +187,19 @@ static void send_flawed_datagrams(struct endpoint *self, struct lane *lane)
 	check_ok(ibv_destroy_ah(to.ah));
 }
 
+/* Of the whole port, which other pairs may be using. */
+static uint32_t qkey_violations(struct endpoint *self)
+{
+	struct ibv_port_attr port;
+
+	check_ok(ibv_query_port(self->context, PORT_NUMBER, &port));
+	return port.qkey_viol_cntr;
+}
+
 SCENARIO(lossless, ud_errors)
 {
 	struct lane lane = open_datagram_lane(self);
-	struct ibv_port_attr port;
+	uint32_t earlier = qkey_violations(self);
 
 	offer_datagram(&lane);
 	barrier(self);
@@ -198,8 +207,7 @@ SCENARIO(lossless, ud_errors)
 		send_flawed_datagrams(self, &lane);
 	} else {
 		expect_datagram(&lane, &lane, 3);
-		check_ok(ibv_query_port(self->context, PORT_NUMBER, &port));
-		check_equal(port.qkey_viol_cntr, 1);
+		check(qkey_violations(self) > earlier);
 	}
 	lane_close(&lane);
 }

@@ -25,7 +25,7 @@ static void discard(struct stp_qp *qp, const struct stp_work *work)
 /* A receiver that has stopped must not stop its senders too. */
 static bool has_waited_enough(struct stp_qp *qp)
 {
-	const u64 patience = 100 * STP_MSEC;
+	const u64 patience = 250 * STP_MSEC;
 
 	return qp->engine->tx.blocked && qp->engine->now - qp->route.link->drained_at > patience;
 }

@@ -2,6 +2,8 @@
 /* UC, and UD with its address handles and multicast. */
 #include <arpa/inet.h>
 #include <sched.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "../scenario.h"
 
@@ -28,23 +30,61 @@ SCENARIO(lossless, uc_messages)
 }
 
 /* Far more than a socket or a ring holds. */
+#define FLOOD_MESSAGES 128
+#define FLOOD_LENGTH   (256 * KIB)
+
+static struct lane prepare_flood(struct endpoint *self)
+{
+	struct lane lane = lane_open(self, FLOOD_LENGTH, &uc);
+
+	for (int i = 0; !self->initiator && i < FLOOD_MESSAGES; i++)
+		lane_offer(&lane, FLOOD_LENGTH);
+	barrier(self);
+	return lane;
+}
+
+static void post_flood(struct lane *lane)
+{
+	for (int i = 0; i < FLOOD_MESSAGES; i++)
+		lane_post(lane, IBV_WR_SEND, FLOOD_LENGTH);
+}
+
+static void finish_flood(struct lane *lane)
+{
+	struct connection *connection = lane->connection;
+
+	while (connection->receives.completed < connection->receives.posted)
+		check_equal(expect_receive(connection, IBV_WC_SUCCESS).byte_len, FLOOD_LENGTH);
+	expect_all_sends(connection, IBV_WC_SUCCESS);
+	lane_close(lane);
+}
+
 SCENARIO(lossless, uc_flood)
 {
-	const size_t length = 256 * KIB, count = 128;
-	struct lane lane = lane_open(self, length, &uc);
+	struct lane lane = prepare_flood(self);
 
-	for (size_t i = 0; !self->initiator && i < count; i++)
-		lane_offer(&lane, length);
-	barrier(self);
-	for (size_t i = 0; i < count; i++) {
-		if (self->initiator)
-			lane_post(&lane, IBV_WR_SEND, length);
-		else
-			check_equal(expect_receive(lane.connection, IBV_WC_SUCCESS).byte_len,
-				    length);
+	if (self->initiator)
+		post_flood(&lane);
+	finish_flood(&lane);
+}
+
+/* Time in which nothing was sent does not count against a receiver that is then slow to wake. */
+SCENARIO(single, uc_flood_after_idling)
+{
+	const int beyond_patience_usec = 300000;
+	struct lane lane = prepare_flood(self);
+	pid_t peer = getpid();
+
+	exchange(self, &peer, &peer, sizeof(peer));
+	if (self->initiator) {
+		check(!kill(peer, SIGSTOP));
+		usleep(beyond_patience_usec);
+		post_flood(&lane);
+		check_empty(lane.connection->receives.cq);
+		check(!kill(peer, SIGCONT));
 	}
-	expect_all_sends(lane.connection, IBV_WC_SUCCESS);
-	lane_close(&lane);
+	barrier(self);
+	finish_flood(&lane);
 }
 
 static void await_byte(const uint8_t *byte)

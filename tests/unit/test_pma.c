@@ -236,6 +236,21 @@ TEST(sysfs_sees_no_clear_and_remote_clears_can_be_refused)
 	assert_int_equal(mad_get_field(reply, DATA, IB_PC_RCV_BYTES_F), 100);
 }
 
+TEST(a_harvested_port_among_others_offers_only_what_it_has)
+{
+	restart(0);
+	pma.is_harvested = true;
+	pma.has_siblings = true;
+	prepare(GET, 0x01, 0);
+	assert_int_equal(ask(STP_PMA_LOCAL), 0);
+	assert_int_equal(mad_get_field(reply, DATA, IB_CPI_CAPMASK_F), 0x9400);
+	prepare(GET, 0x15, 0);
+	assert_int_equal(ask(STP_PMA_LOCAL), 0x0c);
+	check_against_model(GET, 0x12, 0);
+	mad_set_field(request, DATA, IB_PC_PORT_SELECT_F, 0xff);
+	assert_int_equal(ask(STP_PMA_LOCAL), 0x1c);
+}
+
 TEST(bad_requests_get_their_status_and_clear_nothing)
 {
 	static const struct {
@@ -286,6 +301,7 @@ int main(void)
 			a_full_field_stays_full_when_the_total_comes_round_to_its_baseline),
 		cmocka_unit_test(a_step_back_is_not_a_wrap),
 		cmocka_unit_test(sysfs_sees_no_clear_and_remote_clears_can_be_refused),
+		cmocka_unit_test(a_harvested_port_among_others_offers_only_what_it_has),
 		cmocka_unit_test(bad_requests_get_their_status_and_clear_nothing),
 		cmocka_unit_test(only_whole_requests_of_the_class_are_answered),
 	};

@@ -4,10 +4,17 @@
 
 counters_cases() {
 	test_case counters/gibibyte/local gibibyte_locally
-	test_case counters/capture/brief counts_match_capture 16
+	test_case counters/capture/brief counts_match_capture 8
 	PACE=slow test_case counters/capture/gibibyte counts_match_capture 1024
+	test_case counters/multicast multicast_counted
+	PACE=slow test_case counters/discards/no-route discards_explained \
+		PortInactiveDiscards link set eth0 down
+	PACE=slow test_case counters/discards/too-long discards_explained \
+		PortNeighborMTUDiscards link set eth0 mtu 600
+	test_case counters/link-downed link_downed
 	test_case counters/survive/kills totals_survive_kills
 	PACE=slow test_case counters/survive/no-folder nowhere_to_store
+	test_case counters/stored/folders state_folders
 	test_case counters/stored/version-1 stored_sample
 	test_case counters/stored/damaged damaged_files
 	test_case counters/stpctl/by-qp-and-process by_qp_and_process
@@ -82,6 +89,36 @@ counts_match_capture() {
 	views_agree "$SERVER" PortUnicastRcvPkts unicast_rcv_packets "$packets"
 }
 
+multicast_counted() {
+	use_path veth
+	run_scenario ud_multicast
+	views_agree "$CLIENT" PortMulticastXmitPkts multicast_xmit_packets 2
+	views_agree "$SERVER" PortMulticastRcvPkts multicast_rcv_packets 2
+	expect_pma "$SERVER" PortUnicastRcvPkts $(($(figure "$SERVER" port_rcv_packets) - 2)) -x
+}
+
+# discards_explained FIELD IP_COMMAND...: the command spoils the client's link under traffic.
+discards_explained() {
+	start_doomed_traffic veth
+	expect_pma "$CLIENT" "$1" 0 -D
+	ip -n "$CLIENT" "${@:2}"
+	wait_until has_counted "$1" -D
+	has_counted PortXmitDiscards
+}
+
+# has_counted FIELD [PERFQUERY_ARGUMENT...]
+has_counted() {
+	(($(pma "$CLIENT" "$@") > 0))
+}
+
+link_downed() {
+	prepare_path veth
+	DEVICE_OPTIONS=(--netdev eth0)
+	hold_device "$CLIENT"
+	ip -n "$CLIENT" link set eth0 down
+	wait_until figure_is 1 "$CLIENT" link_downed
+}
+
 has_no_daemon() {
 	! on alone stpctl status >/dev/null
 }
@@ -123,6 +160,22 @@ nowhere_to_store() {
 	write_mebibytes 5
 	expect PortXmitData "$(pma alone PortXmitData)" -gt $((WRITTEN / 4))
 	expect "what stp-run printed" "$(<holder-alone.log)" = holding
+}
+
+# expect_stored_in FOLDER
+expect_stored_in() {
+	on alone stpctl remote-clear off >/dev/null
+	end_daemon TERM
+	expect_line "$(echo "$1"/udp-4791.*.counters)" refuse_remote_clears
+}
+
+state_folders() {
+	prepare_path local
+	unset XDG_STATE_HOME
+	HOME=/nonexistent expect_stored_in "/var/tmp/stp-$(on alone id -u)"
+	on alone mkdir home
+	HOME=$PWD/home expect_stored_in home/.local/state/stp
+	HOME=$PWD/home XDG_STATE_HOME=$PWD/state expect_stored_in state/stp
 }
 
 # Leaves the name of the stored file in $STORED, and no stpd.

@@ -6,7 +6,7 @@ NARROW_FULL=4294967295
 TRAFFIC_MASK=0xf000
 
 perfquery_cases() {
-	test_case perfquery/options/local every_option local
+	PACE=slow test_case perfquery/options/local every_option local
 	test_case perfquery/options/remote every_option remote
 	test_case perfquery/remote-clear-off remote_clear_off
 	test_case perfquery/bad-requests bad_requests

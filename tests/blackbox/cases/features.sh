@@ -3,13 +3,13 @@
 # The verbs beyond plain RC. A case runs a whole suite of short scenarios on one path.
 
 features_cases() {
-	local path
+	local path pace
 
 	for path in "${ALL_PATHS[@]}"; do
-		test_case "features/reliable/$path" whole_suite reliable "$path"
-	done
-	for path in "${LOSSLESS_PATHS[@]}"; do
-		test_case "features/lossless/$path" whole_suite lossless "$path"
+		[[ $path =~ ^(veth-(ipv6|jumbo|crc)|lossy-plain)$ ]] && pace=slow || pace=quick
+		PACE=$pace test_case "features/reliable/$path" whole_suite reliable "$path"
+		[[ $path == lossy* ]] ||
+			PACE=$pace test_case "features/lossless/$path" whole_suite lossless "$path"
 	done
 	for path in local veth; do
 		test_case "features/single/$path" whole_suite single "$path"

@@ -10,10 +10,12 @@ CLIENT_PREFIX=()
 
 # is_serving PORT: a TCP port's number, or `cm` for any of rdma_cm's.
 is_serving() {
-	if [[ $1 == cm ]]; then
-		device_status "$SERVER" '.listeners[0]' >/dev/null
-	else
+	if [[ $1 != cm ]]; then
 		is_listening "$SERVER" tcp "$1"
+	elif [[ $SERVER == "$KERNEL_HOST" ]]; then
+		[[ $(rdma resource show cm_id) == *LISTEN* ]]
+	else
+		device_status "$SERVER" '.listeners[0]' >/dev/null
 	fi
 }
 

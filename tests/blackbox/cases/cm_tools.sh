@@ -10,8 +10,8 @@ cm_tools_cases() {
 			test_case "cm/$tool/$path" "cm_$tool" "$path"
 		done
 		PACE=slow test_case "cm/mckey/$path" cm_mckey "$path"
-		test_case "cm/ib_write_bw-R/$path" cm_perftest "$path" ib_write_bw
-		for tool in ib_{read,send}_bw ib_{write,read,send}_lat; do
+		test_case "cm/ib_send_bw-R/$path" cm_perftest "$path" ib_send_bw
+		for tool in ib_{write,read}_bw ib_{write,read,send}_lat; do
 			PACE=slow test_case "cm/$tool-R/$path" cm_perftest "$path" "$tool"
 		done
 	done
@@ -20,34 +20,6 @@ cm_tools_cases() {
 	test_case cm/rping/link-local cm_rping_link_local
 	test_case cm/rping/port-taken cm_rping_port_taken
 	PACE=slow LIMIT=120 test_case cm/rping/lossy cm_rping_lossy
-}
-
-server_address() {
-	if [[ $PATH_NAME == *-ipv6 ]]; then
-		echo "${IPV6_OF[$SERVER]}"
-	else
-		echo "${IPV4_OF[$SERVER]}"
-	fi
-}
-
-# serve_cm COMMAND...: starts the job `server`, and waits until it listens.
-serve_cm() {
-	start server with_device "$SERVER" "$@"
-	await server is_serving cm
-}
-
-# run_client COMMAND...
-run_client() {
-	start client with_device "$CLIENT" "$@"
-	finish client
-}
-
-# ping_over_cm SERVER_ADDRESS DESTINATION COUNT
-ping_over_cm() {
-	serve_cm rping -s -a "$1" -C "$3" -S 4000 -V
-	run_client rping -c -a "$2" -C "$3" -S 4000 -V -v
-	finish server
-	expect "the count of pings" "$(grep -c '^ping data: rdma-ping-' client.log)" -eq "$3"
 }
 
 cm_rping() {
@@ -86,12 +58,6 @@ cm_rping_lossy() {
 		ping_over_cm "$(server_address)" "$(server_address)" 2
 	done
 	expect "the count of dropped packets" "$(packets_dropped)" -gt 0
-}
-
-# run_cm_example COMMAND...: for those whose server takes -b and whose client takes -s.
-run_cm_example() {
-	serve_cm "$@" -b "$(server_address)"
-	run_client "$@" -s "$(server_address)"
 }
 
 cm_ucmatose() {

@@ -256,6 +256,19 @@ TEST(a_channel_need_not_block)
 	assert_fails(rdma_get_cm_event(passive, &event), EAGAIN);
 }
 
+/* librdmacm leaks the event that a cancelled thread was waiting for. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:rdma_get_cm_event";
+}
+
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+	return "print_suppressions=0";
+}
+
 static void *wait_for_ever(void *channel)
 {
 	next_event(channel);
@@ -381,6 +394,40 @@ TEST(the_udp_space_resolves_a_datagram_qp)
 	assert_true(notice.event.param.ud.ah_attr.is_global);
 }
 
+TEST(the_ipoib_space_resolves_one_too)
+{
+	end_pair();
+	start_pair(RDMA_PS_IPOIB);
+	take_request(NULL);
+	MUST(rdma_accept(server, NULL));
+	assert_int_equal(await_event(active, RDMA_CM_EVENT_ESTABLISHED).event.param.ud.qp_num,
+			 server->qp->qp_num);
+}
+
+/* rdma_create_ep() is the only way to name a QP type, and its IDs start synchronous. */
+TEST(the_ib_space_connects_uc_qps)
+{
+	struct rdma_addrinfo ends = {
+		.ai_flags = RAI_PASSIVE,
+		.ai_qp_type = IBV_QPT_UC,
+		.ai_port_space = RDMA_PS_IB,
+		.ai_src_addr = HERE,
+	};
+
+	end_pair();
+	MUST(rdma_create_ep(&listener, &ends, NULL, NULL) || rdma_listen(listener, 0));
+	ends.ai_flags = 0;
+	ends.ai_dst_addr = ends.ai_src_addr;
+	ends.ai_src_addr = NULL;
+	MUST(rdma_create_ep(&client, &ends, NULL, NULL));
+	MUST(rdma_migrate_id(listener, passive) || rdma_migrate_id(client, active));
+	add_qp(client);
+	establish();
+	assert_int_equal(server->qp->qp_type, IBV_QPT_UC);
+	assert_int_equal(query(server).dest_qp_num, client->qp->qp_num);
+	assert_int_equal(query(client).qp_state, IBV_QPS_RTS);
+}
+
 TEST(an_unserved_udp_port_is_unreachable)
 {
 	end_pair();
@@ -435,6 +482,8 @@ int main(void)
 		WITH_PAIR(a_port_may_be_shared_until_somebody_listens),
 		WITH_PAIR(a_listener_hears_only_its_own_addresses),
 		WITH_PAIR(the_udp_space_resolves_a_datagram_qp),
+		WITH_PAIR(the_ipoib_space_resolves_one_too),
+		WITH_PAIR(the_ib_space_connects_uc_qps),
 		WITH_PAIR(an_unserved_udp_port_is_unreachable),
 		WITH_PAIR(leaving_a_group_withdraws_its_event),
 		WITH_PAIR(steps_out_of_order_are_refused),

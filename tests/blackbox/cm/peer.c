@@ -59,6 +59,14 @@ static void ignore(struct sockaddr *address, int backlog)
 	pause_for_harness();
 }
 
+static void hang_up(struct rdma_cm_id *id)
+{
+	struct rdma_event_channel *channel = id->channel;
+
+	drop_id(id);
+	rdma_destroy_event_channel(channel);
+}
+
 /* Returns NULL after an event that says that it failed. */
 static struct rdma_cm_id *try_to_connect(struct sockaddr *address, int timeout_ms)
 {
@@ -76,8 +84,7 @@ static struct rdma_cm_id *try_to_connect(struct sockaddr *address, int timeout_m
 		if (!show_event(channel).event.status)
 			return id;
 	}
-	drop_id(id);
-	rdma_destroy_event_channel(channel);
+	hang_up(id);
 	return NULL;
 }
 
@@ -89,7 +96,7 @@ static void connect_and_wait(struct sockaddr *address, int timeout_ms)
 		return;
 	printf("paused %d\n", getpid());
 	show_event(id->channel);
-	drop_id(id);
+	hang_up(id);
 }
 
 static void connect_and_probe(struct sockaddr *address, int timeout_ms)
@@ -99,7 +106,7 @@ static void connect_and_probe(struct sockaddr *address, int timeout_ms)
 	MUST(!id);
 	pause_for_harness();
 	puts(ibv_wc_status_str(probe_peer(id)));
-	drop_id(id);
+	hang_up(id);
 }
 
 /* A barrier is a pipe: it opens when every process has closed its writing end. */

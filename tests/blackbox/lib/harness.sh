@@ -9,6 +9,7 @@
 . "$SOURCE_DIR/scripts/lib/device.sh"
 . "$SOURCE_DIR/scripts/lib/pairs.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/checks.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/cm.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/figures.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/links.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/paths.sh"

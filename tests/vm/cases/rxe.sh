@@ -8,6 +8,7 @@ rxe_cases() {
 	for path in veth veth-ipv6; do
 		LIMIT=300 test_case "rxe/scenarios/$path" rxe_scenarios "$path"
 		LIMIT=300 test_case "rxe/pingpong/$path" rxe_pingpongs "$path"
+		LIMIT=300 test_case "rxe/rdma_cm/$path" rxe_rdma_cm "$path"
 	done
 }
 
@@ -85,5 +86,21 @@ rxe_pingpongs() {
 	both_ways pingpong ibv_rc_pingpong 16384
 	both_ways pingpong ibv_uc_pingpong 16384
 	both_ways pingpong ibv_ud_pingpong 1000
+	expect_plain_and_clean
+}
+
+connect_in_each_way() {
+	ping_over_cm "$(server_address)" "$(server_address)" 5
+	run_cm_example udaddy
+	finish server
+	start client with_device "$CLIENT" rping -c -a "$(server_address)" -p 7999
+	finish client 255
+	expect_line client.log 'RDMA_CM_EVENT_REJECTED, error 8$'
+}
+
+rxe_rdma_cm() {
+	use_rxe "$1"
+	both_ways connect_in_each_way
+	expect_counter cm_connections -eq 2
 	expect_plain_and_clean
 }

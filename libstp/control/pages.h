@@ -49,7 +49,7 @@ struct stp_qp_entry {
 	struct stp_qp_counters counters;
 };
 
-/* A context writes it; stpd and local peers read it. Peers also write `attention`. */
+/* A context writes it; stpd and local peers read it. */
 struct stp_context_page {
 	/* Robust, and held by the progress thread: the kernel marks it at exit and at exec. */
 	pthread_mutex_t alive;
@@ -59,6 +59,7 @@ struct stp_context_page {
 	u64 nonce;
 
 	u32 attention STP_CACHE_ALIGNED;
+	u32 naps; /* grows before each time that `attention` becomes ASLEEP */
 
 	u32 num_qps STP_CACHE_ALIGNED;
 	u32 num_cqs;

@@ -56,12 +56,17 @@ void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u
 	}
 }
 
-/* Serves a link's waiting QPs in turn, until one finds no room at all. */
+/*
+ * Serves a link's waiting QPs in turn, until one finds no room at all. A datagram may turn its QP
+ * to another link, so once the last has run this link may be gone.
+ */
 static void resume_link(struct stp_engine *engine, struct stp_link *link)
 {
-	struct stp_qp *qp;
+	for (bool is_last = false; !is_last;) {
+		struct stp_qp *qp =
+			stp_container_of(link->blocked_qps.next, struct stp_qp, blocked_node);
 
-	while ((qp = stp_list_first(&link->blocked_qps, struct stp_qp, blocked_node))) {
+		is_last = qp->blocked_node.next == &link->blocked_qps;
 		stp_events_transmit(qp);
 		if (engine->tx.blocked && stp_list_linked(&qp->blocked_node))
 			return;

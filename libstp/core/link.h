@@ -49,7 +49,7 @@ struct stp_link {
 	u32 max_payload;
 	u32 max_reference; /* the same for a payload by reference, or zero if there are none */
 	u32 threshold;	   /* messages this long go by reference or by scheduled transfer */
-	u64 drained_at;	   /* when the host last saw it make room */
+	u64 drained_at;	   /* when the host last saw it have or make room */
 	bool is_gone;	   /* its peer has left, so a datagram must find its way afresh */
 
 	struct stp_list blocked_qps;

@@ -159,6 +159,11 @@ void stp_qp_reset(struct stp_qp *qp)
 {
 	settle_debts(qp);
 	stp_host_revoke(qp->engine, qp, 0);
+	if (qp->shares_rq) {
+		/* The provider discards these completions, but needs them to free their places. */
+		stp_scheduled_flush(qp);
+		stp_receive_abandon(qp, STP_WC_WR_FLUSH_ERR);
+	}
 	stp_scheduled_destroy(qp);
 	stp_responder_reset(qp);
 	stp_qp_set_route(qp, NULL);
@@ -216,6 +221,7 @@ void stp_qp_fail_send(struct stp_qp *qp, enum stp_status status)
 	}
 	stp_qp_set_state(qp, STP_QP_SQE);
 	stp_sq_flush(qp);
+	stp_requester_skip_to(qp, qp->requester.end_psn);
 }
 
 void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, bool solicited)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -26,12 +27,17 @@ static void close_fd(int *fd)
 	*fd = -1;
 }
 
-void stp_context_disconnect(struct stp_context *context)
+void stp_context_close_channels(struct stp_context *context)
 {
 	close_fd(&context->control);
 	close_fd(&context->notices);
 	context->peers.control = -1;
 	stp_receiver_close(&context->receiver);
+}
+
+void stp_context_disconnect(struct stp_context *context)
+{
+	stp_context_close_channels(context);
 	stp_groups_free(context);
 }
 
@@ -158,10 +164,13 @@ static int join_daemon(struct stp_context *context)
 
 static struct stp_context *allocate(void)
 {
-	struct stp_context *context = calloc(1, sizeof(*context));
+	/* On pages of its own, which no registered buffer can keep from the child of a fork. */
+	size_t page = getpagesize(), size = (sizeof(struct stp_context) / page + 1) * page;
+	struct stp_context *context = aligned_alloc(page, size);
 
 	if (!context)
 		return NULL;
+	memset(context, 0, size);
 	context->device.ops = &stp_user_ops;
 	context->control = -1;
 	context->notices = -1;

@@ -79,11 +79,14 @@ static inline struct stp_context *stp_context_of_engine(struct stp_engine *engin
 /* Its objects must be gone. */
 void stp_context_close(struct stp_context *context);
 
-/* Closes every descriptor through which the context can be reached. */
+/* Closes its sockets to stpd and its member of the UDP group. */
+void stp_context_close_channels(struct stp_context *context);
+
+/* The same, and leaves its multicast groups. */
 void stp_context_disconnect(struct stp_context *context);
 
-/* Handles what stpd has sent. */
-void stp_context_take_notices(struct stp_context *context);
+/* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
+bool stp_context_take_notices(struct stp_context *context);
 
 /* Catches up with the port page, raising events for what has changed. */
 void stp_context_follow_port(struct stp_context *context);

@@ -47,8 +47,30 @@ static bool is_waiting_on(struct stp_context *context, int fd)
 
 static void post(struct stp_context *context, const struct event *event)
 {
-	if (is_waiting_on(context, event->fd) || !try_send(event))
-		keep(&context->late_events, event);
+	bool was_full = is_waiting_on(context, event->fd);
+
+	if (!was_full && try_send(event))
+		return;
+	keep(&context->late_events, event);
+	/* The progress thread waits for the file to have room. */
+	if (!was_full)
+		stp_doorbell_ring(context->doorbell);
+}
+
+unsigned int stp_events_full_files(const struct stp_context *context, int *fds, unsigned int most)
+{
+	const struct event *event;
+	unsigned int count = 0;
+
+	stp_list_for_each(event, &context->late_events, node) {
+		unsigned int i = 0;
+
+		while (i < count && fds[i] != event->fd)
+			i++;
+		if (i == count && count < most)
+			fds[count++] = event->fd;
+	}
+	return count;
 }
 
 void stp_events_retry(struct stp_context *context)
@@ -131,4 +153,6 @@ void stp_events_withdraw(struct stp_context *context, struct stp_object *object)
 		free(event);
 	}
 	stp_events_retry(context);
+	if (!stp_list_empty(&context->late_events))
+		stp_doorbell_ring(context->doorbell);
 }

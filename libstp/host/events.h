@@ -32,6 +32,9 @@ struct stp_object {
 	struct stp_event_counts sent;
 };
 
+/* Lists the files for which events are waiting, `most` at most. Returns their number. */
+unsigned int stp_events_full_files(const struct stp_context *context, int *fds, unsigned int most);
+
 /* Tries again to send the events for which a file had no room. */
 void stp_events_retry(struct stp_context *context);
 

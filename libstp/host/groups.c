@@ -10,6 +10,7 @@
 
 #include "libstp/core/multicast.h"
 #include "libstp/udp/address.h"
+#include "libstp/os/private_fds.h"
 
 struct membership {
 	struct stp_list node;
@@ -69,7 +70,7 @@ static int add_membership(struct stp_context *context, const struct stp_gid *gid
 	membership = malloc(sizeof(*membership));
 	if (!membership)
 		return stp_close_failed(fd);
-	*membership = (struct membership){ .gid = *gid, .fd = fd };
+	*membership = (struct membership){ .gid = *gid, .fd = stp_private_fd(fd) };
 	stp_list_append(&context->groups, &membership->node);
 	stp_listener_take_multicast(context->receiver.fd, true);
 	return 0;
@@ -91,7 +92,7 @@ int stp_groups_attach(struct stp_context *context, struct stp_qp *qp, const stru
 static void leave(struct membership *membership)
 {
 	stp_list_remove(&membership->node);
-	close(membership->fd);
+	stp_private_fd_close(membership->fd);
 	free(membership);
 }
 

@@ -61,20 +61,22 @@ static void take_hello(struct stp_context *context, const struct stp_notice *not
 		stp_engine_receive_hello(&context->engine, &origin, notice->mad);
 }
 
-static void take(struct stp_context *context, const struct stp_notice *notice,
+/* Returns false if it should be tried again later. */
+static bool take(struct stp_context *context, const struct stp_notice *notice,
 		 const struct stp_fds *fds)
 {
 	if (notice->type == STP_NOTICE_MAD) {
 		take_hello(context, notice);
-		return;
+		return true;
 	}
 	memset(context->owners, 0, sizeof(context->owners));
 	if (notice->type == STP_NOTICE_INBOX)
-		stp_peers_add_inbox(&context->peers, notice->peer, fds);
-	else if (notice->type == STP_NOTICE_PEER_GONE)
+		return stp_peers_add_inbox(&context->peers, notice->peer, fds);
+	if (notice->type == STP_NOTICE_PEER_GONE)
 		stp_peers_remove(&context->peers, notice->peer);
 	else if (notice->type == STP_NOTICE_PORT)
 		stp_context_follow_port(context);
+	return true;
 }
 
 static void lose_daemon(struct stp_context *context)
@@ -85,23 +87,24 @@ static void lose_daemon(struct stp_context *context)
 	raise_event(context, STP_EVENT_DEVICE_FATAL);
 }
 
-void stp_context_take_notices(struct stp_context *context)
+/* A channel is offered only once, so its notice stays queued until we have the means to take it. */
+bool stp_context_take_notices(struct stp_context *context)
 {
 	while (context->notices >= 0) {
 		struct stp_notice notice;
 		struct stp_fds fds;
 		ssize_t size = stp_receive_with_fds(context->notices, &notice, sizeof(notice), &fds,
-						    MSG_DONTWAIT);
+						    MSG_DONTWAIT | MSG_PEEK);
+		bool postponed = size == -EMFILE || size == -ENOMEM ||
+				 (size == sizeof(notice) && !take(context, &notice, &fds));
 
-		if (size == -EAGAIN)
-			return;
-		if (size == sizeof(notice))
-			take(context, &notice, &fds);
-		else if (size > 0 || size == -EMFILE || size == -EMSGSIZE)
-			stp_count(&context->engine, STP_CTR_RING_FAULTS, 1);
+		stp_fds_close(&fds);
+		if (size == -EAGAIN || postponed)
+			return !postponed;
+		if (size > 0 || size == -EMSGSIZE)
+			recv(context->notices, NULL, 0, MSG_DONTWAIT);
 		else
 			lose_daemon(context);
-		if (size > 0)
-			stp_fds_close(&fds);
 	}
+	return true;
 }

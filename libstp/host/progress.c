@@ -43,8 +43,6 @@ bool stp_step(struct stp_context *context, bool with_socket)
 		stp_engine_set_time(engine, stp_now());
 		stp_engine_run_timers(engine);
 	}
-	if (unlikely(!stp_list_empty(&context->late_events)))
-		stp_events_retry(context);
 	return local || remote;
 }
 

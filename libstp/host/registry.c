@@ -5,6 +5,7 @@
 #include "context.h"
 #include "libstp/os/clock.h"
 #include "regions.h"
+#include "libstp/os/private_fds.h"
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stp_list contexts = { &contexts, &contexts };
@@ -27,15 +28,13 @@ static void after_fork_in_parent(void)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-/* The child must not keep the parent's context, or its ports, alive. */
+/* The child must not keep the parent's context or its ports alive, and must not touch the heap. */
 static void disown(struct stp_context *context)
 {
 	context->is_inherited = true;
-	stp_context_disconnect(context);
+	stp_context_close_channels(context);
 	close(context->doorbell);
 	stp_regions_refund_all(context);
-	stp_peers_free(&context->peers);
-	stp_sender_free(&context->sender);
 	pthread_mutex_unlock(&context->lock);
 }
 
@@ -44,6 +43,7 @@ static void after_fork_in_child(void)
 	struct stp_context *context;
 
 	stp_forget_own_thread();
+	stp_private_fds_close_all();
 	stp_list_for_each(context, &contexts, node)
 		disown(context);
 	stp_list_init(&contexts);

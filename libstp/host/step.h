@@ -22,8 +22,7 @@ static inline u64 stp_next_need(const struct stp_context *context)
 {
 	const struct stp_engine *engine = &context->engine;
 
-	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine) ||
-	    !stp_list_empty(&context->late_events))
+	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
 		return engine->now;
 	return stp_engine_deadline(engine);
 }

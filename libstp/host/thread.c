@@ -19,49 +19,106 @@
 /* How soon to try a full link again. */
 #define BLOCKED_DELAY (200 * STP_USEC)
 
+/* How soon to try again a notice for which there was no descriptor or no memory. */
+#define NOTICE_DELAY (10 * STP_MSEC)
+
+#define MAX_FULL_FILES 8
+
+enum {
+	DOORBELL,
+	NOTICES,
+	SOCKET,
+	FIRST_FULL_FILE
+};
+
 struct watch {
 	struct stp_context *context;
 	u32 polls; /* the program's counts when the thread last went to sleep */
 	u32 calls;
+	u64 polled_at;	/* while standing by: when `polls` was last seen to change */
 	u64 quiet_from; /* the program counts as asleep from then on, unless it calls again */
+	u64 notices_at; /* when to read notices unprompted, or STP_NEVER */
 	bool stood_by;
-	bool has_notices;
+	struct pollfd files[FIRST_FULL_FILE + MAX_FULL_FILES];
+	unsigned int num_files;
 };
 
-/* Waits for the doorbell, for stpd and perhaps for a datagram. Returns false on a timeout. */
-static bool wait_for(struct watch *watch, int socket, u64 delay)
+static void choose_files(struct watch *watch, int socket)
 {
-	struct stp_context *context = watch->context;
+	const struct stp_context *context = watch->context;
+	int notices = watch->notices_at == STP_NEVER ? context->notices : -1;
+	int full[MAX_FULL_FILES];
+	unsigned int num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
+
+	watch->files[DOORBELL] = (struct pollfd){ .fd = context->doorbell, .events = POLLIN };
+	watch->files[NOTICES] = (struct pollfd){ .fd = notices, .events = POLLIN };
+	watch->files[SOCKET] = (struct pollfd){ .fd = socket, .events = POLLIN };
+	for (unsigned int i = 0; i < num_full; i++)
+		watch->files[FIRST_FULL_FILE + i] =
+			(struct pollfd){ .fd = full[i], .events = POLLOUT };
+	watch->num_files = FIRST_FULL_FILE + num_full;
+}
+
+/* Runs without the lock. Returns false on a timeout. */
+static bool wait_for_files(struct watch *watch, u64 delay)
+{
 	struct timespec timeout = { (time_t)(delay / STP_SEC), (long)(delay % STP_SEC) };
-	struct pollfd files[] = {
-		{ .fd = context->doorbell, .events = POLLIN },
-		{ .fd = context->notices, .events = POLLIN },
-		{ .fd = socket, .events = POLLIN },
-	};
-	int ready = ppoll(files, STP_ARRAY_SIZE(files), delay == STP_NEVER ? NULL : &timeout, NULL);
+	int ready =
+		ppoll(watch->files, watch->num_files, delay == STP_NEVER ? NULL : &timeout, NULL);
 	u64 rings;
 
-	if (files[0].revents && read(context->doorbell, &rings, sizeof(rings)) < 0 &&
-	    errno != EAGAIN)
+	if (watch->files[DOORBELL].revents &&
+	    read(watch->context->doorbell, &rings, sizeof(rings)) < 0 && errno != EAGAIN)
 		usleep(STP_TICK / STP_USEC); /* the program has closed our descriptor */
-	watch->has_notices = files[1].revents;
 	return ready;
+}
+
+static void take_notices(struct watch *watch)
+{
+	struct stp_context *context = watch->context;
+
+	watch->notices_at =
+		stp_context_take_notices(context) ? STP_NEVER : context->engine.now + NOTICE_DELAY;
+}
+
+static void serve_files(struct watch *watch)
+{
+	bool has_room = false;
+
+	if (watch->files[NOTICES].revents || watch->notices_at <= watch->context->engine.now)
+		take_notices(watch);
+	for (unsigned int i = FIRST_FULL_FILE; i < watch->num_files; i++)
+		has_room |= watch->files[i].revents;
+	if (has_room)
+		stp_events_retry(watch->context);
+	watch->files[NOTICES].revents = 0;
+	watch->num_files = 0;
+}
+
+static bool program_still_polls(struct watch *watch)
+{
+	u32 polls = stp_read_once(&watch->context->progress.polls);
+	u64 now = stp_now();
+
+	if (polls != watch->polls || !watch->stood_by)
+		watch->polled_at = now;
+	watch->polls = polls;
+	watch->stood_by = true;
+	return now - watch->polled_at < STP_TICK;
 }
 
 static void stand_by(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
-	bool woken;
 
-	watch->stood_by = true;
+	choose_files(watch, -1);
 	pthread_mutex_unlock(&context->lock);
-	do {
-		watch->polls = stp_read_once(&progress->polls);
-		woken = wait_for(watch, -1, STP_TICK);
-	} while (!woken && stp_read_once(&progress->polls) != watch->polls);
+	while (program_still_polls(watch) && !wait_for_files(watch, STP_TICK) &&
+	       watch->notices_at == STP_NEVER)
+		;
 	pthread_mutex_lock(&context->lock);
-	if (woken || !progress->standing_by || progress->polls != watch->polls)
+	if (!progress->standing_by || program_still_polls(watch))
 		return;
 
 	stp_write_once(&progress->standing_by, false);
@@ -116,7 +173,8 @@ static void work(struct watch *watch)
 			return;
 		}
 		if (engine->now > next_notices) {
-			stp_context_take_notices(context);
+			take_notices(watch);
+			stp_events_retry(context);
 			next_notices = engine->now + STP_TICK;
 		}
 		let_program_in(context);
@@ -127,13 +185,12 @@ static u64 choose_wake_time(const struct watch *watch)
 {
 	const struct stp_context *context = watch->context;
 	const struct stp_engine *engine = &context->engine;
-	u64 when = stp_engine_deadline(engine);
+	u64 when = stp_min(stp_engine_deadline(engine), watch->notices_at);
 
 	if (stp_engine_is_blocked(engine))
 		when = stp_min(when, engine->now + BLOCKED_DELAY);
 	/* While the program is active, a regular look saves it from waking us for each deadline. */
-	if (watch->stood_by || context->progress.calls != watch->calls ||
-	    !stp_list_empty(&context->late_events))
+	if (watch->stood_by || context->progress.calls != watch->calls)
 		when = stp_min(when, engine->now + STP_TICK);
 	return stp_max(when, engine->now);
 }
@@ -143,9 +200,9 @@ static void watch_for_packets(struct watch *watch)
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
 	u64 when = choose_wake_time(watch), now = context->engine.now;
-	int socket = context->receiver.fd;
 
-	stp_write_once(&context->page->attention, STP_ATTENTION_ASLEEP);
+	stp_write_once(&context->page->naps, context->page->naps + 1);
+	stp_store_release(&context->page->attention, STP_ATTENTION_ASLEEP);
 	stp_full_barrier();
 	if (!stp_peers_have_mail(&context->peers)) {
 		progress->wake_at = when;
@@ -154,8 +211,9 @@ static void watch_for_packets(struct watch *watch)
 		watch->polls = progress->polls;
 		watch->calls = progress->calls;
 		watch->stood_by = false;
+		choose_files(watch, context->receiver.fd);
 		pthread_mutex_unlock(&context->lock);
-		wait_for(watch, socket, when == STP_NEVER ? when : when - now);
+		wait_for_files(watch, when == STP_NEVER ? when : when - now);
 		pthread_mutex_lock(&context->lock);
 		progress->wake_at = 0;
 	}
@@ -185,7 +243,7 @@ static void ask_to_be_prompt(void)
 static void *run(void *argument)
 {
 	struct stp_context *context = argument;
-	struct watch watch = { .context = context };
+	struct watch watch = { .context = context, .notices_at = STP_NEVER };
 
 	prctl(PR_SET_NAME, "stp-progress");
 	ask_to_be_prompt();
@@ -196,10 +254,7 @@ static void *run(void *argument)
 	pthread_mutex_lock(&context->lock);
 	while (!context->progress.stopping) {
 		stp_engine_set_time(&context->engine, stp_now());
-		if (watch.has_notices) {
-			watch.has_notices = false;
-			stp_context_take_notices(context);
-		}
+		serve_files(&watch);
 		work(&watch);
 		if (context->progress.standing_by)
 			stand_by(&watch);

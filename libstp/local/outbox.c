@@ -61,6 +61,8 @@ static struct stp_room room(struct stp_link *link)
 	if (stp_ring_room(&outbox->ring) < STP_TX_PACKETS ||
 	    arena_room(outbox) < 2 * STP_LOCAL_PAYLOAD || outbox->num_lent == STP_MAX_LOANS)
 		reclaim(outbox);
+	else
+		link->drained_at = outbox->engine->now;
 	decide_on_loans(outbox);
 	return (struct stp_room){ stp_ring_room(&outbox->ring), arena_room(outbox),
 				  STP_MAX_LOANS - outbox->num_lent };

@@ -127,19 +127,22 @@ static bool is_under_valgrind(void)
 	return preloaded && strstr(preloaded, "/vgpreload_core-");
 }
 
-void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
+bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
 {
 	struct stp_peer *peer =
 		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
 	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
 
 	if (!channel) {
-		stp_count(peers->engine, STP_CTR_RING_FAULTS, 1);
-		return;
+		bool is_shortage = fds->count == 3 && (errno == EMFILE || errno == ENOMEM);
+
+		stp_count(peers->engine, STP_CTR_RING_FAULTS, !is_shortage);
+		return !is_shortage;
 	}
 	stp_inbox_close(&peer->inbox);
 	stp_inbox_open(&peer->inbox, peers->engine, &peer->process, channel, id);
 	peer->inbox.copies_alone = id == peers->own_id || is_under_valgrind();
+	return true;
 }
 
 void stp_peers_remove(struct stp_peers *peers, u64 id)

@@ -33,8 +33,9 @@ void stp_peers_free(struct stp_peers *peers);
 int stp_peers_get_route(struct stp_peers *peers, u64 id, struct stp_route *route);
 void stp_peers_put_route(struct stp_route *route);
 
-/* Takes the channel, page and doorbell of an INBOX notice. Keeps no descriptor. */
-void stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds);
+/* Takes the channel, page and doorbell of an INBOX notice. Keeps no descriptor.
+ * Returns false if it ran short of descriptors or memory. */
+bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds);
 
 /* Delivers what the peer left behind, and lets it go. */
 void stp_peers_remove(struct stp_peers *peers, u64 id);

@@ -13,6 +13,7 @@
 
 #include "libstp/os/clock.h"
 #include "libstp/os/shm.h"
+#include "libstp/os/private_fds.h"
 
 #define SPIN_TIME  (100 * STP_USEC)
 #define BRIEF_TIME (5 * STP_MSEC)
@@ -83,14 +84,15 @@ static void probe(struct stp_process *process, const struct stp_context_page *ow
 int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
 		     int doorbell)
 {
-	*process = (struct stp_process){ .doorbell = fcntl(doorbell, F_DUPFD_CLOEXEC, 0) };
+	*process = (struct stp_process){ .doorbell = stp_private_fd(
+						 fcntl(doorbell, F_DUPFD_CLOEXEC, 0)) };
 	if (process->doorbell < 0)
 		return -errno;
-	process->page = stp_shm_map(page_fd, sizeof(*process->page), PROT_READ | PROT_WRITE);
+	process->page = stp_shm_map(page_fd, sizeof(*process->page), PROT_READ);
 	if (!process->page) {
 		int error = -errno;
 
-		close(process->doorbell);
+		stp_private_fd_close(process->doorbell);
 		return error;
 	}
 	probe(process, own);
@@ -99,8 +101,8 @@ int stp_process_open(struct stp_process *process, const struct stp_context_page 
 
 void stp_process_close(struct stp_process *process)
 {
-	munmap(process->page, sizeof(*process->page));
-	close(process->doorbell);
+	munmap((void *)process->page, sizeof(*process->page));
+	stp_private_fd_close(process->doorbell);
 }
 
 void stp_doorbell_ring(int doorbell)

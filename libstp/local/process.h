@@ -8,8 +8,9 @@
 #include "libstp/control/pages.h"
 
 struct stp_process {
-	struct stp_context_page *page;
+	const struct stp_context_page *page;
 	int doorbell;
+	u32 nap_ended; /* the latest for which we have rung */
 	/*
 	 * Its progress thread, or zero if we cannot reach its memory. Unlike the process's id,
 	 * this one stops naming anything when the process calls exec.
@@ -26,19 +27,21 @@ void stp_process_close(struct stp_process *process);
 void stp_doorbell_ring(int doorbell);
 
 /* Makes sure that it notices what has just been published. */
-static inline void stp_process_nudge(const struct stp_process *process)
+static inline void stp_process_nudge(struct stp_process *process)
 {
-	u32 *attention = &process->page->attention;
-	u32 asleep = STP_ATTENTION_ASLEEP;
+	const struct stp_context_page *page = process->page;
+	u32 nap;
 
 	/* A context that stops polling looks once more after a while, so this needs no fence. */
-	if (stp_read_once(attention) == STP_ATTENTION_POLLED)
+	if (stp_read_once(&page->attention) == STP_ATTENTION_POLLED)
 		return;
 	stp_full_barrier();
-	if (stp_read_once(attention) == asleep &&
-	    __atomic_compare_exchange_n(attention, &asleep, STP_ATTENTION_AWAKE, false,
-					__ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	if (stp_load_acquire(&page->attention) != STP_ATTENTION_ASLEEP)
+		return;
+	nap = stp_read_once(&page->naps);
+	if (nap != process->nap_ended)
 		stp_doorbell_ring(process->doorbell);
+	process->nap_ended = nap;
 }
 
 struct stp_iovecs {

@@ -5,7 +5,8 @@
 
 #include "socket_link.h"
 
-#define DEFAULT_THRESHOLD (32 * 1024)
+#define SOCKETS_BEFORE_SHARING 32
+#define DEFAULT_THRESHOLD      (32 * 1024)
 
 /* By then none of its packets is left to be merged with those of the port's next user. */
 #define FLOW_LINGER STP_SEC
@@ -48,20 +49,31 @@ static bool is_taken(const struct stp_list *bucket, const struct stp_socket_link
 	return false;
 }
 
+/*
+ * Packets that wait for a dead neighbour fill their socket's buffer, so flows share a socket only
+ * once there are many.
+ */
 static int choose_socket(struct stp_sender *sender, struct stp_udp_flow *flow)
 {
 	bool is_ipv4 = stp_gid_is_ipv4(&flow->destination);
 	struct stp_list *bucket = stp_sender_bucket(sender, &flow->destination);
+	struct stp_socket_link *socket, *best = NULL;
+	u32 count = 0;
 	int error;
 
-	stp_list_for_each(flow->socket, &sender->sockets, node)
-		if (flow->socket->is_ipv4 == is_ipv4 &&
-		    !is_taken(bucket, flow->socket, &flow->destination))
-			return 0;
+	stp_list_for_each(socket, &sender->sockets, node) {
+		count++;
+		if (socket->is_ipv4 == is_ipv4 && (!best || socket->flows < best->flows) &&
+		    !is_taken(bucket, socket, &flow->destination))
+			best = socket;
+	}
+	flow->socket = best;
+	if (best && (!best->flows || count >= SOCKETS_BEFORE_SHARING))
+		return 0;
 	error = stp_socket_link_open(sender, is_ipv4, &flow->socket);
 	if (!error)
 		stp_list_append(&sender->sockets, &flow->socket->node);
-	return error;
+	return best ? 0 : error;
 }
 
 /* Also sweeps away the bucket's flows that have lingered long enough. */
@@ -74,6 +86,7 @@ static struct stp_udp_flow *find_flow(struct stp_sender *sender, const struct st
 		    stp_gid_equal(&flow->destination, &wanted->destination))
 			return flow;
 		if (!flow->users && sender->engine->now - flow->idle_since > FLOW_LINGER) {
+			flow->socket->flows--;
 			stp_list_remove(&flow->node);
 			free(flow);
 		}
@@ -99,6 +112,7 @@ int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex, stru
 		if (!flow)
 			return -ENOMEM;
 		*flow = wanted;
+		flow->socket->flows++;
 		stp_list_append(stp_sender_bucket(sender, &flow->destination), &flow->node);
 	}
 	flow->users++;

@@ -15,6 +15,7 @@
 #include "address.h"
 #include "libstp/core/multicast.h"
 #include "libstp/os/spans.h"
+#include "libstp/os/private_fds.h"
 
 /* What the kernel charges a socket for a datagram, beyond its bytes. */
 #define DATAGRAM_OVERHEAD 1024
@@ -35,8 +36,9 @@ static struct stp_room room(struct stp_link *link)
 	struct stp_socket_link *socket = stp_container_of(link, struct stp_socket_link, link);
 	int queued;
 
-	if (socket->credit < STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD &&
-	    !ioctl(socket->fd, SIOCOUTQ, &queued)) {
+	if (socket->credit >= STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD) {
+		link->drained_at = socket->sender->engine->now;
+	} else if (!ioctl(socket->fd, SIOCOUTQ, &queued)) {
 		if (!queued || (u32)queued < socket->queued)
 			link->drained_at = socket->sender->engine->now;
 		socket->queued = queued;
@@ -275,7 +277,8 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 	link->link.threshold = sender->threshold;
 	link->sender = sender;
 	link->is_ipv4 = is_ipv4;
-	link->fd = socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	link->fd =
+		stp_private_fd(socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
 	error = link->fd < 0 ? -errno : configure(link);
 	if (error)
 		stp_socket_link_close(link);
@@ -286,7 +289,6 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 
 void stp_socket_link_close(struct stp_socket_link *socket)
 {
-	if (socket->fd >= 0)
-		close(socket->fd);
+	stp_private_fd_close(socket->fd);
 	free(socket);
 }

@@ -14,6 +14,7 @@ struct stp_socket_link {
 	bool is_ipv4;
 	bool can_segment;
 	u16 port;
+	u32 flows;
 	u32 buffer_size;
 	u32 queued; /* as last seen */
 	u32 credit; /* bytes that can surely be sent before the queue need be looked at again */

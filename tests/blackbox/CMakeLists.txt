@@ -25,6 +25,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/receives.c
   verbs/scenarios/regions.c
   verbs/scenarios/shared_receives.c
+  verbs/scenarios/shortages.c
   verbs/scenarios/signals.c
   verbs/scenarios/states.c
   verbs/scenarios/stopped_peer.c

@@ -165,6 +165,7 @@ static bool add_reply(struct stp_qp *qp, struct stp_replies *replies)
 			stp_responder_fault(qp, psn);
 		finished = true;
 	}
+	qp->responder.has_lent |= piece.form == STP_PAYLOAD_REFERENCE;
 	entry->sent += piece.length;
 	if (finished) {
 		replies->first++;

@@ -12,15 +12,22 @@ void stp_requester_reset(struct stp_qp *qp)
 	qp->requester = (struct stp_requester){ .deadline = STP_NEVER };
 }
 
+void stp_requester_skip_to(struct stp_qp *qp, u32 psn)
+{
+	struct stp_requester *r = &qp->requester;
+
+	r->oldest_psn = psn;
+	r->next_psn = psn;
+	r->sent_psn = psn;
+	r->end_psn = psn;
+}
+
 void stp_requester_start(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 	u32 fitting = qp->engine->config.receive_budget / 2 >> qp->mtu_shift;
 
-	r->oldest_psn = qp->attr.sq_psn & STP_24_BITS;
-	r->next_psn = r->oldest_psn;
-	r->sent_psn = r->oldest_psn;
-	r->end_psn = r->oldest_psn;
+	stp_requester_skip_to(qp, qp->attr.sq_psn & STP_24_BITS);
 	if (qp->type != STP_QP_RC)
 		return;
 	/* The peer's queue is unknown, and likely the size of ours. */
@@ -279,7 +286,7 @@ static bool begin_reliably(struct stp_qp *qp, struct stp_work *work)
 	try_writing_at_once(qp, work);
 	r->reads += work->kind->has_response;
 	r->bulk_reads += work->bulk_read;
-	if (r->deadline == STP_NEVER)
+	if (qp->sq.started - qp->sq.done == 1)
 		stp_requester_heard(qp);
 	return true;
 }

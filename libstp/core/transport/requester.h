@@ -31,6 +31,9 @@ struct stp_requester {
 void stp_requester_reset(struct stp_qp *qp);
 void stp_requester_start(struct stp_qp *qp);
 
+/* With nothing outstanding, makes `psn` the next request's. */
+void stp_requester_skip_to(struct stp_qp *qp, u32 psn);
+
 /* The request to work on, or NULL if there is none, it has failed, or the queue is draining. */
 struct stp_work *stp_requester_next(struct stp_qp *qp);
 

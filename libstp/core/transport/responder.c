@@ -110,6 +110,10 @@ void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn
 		r->nak_sent = true;
 		r->rnr_sent = true;
 		stp_qp_schedule(qp);
+	} else if (r->has_lent) {
+		/* The request comes again only once the peer has taken what lies before our NAK. */
+		r->has_lent = false;
+		ask_again(qp);
 	} else {
 		stp_responder_refuse(qp, verdict, r->expected_psn);
 	}

@@ -31,8 +31,9 @@ struct stp_responder {
 	bool resend_owed; /* a sequence NAK, which waits until all earlier requests are finished */
 	bool nak_sent;	  /* for expected_psn, so later packets are dropped in silence */
 	bool rnr_sent;
-	bool faulted; /* the reply with nak_psn has lost its memory */
-	u8 nak;	      /* the syndrome of another NAK that is owed, or zero */
+	bool has_lent; /* a reply has gone by reference, and failing would revoke it */
+	bool faulted;  /* the reply with nak_psn has lost its memory */
+	u8 nak;	       /* the syndrome of another NAK that is owed, or zero */
 	u32 nak_psn;
 	struct stp_replies *replies; /* from the first READ or atomic on */
 };

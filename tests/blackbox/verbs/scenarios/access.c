@@ -147,3 +147,19 @@ SCENARIO(errors, local_access)
 	for (size_t op = 0; op < ARRAY_SIZE(basic_opcodes); op++)
 		try_every_flaw(self, basic_opcodes[op], false);
 }
+
+SCENARIO(errors, bad_read_behind_good)
+{
+	for (int round = 0; round < 10; round++) {
+		struct lane lane = lane_open(self, LONG_MESSAGE, NULL);
+
+		if (self->initiator) {
+			lane_post(&lane, IBV_WR_RDMA_READ, LONG_MESSAGE);
+			lane.remote.rkey ^= 1;
+			lane_post(&lane, IBV_WR_RDMA_READ, LONG_MESSAGE);
+			expect_send(lane.connection, IBV_WC_SUCCESS);
+			expect_send(lane.connection, IBV_WC_REM_ACCESS_ERR);
+		}
+		lane_close(&lane);
+	}
+}

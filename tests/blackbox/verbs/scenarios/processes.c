@@ -2,6 +2,7 @@
 /* fork(), exec(), system() and dup() leave the device working. */
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../lib/child.h"
@@ -67,4 +68,37 @@ SCENARIO(single, children)
 	check(!kill(lingerer, SIGKILL));
 	check_equal(child_wait(lingerer), -SIGKILL);
 	lane_close(&lane);
+}
+
+/* The child then lacks every page of a registered buffer, with whatever else lay on it. */
+SCENARIO(single, child_without_heap)
+{
+	enum {
+		BLOCKS = 256,
+		SIZE = 1000
+	};
+	struct ibv_mr *regions[BLOCKS];
+	void *blocks[BLOCKS], *gaps[BLOCKS];
+	struct lane lane;
+	pid_t child;
+
+	check_ok(ibv_fork_init());
+	for (size_t i = 0; i < BLOCKS; i++) {
+		gaps[i] = malloc(2 * SIZE);
+		blocks[i] = malloc(SIZE);
+		regions[i] = ibv_reg_mr(self->pd, blocks[i], SIZE, IBV_ACCESS_LOCAL_WRITE);
+		check(regions[i]);
+	}
+	for (size_t i = 0; i < BLOCKS; i++)
+		free(gaps[i]);
+	lane = lane_open(self, SHORT_MESSAGE, NULL);
+	child = fork();
+	if (!child)
+		syscall(SYS_exit_group, 0);
+	check_ok(child_wait(child));
+	lane_close(&lane);
+	for (size_t i = 0; i < BLOCKS; i++) {
+		check_ok(ibv_dereg_mr(regions[i]));
+		free(blocks[i]);
+	}
 }

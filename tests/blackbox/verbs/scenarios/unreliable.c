@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "../scenario.h"
@@ -119,6 +120,36 @@ SCENARIO(lossless, uc_drops)
 	else
 		lane_expect(&lane, 2);
 	lane_close(&lane);
+}
+
+/* The sender recovers, and the shared receive that was left half filled is not lost to its queue.
+ */
+SCENARIO(single, uc_message_cut_short)
+{
+	struct ibv_srq *srq =
+		ibv_create_srq(self->pd, &(struct ibv_srq_init_attr){ .attr = { 1, 1, 0 } });
+	struct lane lane = lane_open(
+		self, LONG_MESSAGE, &(struct connection_options){ .type = IBV_QPT_UC, .srq = srq });
+	void *page = (void *)((uintptr_t)(lane.buffer.bytes + LONG_MESSAGE / 2) & -getpagesize());
+	struct ibv_sge sge = lane_sge(&lane, LONG_MESSAGE);
+	struct ibv_recv_wr *bad, receive = { .sg_list = &sge, .num_sge = 1 };
+
+	check_ok(ibv_post_srq_recv(srq, &receive, &bad));
+	barrier(self);
+	if (self->initiator) {
+		check_ok(mprotect(page, 1, PROT_NONE));
+		lane_run(&lane, IBV_WR_SEND, LONG_MESSAGE, IBV_WC_LOC_PROT_ERR);
+		check_ok(mprotect(page, 1, PROT_READ | PROT_WRITE));
+		connection_move(lane.connection, IBV_QPS_RTS);
+		lane.remote.address += LONG_MESSAGE - 1;
+		lane_run(&lane, IBV_WR_RDMA_WRITE, 1, IBV_WC_SUCCESS);
+	} else {
+		await_byte(lane.buffer.bytes + LONG_MESSAGE - 1);
+		connection_move(lane.connection, IBV_QPS_RESET);
+		check_ok(ibv_post_srq_recv(srq, &receive, &bad));
+	}
+	lane_close(&lane);
+	check_ok(ibv_destroy_srq(srq));
 }
 
 static struct ibv_ah *create_ah(struct endpoint *self, union ibv_gid gid)

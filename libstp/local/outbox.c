@@ -143,10 +143,6 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	u64 bytes = 0;
 	u32 sent;
 
-	/* A receiver that has taken everything has kept nobody waiting, however long ago that was.
-	 */
-	if (outbox->ring.position == outbox->ring.consumed)
-		outbox->link.drained_at = outbox->engine->now;
 	for (sent = 0; sent < count && !fill(outbox, route, qp, &packets[sent]); sent++) {
 		outbox->arena_heads[outbox->ring.position % STP_CHANNEL_SLOTS] = outbox->arena_head;
 		stp_ring_publish(&outbox->ring);

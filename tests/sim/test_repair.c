@@ -200,3 +200,29 @@ SIM_TEST(offsets_and_packet_numbers_wrap_under_loss, NUM_SCHEDULED_MODES *NUM_OP
 	assert_int_equal(COUNTER(flow.client->node, REPAIRED_BYTES), dropped);
 	expect_no_timeout(pair);
 }
+
+static bool drop_larger(void *context, const struct sim_frame *frame,
+			const struct stp_packet *packet)
+{
+	(void)packet;
+	return frame->size <= *(const u32 *)context;
+}
+
+SIM_TEST(data_shrinks_to_pass_a_narrow_path, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
+{
+	struct pair pair = scheduled_pair();
+	u32 largest = stp_qp_mtu(pair.client->qp) + STP_MAX_HEADERS;
+
+	sim_watch(drop_larger, &largest);
+	message_move(pair, any_operation(), LONG_MESSAGE);
+}
+
+SIM_TEST(a_path_that_passes_no_data_exhausts_the_retries, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
+{
+	struct pair pair = scheduled_pair();
+	u32 largest = 200;
+
+	sim_watch(drop_larger, &largest);
+	message_start(pair, any_operation(), LONG_MESSAGE);
+	expect_status(&pair.client->send, RETRY_EXC_ERR);
+}

@@ -120,10 +120,16 @@ static bool judge_front(struct stp_flight *flight, const struct stp_report *repo
 
 void stp_flight_judge(struct stp_flight *flight, const struct stp_report *report, u64 now)
 {
+	u64 delivered = flight->congestion.delivered, lost = flight->congestion.lost;
+
 	if (!report->is_repeat)
 		sample_rtt(flight, report->highest_number, now);
 	while (flight->count && judge_front(flight, report))
 		;
+	if (flight->congestion.delivered != delivered)
+		flight->barren_reports = 0;
+	else if (flight->congestion.lost != lost)
+		flight->barren_reports++;
 	if (!stp_before(report->highest_number, flight->round_end)) {
 		stp_congestion_end_round(&flight->congestion);
 		flight->round_end = flight->next_number;

@@ -24,6 +24,7 @@ struct stp_flight {
 	u32 next_number;
 	u32 round_end;	      /* the round trip is over when this packet is heard of */
 	u32 reorder_distance; /* so many later packets prove a loss */
+	u32 barren_reports;   /* that have told of loss, since any told of an arrival */
 	struct stp_ranges lost;
 	struct stp_congestion congestion;
 };

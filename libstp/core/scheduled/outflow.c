@@ -285,6 +285,9 @@ bool stp_outflow_take_state(struct stp_qp *qp, struct stp_outflow *out,
 	learn_reordering(out, packet->duplicates);
 	stp_flight_judge(&out->flight, &report, qp->engine->now);
 	stp_outflow_advance(out, arrived);
+	if (stp_outflow_is_stuck(out) && !out->flight.count)
+		out->flight.congestion.packet_size =
+			stp_min(out->flight.congestion.packet_size, stp_qp_mtu(qp));
 	if (is_news || out->probe_at == STP_NEVER)
 		plan_probe(qp, out);
 	return true;

@@ -51,6 +51,12 @@ bool stp_outflow_take_state(struct stp_qp *qp, struct stp_outflow *out,
 /* Everything below `offset` has arrived. The caller drops the transfers that have ended. */
 void stp_outflow_advance(struct stp_outflow *out, u64 offset);
 
+/* Small packets pass and Data does not, as where the path's MTU is less than the links'. */
+static inline bool stp_outflow_is_stuck(const struct stp_outflow *out)
+{
+	return out->flight.barren_reports >= 6;
+}
+
 /* Probes afresh, if anything is outstanding. */
 void stp_outflow_revive(struct stp_qp *qp, struct stp_outflow *out);
 

@@ -279,7 +279,10 @@ static void take_data_or_probe(struct stp_qp *qp, const struct stp_packet *packe
 	if (!is_probe)
 		stp_inflow_take_data(in, packet);
 	if (packet->stream == STP_STREAM_RESPONSE) {
-		hear_of_reads(qp, in, known);
+		/* A responder that may send Data, and of which only probes come, is getting
+		 * nowhere. */
+		if (!is_probe || stp_min(known, in->grant.limit) <= in->grant.received)
+			hear_of_reads(qp, in, known);
 		return;
 	}
 	if (unlikely(known > in->transfers.end)) {
@@ -302,7 +305,7 @@ static void take_request_state(struct stp_qp *qp, const struct stp_outflow *out)
 	for (; transfer && transfer->end <= out->arrived;
 	     transfer = stp_transfers_after(&out->transfers, transfer))
 		unfinished = transfer->psn + 1;
-	if (stp_requester_acknowledge(qp, unfinished))
+	if (stp_requester_acknowledge(qp, unfinished) && !stp_outflow_is_stuck(out))
 		stp_requester_heard(qp);
 }
 

@@ -288,7 +288,8 @@ static void end_rnr_wait(struct stp_qp *qp)
 /* Waiting its turn on a busy link is no fault of the peer's. */
 static bool is_only_queueing(const struct stp_qp *qp)
 {
-	return qp->requester.next_psn == qp->requester.oldest_psn &&
+	return (qp->requester.next_psn == qp->requester.oldest_psn ||
+		stp_list_linked(&qp->blocked_node)) &&
 	       qp->engine->now - qp->route.link->drained_at < ack_timeout(qp);
 }
 

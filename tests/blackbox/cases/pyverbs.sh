@@ -31,7 +31,8 @@ pyverbs_suite() {
 	unpack_pyverbs_tests
 	# Python never frees its own memory.
 	export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
-	with_device "$SERVER" /usr/bin/python3 tests/run_tests.py --dev stp0 --gid 0 -v &>python.log
+	with_device "$SERVER" /usr/bin/python3 tests/run_tests.py --dev stp0 --gid 0 -v \
+		>python-output.log 2>python.log
 	tail -n 3 python.log
 	expect "the count of passes" "$(grep -cE '(^|\.\.\. )ok$' python.log)" -ge 110
 	expect "the count of rdma_cm tests" "$(grep -c '^test_rdmacm_.* ok$' python.log)" -eq 10

@@ -3,16 +3,26 @@
 # Every scenario of verbs-test's general suites, on every path that suits it.
 
 verbs_cases() {
-	local path pace
+	local path
 
-	suite_cases data data_scenario "${ALL_PATHS[@]}"
+	for path in "${ALL_PATHS[@]}"; do
+		PACE=$(pace_of "$path" local local-copy loopback veth veth-{ipv6,plain} card lossy) \
+			suite_cases data data_scenario "$path"
+	done
 	# A lost NAK turns any error into a timeout, on a card too.
-	suite_cases errors error_scenario "${LOSSLESS_PATHS[@]}"
+	for path in "${LOSSLESS_PATHS[@]}"; do
+		PACE=$(pace_of "$path" local local-copy veth veth-plain) \
+			suite_cases errors error_scenario "$path"
+	done
 	# Plain RoCEv2 waits out a timeout for each lost NAK: hundreds of them in a lossy gigabyte.
 	for path in "${LOSSLESS_PATHS[@]}" lossy; do
-		[[ $path =~ ^(local|local-copy|veth)$ ]] && pace=quick || pace=slow
-		LIMIT=180 PACE=$pace suite_cases huge data_scenario "$path"
+		LIMIT=180 PACE=$(pace_of "$path" local local-copy veth) suite_cases huge data_scenario "$path"
 	done
+}
+
+# pace_of PATH QUICK_PATH...
+pace_of() {
+	[[ " ${*:2} " == *" $1 "* ]] && echo quick || echo slow
 }
 
 # suite_cases SUITE FUNCTION PATH...

@@ -33,9 +33,15 @@ static bool take_datagrams(struct stp_context *context)
 bool stp_step(struct stp_context *context, bool with_socket)
 {
 	struct stp_engine *engine = &context->engine;
+	u64 completions = engine->completions;
+	bool was_ready = stp_engine_is_ready(engine);
 	bool local = stp_peers_poll(&context->peers);
 	bool remote;
 
+	/* A program that has been answering at once will do so again, and carry our ACK. */
+	if (!was_ready && engine->completions != completions && context->progress.answers &&
+	    context->progress.standing_by)
+		return true;
 	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
 		stp_engine_transmit(engine);
 	remote = with_socket && take_datagrams(context);
@@ -140,6 +146,8 @@ void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 		return;
 	stp_progress_lock(context);
 	stp_qp_schedule(qp);
+	if (!context->progress.burst)
+		context->progress.answers = context->progress.has_delivered;
 	if (may_gather(context)) {
 		pthread_mutex_unlock(&context->lock);
 		return;
@@ -160,6 +168,8 @@ void stp_progress_poll(struct stp_context *context)
 	stp_progress_lock(context);
 	if (progress->burst)
 		progress->last_burst = progress->burst;
+	else if (progress->has_delivered && stp_engine_is_ready(&context->engine))
+		progress->answers = false;
 	progress->burst = 0;
 	polls = progress->polls + 1;
 	stp_write_once(&progress->polls, polls);
@@ -168,5 +178,6 @@ void stp_progress_poll(struct stp_context *context)
 	progress->completions_at_poll = context->engine.completions;
 	if (stp_step(context, context->udp_users || !(polls % POLLS_PER_SOCKET)))
 		stp_note_polled_batch(context);
+	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
 	end_call(context, STP_TICK);
 }

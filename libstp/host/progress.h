@@ -20,6 +20,8 @@ struct stp_progress {
 	sem_t started;
 	bool stopping;
 	bool standing_by;
+	bool has_delivered; /* the latest poll brought a completion */
+	bool answers;	    /* the program posts straight after such a poll */
 	u32 lock_waiters;
 	u64 wake_at; /* the thread will look by then; zero while it is awake */
 

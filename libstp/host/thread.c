@@ -124,6 +124,7 @@ static void stand_by(struct watch *watch)
 	stp_write_once(&progress->standing_by, false);
 	stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
 	progress->streak = 0;
+	progress->answers = false;
 	stp_engine_set_time(&context->engine, stp_now());
 	if (stp_step(context, true))
 		progress->streak_needed = stp_min(2ULL * progress->streak_needed, MAX_STREAK);

@@ -35,13 +35,15 @@ struct stp_slot_origin {
 
 struct stp_slot {
 	u32 stamp;
-	u32 kind;
-	u32 length; /* of the payload */
+	u16 kind;
+	u16 has_ack; /* an ACK for the same QP rides along, which saves it a cache line's trip */
+	u32 length;  /* of the payload */
 	u32 arena_offset;
+	u32 ack_psn;
 	union {
-		u8 data[2 * STP_CACHE_LINE - 16]; /* the headers, then an inline payload */
+		u8 data[2 * STP_CACHE_LINE - 20]; /* the headers, then an inline payload */
 		struct {
-			u8 datagram[2 * STP_CACHE_LINE - 16 - sizeof(struct stp_slot_origin)];
+			u8 datagram[2 * STP_CACHE_LINE - 20 - sizeof(struct stp_slot_origin)];
 			struct stp_slot_origin origin;
 		};
 	};

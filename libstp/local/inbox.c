@@ -79,9 +79,26 @@ static bool adopt_origin(struct stp_inbox *inbox, const struct stp_slot *slot, b
 	return true;
 }
 
+/* Returns its size. */
+static u32 unfold_ack(const struct stp_slot *slot, const struct stp_packet *carrier,
+		      struct stp_packet *ack)
+{
+	*ack = (struct stp_packet){
+		.traits = stp_opcodes[STP_OP_ACK].traits,
+		.opcode = STP_OP_ACK,
+		.dest_qpn = carrier->dest_qpn,
+		.psn = stp_read_once(&slot->ack_psn) & STP_24_BITS,
+		.pkey = carrier->pkey,
+		.origin = carrier->origin,
+		.syndrome = STP_SYNDROME_ACK,
+	};
+	return stp_packet_header_size(ack);
+}
+
 void stp_inbox_deliver(struct stp_inbox *inbox)
 {
-	struct stp_packet packets[BATCH_PACKETS];
+	struct stp_packet packets[2 * BATCH_PACKETS];
+	const struct stp_packet *last = NULL;
 	const struct stp_slot *slot;
 	u32 taken = 0, count = 0, bytes = 0;
 
@@ -101,8 +118,11 @@ void stp_inbox_deliver(struct stp_inbox *inbox)
 		if (packet->traits & STP_HAS_DETH && !adopt_origin(inbox, slot, !count))
 			break;
 		bytes += stp_packet_header_size(packet) + packet->length;
+		last = packet;
 		count++;
 		taken++;
+		if (stp_read_once(&slot->has_ack))
+			bytes += unfold_ack(slot, packet, &packets[count++]);
 		if (kind == STP_SLOT_LOAN)
 			break;
 	}
@@ -110,6 +130,6 @@ void stp_inbox_deliver(struct stp_inbox *inbox)
 	stp_count(inbox->engine, STP_CTR_LOCAL_RX_BYTES, bytes);
 	stp_engine_receive(inbox->engine, packets, count);
 	stp_ring_consume(&inbox->ring, taken);
-	if (count && packets[count - 1].opcode == STP_OP_WRITE_ONLY)
-		stp_permit_issue(inbox, &packets[count - 1]);
+	if (last && last->opcode == STP_OP_WRITE_ONLY)
+		stp_permit_issue(inbox, last);
 }

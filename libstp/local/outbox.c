@@ -136,6 +136,11 @@ static int fill(struct stp_outbox *outbox, const struct stp_route *route, const 
 	return error;
 }
 
+static bool is_plain_ack(const struct stp_packet *packet)
+{
+	return packet->opcode == STP_OP_ACK && packet->syndrome == STP_SYNDROME_ACK;
+}
+
 static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			const struct stp_packet *packets, u32 count)
 {
@@ -144,9 +149,17 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	u32 sent;
 
 	for (sent = 0; sent < count && !fill(outbox, route, qp, &packets[sent]); sent++) {
+		struct stp_slot *slot = stp_ring_slot(&outbox->ring, outbox->ring.position);
+		bool has_ack = sent + 1 < count && is_plain_ack(&packets[sent + 1]);
+
+		bytes += stp_packet_header_size(&packets[sent]) + packets[sent].length;
+		slot->has_ack = has_ack;
+		if (has_ack) {
+			slot->ack_psn = packets[++sent].psn;
+			bytes += stp_packet_header_size(&packets[sent]);
+		}
 		outbox->arena_heads[outbox->ring.position % STP_CHANNEL_SLOTS] = outbox->arena_head;
 		stp_ring_publish(&outbox->ring);
-		bytes += stp_packet_header_size(&packets[sent]) + packets[sent].length;
 	}
 	stp_process_nudge(outbox->process);
 	stp_count(outbox->engine, STP_CTR_LOCAL_TX_PACKETS, sent);

@@ -7,6 +7,7 @@
 #include "step.h"
 
 #define DATAGRAMS_PER_STEP 8
+#define LOOKS_PER_POLL	   8
 #define BATCHES_PER_POST   4
 #define LEAST_BURST	   8
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
@@ -158,6 +159,18 @@ void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
 }
 
+/* In a local ping-pong, a short look at the rings alone sees the answer sooner than a whole poll.
+ */
+static void await_answer(const struct stp_context *context)
+{
+	const struct stp_progress *progress = &context->progress;
+
+	if (!progress->answers || context->udp_users || stp_engine_is_ready(&context->engine))
+		return;
+	for (u32 i = 0; i < LOOKS_PER_POLL && !stp_peers_have_mail(&context->peers); i++)
+		stp_relax();
+}
+
 void stp_progress_poll(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
@@ -176,6 +189,7 @@ void stp_progress_poll(struct stp_context *context)
 	begin_call(context,
 		   context->udp_users || !progress->standing_by || !(polls % POLLS_PER_CLOCK));
 	progress->completions_at_poll = context->engine.completions;
+	await_answer(context);
 	if (stp_step(context, context->udp_users || !(polls % POLLS_PER_SOCKET)))
 		stp_note_polled_batch(context);
 	progress->has_delivered = context->engine.completions != progress->completions_at_poll;

@@ -71,6 +71,13 @@ static bool may_perform_locally(struct stp_qp *qp)
 	return qp->sq.done == qp->sq.next && !tx->batch.count;
 }
 
+/* A payload that fits one packet at any MTU is checked whole when it is attached. */
+static bool buffer_is_sound(const struct stp_qp *qp, const struct stp_work *work)
+{
+	return (work->length <= 256 && !work->kind->access && work->wqe.opcode != STP_WR_WRITE) ||
+	       stp_buffer_allows(qp, &work->buffer, work->length);
+}
+
 bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_requester *r = &qp->requester;
@@ -81,7 +88,7 @@ bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work)
 			return false;
 		perform_locally(qp, work);
 		work->psn_count = 0;
-	} else if (unlikely(!stp_buffer_allows(qp, &work->buffer, work->length))) {
+	} else if (unlikely(!buffer_is_sound(qp, work))) {
 		work->status = STP_WC_LOC_PROT_ERR;
 	} else if (work->scheduled && !stp_scheduled_begin(qp, work)) {
 		work->status = STP_WC_LOC_QP_OP_ERR;

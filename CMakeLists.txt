@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.20)
 project(stp VERSION 0.1.0 LANGUAGES C)
 
 option(STP_TESTS "Build the tests and the benchmark's helpers" ON)

@@ -110,7 +110,7 @@ int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 		return 0;
 	}
 	stp_count(engine, STP_CTR_COPIED_BYTES, packet->length);
-	if (packet->traits & STP_IS_LAST)
+	if (packet->traits & STP_IS_LAST && packet->length > STP_TAIL_SIZE)
 		return write_tail_last(spans, count, packet);
 	return write_spans(spans, count, packet->bytes);
 }

@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# An object library: the core needs its stp_host_* functions, and it needs the core.
 add_library(stp_host OBJECT
   commands.c context.c events.c groups.c memory.c notices.c objects.c platform.c progress.c
   regions.c registry.c routes.c thread.c)

@@ -6,7 +6,7 @@
 #ifndef STP_DEVICE_H
 #define STP_DEVICE_H
 
-#include "libstp/core/abi.h"
+#include "libstp/core/direct.h"
 
 /* Names an object of the device. */
 typedef uintptr_t stp_handle;
@@ -104,6 +104,10 @@ struct stp_device_ops {
 	int (*query_qp)(struct stp_device *device, stp_handle qp, struct stp_qp_attr *attr);
 	int (*attach)(struct stp_device *device, stp_handle qp, const struct stp_gid *group);
 	int (*detach)(struct stp_device *device, stp_handle qp, const struct stp_gid *group);
+
+	/* `object` is the command's target, or zero for the device. */
+	int (*direct)(struct stp_device *device, enum stp_direct_command command, stp_handle object,
+		      void *arguments);
 
 	/* The QP has new descriptors. */
 	void (*doorbell)(struct stp_device *device, stp_handle qp);

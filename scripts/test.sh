@@ -29,7 +29,7 @@ fetch_servers() {
 }
 
 install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps \
-	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils
+	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils groff-base
 if will_run apps "$@"; then
 	fetch_applications
 fi

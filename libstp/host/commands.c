@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The device's commands, for an engine in this process: each is a call under the context's lock. */
+#include "direct.h"
 #include "groups.h"
 #include "libstp/core/multicast.h"
 #include "libstp/core/windows.h"
@@ -12,13 +13,8 @@
 #define RETURN_LOCKED(device, call)                                   \
 	do {                                                          \
 		struct stp_context *context = stp_context_of(device); \
-		int result;                                           \
                                                                       \
-		if (!stp_progress_enter(context))                     \
-			return -EIO;                                  \
-		result = (call);                                      \
-		stp_progress_leave(context);                          \
-		return result;                                        \
+		STP_RETURN_LOCKED(context, call);                     \
 	} while (0)
 
 static void close_device(struct stp_device *device)
@@ -268,6 +264,7 @@ const struct stp_device_ops stp_user_ops = {
 	.query_qp = query_qp,
 	.attach = attach,
 	.detach = detach,
+	.direct = stp_user_direct,
 	.doorbell = doorbell,
 	.poll = poll_device,
 };

@@ -195,6 +195,12 @@ static const struct device_ops device_ops = {
 	.free_device = free,
 };
 
+/* The library keeps the table of a device's provider just behind the public struct. */
+bool stp_driver_owns(const struct ibv_device *device)
+{
+	return *(const struct device_ops *const *)(device + 1) == &device_ops;
+}
+
 void stp_driver_register(const struct stp_driver *driver)
 {
 	/* A program may have loaded it privately, so it is not always in the global scope. */

@@ -40,6 +40,8 @@ struct stp_driver {
 
 void stp_driver_register(const struct stp_driver *driver);
 
+bool stp_driver_owns(const struct ibv_device *device);
+
 /* Also closes the context's command and event descriptors. */
 void stp_driver_free_context(struct ibv_context *context);
 

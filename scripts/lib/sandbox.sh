@@ -43,7 +43,7 @@ stage_programs() {
 
 	mkdir -p "$STAGE_DIR/tools"
 	cp -R "$STP_BUILD_DIR"/{bin,lib} "$STAGE_DIR"
-	for program in "$STP_BUILD_DIR"/{tests,perf}/*-*; do
+	for program in "$STP_BUILD_DIR"/{tests,perf,examples}/*-*; do
 		[[ ! -f $program ]] || cp "$program" "$STAGE_DIR/tools"
 	done
 	chmod -R a+rX "$STAGE_DIR"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-add_library(verbs_scenarios OBJECT
+add_library(verbs_harness STATIC
   verbs/main.c
   verbs/lib/buffer.c
   verbs/lib/child.c
@@ -8,7 +8,10 @@ add_library(verbs_scenarios OBJECT
   verbs/lib/lane.c
   verbs/lib/pattern.c
   verbs/lib/transfer.c
-  verbs/lib/work.c
+  verbs/lib/work.c)
+target_link_libraries(verbs_harness PUBLIC PkgConfig::VERBS Threads::Threads)
+
+add_library(verbs_scenarios OBJECT
   verbs/scenarios/access.c
   verbs/scenarios/atomics.c
   verbs/scenarios/builders.c
@@ -34,9 +37,13 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/unreliable.c
   verbs/scenarios/unsupported.c
   verbs/scenarios/windows.c)
-target_link_libraries(verbs_scenarios PUBLIC PkgConfig::VERBS Threads::Threads)
+target_link_libraries(verbs_scenarios PUBLIC verbs_harness)
 add_executable(verbs-test)
 target_link_libraries(verbs-test PRIVATE verbs_scenarios)
+
+file(GLOB dv_scenarios CONFIGURE_DEPENDS dv/*.c)
+add_executable(dv-test ${dv_scenarios})
+target_link_libraries(dv-test PRIVATE verbs_harness stp)
 
 # Linking is enough to bring in the sanitizer's allocator, interceptors and signal handlers.
 if(NOT STP_SANITIZE)

@@ -33,7 +33,7 @@ whole_suite() {
 	local scenarios scenario
 
 	use_path "$2"
-	scenarios=$(verbs-test -l "$1")
+	scenarios=$("$SCENARIO_PROGRAM" -l "$1")
 	[[ $scenarios ]] || die "the suite $1 is empty"
 	for scenario in $scenarios; do
 		echo "$scenario"

@@ -2,12 +2,15 @@
 # shellcheck shell=bash
 # Running a scenario of verbs-test on the current path. Its jobs are target-N and initiator-N.
 
+SCENARIO_PROGRAM=verbs-test
+
 # start_side ROLE HOST PAIR SCENARIO
 start_side() {
 	local gid
 
 	gid=$(gid_index "$2")
-	start "$1-$3" with_device "$2" verbs-test -g "$gid" -q "$QPS" "$1" "pair-$3.socket" "$4"
+	start "$1-$3" with_device "$2" "$SCENARIO_PROGRAM" -g "$gid" -q "$QPS" \
+		"$1" "pair-$3.socket" "$4"
 }
 
 # start_scenario NAME

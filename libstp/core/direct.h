@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The commands behind the direct verbs, which are part of the device ABI. Each acts on one object,
+ * and has one struct stp_direct_NAME that travels to the host and, on success, back. The structs
+ * cross into the kernel as they are: fixed-width fields, no padding, and addresses as u64.
+ */
+#ifndef STP_CORE_DIRECT_H
+#define STP_CORE_DIRECT_H
+
+#include "abi.h"
+
+enum stp_direct_target {
+	STP_ON_DEVICE,
+	STP_ON_PD,
+	STP_ON_QP,
+};
+
+#define STP_DIRECT_MAX_SIZE 512
+
+/* The device */
+
+enum stp_capability {
+	STP_CAP_PERSISTENT_REGIONS = 1 << 0,
+	STP_CAP_LONG_TRANSFERS = 1 << 1,
+	STP_CAP_DIRECTED_PLACEMENT = 1 << 2,
+};
+
+struct stp_direct_query {
+	u64 caps;
+	u32 in_kernel;
+	u32 reserved;
+};
+
+/* X(number, name, target) */
+#define STP_DEVICE_COMMANDS(X) X(0, query, STP_ON_DEVICE)
+
+/* Persistent regions: 8 to 23 */
+
+#define STP_REGION_COMMANDS(X)
+
+/* Long transfers: 24 to 39 */
+
+#define STP_LONG_COMMANDS(X)
+
+/* Directed placement: 40 to 47 */
+
+#define STP_PLACEMENT_COMMANDS(X)
+
+/* All of them */
+
+#define STP_DIRECT_COMMANDS(X) \
+	STP_DEVICE_COMMANDS(X) STP_REGION_COMMANDS(X) STP_LONG_COMMANDS(X) STP_PLACEMENT_COMMANDS(X)
+
+#define STP_DIRECT_ID(name) STP_DIRECT_ID_##name
+
+enum stp_direct_command {
+#define X(number, name, target) STP_DIRECT_ID(name) = (number),
+	STP_DIRECT_COMMANDS(X)
+#undef X
+	STP_NUM_DIRECT_COMMANDS = 48
+};
+
+#define X(number, name, target)                                                 \
+	_Static_assert(sizeof(struct stp_direct_##name) <= STP_DIRECT_MAX_SIZE, \
+		       #name " is too long");
+STP_DIRECT_COMMANDS(X)
+#undef X
+
+#endif

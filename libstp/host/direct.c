@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "direct.h"
+
+static const u64 capabilities = 0;
+
+int stp_user_query(struct stp_context *context, struct stp_object *object,
+		   struct stp_direct_query *arguments)
+{
+	(void)object;
+	*arguments = (struct stp_direct_query){ .caps = capabilities };
+	STP_RETURN_LOCKED(context, context->is_dead ? -EIO : 0);
+}
+
+int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
+		    void *arguments)
+{
+	switch (command) {
+#define X(number, name, target) \
+	case number:            \
+		return stp_user_##name(stp_context_of(device), stp_object_of(object), arguments);
+		STP_DIRECT_COMMANDS(X)
+#undef X
+	default:
+		return -EOPNOTSUPP;
+	}
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The user host's side of the commands in libstp/core/direct.h. */
+#ifndef STP_HOST_DIRECT_H
+#define STP_HOST_DIRECT_H
+
+#include "objects.h"
+
+/* Returns the value of `call`, made under the context's lock. */
+#define STP_RETURN_LOCKED(context, call)          \
+	do {                                      \
+		int result;                       \
+                                                  \
+		if (!stp_progress_enter(context)) \
+			return -EIO;              \
+		result = (call);                  \
+		stp_progress_leave(context);      \
+		return result;                    \
+	} while (0)
+
+/* Each is called without that lock. `object` is NULL for a command on the device. */
+#define X(number, name, target)                                                     \
+	int stp_user_##name(struct stp_context *context, struct stp_object *object, \
+			    struct stp_direct_##name *arguments);
+STP_DIRECT_COMMANDS(X)
+#undef X
+
+int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
+		    void *arguments);
+
+#endif

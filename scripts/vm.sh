@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# usage: vm.sh [--kernel 6.1|6.12] SCRIPT [ARGUMENT...]
+# usage: vm.sh [--kernel 6.1|6.12] [--no-debug] SCRIPT [ARGUMENT...]
 # Runs the script as root in an emulated guest, and returns its status. The guest sees this
 # machine's files, but what it writes stays in its own memory. It has no network.
 # shellcheck source=lib/common.sh
@@ -12,6 +12,7 @@ TIME_LIMIT=${STP_VM_SECONDS:-900}
 BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
 KERNEL_OPTIONS=(console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
 	cryptomgr.notests no_timer_check tsc=reliable)
+DEBUG_OPTIONS=(slub_debug=FZP page_poison=1 sysctl.kernel.hung_task_timeout_secs=60)
 
 # make_initramfs IMAGE_FOLDER: busybox, and the modules that it takes to mount our files.
 make_initramfs() {
@@ -28,13 +29,14 @@ make_initramfs() {
 	(cd "$root" && find . | busybox cpio -o -H newc 2>/dev/null) >"$work/initrd"
 }
 
-# write_job IMAGE_FOLDER SCRIPT [ARGUMENT...]
+# write_job IMAGE_FOLDER SCRIPT [ARGUMENT...]: settings that start with STP_ pass into the guest.
 write_job() {
+	local command=("$SOURCE_DIR/scripts/lib/guest-job.sh" "$1/modules"
+		"$(module_dir "$series")/rdma_stp.ko" "${@:2}")
+
 	{
-		echo "mkdir -p /lib/modules && mount --bind ${1@Q}/modules/ /lib/modules || exit"
-		echo "export STP_BUILD_DIR=${STP_BUILD_DIR@Q}; cd ${PWD@Q} || exit"
-		shift
-		echo "exec bash ${*@Q}"
+		export -p | grep '^declare -x STP_'
+		echo "cd ${PWD@Q} && exec ${command[*]@Q}"
 	} >"$work/job/job.sh"
 }
 
@@ -42,7 +44,8 @@ write_job() {
 boot() {
 	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
 		-cpu Nehalem -smp 2 -m 2048 -nodefaults -display none -nic none -no-reboot \
-		-kernel "$1/vmlinuz" -initrd "$work/initrd" -append "${KERNEL_OPTIONS[*]}" \
+		-kernel "$1/vmlinux" -initrd "$work/initrd" \
+		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \
 		-serial "file:$work/console" \
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
 		-virtfs "local,path=${work//,/,,}/job,mount_tag=job,security_model=none" &
@@ -53,15 +56,22 @@ boot() {
 }
 
 series=6.12
-if [[ ${1-} == --kernel ]]; then
-	series=${2-}
-	shift 2 || true
-fi
+while [[ ${1-} == -* ]]; do
+	case $1 in
+	--kernel) series=${2:?--kernel takes 6.1 or 6.12} && shift ;;
+	--no-debug) DEBUG_OPTIONS=() ;;
+	*) die "there is no option $1" ;;
+	esac
+	shift
+done
 [[ $series =~ ^6\.(1|12)$ ]] || die "--kernel takes 6.1 or 6.12, not '$series'"
-[[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12] SCRIPT [ARGUMENT...]"
+[[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12] [--no-debug] SCRIPT [ARGUMENT...]"
 
-install_packages qemu-system-x86 busybox-static kmod xz-utils
+install_packages qemu-system-x86 busybox-static kmod xz-utils zstd libelf1
+[[ ${STP_VM_BUILD-} == off ]] || build
+build_module "$series"
 fetch_kernel_image "$series"
+unpack_kernel_elf "$series"
 image=$KERNEL_DIR/$series-image
 
 guest=
@@ -73,8 +83,10 @@ make_initramfs "$image"
 write_job "$image" "$@"
 boot "$image"
 
-if [[ ! -s $work/job/status ]] || grep -qE 'WARNING:|BUG:|Call Trace:' "$work/console"; then
-	tail -n 60 "$work/console" >&2
-	die "the guest's kernel complained or crashed, or $TIME_LIMIT seconds were not enough"
+if [[ ! -s $work/job/status ]] || grep -qE "$KERNEL_COMPLAINTS" "$work/console"; then
+	cp "$work/console" "$STP_BUILD_DIR/console-$series.log"
+	grep -E -m 1 -B 5 -A 80 "$KERNEL_COMPLAINTS" "$work/console" >&2 || tail -n 40 "$work/console" >&2
+	die "the guest's kernel complained or crashed, or $TIME_LIMIT seconds were not enough;" \
+		"its log is $STP_BUILD_DIR/console-$series.log"
 fi
 exit "$(<"$work/job/status")"

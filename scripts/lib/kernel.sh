@@ -4,6 +4,9 @@
 . "$SOURCE_DIR/scripts/lib/unpack.sh"
 
 KERNEL_DIR=$STP_BUILD_DIR/kernels
+# What no kernel log may hold: warnings, crashes, damaged memory, stalls and leaked references.
+# shellcheck disable=SC2034 # the guest's scripts read it
+KERNEL_COMPLAINTS='WARNING:|BUG[: ]|Oops|Call Trace:|Kernel panic|pagealloc:|detected stall|blocked for more than|waiting for .* to become free'
 
 # kernel_dependencies PACKAGE: the headers, kbuild and image packages that it depends on.
 kernel_dependencies() {
@@ -56,4 +59,50 @@ fetch_kernel_image() {
 	depmod -b "$root" "$release"
 	ln -s lib/modules "$root/modules"
 	ln -s "boot/vmlinuz-$release" "$root/vmlinuz"
+}
+
+# number_at FILE OFFSET BYTES
+number_at() {
+	od --address-radix=n --endian=little --format="u$3" --skip-bytes="$2" --read-bytes="$3" "$1"
+}
+
+# unpack_kernel_elf SERIES: puts vmlinux beside vmlinuz, to spare the emulator the decompression.
+# The offsets are those of the x86 boot protocol. The payload ends with its unpacked size.
+unpack_kernel_elf() {
+	local packed=$KERNEL_DIR/$1-image/vmlinuz elf=$KERNEL_DIR/$1-image/vmlinux start length
+
+	[[ ! -e $elf ]] || return 0
+	start=$((($(number_at "$packed" 0x1f1 1) + 1) * 512 + $(number_at "$packed" 0x248 4)))
+	length=$(($(number_at "$packed" 0x24c 4) - 4))
+	dd if="$packed" iflag=skip_bytes,count_bytes skip="$start" count="$length" bs=1M status=none |
+		zstd --decompress --stdout >"$elf.$$"
+	mv "$elf.$$" "$elf"
+}
+
+# module_dir SERIES: where rdma_stp.ko is built.
+module_dir() {
+	echo "$STP_BUILD_DIR/module/$1"
+}
+
+# kbuild SERIES [MAKE_ARGUMENT...]. It writes beside the sources, so it gets a tree of links to them.
+kbuild() {
+	local objects
+
+	fetch_kernel_headers "$1"
+	objects=$(module_dir "$1")
+	mkdir -p "$objects/libstp"
+	find "$objects" -type l -delete
+	cp -R --symbolic-link "$SOURCE_DIR"/kernel/* "$objects"
+	cp -R --symbolic-link "$SOURCE_DIR/libstp/core" "$objects/libstp"
+	make -s -C "$KERNEL_DIR/$1/headers" -j "$(nproc)" -k M="$objects" \
+		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
+}
+
+has_module_sources() {
+	compgen -G "$SOURCE_DIR/kernel/*.c" >/dev/null
+}
+
+# build_module SERIES
+build_module() {
+	! has_module_sources || quietly kbuild "$1" modules
 }

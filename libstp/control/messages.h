@@ -77,6 +77,7 @@ struct stp_request {
 	union {
 		struct stp_cm_command rdma_cm;
 		struct stp_umad umad;
+		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
 		u32 remote_clear;
 	};
 };

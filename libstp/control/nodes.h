@@ -16,6 +16,9 @@
 #define STP_UMAD_MAJOR	  231
 #define STP_UMAD_MINOR	  0
 
+/* In the tree, outside its public folders: what stands in for the umad file of a kernel device. */
+#define STP_KERNEL_UMAD_NODE "umad"
+
 enum stp_node {
 	STP_NODE_UVERBS,
 	STP_NODE_RDMA_CM,

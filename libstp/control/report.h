@@ -33,6 +33,7 @@ struct stp_listener_report {
 };
 
 struct stp_report {
+	char kernel_device[STP_DEVICE_NAME_SIZE]; /* empty for stpd's own */
 	s32 pid;
 	u32 udp_port;
 	s32 port_error;

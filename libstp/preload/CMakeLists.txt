@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 add_library(stp-preload MODULE
-  connection.c hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c hooks_stat.c next.c nodes.c
-  rdma_cm.c redirect.c umad.c uverbs.c)
+  connection.c device_list.c hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
+  hooks_stat.c kernel_files.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c)
 target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
 
 # These would rename or inline the very functions that the hooks define.

@@ -3,11 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "connection.h"
 #include "hook.h"
+#include "kernel_files.h"
 
 static const struct {
 	unsigned int major, minor;
@@ -47,8 +49,12 @@ static enum stp_node identify(int directory, const char *path)
 static int hand_over(enum stp_node node, int writer)
 {
 	struct stp_request request = { .type = nodes[node].open_request };
+	const char *kernel_device = chosen_kernel_device();
 	struct stp_reply reply;
 
+	if (kernel_device)
+		(void)snprintf(request.kernel_device, sizeof(request.kernel_device), "%s",
+			       kernel_device);
 	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
 }
 

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "redirect.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "connection.h"
+#include "kernel_files.h"
+#include "libstp/control/nodes.h"
 
 /* Matches one or more slashes, any "./" and then `name`. Returns the rest, or NULL. */
 static const char *after(const char *path, const char *name)
@@ -28,19 +32,60 @@ bool is_device_path(const char *path)
 	return after(after(after(path, "sys"), "class"), "infiniband");
 }
 
+/* Adds the path's next name to `text`, as far as it fits. Returns the rest of the path. */
+static const char *take_name(const char *path, char *text, size_t size)
+{
+	const char *name = after(path, "");
+	size_t length = name ? strcspn(name, "/") : 0, used = strlen(text);
+
+	if (!length || (length == 1 && *name == '.'))
+		return "";
+	(void)snprintf(text + used, size - used, "%.*s", (int)length, name);
+	return name + length;
+}
+
+static void split(const char *path, struct device_path *parts)
+{
+	const char *rest = after(path, "dev");
+
+	*parts = rest ? (struct device_path){ .folder = "/dev/" }
+		      : (struct device_path){ .folder = "/sys/class/" };
+	if (!rest)
+		rest = after(after(path, "sys"), "class");
+	rest = take_name(rest, parts->folder, sizeof(parts->folder));
+	take_name(rest, parts->entry, sizeof(parts->entry));
+}
+
+/* Returns the path within the tree, whose own it leaves in `tree`; or NULL for a kernel's file. */
+static const char *find_in_tree(const char *path, char tree[TREE_PATH_SIZE])
+{
+	const char *kernel_device = chosen_kernel_device();
+	struct device_path parts;
+
+	split(path, &parts);
+	if (kernel_device)
+		return is_umad_of(&parts, kernel_device) && connection_tree(tree)
+			       ? "/" STP_KERNEL_UMAD_NODE
+			       : NULL;
+	return connection_tree(tree) && !is_left_to_kernel(&parts, tree) ? path : NULL;
+}
+
 const char *redirect(const char *path, struct redirection *redirection)
 {
-	size_t size;
+	const char *in_tree;
+	int saved_errno;
 
 	redirection->tree_length = 0;
-	if (likely(!is_device_path(path)))
+	if (likely(!is_device_path(path)) ||
+	    strlen(path) >= sizeof(redirection->path) - TREE_PATH_SIZE)
 		return path;
-	size = strlen(path) + 1;
-	if (size > sizeof(redirection->path) - TREE_PATH_SIZE ||
-	    !connection_tree(redirection->path))
+	saved_errno = errno;
+	in_tree = find_in_tree(path, redirection->path);
+	errno = saved_errno;
+	if (!in_tree)
 		return path;
 	redirection->tree_length = strlen(redirection->path);
-	memcpy(redirection->path + redirection->tree_length, path, size);
+	memcpy(redirection->path + redirection->tree_length, in_tree, strlen(in_tree) + 1);
 	return redirection->path;
 }
 

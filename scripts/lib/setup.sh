@@ -3,7 +3,8 @@
 # Installing Debian packages, and building.
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libibverbs-dev libisal-dev
-	libnl-3-dev libnl-route-3-dev libjansson-dev libcmocka-dev libibmad-dev libibumad-dev
+	libnl-3-dev libnl-route-3-dev libnl-genl-3-dev
+	libjansson-dev libcmocka-dev libibmad-dev libibumad-dev
 	librdmacm-dev libiscsi-dev)
 
 as_root() {

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
-#include <linux/netlink.h>
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
@@ -126,8 +125,6 @@ TEST(uverbs_makes_channels_and_refuses_the_rest)
 	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_ALLOC_PD, 1), EOPNOTSUPP);
 	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, 0), ENOSPC);
 	assert_fails_with(write(fd, "", 1), EINVAL);
-	assert_fails_with(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA), EPROTONOSUPPORT);
-	assert_return_code(socket(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE), errno);
 }
 
 TEST(the_node_follows_its_descriptor)

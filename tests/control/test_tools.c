@@ -102,7 +102,7 @@ TEST(status_shows_gids_contexts_and_counters)
 	context.page->num_mrs = 3;
 	context.counters->value[STP_CTR_GRANTS] = 5000000000;
 	expect_shell("stpctl status --json | tr -d '\"[]'", 0,
-		     "{version:1,running:true,pid:*,udp_port:4791,udp_port_error:null,"
+		     "{version:1,running:true,device:stp0,host:user,pid:*,udp_port:4791,udp_port_error:null,"
 		     "gids:{index:0,address:127.0.0.1,netdev:lo},*"
 		     "contexts:{pid:*,command:test_control_to,path:udp,qps:1,cqs:2,mrs:3,"
 		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}},listeners:,"

@@ -10,6 +10,7 @@
 #include "environment.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"
+#include "utils/kernel/device.h"
 
 /* As env(1) and the shells have them. */
 #define EXIT_OWN_FAILURE    125
@@ -18,7 +19,9 @@
 
 static const char usage[] =
 	"Usage: stp-run [OPTION...] [--] COMMAND [ARGUMENT...]\n"
-	"Run a command with the software RDMA device stp0 present.\n"
+	"Run a command with the software RDMA device stp0 present, and first in the list.\n"
+	"If an interface has a device of rdma_stp.ko, that is used instead, unless\n"
+	"--isolated, --port or --netdev leads elsewhere.\n"
 	"\n"
 	"  --netdev IF      use only this interface's addresses (repeatable)\n"
 	"  --path auto|udp  udp keeps even local traffic off shared memory (default auto)\n"
@@ -85,6 +88,26 @@ static void check_netdevs(const struct stp_netdevs *netdevs)
 	}
 }
 
+/* A kernel device is always as strict as a card, and keeps local traffic off the wire. */
+static bool set_up_device(const struct stp_settings *settings, bool isolated)
+{
+	struct kernel_device device;
+	int error = isolated ? -ENODEV : kernel_device_choose(&device, settings);
+
+	if (error == -ENODEV)
+		return !unsetenv(STP_KERNEL_DEVICE_VARIABLE) &&
+		       (isolated ? device_hold_private : device_hold)(settings);
+	if (error)
+		return false;
+	kernel_device_close(&device);
+	if (settings->udp_only)
+		options_refuse(
+			"stp-run",
+			"--path udp needs --isolated or --port, in place of the kernel device",
+			device.name);
+	return !stp_settings_override(STP_KERNEL_DEVICE_VARIABLE, "the kernel device", device.name);
+}
+
 int main(int argc, char **argv)
 {
 	bool isolated = parse_options(argc, argv);
@@ -92,7 +115,7 @@ int main(int argc, char **argv)
 
 	options_read_settings(&settings);
 	check_netdevs(&settings.netdevs);
-	if (!(isolated ? device_hold_private : device_hold)(&settings) || !environment_add_device())
+	if (!set_up_device(&settings, isolated) || !environment_add_device())
 		return EXIT_OWN_FAILURE;
 
 	execvp(argv[optind], argv + optind);

@@ -4,4 +4,5 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 add_executable(stpctl
   accumulator.c arguments.c counters.c fabric.c format.c harvest.c main.c peer.c pma.c readout.c
   readout_print.c sources.c status.c ticker.c)
-target_link_libraries(stpctl PRIVATE stp_options stp_counter_files PkgConfig::IBMAD PkgConfig::JANSSON)
+target_link_libraries(stpctl PRIVATE stp_options stp_counter_files stp_kernel_client
+  PkgConfig::IBMAD PkgConfig::JANSSON)

@@ -15,7 +15,7 @@
 
 static const char usage[] =
 	"Usage: stpctl counters [OPTION...]\n"
-	"Show the 64-bit totals of stp0, which nothing clears.\n"
+	"Show the 64-bit totals of the device, which nothing clears.\n"
 	"\n"
 	"  --by process|qp  show what each present process or QP has counted\n"
 	"  --peer ADDRESS   ask another host's PMA instead\n"
@@ -110,7 +110,8 @@ int command_counters(int argc, char **argv)
 	bool succeeded;
 
 	parse_options(&job, argc, argv);
-	options_read_settings(&job.source.settings);
+	if (!source_choose_device(&job.source))
+		return EXIT_FAILURE;
 	ticker_start(&job.ticker);
 	do
 		succeeded = run_round(&job, &last);

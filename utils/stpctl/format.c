@@ -24,6 +24,16 @@ void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN])
 		inet_ntop(AF_INET6, gid->raw, text, INET6_ADDRSTRLEN);
 }
 
+struct device_text format_device(const char *kernel_device)
+{
+	struct device_text text;
+
+	(void)snprintf(text.name, sizeof(text.name), "%s",
+		       *kernel_device ? kernel_device : STP_USER_DEVICE_NAME);
+	make_printable(text.name);
+	return text;
+}
+
 bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text)
 {
 	if (stp_gid_is_zero(&entry->gid))

@@ -10,6 +10,10 @@
 
 #define JSON_FORMAT_VERSION 1
 
+struct device_text {
+	char name[STP_DEVICE_NAME_SIZE];
+};
+
 struct gid_text {
 	char address[INET6_ADDRSTRLEN];
 	char netdev[IF_NAMESIZE];
@@ -26,6 +30,9 @@ struct listener_text {
 };
 
 void format_address(const struct stp_gid *gid, char text[INET6_ADDRSTRLEN]);
+
+/* `kernel_device` is empty for the user host. */
+struct device_text format_device(const char *kernel_device);
 
 /* Returns false for an empty slot. */
 bool format_gid(const struct stp_gid_entry *entry, struct gid_text *text);

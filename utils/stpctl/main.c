@@ -10,7 +10,8 @@
 
 static const char usage[] =
 	"Usage: stpctl COMMAND [OPTION...]\n"
-	"Inspect the software RDMA device stp0.\n"
+	"Inspect the software RDMA device that stp-run would use: the kernel's if there\n"
+	"is one, else stp0 of the user host. STP_NETDEV=IF chooses among several.\n"
 	"\n"
 	"  status           show its addresses, its users and its counters\n"
 	"  counters         show or watch the 64-bit counters, here or on another host\n"

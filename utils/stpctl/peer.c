@@ -22,13 +22,14 @@ struct session {
 	struct figure figures[STP_NUM_PORT_COUNTERS];
 };
 
-static int open_umad(struct session *session, const struct stp_settings *settings)
+static int open_umad(struct session *session, const struct source *source)
 {
 	struct stp_request request = { .type = STP_REQUEST_UMAD_OPEN,
-				       .netdevs = settings->netdevs };
+				       .netdevs = source->settings.netdevs };
 	struct stp_reply reply;
 	int ends[2], error;
 
+	memcpy(request.kernel_device, source->kernel_device, sizeof(request.kernel_device));
 	if (pipe2(ends, O_CLOEXEC))
 		return -errno;
 	session->answers = ends[0];
@@ -123,7 +124,7 @@ bool read_peer(const struct source *source, struct readout *readout)
 
 	if (session.control < 0)
 		return false;
-	error = open_umad(&session, &source->settings);
+	error = open_umad(&session, source);
 	if (!error)
 		error = take_all(&session);
 	close(session.answers);

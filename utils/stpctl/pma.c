@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The subcommands that prepare the way for perfquery and node_exporter. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 #include "format.h"
 #include "libstp/control/client.h"
 #include "libstp/os/log.h"
+#include "sources.h"
 #include "utils/common/options.h"
+#include "utils/kernel/pma.h"
 
 #define OPTIONS_TEXT \
 	"\n  --json           print JSON\n  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP
@@ -77,6 +80,28 @@ int command_lid(int argc, char **argv)
 	return print_result(json, "lid", json_integer(reply.lid));
 }
 
+static int print_remote_clear(bool json, bool is_allowed)
+{
+	return print_result(json, "remote_clear", json_string(is_allowed ? "on" : "off"));
+}
+
+static int kernel_remote_clear(const char *name, enum stp_remote_clear choice, bool json)
+{
+	struct kernel_device device;
+	int error = kernel_device_open(&device, name);
+
+	if (!error && choice != STP_REMOTE_CLEAR_AS_IS) {
+		device.allows_remote_clears = choice == STP_REMOTE_CLEAR_ON;
+		error = kernel_pma_allow_remote_clears(&device, device.allows_remote_clears);
+	}
+	kernel_device_close(&device);
+	if (!error)
+		return print_remote_clear(json, device.allows_remote_clears);
+	stp_complain("cannot choose for the kernel device %s: %s", name,
+		     error == -EPERM ? "that needs CAP_NET_ADMIN" : strerror(-error));
+	return EXIT_FAILURE;
+}
+
 int command_remote_clear(int argc, char **argv)
 {
 	static const char usage[] =
@@ -85,6 +110,7 @@ int command_remote_clear(int argc, char **argv)
 	struct stp_request request = { .type = STP_REQUEST_REMOTE_CLEAR };
 	bool json = parse_options(argc, argv, usage);
 	const char *choice = argument_last(argc, argv);
+	struct source source = { 0 };
 	struct stp_reply reply;
 
 	if (choice && !strcmp(choice, "on"))
@@ -93,10 +119,13 @@ int command_remote_clear(int argc, char **argv)
 		request.remote_clear = STP_REMOTE_CLEAR_OFF;
 	else if (choice)
 		options_refuse("stpctl", "expected on or off, not", choice);
+	if (!source_choose_device(&source))
+		return EXIT_FAILURE;
+	if (*source.kernel_device)
+		return kernel_remote_clear(source.kernel_device, request.remote_clear, json);
 	if (!call(&request, &reply, "store the choice"))
 		return EXIT_FAILURE;
-	return print_result(json, "remote_clear",
-			    json_string(reply.remote_clear == STP_REMOTE_CLEAR_ON ? "on" : "off"));
+	return print_remote_clear(json, reply.remote_clear == STP_REMOTE_CLEAR_ON);
 }
 
 int command_sysfs(int argc, char **argv)
@@ -107,10 +136,15 @@ int command_sysfs(int argc, char **argv)
 		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT;
 	struct stp_request request = { .type = STP_REQUEST_VIEW };
 	bool json = parse_options(argc, argv, usage);
+	struct source source = { 0 };
 	struct stp_reply reply;
 
 	if (optind < argc)
 		options_refuse("stpctl", "unexpected argument", argv[optind]);
+	if (!source_choose_device(&source))
+		return EXIT_FAILURE;
+	if (*source.kernel_device)
+		return print_result(json, "sysfs", json_string("/sys"));
 	if (!call(&request, &reply, "set up the device"))
 		return EXIT_FAILURE;
 	if (!reply.tree_is_shared) {

@@ -2,18 +2,50 @@
 #include "sources.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "format.h"
 #include "libstp/control/client.h"
 #include "libstp/os/log.h"
+#include "utils/common/options.h"
+#include "utils/kernel/device.h"
 
-/* Leaves `report` NULL if no stpd is running. */
-static bool fetch(const struct source *source, const struct stp_report **report)
+bool source_choose_device(struct source *source)
 {
-	int error = stp_report_fetch(&source->settings, report);
+	struct kernel_device device;
+	int error;
 
+	options_read_settings(&source->settings);
+	error = kernel_device_choose(&device, &source->settings);
 	if (error)
-		*report = NULL;
+		return error == -ENODEV;
+	memcpy(source->kernel_device, device.name, sizeof(device.name));
+	kernel_device_close(&device);
+	return true;
+}
+
+static bool fetch_from_kernel(const char *name, const struct stp_report **report)
+{
+	struct kernel_device device;
+	int error = kernel_device_open(&device, name);
+
+	if (!error) {
+		error = kernel_device_report(&device, report);
+		kernel_device_close(&device);
+	}
+	if (error)
+		stp_complain("cannot read the kernel device %s: %s", name, strerror(-error));
+	return !error;
+}
+
+bool source_fetch(const struct source *source, const struct stp_report **report)
+{
+	int error;
+
+	*report = NULL;
+	if (*source->kernel_device)
+		return fetch_from_kernel(source->kernel_device, report);
+	error = stp_report_fetch(&source->settings, report);
 	if (!error || error == -ECONNREFUSED)
 		return true;
 	stp_complain("cannot reach stpd: %s", stp_control_explain(error));
@@ -34,7 +66,7 @@ bool read_device(const struct source *source, struct readout *readout)
 	struct entry *entry;
 	struct sheet sheet;
 
-	if (!fetch(source, &report))
+	if (!source_fetch(source, &report))
 		return false;
 	if (report) {
 		totals = report->totals;
@@ -45,7 +77,8 @@ bool read_device(const struct source *source, struct readout *readout)
 	}
 	stp_port_counters_derive(&port, &totals);
 	readout->scope = "port";
-	entry = readout_add_entry(readout, json_pack("{ss}", "device", "stp0"));
+	entry = readout_add_entry(
+		readout, json_pack("{ss}", "device", format_device(source->kernel_device).name));
 	for (int i = 0; i < STP_NUM_PORT_COUNTERS; i++)
 		entry_add(entry, &stp_port_counter_info[i], stp_port_counter_in_units(&port, i));
 	add_counters(entry, &totals);
@@ -77,7 +110,7 @@ static void add_process(struct readout *readout, const struct stp_report *report
 bool read_processes(const struct source *source, struct readout *readout)
 {
 	const struct stp_report *report;
-	bool fetched = fetch(source, &report);
+	bool fetched = source_fetch(source, &report);
 
 	readout->scope = "process";
 	if (!report)
@@ -117,7 +150,7 @@ static void add_qp(struct readout *readout, const struct stp_context_report *own
 bool read_qps(const struct source *source, struct readout *readout)
 {
 	const struct stp_report *report;
-	bool fetched = fetch(source, &report);
+	bool fetched = source_fetch(source, &report);
 
 	readout->scope = "qp";
 	if (!report)

@@ -3,14 +3,22 @@
 #ifndef STPCTL_SOURCES_H
 #define STPCTL_SOURCES_H
 
+#include "libstp/control/report.h"
 #include "readout.h"
 #include "utils/counters/harvest_file.h"
 
 struct source {
 	struct stp_settings settings;
+	char kernel_device[STP_DEVICE_NAME_SIZE]; /* empty for the user host */
 	struct stp_gid peer;
 	struct harvest_port harvested;
 };
+
+/* Reads the settings, and chooses the device as stp-run does. */
+bool source_choose_device(struct source *source);
+
+/* Leaves `report` NULL if the device is the user host's and no stpd is running. */
+bool source_fetch(const struct source *source, const struct stp_report **report);
 
 /* These start no stpd. With none running the totals are those stored. */
 bool read_device(const struct source *source, struct readout *readout);

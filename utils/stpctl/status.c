@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,14 +6,13 @@
 
 #include "commands.h"
 #include "format.h"
-#include "libstp/control/client.h"
-#include "libstp/os/log.h"
+#include "sources.h"
 #include "utils/common/options.h"
 
 static const char usage[] =
 	"Usage: stpctl status [--json] [--port N]\n"
-	"Show stp0's addresses, its users and its counters. Exits with 3 if no stpd is\n"
-	"running, which is so a second after the last program that used the device.\n"
+	"Show the device's addresses, its users and its counters. Exits with 3 if there\n"
+	"is neither a kernel device nor an stpd, which leaves a second after its last user.\n"
 	"\n"
 	"  --json           print JSON, with every counter\n"
 	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP;
@@ -65,10 +63,12 @@ static json_t *report_json(const struct stp_report *report)
 
 	for (u32 i = 0; i < report->num_contexts; i++)
 		json_array_append_new(contexts, context_json(&report->contexts[i]));
-	return json_pack("{si sb si si ss? so so so so}", "version", JSON_FORMAT_VERSION, "running",
-			 true, "pid", report->pid, "udp_port", (int)report->udp_port,
-			 "udp_port_error", report->port_error ? strerror(report->port_error) : NULL,
-			 "gids", gids_json(&report->port), "contexts", contexts, "listeners",
+	return json_pack("{si sb ss ss si si ss? so so so so}", "version", JSON_FORMAT_VERSION,
+			 "running", true, "device", format_device(report->kernel_device).name,
+			 "host", *report->kernel_device ? "kernel" : "user", "pid", report->pid,
+			 "udp_port", (int)report->udp_port, "udp_port_error",
+			 report->port_error ? strerror(report->port_error) : NULL, "gids",
+			 gids_json(&report->port), "contexts", contexts, "listeners",
 			 listeners_json(report), "counters", format_counters_json(&report->totals));
 }
 
@@ -127,9 +127,13 @@ static void print_counters(const struct stp_counters *counters)
 
 static void print_report(const struct stp_report *report)
 {
-	printf("stp0: port %s, MTU %u, UDP port %u, stpd process %d\n",
+	printf("%s: port %s, MTU %u, UDP port %u, ", format_device(report->kernel_device).name,
 	       report->port.active ? "active" : "down", stp_roce_mtu(report->port.link_mtu),
-	       report->udp_port, report->pid);
+	       report->udp_port);
+	if (*report->kernel_device)
+		printf("in the kernel\n");
+	else
+		printf("stpd process %d\n", report->pid);
 	if (report->port_error)
 		printf("The UDP port cannot be taken (%s): only local traffic works.\n",
 		       strerror(report->port_error));
@@ -156,23 +160,17 @@ int command_status(int argc, char **argv)
 		OPTIONS_COMMON,
 	};
 	const struct stp_report *report;
-	struct stp_settings settings;
+	struct source source = { 0 };
 	bool json = false, printed = true;
-	int error;
 
 	while (options_next(argc, argv, options, "stpctl", usage) == 'j')
 		json = true;
 	if (optind < argc)
 		options_refuse("stpctl", "unexpected argument", argv[optind]);
-	options_read_settings(&settings);
-
-	error = stp_report_fetch(&settings, &report);
-	if (error == -ECONNREFUSED)
-		return print_not_running(settings.udp_port, json);
-	if (error) {
-		stp_complain("cannot reach stpd: %s", stp_control_explain(error));
+	if (!source_choose_device(&source) || !source_fetch(&source, &report))
 		return EXIT_FAILURE;
-	}
+	if (!report)
+		return print_not_running(source.settings.udp_port, json);
 	if (json)
 		printed = print_json(report_json(report));
 	else

@@ -9,4 +9,4 @@ add_executable(stpd
   rdma_cm/channel.c rdma_cm/commands.c rdma_cm/connect.c rdma_cm/device.c rdma_cm/id.c
   rdma_cm/ip_header.c rdma_cm/manager.c rdma_cm/multicast.c rdma_cm/ports.c
   rdma_cm/qp_attributes.c rdma_cm/resolve.c rdma_cm/vacancy.c)
-target_link_libraries(stpd PRIVATE stp_counter_files stp_options stp_listener stp_cm stp_core stp_platform PkgConfig::LIBNL)
+target_link_libraries(stpd PRIVATE stp_counter_files stp_kernel_client stp_options stp_listener stp_cm stp_core stp_platform PkgConfig::LIBNL)

@@ -124,8 +124,10 @@ static int serve_status(struct client *client, struct exchange *exchange)
 static int serve_file_open(struct client *client, struct exchange *exchange)
 {
 	const struct stp_request *request = &exchange->request;
-	int error = (request->type == STP_REQUEST_UMAD_OPEN ? umad_file_open : rdma_cm_open)(
-		exchange->received.fd[0], &request->netdevs);
+	int writer = exchange->received.fd[0];
+	int error = request->type == STP_REQUEST_UMAD_OPEN
+			    ? umad_file_open(writer, &request->netdevs, request->kernel_device)
+			    : rdma_cm_open(writer, &request->netdevs);
 
 	(void)client;
 	if (!error)

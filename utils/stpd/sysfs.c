@@ -9,19 +9,18 @@
 #include <unistd.h>
 
 #include "libstp/control/nodes.h"
+#include "libstp/control/settings.h"
 
 #define QUOTED(x) #x
 #define TEXT(x)	  QUOTED(x)
 
-#define VERBS	     "sys/class/infiniband_verbs/"
-#define DEVICE	     "sys/class/infiniband/stp0/"
-#define PORT	     DEVICE "ports/1/"
-#define UVERBS_NODE  "dev/infiniband/uverbs0"
-#define RDMA_CM_NODE "dev/infiniband/rdma_cm"
-#define NETDEVS	     DEVICE "device/net/"
-#define UMAD_NODE    "dev/infiniband/umad0"
-#define MAD	     "sys/class/infiniband_mad/"
-#define SCRATCH	     "scratch"
+#define VERBS	"sys/class/infiniband_verbs/"
+#define DEVICE	"sys/class/infiniband/stp0/"
+#define PORT	DEVICE "ports/1/"
+#define NODES	"dev/infiniband/"
+#define NETDEVS DEVICE "device/net/"
+#define MAD	"sys/class/infiniband_mad/"
+#define SCRATCH "scratch"
 
 #define MAX_NAME 96
 
@@ -30,13 +29,7 @@ static const struct {
 	const char *text;
 } fixed_files[] = {
 	{ VERBS "abi_version", "6" },
-	{ VERBS "uverbs0/abi_version", "1" },
-	{ VERBS "uverbs0/dev", TEXT(STP_UVERBS_MAJOR) ":" TEXT(STP_UVERBS_MINOR) },
-	{ VERBS "uverbs0/ibdev", "stp0" },
 	{ MAD "abi_version", "5" },
-	{ MAD "umad0/dev", TEXT(STP_UMAD_MAJOR) ":" TEXT(STP_UMAD_MINOR) },
-	{ MAD "umad0/ibdev", "stp0" },
-	{ MAD "umad0/port", "1" },
 	{ DEVICE "board_id", "stp" },
 	{ DEVICE "fw_ver", STP_VERSION },
 	{ DEVICE "hca_type", "stp" },
@@ -173,6 +166,41 @@ static void put_node(struct writer *writer, const char *name, enum stp_node node
 		note_failure(writer);
 }
 
+static void put_in(struct writer *writer, const char *folder, const char *node, const char *file,
+		   const char *text)
+{
+	char name[MAX_NAME];
+
+	(void)snprintf(name, sizeof(name), "%s%s/%s", folder, node, file);
+	put(writer, name, text);
+}
+
+static void put_uverbs(struct writer *writer, const char *folder, const char *node)
+{
+	put_in(writer, folder, node, "abi_version", "1");
+	put_in(writer, folder, node, "dev", TEXT(STP_UVERBS_MAJOR) ":" TEXT(STP_UVERBS_MINOR));
+	put_in(writer, folder, node, "ibdev", STP_USER_DEVICE_NAME);
+}
+
+/* The kernel numbers its own nodes from zero, and libibumad looks no further than 63. */
+static void put_nodes(struct writer *writer)
+{
+	bool is_alone = access("/sys/class/infiniband", F_OK);
+	const char *uverbs_path = is_alone ? NODES "uverbs0" : NODES "uverbs8192";
+	const char *umad_path = is_alone ? NODES "umad0" : NODES "umad63";
+	const char *uverbs = uverbs_path + strlen(NODES), *umad = umad_path + strlen(NODES);
+
+	put_uverbs(writer, VERBS, uverbs);
+	put_uverbs(writer, DEVICE "device/infiniband_verbs/", uverbs);
+	put_in(writer, MAD, umad, "dev", TEXT(STP_UMAD_MAJOR) ":" TEXT(STP_UMAD_MINOR));
+	put_in(writer, MAD, umad, "ibdev", STP_USER_DEVICE_NAME);
+	put_in(writer, MAD, umad, "port", "1");
+	put_node(writer, uverbs_path, STP_NODE_UVERBS);
+	put_node(writer, NODES "rdma_cm", STP_NODE_RDMA_CM);
+	put_node(writer, umad_path, STP_NODE_UMAD);
+	put_node(writer, STP_KERNEL_UMAD_NODE, STP_NODE_UMAD);
+}
+
 static void put_device(struct writer *writer, u64 node_guid)
 {
 	u64 guid = htobe64(node_guid);
@@ -182,9 +210,7 @@ static void put_device(struct writer *writer, u64 node_guid)
 	put_identifier(writer, DEVICE "node_guid", (u8 *)&guid, sizeof(guid));
 	put_identifier(writer, DEVICE "sys_image_guid", (u8 *)&guid, sizeof(guid));
 	make_parents(writer, PORT "gid_attrs/ndevs/");
-	put_node(writer, UVERBS_NODE, STP_NODE_UVERBS);
-	put_node(writer, RDMA_CM_NODE, STP_NODE_RDMA_CM);
-	put_node(writer, UMAD_NODE, STP_NODE_UMAD);
+	put_nodes(writer);
 }
 
 /* With nothing before, writes every file. */

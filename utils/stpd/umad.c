@@ -17,12 +17,24 @@
 #include "routes.h"
 #include "totals.h"
 #include "udp_group.h"
+#include "utils/kernel/pma.h"
 
 #define MAX_QUERIES 64 /* for each file */
 #define TAG_SIZE    4
 
+/*
+ * The kernel's own umad cannot serve perfquery on a RoCE port, so stpd does that too. Its queries
+ * leave as ever. The answers come to the kernel device, which has the UDP port and passes them on.
+ */
+struct kernel_port {
+	struct kernel_device device;
+	struct family answers;
+	struct watch watch;
+};
+
 struct umad_file {
 	struct file file;
+	struct kernel_port *kernel; /* NULL if the file is that of stpd's own device */
 	unsigned int num_queries;
 };
 
@@ -97,7 +109,7 @@ static int ask_peer(struct umad_file *owner, const struct stp_umad *request,
 {
 	struct route route = { 0 };
 	struct query *query;
-	int error = udp_group_open();
+	int error = owner->kernel ? 0 : udp_group_open();
 
 	if (!error)
 		error = route_find(peer, &route);
@@ -121,13 +133,20 @@ static int ask_peer(struct umad_file *owner, const struct stp_umad *request,
 	return 0;
 }
 
+static int ask_own(const struct umad_file *owner, const u8 *request, u8 *reply)
+{
+	if (owner->kernel)
+		return kernel_pma_ask(&owner->kernel->device, request, STP_MAD_SIZE, reply);
+	return agents_ask_own(STP_PMA_LOCAL, request, reply) ? 0 : -EHOSTUNREACH;
+}
+
 static int route_request(struct umad_file *owner, const struct stp_umad *request)
 {
 	u16 lid = ntohs(request->header.lid);
 	bool has_address = request->header.grh_present;
 	u8 reply[STP_MAD_SIZE];
 	struct stp_gid peer;
-	bool answered;
+	int error;
 
 	memcpy(&peer, request->header.gid, sizeof(peer));
 	if (!has_address)
@@ -137,28 +156,71 @@ static int route_request(struct umad_file *owner, const struct stp_umad *request
 		return ask_peer(owner, request, &peer);
 
 	if (has_address || !lid)
-		answered = agents_ask_own(STP_PMA_LOCAL, request->mad, reply);
+		error = ask_own(owner, request->mad, reply);
 	else
-		answered = agents_ask_harvested(lid, request->mad, reply);
-	if (!answered)
-		return -EHOSTUNREACH;
-	return request->header.timeout_ms ? deliver(owner, request, 0, reply) : 0;
+		error = agents_ask_harvested(lid, request->mad, reply) ? 0 : -EHOSTUNREACH;
+	return !error && request->header.timeout_ms ? deliver(owner, request, 0, reply) : error;
+}
+
+static int refuse_truncated(const struct umad_file *owner, const struct stp_umad *request)
+{
+	u8 reply[STP_MAD_SIZE];
+
+	if (owner->kernel)
+		return kernel_pma_ask(&owner->kernel->device, request->mad, STP_PMA_HEADER_SIZE,
+				      reply);
+	totals_count(STP_CTR_RX_TRUNCATED_MADS, 1);
+	return -EINVAL;
 }
 
 int umad_file_send(int reader, const struct stp_umad *request)
 {
 	struct file *file = file_find(reader, STP_NODE_UMAD);
+	struct umad_file *owner;
 
 	if (!file)
 		return -ENODEV;
-	if (request->header.length != sizeof(*request)) {
-		totals_count(STP_CTR_RX_TRUNCATED_MADS, 1);
-		return -EINVAL;
-	}
+	owner = stp_container_of(file, struct umad_file, file);
+	if (request->header.length != sizeof(*request))
+		return refuse_truncated(owner, request);
 	if (request->mad[STP_PMA_AT_CLASS] != STP_PMA_CLASS ||
 	    request->mad[STP_PMA_AT_METHOD] & STP_PMA_RESPONSE)
 		return -EOPNOTSUPP;
-	return route_request(stp_container_of(file, struct umad_file, file), request);
+	return route_request(owner, request);
+}
+
+static void answers_ready(struct watch *watch)
+{
+	kernel_answers_take(&stp_container_of(watch, struct kernel_port, watch)->answers,
+			    umad_take_answer);
+}
+
+static int open_kernel_port(struct umad_file *owner, const char *name)
+{
+	struct kernel_port *port = malloc(sizeof(*port));
+	int error;
+
+	if (!port)
+		return -ENOMEM;
+	*port = (struct kernel_port){ .watch = { -1, answers_ready } };
+	owner->kernel = port;
+	error = memchr(name, '\0', STP_DEVICE_NAME_SIZE) ? kernel_device_open(&port->device, name)
+							 : -EINVAL;
+	if (error)
+		return error;
+	port->watch.fd = kernel_answers_open(&port->answers);
+	return port->watch.fd < 0 ? port->watch.fd : watch_start(&port->watch, EPOLLIN);
+}
+
+static void free_file(struct umad_file *owner)
+{
+	if (owner->kernel) {
+		watch_stop(&owner->kernel->watch);
+		family_close(&owner->kernel->answers);
+		kernel_device_close(&owner->kernel->device);
+		free(owner->kernel);
+	}
+	free(owner);
 }
 
 static void file_closed(struct file *file)
@@ -171,10 +233,11 @@ static void file_closed(struct file *file)
 			end_query(query);
 	}
 	file_release(file);
-	free(owner);
+	free_file(owner);
 }
 
-int umad_file_open(int writer, const struct stp_netdevs *netdevs)
+int umad_file_open(int writer, const struct stp_netdevs *netdevs,
+		   const char kernel_device[STP_DEVICE_NAME_SIZE])
 {
 	struct umad_file *owner = malloc(sizeof(*owner));
 	int error;
@@ -182,9 +245,11 @@ int umad_file_open(int writer, const struct stp_netdevs *netdevs)
 	if (!owner)
 		return -ENOMEM;
 	*owner = (struct umad_file){ .file = { .node = STP_NODE_UMAD, .closed = file_closed } };
-	error = file_open(&owner->file, writer, netdevs);
+	error = *kernel_device ? open_kernel_port(owner, kernel_device) : 0;
+	if (!error)
+		error = file_open(&owner->file, writer, netdevs);
 	if (error) {
-		free(owner);
+		free_file(owner);
 		return error;
 	}
 

@@ -63,7 +63,10 @@
 	X(CM_RETRIES, cm_retries, PACKETS, "CM messages sent again for want of an answer")         \
 	X(CM_DUPLICATES, cm_duplicates, PACKETS, "CM messages received again, or too late")        \
 	X(CM_BACKLOG_DROPS, cm_backlog_drops, PACKETS,                                             \
-	  "connection requests dropped for want of room")
+	  "connection requests dropped for want of room")                                          \
+	X(UNITS_PLACED, units_placed, EVENTS, "units placed in the buffer of their tag")           \
+	X(UNITS_REFUSED, units_refused, EVENTS, "units reported as not placed, or not whole")      \
+	X(EARLY_BYTES, early_bytes, BYTES, "bytes of units held until an earlier packet came")
 
 #define STP_COUNTER_ID(id, name, unit, meaning) STP_CTR_##id,
 enum stp_counter {

@@ -15,7 +15,7 @@ enum stp_direct_target {
 	STP_ON_QP,
 };
 
-#define STP_DIRECT_MAX_SIZE 512
+#define STP_DIRECT_MAX_SIZE 1024
 
 /* The device */
 
@@ -44,7 +44,63 @@ struct stp_direct_query {
 
 /* Directed placement: 40 to 47 */
 
-#define STP_PLACEMENT_COMMANDS(X)
+#define STP_MAX_UNIT_HEADER 256
+#define STP_MAX_TAGS	    16384
+
+struct stp_unit_field {
+	u16 offset;
+	u8 size;
+	u8 little_endian;
+};
+
+struct stp_unit_format {
+	u32 header_length;
+	u32 alignment;
+	struct stp_unit_field tag, offset, length, opcode;
+	u32 opcode_mask;
+	u32 opcode_value;
+};
+
+enum stp_unit_status {
+	STP_UNIT_PLACED,
+	STP_UNIT_INLINE,
+	STP_UNIT_UNKNOWN_TAG,
+	STP_UNIT_OUT_OF_RANGE,
+	STP_UNIT_BAD_BUFFER,
+	STP_UNIT_WITHDRAWN,
+	STP_UNIT_TRUNCATED,
+};
+
+/* In the receive, it stands before the `length` bytes that are kept of each unit. */
+struct stp_unit_report {
+	u32 status;
+	u32 length;
+};
+
+static inline u64 stp_unit_space(u64 length)
+{
+	return sizeof(struct stp_unit_report) + ((length + 7) & ~7ULL);
+}
+
+struct stp_direct_set_placement {
+	struct stp_unit_format format;
+};
+
+struct stp_direct_post_tag {
+	u64 tag;
+	u32 count;
+	u32 reserved;
+	struct stp_sge sge[STP_MAX_SGE];
+};
+
+struct stp_direct_withdraw_tag {
+	u64 tag;
+};
+
+#define STP_PLACEMENT_COMMANDS(X)       \
+	X(40, set_placement, STP_ON_QP) \
+	X(41, post_tag, STP_ON_QP)      \
+	X(42, withdraw_tag, STP_ON_QP)
 
 /* All of them */
 

@@ -33,6 +33,7 @@ struct stp_engine {
 	struct stp_list groups;
 	struct stp_timers timers;
 	struct stp_grant_pool grants;
+	u32 early_bytes; /* see placement/sequence.c */
 	u32 num_qps, num_cqs, num_srqs, num_pds, num_groups;
 
 	struct stp_tx tx;

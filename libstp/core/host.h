@@ -41,6 +41,10 @@ int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 co
 int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 		  const struct stp_span *spans, u32 count);
 
+/* The same for as much as `spans` hold, from `offset` on and in any order. It may be repeated. */
+int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packet, u32 offset,
+		       const struct stp_span *spans, u32 count);
+
 /*
  * Withdraws every reference that `qp` has sent or, if `qp` is NULL, every one under `key`.
  * On return no receiver will accept their bytes, and no peer writes through that QP or key.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp.h"
 
+#include "placement/placement.h"
 #include "ring_memory.h"
 #include "scheduled/scheduled.h"
 #include "transport/message.h"
@@ -165,6 +166,7 @@ void stp_qp_reset(struct stp_qp *qp)
 		stp_receive_abandon(qp, STP_WC_WR_FLUSH_ERR);
 	}
 	stp_scheduled_destroy(qp);
+	stp_placement_destroy(qp);
 	stp_responder_reset(qp);
 	stp_qp_set_route(qp, NULL);
 	stp_list_remove(&qp->ready_node);
@@ -205,6 +207,7 @@ void stp_qp_fail(struct stp_qp *qp)
 		stp_full_barrier();
 	}
 	stp_scheduled_flush(qp);
+	stp_sequence_clear(qp);
 	flush(qp, NULL);
 	if (qp->shares_rq)
 		stp_host_async_event(qp->engine, STP_EVENT_QP_LAST_WQE_REACHED, qp->owner);

@@ -51,6 +51,7 @@ struct stp_qp {
 	struct stp_requester requester;
 	struct stp_responder responder;
 	struct stp_scheduled *scheduled; /* only RC QPs across a network have it */
+	struct stp_placement *placement; /* NULL unless SENDs are read as units */
 
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;

@@ -35,5 +35,7 @@ static inline bool stp_inbox_has_mail(const struct stp_inbox *inbox)
 
 /* See stp_host_pull(). */
 int stp_inbox_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count);
+int stp_inbox_pull_part(const struct stp_packet *packet, u32 offset, const struct stp_span *spans,
+			u32 count);
 
 #endif

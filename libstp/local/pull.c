@@ -14,11 +14,11 @@ struct pull {
 	u32 num_from;
 };
 
-static int read_part(const struct pull *pull, u32 offset, u32 length)
+static int read_part(const struct pull *pull, u32 to, u32 from, u32 length)
 {
 	struct iovec ours[STP_MAX_SGE], theirs[STP_MAX_SGE];
-	u32 num_ours = stp_spans_slice(pull->to, pull->num_to, offset, length, ours);
-	u32 num_theirs = stp_spans_slice(pull->from, pull->num_from, offset, length, theirs);
+	u32 num_ours = stp_spans_slice(pull->to, pull->num_to, to, length, ours);
+	u32 num_theirs = stp_spans_slice(pull->from, pull->num_from, from, length, theirs);
 
 	return stp_process_read(pull->inbox->process, (struct stp_iovecs){ ours, num_ours },
 				(struct stp_iovecs){ theirs, num_theirs }, length);
@@ -60,18 +60,18 @@ static bool close_offer(const struct stp_inbox *inbox)
 static int read_body(const struct pull *pull, u32 length)
 {
 	u32 offered = make_offer(pull, length);
-	int error = read_part(pull, offered, length - offered);
+	int error = read_part(pull, offered, offered, length - offered);
 
 	if (offered && !close_offer(pull->inbox) && !error)
-		error = read_part(pull, 0, offered);
+		error = read_part(pull, 0, 0, offered);
 	return error;
 }
 
-static int write_tail(const struct pull *pull, u32 offset)
+static int write_tail(const struct pull *pull, u32 to, u32 from, u32 length)
 {
-	const u8 *bytes = pull->inbox->loan->tail;
+	const u8 *bytes = pull->inbox->loan->tail + from;
 	struct iovec pieces[STP_MAX_SGE];
-	u32 count = stp_spans_slice(pull->to, pull->num_to, offset, STP_TAIL_SIZE, pieces);
+	u32 count = stp_spans_slice(pull->to, pull->num_to, to, length, pieces);
 
 	stp_write_barrier();
 	for (u32 i = 0; i < count; bytes += pieces[i++].iov_len)
@@ -93,28 +93,66 @@ static void read_loan(struct pull *pull)
 		};
 }
 
-int stp_inbox_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count)
+/* Returns false if the loan has been revoked. stop_reading() follows either way. */
+static bool start_reading(struct pull *pull, const struct stp_packet *packet,
+			  const struct stp_span *spans, u32 count)
 {
 	struct stp_inbox *inbox = packet->reference;
-	struct stp_channel *channel = inbox->channel;
-	u32 *lease = &inbox->loan->lease, body = packet->length - STP_TAIL_SIZE;
-	struct pull pull;
-	int error = -EAGAIN;
 
-	pull.inbox = inbox;
-	pull.to = spans;
-	pull.num_to = count;
-	read_loan(&pull);
+	pull->inbox = inbox;
+	pull->to = spans;
+	pull->num_to = count;
+	read_loan(pull);
 	inbox->loan->reader = stp_own_thread();
-	if (!(__atomic_fetch_or(lease, STP_LEASE_READING, __ATOMIC_SEQ_CST) & STP_LEASE_REVOKED))
-		error = read_body(&pull, body);
-	if (__atomic_fetch_and(lease, ~STP_LEASE_READING, __ATOMIC_SEQ_CST) & STP_LEASE_REVOKED)
-		return -EAGAIN;
-	if (!error)
-		error = write_tail(&pull, body);
+	return !(__atomic_fetch_or(&inbox->loan->lease, STP_LEASE_READING, __ATOMIC_SEQ_CST) &
+		 STP_LEASE_REVOKED);
+}
+
+/* Returns false if the loan has been revoked, and so what was read is void. */
+static bool stop_reading(const struct pull *pull)
+{
+	return !(__atomic_fetch_and(&pull->inbox->loan->lease, ~STP_LEASE_READING,
+				    __ATOMIC_SEQ_CST) &
+		 STP_LEASE_REVOKED);
+}
+
+static int conclude(const struct pull *pull, int error)
+{
+	struct stp_channel *channel = pull->inbox->channel;
+
 	if (unlikely(error)) {
-		stp_write_once(&channel->takes_loans, inbox->process->thread != 0);
+		stp_write_once(&channel->takes_loans, pull->inbox->process->thread != 0);
 		stp_write_once(&channel->failed_loans, channel->failed_loans + 1);
 	}
 	return error;
+}
+
+int stp_inbox_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count)
+{
+	u32 body = packet->length - STP_TAIL_SIZE;
+	struct pull pull;
+	int error = start_reading(&pull, packet, spans, count) ? read_body(&pull, body) : -EAGAIN;
+
+	if (!stop_reading(&pull))
+		return -EAGAIN;
+	return conclude(&pull, error ? error : write_tail(&pull, body, 0, STP_TAIL_SIZE));
+}
+
+int stp_inbox_pull_part(const struct stp_packet *packet, u32 offset, const struct stp_span *spans,
+			u32 count)
+{
+	u32 tail_start = packet->length - STP_TAIL_SIZE, length = 0, body;
+	struct pull pull;
+	int error = 0;
+
+	for (u32 i = 0; i < count; i++)
+		length += spans[i].length;
+	body = stp_min(length, stp_excess(tail_start, offset));
+	if (start_reading(&pull, packet, spans, count) && body)
+		error = read_part(&pull, 0, offset, body);
+	if (!stop_reading(&pull))
+		return -EAGAIN;
+	if (!error && body < length)
+		error = write_tail(&pull, body, offset + body - tail_start, length - body);
+	return conclude(&pull, error);
 }

@@ -43,6 +43,57 @@ int stpdv_query_device(struct ibv_context *context, struct stpdv_device_attr *at
 
 /* Directed placement */
 
+#define STPDV_MAX_UNIT_HEADER 256
+#define STPDV_MAX_TAGS	      16384
+
+enum stpdv_byte_order {
+	STPDV_BIG_ENDIAN,
+	STPDV_LITTLE_ENDIAN,
+};
+
+/* An unsigned number in a unit's header. */
+struct stpdv_field {
+	uint16_t offset;
+	uint8_t size;
+	uint8_t byte_order; /* enum stpdv_byte_order */
+};
+
+struct stpdv_placement_attr {
+	uint64_t comp_mask;
+	uint32_t header_length;
+	uint32_t alignment; /* payloads are padded to a multiple of it */
+	struct stpdv_field tag;
+	struct stpdv_field offset;
+	struct stpdv_field length;
+	/* Optional: a unit is placed only if (opcode & opcode_mask) == opcode_value. */
+	struct stpdv_field opcode;
+	uint32_t opcode_mask;
+	uint32_t opcode_value;
+};
+
+enum stpdv_unit_status {
+	STPDV_UNIT_PLACED,
+	STPDV_UNIT_INLINE,
+	STPDV_UNIT_UNKNOWN_TAG,
+	STPDV_UNIT_OUT_OF_RANGE,
+	STPDV_UNIT_BAD_BUFFER,
+	STPDV_UNIT_WITHDRAWN,
+	STPDV_UNIT_TRUNCATED,
+};
+
+/* A receive holds one of these for each unit, followed by the unit's header. */
+struct stpdv_unit {
+	uint32_t status; /* enum stpdv_unit_status */
+	uint32_t length; /* of what follows */
+};
+
+/* The distance from one struct stpdv_unit to the next. */
+#define STPDV_UNIT_SPACE(length) (sizeof(struct stpdv_unit) + (((size_t)(length) + 7) & ~(size_t)7))
+
+int stpdv_set_placement(struct ibv_qp *qp, const struct stpdv_placement_attr *attr, size_t inlen);
+int stpdv_post_tag(struct ibv_qp *qp, uint64_t tag, const struct ibv_sge *sg_list, int num_sge);
+int stpdv_withdraw_tag(struct ibv_qp *qp, uint64_t tag);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Objects, because the core and its host each need the other.
 add_library(stp_sim OBJECT lib/endpoint.c lib/host.c lib/load.c lib/main.c lib/memory.c lib/model.c
-  lib/network.c lib/node.c lib/pair.c lib/socket.c lib/tap.c lib/trace.c lib/world.c)
+  lib/network.c lib/node.c lib/pair.c lib/socket.c lib/tap.c lib/trace.c lib/world.c
+  lib/pull.c)
 target_link_libraries(stp_sim PUBLIC stp_core stp_platform PkgConfig::CMOCKA)
 
 foreach(name discovery errors grants hostile random repair speed transport)

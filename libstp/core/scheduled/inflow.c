@@ -2,6 +2,7 @@
 #include "inflow.h"
 
 #include "landing.h"
+#include "libstp/core/placement/placement.h"
 #include "libstp/core/qp.h"
 
 /* A sender that waits or has lost packets probes far more often than this. */
@@ -121,9 +122,15 @@ void stp_inflow_take_data(struct stp_inflow *in, const struct stp_packet *packet
 		drop(in, STP_CTR_RX_UNEXPECTED);
 		return;
 	}
-	transfer->faulted = !stp_landing_put(in, transfer, offset, packet);
-	if (likely(!transfer->faulted))
-		in->grant.received += stp_ranges_add(&in->received, range);
+	if (likely(!transfer->directed)) {
+		transfer->faulted = !stp_landing_put(in, transfer, offset, packet);
+		if (unlikely(transfer->faulted))
+			return;
+	} else if (!stp_sequence_take(in, offset, packet)) {
+		drop(in, STP_CTR_RX_UNEXPECTED);
+		return;
+	}
+	in->grant.received += stp_ranges_add(&in->received, range);
 }
 
 struct stp_transfer *stp_inflow_finish_oldest(struct stp_inflow *in)
@@ -132,7 +139,7 @@ struct stp_transfer *stp_inflow_finish_oldest(struct stp_inflow *in)
 
 	if (!oldest || oldest->faulted || oldest->end > stp_inflow_arrived(in))
 		return NULL;
-	oldest->faulted = !stp_landing_put_tail(in, oldest);
+	oldest->faulted = !oldest->directed && !stp_landing_put_tail(in, oldest);
 	if (oldest->faulted)
 		return NULL;
 	stp_count(in->qp->engine, STP_CTR_SCHEDULED_TRANSFERS, 1);

@@ -149,33 +149,41 @@ static enum stp_verdict check_push(struct stp_qp *qp, const struct stp_packet *p
 	if (traits & STP_HAS_IETH && !stp_window_can_invalidate(qp, packet->immediate, true))
 		return STP_FORBIDDEN;
 	*buffer = r->receive.buffer;
-	return stp_buffer_allows(qp, buffer, packet->message_length) ? STP_ACCEPTED
-								     : STP_BAD_RECEIVE;
+	return qp->placement || stp_buffer_allows(qp, buffer, packet->message_length)
+		       ? STP_ACCEPTED
+		       : STP_BAD_RECEIVE;
 }
 
-static bool awaits_invalidation(const struct stp_inflow *in)
+/*
+ * A key that an unfinished SEND will invalidate must not be used ahead of it. Units land in order,
+ * and so must neither overtake a WRITE nor be overtaken by one.
+ */
+static bool must_wait(const struct stp_inflow *in, bool directed)
 {
-	const struct stp_list *newest = in->transfers.list.prev;
+	const struct stp_transfer *newest;
 
-	return in->transfers.count &&
-	       stp_container_of(newest, struct stp_transfer, node)->arrival.traits & STP_HAS_IETH;
+	if (!in->transfers.count)
+		return false;
+	newest = stp_container_of(in->transfers.list.prev, struct stp_transfer, node);
+	return newest->arrival.traits & STP_HAS_IETH || newest->directed != directed;
 }
 
 static enum stp_verdict accept_push(struct stp_qp *qp, const struct stp_packet *packet, u32 traits)
 {
 	struct stp_inflow *in = &qp->scheduled->in[STP_STREAM_REQUEST];
 	struct stp_responder *r = &qp->responder;
+	bool directed = qp->placement && traits & STP_IS_SEND;
 	struct stp_transfer *transfer;
 	struct stp_buffer buffer;
 	enum stp_verdict verdict;
 
-	/* A key that an unfinished SEND will invalidate must not be used ahead of it. */
-	verdict = awaits_invalidation(in) ? STP_TRY_AGAIN : check_push(qp, packet, traits, &buffer);
+	verdict = must_wait(in, directed) ? STP_TRY_AGAIN : check_push(qp, packet, traits, &buffer);
 	if (verdict)
 		return verdict;
 	transfer = stp_transfer_create(&buffer, r->expected_psn);
 	if (!transfer)
 		return STP_TRY_AGAIN;
+	transfer->directed = directed;
 	transfer->arrival = (struct stp_arrival){ traits, packet->message_length, packet->immediate,
 						  packet->solicited };
 	if (traits & (STP_IS_SEND | STP_HAS_IMMEDIATE)) {
@@ -237,8 +245,11 @@ static void finish_pushes(struct stp_qp *qp, struct stp_inflow *in)
 		return;
 	}
 	transfer->has_receive = false;
-	stp_receive_fail(qp, transfer->wr_id, STP_WC_LOC_PROT_ERR);
-	stp_responder_fail(qp, STP_NAK_REMOTE_OPERATION, transfer->psn);
+	stp_receive_fail(qp, transfer->wr_id,
+			 transfer->overflowed ? STP_WC_LOC_LEN_ERR : STP_WC_LOC_PROT_ERR);
+	stp_responder_fail(
+		qp, transfer->overflowed ? STP_NAK_INVALID_REQUEST : STP_NAK_REMOTE_OPERATION,
+		transfer->psn);
 }
 
 static void finish_reads(struct stp_qp *qp, struct stp_inflow *in)
@@ -405,7 +416,7 @@ u32 stp_engine_predict(struct stp_engine *engine, const struct stp_packet *packe
 	in = &qp->scheduled->in[packet->stream];
 	offset = stp_offset_expand(packet->offset, stp_inflow_arrived(in));
 	transfer = stp_transfers_find(&in->transfers, offset);
-	if (!transfer || transfer->faulted || offset < stp_inflow_highest(in))
+	if (!transfer || transfer->faulted || transfer->directed || offset < stp_inflow_highest(in))
 		return 0;
 	end = stp_min(stp_transfer_tail_start(transfer), in->grant.limit);
 	count = stp_buffer_map(qp, &transfer->buffer, offset - transfer->start,

@@ -21,6 +21,8 @@ struct stp_transfer {
 	/* At the responder of a SEND or WRITE. */
 	struct stp_arrival arrival;
 	bool has_receive;
+	bool directed;	 /* it is read as units: see placement/placement.h */
+	bool overflowed; /* the fault is that their headers do not fit the receive */
 	u64 wr_id;
 
 	u8 tail[STP_TAIL_SIZE]; /* held back by a receiver until all earlier bytes have landed */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "message.h"
 
+#include "libstp/core/placement/placement.h"
 #include "libstp/core/qp.h"
 #include "libstp/core/windows.h"
 
@@ -36,8 +37,9 @@ enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length)
 	if (!r->has_receive && !stp_rq_take(qp->rq, &r->receive, qp->receive_sge))
 		return STP_NOT_READY;
 	r->has_receive = true;
-	return length > r->receive.capacity || length > STP_MAX_MESSAGE ? STP_TOO_LONG
-									: STP_ACCEPTED;
+	if (unlikely(length > r->receive.capacity) && !qp->placement)
+		return STP_TOO_LONG;
+	return length > STP_MAX_MESSAGE ? STP_TOO_LONG : STP_ACCEPTED;
 }
 
 void stp_receive_complete(struct stp_qp *qp, struct stp_cqe *cqe, const struct stp_arrival *arrival)
@@ -108,7 +110,20 @@ static enum stp_verdict accept_write(struct stp_qp *qp, const struct stp_packet 
 	return verdict ? verdict : place(qp, &buffer, offset, packet, STP_FORBIDDEN);
 }
 
-static enum stp_verdict accept_send(struct stp_qp *qp, const struct stp_packet *packet, u32 offset)
+static enum stp_verdict accept_units(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
+				     u32 *length)
+{
+	const struct stp_buffer *receive = &qp->responder.receive.buffer;
+	enum stp_verdict verdict = stp_units_read(qp, receive, offset, packet);
+
+	if (verdict || !(packet->traits & STP_IS_LAST))
+		return verdict;
+	return stp_units_end(qp, receive, length);
+}
+
+/* At the last packet, may change `length` to what the receive holds. */
+static enum stp_verdict accept_send(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
+				    u32 *length)
 {
 	enum stp_verdict verdict = stp_receive_claim(qp, (u64)offset + packet->length);
 
@@ -117,6 +132,8 @@ static enum stp_verdict accept_send(struct stp_qp *qp, const struct stp_packet *
 	if (unlikely(packet->traits & STP_HAS_IETH) &&
 	    !stp_window_can_invalidate(qp, packet->immediate, true))
 		return STP_FORBIDDEN;
+	if (unlikely(qp->placement))
+		return accept_units(qp, packet, offset, length);
 	return place(qp, &qp->responder.receive.buffer, offset, packet, STP_BAD_RECEIVE);
 }
 
@@ -142,17 +159,18 @@ enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *
 	u32 kind = packet->traits & STP_KIND_MASK;
 	bool first = packet->traits & STP_IS_FIRST;
 	u32 offset = first ? 0 : r->offset;
+	u32 length = offset + packet->length;
 	enum stp_verdict verdict;
 
 	if (unlikely(r->kind != (first ? 0 : kind) ||
 		     !stp_qp_payload_fits(qp, packet->length, packet->traits & STP_IS_LAST)))
 		return STP_INVALID;
-	verdict = kind == STP_IS_SEND ? accept_send(qp, packet, offset)
+	verdict = kind == STP_IS_SEND ? accept_send(qp, packet, offset, &length)
 				      : accept_write(qp, packet, offset);
 	if (unlikely(verdict))
 		return verdict;
 	r->kind = kind;
-	r->offset = offset + packet->length;
+	r->offset = length;
 	if (packet->traits & STP_IS_LAST)
 		finish(qp, packet);
 	return STP_ACCEPTED;

@@ -25,7 +25,7 @@ enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_pack
 const struct stp_region *stp_target_region(const struct stp_engine *engine,
 					   const struct stp_packet *write);
 
-/* Makes sure that responder.receive is one, and that it has room for `length` bytes. */
+/* Makes sure that responder.receive is one, and that it can take a message of `length` bytes. */
 enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length);
 
 /* Completes a receive, invalidating the key that the message names. `cqe` has its wr_id. */

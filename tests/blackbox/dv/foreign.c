@@ -11,6 +11,7 @@ static struct {
 } other = { .device.name = "stp0", .provider = &other };
 
 static struct ibv_context context = { .device = &other.device };
+static struct ibv_qp qp = { .context = &context };
 
 SCENARIO(device, other_devices_are_refused)
 {
@@ -19,4 +20,7 @@ SCENARIO(device, other_devices_are_refused)
 	(void)self;
 	check(!stpdv_is_supported(&other.device));
 	check_equal(stpdv_query_device(&context, &attr, sizeof(attr)), EOPNOTSUPP);
+	check_equal(stpdv_set_placement(&qp, NULL, 0), EOPNOTSUPP);
+	check_equal(stpdv_post_tag(&qp, 0, NULL, 0), EOPNOTSUPP);
+	check_equal(stpdv_withdraw_tag(&qp, 0), EOPNOTSUPP);
 }

@@ -11,6 +11,7 @@
 #include "libstp/control/settings.h"
 #include "libstp/control/umad.h"
 #include "libstp/core/counters.h"
+#include "libstp/core/wire.h"
 
 /* Both ends must have the same: it covers these messages and all shared-memory layouts. */
 #define STP_CONTROL_VERSION 1
@@ -18,7 +19,6 @@
 #define STP_MAX_CONTEXTS 1024 /* OPEN fails with EUSERS beyond it */
 
 /* QP numbers are dealt in blocks, and a block belongs to one context. */
-#define STP_QPN_BLOCK_SHIFT	   13
 #define STP_QPN_BLOCK_SIZE	   (1U << STP_QPN_BLOCK_SHIFT)
 #define STP_MAX_BLOCKS_PER_CONTEXT 8
 

@@ -3,10 +3,6 @@
 
 #include <sched.h>
 
-#define HEADER_ROOM  96
-#define SMALLEST_MTU 256
-#define LARGEST_MTU  4096
-
 /* A writer that was killed half way leaves the sequence odd for ever. */
 #define MAX_READ_ATTEMPTS 100000
 
@@ -31,13 +27,4 @@ void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state
 	stp_write_barrier();
 	page->state = *state;
 	stp_store_release(&page->sequence, sequence + 2);
-}
-
-u32 stp_roce_mtu(u32 link_mtu)
-{
-	u32 mtu = LARGEST_MTU;
-
-	while (mtu > SMALLEST_MTU && mtu + HEADER_ROOM > link_mtu)
-		mtu /= 2;
-	return mtu;
 }

@@ -8,6 +8,7 @@
 
 #include "libstp/core/abi.h"
 #include "libstp/core/counters.h"
+#include "libstp/core/wire.h"
 
 #define STP_GID_TABLE_SIZE 32
 
@@ -32,9 +33,6 @@ struct stp_port_page {
 
 void stp_port_page_read(const struct stp_port_page *page, struct stp_port_state *state);
 void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state *state);
-
-/* The largest RoCE path MTU, in bytes from 256 to 4096, whose packets fit a link's MTU. */
-u32 stp_roce_mtu(u32 link_mtu);
 
 /* Whether a context needs its doorbell rung to notice a new packet. */
 enum stp_attention {

@@ -27,6 +27,11 @@ enum stp_limit {
 
 #define STP_MAX_MESSAGE (1ULL << 31)
 
+/* No vendor has this OUI: it is locally administered, and reads "ST" after its first byte. */
+#define STP_VENDOR_ID 0x025354
+
+#define STP_ACK_DELAY_CODE 12 /* 17 ms */
+
 enum stp_qp_type {
 	STP_QP_RC = 2,
 	STP_QP_UC = 3,
@@ -285,5 +290,27 @@ struct stp_qp_attr {
 	u8 notify_drained;
 	u8 draining;
 };
+
+/* X(ours, theirs): the plain fields, and their names in verbs. */
+#define STP_QP_ATTRIBUTES(X)                   \
+	X(state, qp_state)                     \
+	X(cur_state, cur_qp_state)             \
+	X(access, qp_access_flags)             \
+	X(qkey, qkey)                          \
+	X(path_mtu, path_mtu)                  \
+	X(rq_psn, rq_psn)                      \
+	X(sq_psn, sq_psn)                      \
+	X(dest_qpn, dest_qp_num)               \
+	X(pkey_index, pkey_index)              \
+	X(port, port_num)                      \
+	X(timeout, timeout)                    \
+	X(retry_count, retry_cnt)              \
+	X(rnr_retry, rnr_retry)                \
+	X(min_rnr_timer, min_rnr_timer)        \
+	X(max_reads, max_rd_atomic)            \
+	X(max_dest_reads, max_dest_rd_atomic)  \
+	X(migration_state, path_mig_state)     \
+	X(notify_drained, en_sqd_async_notify) \
+	X(draining, sq_draining)
 
 #endif

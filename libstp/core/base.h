@@ -16,6 +16,7 @@
 #define stp_write_once(p, v)	WRITE_ONCE(*(p), v)
 #define stp_write_barrier()	smp_wmb()
 #define stp_full_barrier()	smp_mb()
+#define stp_arming_barrier()	smp_mb()
 #else
 #include <linux/errno.h>
 #include <stdbool.h>
@@ -35,6 +36,8 @@ typedef int64_t s64;
 #define stp_write_once(p, v)	__atomic_store_n(p, v, __ATOMIC_RELAXED)
 #define stp_write_barrier()	__atomic_thread_fence(__ATOMIC_RELEASE)
 #define stp_full_barrier()	__atomic_thread_fence(__ATOMIC_SEQ_CST)
+/* In a process only the runner arms a CQ. */
+#define stp_arming_barrier()	((void)0)
 
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)

@@ -9,7 +9,7 @@ static bool key_allows(const struct stp_key *entry, const struct stp_qp *qp,
 	if (!entry || entry->pd != buffer->pd ||
 	    (entry->region.access & buffer->access) != buffer->access)
 		return false;
-	if (unlikely(entry->kind != STP_KEY_REGION) &&
+	if (unlikely(entry->kind < STP_KEY_REGION) &&
 	    (!(buffer->access & STP_ACCESS_REMOTE) || (entry->qp && entry->qp != qp)))
 		return false;
 	return stp_region_contains(&entry->region, sge->address, sge->length);

@@ -70,7 +70,10 @@ int stp_cq_resize(struct stp_cq *cq, u32 entries)
 
 void stp_cq_arm(struct stp_cq *cq, bool solicited_only)
 {
-	cq->arming = stp_max(cq->arming, solicited_only ? STP_CQ_ARMED_SOLICITED : STP_CQ_ARMED);
+	u8 wanted = solicited_only ? STP_CQ_ARMED_SOLICITED : STP_CQ_ARMED;
+
+	stp_write_once(&cq->arming, stp_max(stp_read_once(&cq->arming), wanted));
+	stp_arming_barrier();
 }
 
 static bool overflow(struct stp_cq *cq)
@@ -88,6 +91,7 @@ static bool overflow(struct stp_cq *cq)
 bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited)
 {
 	struct stp_cqe *slot = stp_ring_reserve(&cq->ring);
+	u8 arming;
 
 	if (unlikely(!slot || cq->overrun))
 		return overflow(cq);
@@ -97,8 +101,11 @@ bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited)
 	stp_ring_publish(&cq->ring);
 	cq->engine->completions++;
 
-	if (cq->arming == STP_CQ_ARMED || (cq->arming && (solicited || cqe->status))) {
-		cq->arming = STP_CQ_UNARMED;
+	/* Either we see the CQ armed, or whoever arms it sees this completion. */
+	stp_arming_barrier();
+	arming = stp_read_once(&cq->arming);
+	if (arming == STP_CQ_ARMED || (arming && (solicited || cqe->status))) {
+		stp_write_once(&cq->arming, STP_CQ_UNARMED);
 		stp_host_completion_event(cq->engine, cq->owner);
 	}
 	return true;

@@ -29,6 +29,7 @@ int stp_cq_destroy(struct stp_cq *cq);
 /* The consumer must stand still. Waiting entries move to the start of a new ring. */
 int stp_cq_resize(struct stp_cq *cq, u32 entries);
 
+/* In the kernel this needs no runner, but calls for one CQ must not overlap. */
 void stp_cq_arm(struct stp_cq *cq, bool solicited_only);
 
 /* Returns false if the queue has overrun, which is for good. */

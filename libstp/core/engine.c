@@ -12,6 +12,8 @@ void stp_engine_init(struct stp_engine *engine, const struct stp_engine_config *
 	stp_list_init(&engine->ready_qps);
 	stp_list_init(&engine->blocked_links);
 	stp_list_init(&engine->groups);
+	for (u32 i = 0; i < STP_PACER_BUCKETS; i++)
+		stp_list_init(&engine->pacers[i]);
 	stp_grant_pool_init(&engine->grants, config->receive_budget);
 	engine->keys.salt = stp_host_random(engine);
 }

@@ -13,7 +13,8 @@
 #include "timer.h"
 #include "tx.h"
 
-#define STP_QP_BUCKETS 16384
+#define STP_QP_BUCKETS	  16384
+#define STP_PACER_BUCKETS 64
 
 struct stp_engine_config {
 	struct stp_counters *counters;
@@ -45,6 +46,7 @@ struct stp_engine {
 		u8 states[STP_NUM_STREAMS][STP_MAX_RANGES * STP_RANGE_SIZE];
 		struct stp_qp_counters unread_counters;
 	} scratch;
+	struct stp_list pacers[STP_PACER_BUCKETS];
 	struct stp_keys keys;
 	struct stp_qp *qps[STP_QP_BUCKETS];
 };

@@ -59,27 +59,6 @@ bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE])
 	return hello->cookie != 0;
 }
 
-void stp_hello_send(const struct stp_hello *hello, const struct stp_route *route,
-		    const struct stp_qp *qp)
-{
-	u8 mad[STP_MAD_SIZE];
-	const u8 opcode = STP_WIRE_UD | STP_OP_SEND_ONLY;
-	struct stp_packet packet = {
-		.traits = stp_opcodes[opcode].traits,
-		.opcode = opcode,
-		.form = STP_PAYLOAD_BYTES,
-		.dest_qpn = STP_GSI_QPN,
-		.length = STP_MAD_SIZE,
-		.bytes = mad,
-		.qkey = STP_GSI_QKEY,
-		.source_qpn = STP_GSI_QPN,
-	};
-
-	stp_hello_build(hello, mad);
-	if (route->link->ops->room(route->link).packets)
-		route->link->ops->send(route, qp, &packet, 1);
-}
-
 bool stp_hello_destination(const struct stp_packet *packet, u32 *qpn)
 {
 	struct stp_hello hello;

@@ -3,12 +3,12 @@
 #ifndef STP_CORE_HELLO_H
 #define STP_CORE_HELLO_H
 
-#include "link.h"
+#include "host.h"
 
 enum stp_hello_flag {
 	STP_HELLO_AGREED = 1 << 0,   /* the sender needs no answer */
 	STP_HELLO_DATA_CRC = 1 << 1, /* the sender wants an ICRC on Data, both ways */
-	/* Between hosts rather than QPs: see libstp/udp/pacing.h. */
+	/* Between hosts rather than QPs: see pacing.h. */
 	STP_HELLO_ROOM_QUERY = 1 << 2,
 	STP_HELLO_ROOM_ANSWER = 1 << 3,
 };
@@ -27,9 +27,9 @@ struct stp_hello {
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE]);
 bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE]);
 
-/* `route` leads to a QP1. A Hello for which its link has no room is lost. */
-void stp_hello_send(const struct stp_hello *hello, const struct stp_route *route,
-		    const struct stp_qp *qp);
+/* Sends to QP1 at `address`. A Hello for which there is no route or no room is lost. */
+void stp_hello_send(struct stp_engine *engine, const struct stp_address *address,
+		    const struct stp_hello *hello, const struct stp_qp *qp);
 
 /* If `packet` is a Hello to QP1, gives the QP that it is for. The MAD is at `packet->bytes`. */
 bool stp_hello_destination(const struct stp_packet *packet, u32 *qpn);

@@ -30,6 +30,12 @@ u64 stp_host_timestamp(struct stp_engine *engine);
 /* These fail with -EFAULT if the memory is no longer there. */
 int stp_host_write(const struct stp_span *to, const void *from);
 
+/*
+ * Whether the address of `span` means the same memory under other `pages`. May shorten `span` to a
+ * stretch for which the answer holds.
+ */
+bool stp_host_is_same_memory(struct stp_span *span, void *pages);
+
 /* An aligned 64-bit word, atomically. `operation` is the opcode of the request. */
 int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
 		    u64 *original);

@@ -68,7 +68,7 @@ static u32 fresh_key(struct stp_engine *engine, u32 index, u32 previous)
 
 static u32 *population(struct stp_keys *keys, enum stp_key_kind kind)
 {
-	return kind == STP_KEY_REGION ? &keys->num_regions : &keys->num_windows;
+	return kind >= STP_KEY_REGION ? &keys->num_regions : &keys->num_windows;
 }
 
 struct stp_key *stp_key_create(struct stp_pd *pd, enum stp_key_kind kind)
@@ -78,7 +78,7 @@ struct stp_key *stp_key_create(struct stp_pd *pd, enum stp_key_kind kind)
 	struct stp_key *entry;
 	u32 index;
 
-	if (*count == (kind == STP_KEY_REGION ? STP_MAX_MRS : STP_MAX_MWS) ||
+	if (*count == (kind >= STP_KEY_REGION ? STP_MAX_MRS : STP_MAX_MWS) ||
 	    !take_index(keys, &index))
 		return NULL;
 	entry = stp_key_at(keys, index);

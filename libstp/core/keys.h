@@ -24,12 +24,13 @@ enum stp_key_kind {
 	STP_KEY_WINDOW_1,
 	STP_KEY_WINDOW_2,
 	STP_KEY_REGION,
+	STP_KEY_FAST_REGION, /* a kernel client's, which its send queue registers */
 };
 
 struct stp_key {
 	u32 key;
 	u8 kind;
-	bool bound; /* windows only */
+	bool bound; /* windows and fast regions only */
 	u32 next_free;
 	u32 windows; /* bound to this region */
 	u32 parent;  /* the key of a bound window's region */

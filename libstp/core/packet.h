@@ -155,6 +155,16 @@ static inline void stp_count_traffic(u64 *num_packets, u64 *bytes, const struct 
 	stp_write_once(num_packets, *num_packets + count);
 }
 
+/* Whether a packet of `size` bytes is the Data that comes `index` packets after `first`. */
+static inline bool stp_data_follows(const struct stp_packet *packet, const struct stp_packet *first,
+				    u32 index, u32 size)
+{
+	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
+	       packet->cookie == first->cookie && packet->stream == first->stream &&
+	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
+	       packet->length + STP_DATA_HEADERS == size;
+}
+
 /* Its size as a UDP payload. */
 static inline u32 stp_packet_size(const struct stp_packet *packet)
 {

@@ -16,6 +16,17 @@ int stp_window_create(struct stp_pd *pd, enum stp_key_kind kind, u32 *key)
 	return 0;
 }
 
+int stp_fast_region_create(struct stp_pd *pd, void *pages, u32 *key)
+{
+	struct stp_key *entry = stp_key_create(pd, STP_KEY_FAST_REGION);
+
+	if (!entry)
+		return -ENOMEM;
+	entry->region.pages = pages;
+	*key = entry->key;
+	return 0;
+}
+
 static struct stp_key *find_window(struct stp_engine *engine, u32 key)
 {
 	struct stp_key *entry = stp_key_find_untagged(&engine->keys, key);
@@ -30,12 +41,13 @@ static void unbind(struct stp_key *window)
 	if (!window->bound)
 		return;
 	stp_host_revoke(engine, NULL, window->key);
-	stp_key_at(&engine->keys, stp_key_index(&engine->keys, window->parent))->windows--;
+	if (window->parent)
+		stp_key_at(&engine->keys, stp_key_index(&engine->keys, window->parent))->windows--;
 	if (window->qp)
 		window->qp->num_windows--;
 	window->qp = NULL;
 	window->bound = false;
-	window->region = (struct stp_region){};
+	window->region = (struct stp_region){ .pages = window->region.pages };
 }
 
 int stp_window_destroy(struct stp_engine *engine, u32 key)
@@ -73,17 +85,46 @@ static bool window_allows(const struct stp_key *window, const struct stp_qp *qp,
 	return !window->bound && wqe->bind.length;
 }
 
-bool stp_window_bind(struct stp_qp *qp, const struct stp_send_wqe *wqe)
+static void retag(struct stp_key *entry, u32 new_key)
 {
 	const u32 tag_mask = (1 << STP_KEY_TAG_BITS) - 1;
+
+	entry->key = (entry->key & ~tag_mask) | (new_key & tag_mask);
+}
+
+static bool register_fast(struct stp_key *entry, const struct stp_qp *qp,
+			  const struct stp_send_wqe *wqe)
+{
+	if (entry->pd != qp->pd || entry->bound || wqe->bind.length > ~wqe->bind.address)
+		return false;
+	retag(entry, wqe->immediate);
+	entry->bound = true;
+	entry->region.iova = wqe->bind.address;
+	entry->region.length = wqe->bind.length;
+	entry->region.address = wqe->bind.region;
+	entry->region.access = wqe->bind.access & (STP_ACCESS_LOCAL_WRITE | STP_ACCESS_REMOTE);
+	return true;
+}
+
+bool stp_window_bind_is_fresh(struct stp_engine *engine, const struct stp_send_wqe *wqe)
+{
+	const struct stp_key *entry = find_window(engine, wqe->rkey);
+
+	return wqe->opcode == STP_WR_BIND_MW && entry && entry->kind == STP_KEY_FAST_REGION;
+}
+
+bool stp_window_bind(struct stp_qp *qp, const struct stp_send_wqe *wqe)
+{
 	struct stp_key *window = find_window(qp->engine, wqe->rkey);
 	struct stp_key *parent = stp_key_find(&qp->engine->keys, wqe->bind.region);
 
+	if (window && window->kind == STP_KEY_FAST_REGION)
+		return register_fast(window, qp, wqe);
 	if (!window_allows(window, qp, wqe) ||
 	    (wqe->bind.length && !region_allows(parent, qp, wqe)))
 		return false;
 	unbind(window);
-	window->key = (window->key & ~tag_mask) | (wqe->immediate & tag_mask);
+	retag(window, wqe->immediate);
 	if (!wqe->bind.length)
 		return true;
 
@@ -106,10 +147,14 @@ bool stp_window_bind(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 
 bool stp_window_can_invalidate(const struct stp_qp *qp, u32 key, bool by_peer)
 {
-	const struct stp_key *window = stp_key_find(&qp->engine->keys, key);
+	const struct stp_key *entry = find_window(qp->engine, key);
 
-	return window && window->kind == STP_KEY_WINDOW_2 && window->bound &&
-	       window->pd == qp->pd && (!by_peer || window->qp == qp);
+	if (!entry || entry->pd != qp->pd)
+		return false;
+	if (entry->kind == STP_KEY_FAST_REGION)
+		return !by_peer || (entry->key == key && entry->region.access & STP_ACCESS_REMOTE);
+	return entry->key == key && entry->kind == STP_KEY_WINDOW_2 && entry->bound &&
+	       (!by_peer || entry->qp == qp);
 }
 
 void stp_window_invalidate(struct stp_engine *engine, u32 key)

@@ -18,6 +18,9 @@
 /* The version of scheduled transfer, in every Hello and every scheduled header. */
 #define STP_WIRE_VERSION 1
 
+/* QPs whose numbers agree above these bits share a queue at their host, and others may not. */
+#define STP_QPN_BLOCK_SHIFT 13
+
 enum stp_header_size {
 	STP_IPV4_SIZE = 20,
 	STP_IPV6_SIZE = 40,
@@ -145,6 +148,17 @@ static inline bool stp_before(u32 a, u32 b)
 static inline u32 stp_ip_udp_size(const struct stp_gid *gid)
 {
 	return (stp_gid_is_ipv4(gid) ? STP_IPV4_SIZE : STP_IPV6_SIZE) + STP_UDP_SIZE;
+}
+
+/* The largest RoCE path MTU, in bytes from 256 to 4096, whose packets fit a link's MTU. */
+static inline u32 stp_roce_mtu(u32 link_mtu)
+{
+	const u32 header_room = 96;
+	u32 mtu = 4096;
+
+	while (mtu > 256 && mtu + header_room > link_mtu)
+		mtu /= 2;
+	return mtu;
 }
 
 #endif

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "context.h"
-#include "libstp/udp/pacing.h"
+#include "libstp/core/pacing.h"
 #include "libstp/core/scheduled/scheduled.h"
 
 static void raise_event(struct stp_context *context, enum stp_event event)
@@ -37,27 +37,23 @@ void stp_context_follow_port(struct stp_context *context)
 		raise_event(context, STP_EVENT_GID_CHANGE);
 }
 
-static u32 interface_of(const struct stp_port_state *port, const struct stp_gid *gid)
+/* An address that is not in the table is loopback's, which a zero GID stands for. */
+static struct stp_address way_back(const struct stp_port_state *port,
+				   const struct stp_origin *origin)
 {
 	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
-		if (stp_gid_equal(&port->gids[i].gid, gid))
-			return port->gids[i].ifindex;
-	return 0;
+		if (stp_gid_equal(&port->gids[i].gid, &origin->destination))
+			return (struct stp_address){ .gid = origin->source, .source_index = i };
+	return (struct stp_address){};
 }
 
 static void take_hello(struct stp_context *context, const struct stp_notice *notice)
 {
 	struct stp_origin origin = { .source = notice->source, .destination = notice->destination };
-	struct stp_hello hello;
-	u32 flags = stp_hello_parse(&hello, notice->mad) ? hello.flags : 0;
+	struct stp_address back = way_back(&context->port, &origin);
 
-	if (flags & STP_HELLO_ROOM_ANSWER)
-		stp_pacing_take_answer(&context->sender, &origin, &hello);
-	else if (flags & STP_HELLO_ROOM_QUERY)
-		stp_pacing_answer(&context->sender, &origin,
-				  interface_of(&context->port, &origin.destination), &hello,
-				  stp_receiver_room(&context->receiver));
-	else
+	if (!stp_pacing_receive(&context->engine, &back, notice->mad,
+				stp_receiver_room(&context->receiver)))
 		stp_engine_receive_hello(&context->engine, &origin, notice->mad);
 }
 

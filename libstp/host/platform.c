@@ -67,6 +67,13 @@ int stp_host_write(const struct stp_span *to, const void *from)
 	return stp_guarded_copy(stp_span_pointer(to), from, to->length);
 }
 
+/* Addresses are the process's own. */
+bool stp_host_is_same_memory(struct stp_span *span, void *pages)
+{
+	(void)span, (void)pages;
+	return true;
+}
+
 struct atomic {
 	u64 *word;
 	u8 operation;

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "context.h"
-#include "libstp/udp/pacing.h"
 #include "libstp/control/client.h"
 #include "libstp/core/multicast.h"
 
@@ -95,13 +94,9 @@ int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 	error = owner ? stp_peers_get_route(&context->peers, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
-	error = stp_sender_get_route(&context->sender, qpn >> STP_QPN_BLOCK_SHIFT, ifindex, route);
-	if (error)
-		return error;
-	context->udp_users++;
-	if (type != STP_QP_RC && qpn != STP_GSI_QPN && !stp_gid_is_multicast(&address->gid))
-		stp_pacing_apply(route);
-	return 0;
+	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);
+	context->udp_users += !error;
+	return error;
 }
 
 void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)

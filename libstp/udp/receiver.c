@@ -120,15 +120,6 @@ static u32 plan(struct stp_receiver *receiver, const struct stp_datagram *datagr
 	return num_iov + 1;
 }
 
-static bool follows(const struct stp_packet *packet, const struct stp_packet *first, u32 index,
-		    u32 size)
-{
-	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
-	       packet->cookie == first->cookie && packet->stream == first->stream &&
-	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
-	       packet->length + STP_DATA_HEADERS == size;
-}
-
 /* Moves the payloads from `index` on back to the staging area. */
 static void take_back(struct stp_receiver *receiver, const struct stp_datagram *datagram,
 		      struct placement *placement, u32 index)
@@ -152,7 +143,7 @@ static bool check(struct stp_receiver *receiver, const struct stp_datagram *data
 	if (index < placement->count) {
 		if (likely(data[0] == STP_OP_DATA &&
 			   stp_packet_parse(packet, data, size, STP_FRAMING_UDP) &&
-			   follows(packet, &placement->first, index, size))) {
+			   stp_data_follows(packet, &placement->first, index, size))) {
 			packet->form = STP_PAYLOAD_PLACED;
 			return true;
 		}

@@ -33,7 +33,7 @@ void stp_sender_free(struct stp_sender *sender)
 		stp_socket_link_close(socket);
 }
 
-struct stp_list *stp_sender_bucket(struct stp_sender *sender, const struct stp_gid *gid)
+static struct stp_list *bucket_of(struct stp_sender *sender, const struct stp_gid *gid)
 {
 	return &sender->flows[(gid->raw[15] + 31U * gid->raw[14]) % STP_FLOW_BUCKETS];
 }
@@ -56,7 +56,7 @@ static bool is_taken(const struct stp_list *bucket, const struct stp_socket_link
 static int choose_socket(struct stp_sender *sender, struct stp_udp_flow *flow)
 {
 	bool is_ipv4 = stp_gid_is_ipv4(&flow->destination);
-	struct stp_list *bucket = stp_sender_bucket(sender, &flow->destination);
+	struct stp_list *bucket = bucket_of(sender, &flow->destination);
 	struct stp_socket_link *socket, *best = NULL;
 	u32 count = 0;
 	int error;
@@ -81,11 +81,12 @@ static struct stp_udp_flow *find_flow(struct stp_sender *sender, const struct st
 {
 	struct stp_udp_flow *flow, *next;
 
-	stp_list_for_each_safe(flow, next, stp_sender_bucket(sender, &wanted->destination), node) {
+	stp_list_for_each_safe(flow, next, bucket_of(sender, &wanted->destination), node) {
 		if (flow->block == wanted->block && flow->ifindex == wanted->ifindex &&
 		    stp_gid_equal(&flow->destination, &wanted->destination))
 			return flow;
 		if (!flow->users && sender->engine->now - flow->idle_since > FLOW_LINGER) {
+			stp_pacer_retire(&flow->pacer);
 			flow->socket->flows--;
 			stp_list_remove(&flow->node);
 			free(flow);
@@ -94,11 +95,12 @@ static struct stp_udp_flow *find_flow(struct stp_sender *sender, const struct st
 	return NULL;
 }
 
-int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex, struct stp_route *route)
+int stp_sender_get_route(struct stp_sender *sender, enum stp_qp_type type, u32 qpn, u32 ifindex,
+			 struct stp_route *route)
 {
 	struct stp_udp_flow wanted = {
 		.destination = route->ends.destination,
-		.block = block,
+		.block = qpn >> STP_QPN_BLOCK_SHIFT,
 		.ifindex = ifindex,
 	};
 	struct stp_udp_flow *flow = find_flow(sender, &wanted);
@@ -113,11 +115,12 @@ int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex, stru
 			return -ENOMEM;
 		*flow = wanted;
 		flow->socket->flows++;
-		stp_list_append(stp_sender_bucket(sender, &flow->destination), &flow->node);
+		stp_list_append(bucket_of(sender, &flow->destination), &flow->node);
 	}
 	flow->users++;
 	route->link = &flow->socket->link;
 	route->host_data = flow;
+	stp_pacer_apply(&flow->pacer, sender->engine, type, qpn, route);
 	return 0;
 }
 

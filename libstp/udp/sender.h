@@ -30,11 +30,8 @@ void stp_sender_init(struct stp_sender *sender, struct stp_engine *engine, u16 p
 /* Closes the sockets and frees everything. No route may be used afterwards. */
 void stp_sender_free(struct stp_sender *sender);
 
-/* The flows to a destination, among others. */
-struct stp_list *stp_sender_bucket(struct stp_sender *sender, const struct stp_gid *gid);
-
 /* Completes a route whose ends are filled in. `ifindex` is that of its source address. */
-int stp_sender_get_route(struct stp_sender *sender, u32 block, u32 ifindex,
+int stp_sender_get_route(struct stp_sender *sender, enum stp_qp_type type, u32 qpn, u32 ifindex,
 			 struct stp_route *route);
 void stp_sender_put_route(struct stp_sender *sender, struct stp_route *route);
 

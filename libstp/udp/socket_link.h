@@ -3,7 +3,7 @@
 #ifndef STP_UDP_SOCKET_LINK_H
 #define STP_UDP_SOCKET_LINK_H
 
-#include "pacing.h"
+#include "libstp/core/pacing.h"
 #include "sender.h"
 
 struct stp_socket_link {

@@ -6,14 +6,10 @@
 
 #include "provider.h"
 
-/* No vendor has this OUI: it is locally administered, and reads "ST" after its first byte. */
-#define VENDOR_ID 0x025354
-
 #define WIDTH_4X	    2
 #define SPEED_EDR	    32
 #define PHYS_STATE_DISABLED 3
 #define PHYS_STATE_LINK_UP  5
-#define ACK_DELAY_CODE	    12 /* 17 ms */
 #define CLOCK_KHZ	    1000000
 
 static struct ibv_device_attr basic_attributes(const struct stp_device_info *info)
@@ -24,7 +20,7 @@ static struct ibv_device_attr basic_attributes(const struct stp_device_info *inf
 		.sys_image_guid = htobe64(info->node_guid),
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~((uint64_t)getpagesize() - 1),
-		.vendor_id = VENDOR_ID,
+		.vendor_id = STP_VENDOR_ID,
 		.max_qp = STP_MAX_QPS,
 		.max_qp_wr = STP_MAX_WR,
 		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
@@ -51,7 +47,7 @@ static struct ibv_device_attr basic_attributes(const struct stp_device_info *inf
 		.max_srq_wr = STP_MAX_WR,
 		.max_srq_sge = STP_MAX_SGE,
 		.max_pkeys = 1,
-		.local_ca_ack_delay = ACK_DELAY_CODE,
+		.local_ca_ack_delay = STP_ACK_DELAY_CODE,
 		.phys_port_cnt = 1,
 	};
 }

@@ -139,34 +139,13 @@ static void forget_work(struct stp_verbs_qp *qp)
 	stp_store_release(&qp->own_rq.polled, qp->own_rq.ring.position);
 }
 
-/* X(ours, theirs) */
-#define ATTRIBUTES(X)                          \
-	X(state, qp_state)                     \
-	X(cur_state, cur_qp_state)             \
-	X(access, qp_access_flags)             \
-	X(qkey, qkey)                          \
-	X(path_mtu, path_mtu)                  \
-	X(rq_psn, rq_psn)                      \
-	X(sq_psn, sq_psn)                      \
-	X(dest_qpn, dest_qp_num)               \
-	X(pkey_index, pkey_index)              \
-	X(port, port_num)                      \
-	X(timeout, timeout)                    \
-	X(retry_count, retry_cnt)              \
-	X(rnr_retry, rnr_retry)                \
-	X(min_rnr_timer, min_rnr_timer)        \
-	X(max_reads, max_rd_atomic)            \
-	X(max_dest_reads, max_dest_rd_atomic)  \
-	X(migration_state, path_mig_state)     \
-	X(notify_drained, en_sqd_async_notify) \
-	X(draining, sq_draining)
 #define FROM_VERBS(ours, theirs) .ours = attr->theirs,
 #define TO_VERBS(ours, theirs)	 .theirs = now.ours,
 
 int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
-	struct stp_qp_attr wanted = { ATTRIBUTES(FROM_VERBS) };
+	struct stp_qp_attr wanted = { STP_QP_ATTRIBUTES(FROM_VERBS) };
 	int error = 0;
 
 	if (mask & IBV_QP_RATE_LIMIT)
@@ -198,7 +177,7 @@ int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		return error;
 	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps),
 				      .ah_attr = qp->ah_attr,
-				      ATTRIBUTES(TO_VERBS) };
+				      STP_QP_ATTRIBUTES(TO_VERBS) };
 	*init = (struct ibv_qp_init_attr){ ibv->qp_context, ibv->send_cq, ibv->recv_cq,	 ibv->srq,
 					   attr->cap,	    ibv->qp_type, qp->signal_all };
 	return 0;

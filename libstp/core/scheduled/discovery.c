@@ -83,12 +83,8 @@ static void send_hello(struct stp_qp *qp)
 		.max_datagram = own_max_datagram(qp),
 		.incarnation = s->incarnation,
 	};
-	struct stp_route route;
 
-	if (stp_host_get_route(qp->engine, STP_QP_UD, &qp->attr.address, STP_GSI_QPN, &route))
-		return;
-	stp_hello_send(&hello, &route, qp);
-	stp_host_put_route(qp->engine, &route);
+	stp_hello_send(qp->engine, &qp->attr.address, &hello, qp);
 }
 
 static void call_out(struct stp_qp *qp)

@@ -26,7 +26,7 @@ static bool has_landed_on(const struct stp_inflow *in, const struct stp_transfer
 		landed = stp_ranges_probe(&in->received, offset + into, &until);
 		span->length = stp_min(span->length,
 				       stp_min(theirs[i].length - into, until - offset - into));
-		if (landed)
+		if (landed && stp_host_is_same_memory(span, theirs[i].pages))
 			return true;
 	}
 	return false;

@@ -62,10 +62,12 @@ static void perform_locally(struct stp_qp *qp, struct stp_work *work)
 		work->status = STP_WC_MW_BIND_ERR;
 }
 
-static bool may_perform_locally(struct stp_qp *qp)
+static bool may_perform_locally(struct stp_qp *qp, const struct stp_work *work)
 {
 	struct stp_tx *tx = &qp->engine->tx;
 
+	if (stp_window_bind_is_fresh(qp->engine, &work->wqe))
+		return true;
 	/* The batch may name memory through the window that is about to change. */
 	tx->more |= tx->batch.count != 0;
 	return qp->sq.done == qp->sq.next && !tx->batch.count;
@@ -84,7 +86,7 @@ bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work)
 
 	work->psn = r->end_psn;
 	if (unlikely(work->kind->is_local)) {
-		if (!may_perform_locally(qp))
+		if (!may_perform_locally(qp, work))
 			return false;
 		perform_locally(qp, work);
 		work->psn_count = 0;

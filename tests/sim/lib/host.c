@@ -85,6 +85,13 @@ int stp_host_write(const struct stp_span *to, const void *from)
 	return 0;
 }
 
+/* Addresses are the process's own. */
+bool stp_host_is_same_memory(struct stp_span *span, void *pages)
+{
+	(void)span, (void)pages;
+	return true;
+}
+
 int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
 		    u64 *original)
 {

@@ -7,6 +7,7 @@ add_subdirectory(preload)
 add_subdirectory(udp)
 add_subdirectory(local)
 add_subdirectory(host)
+add_subdirectory(uverbs)
 
 # All that runs the engine in a process, compiled again to be optimised as one program: the path
 # of a short message crosses many small functions in many files.

@@ -19,6 +19,7 @@ struct stp_device_info {
 	u32 bad_qkeys;
 	bool port_is_active;
 	bool strict;
+	bool pages_on_demand;
 };
 
 /* In the requests below, `element` is what the object's events will carry. */
@@ -70,7 +71,8 @@ struct stp_device_ops {
 	/* Also destroys whatever is left. The caller closes `async_fd`. */
 	void (*close)(struct stp_device *device);
 	int (*query)(struct stp_device *device, struct stp_device_info *info);
-	int (*check_address)(struct stp_device *device, const struct stp_address *address);
+	int (*check_address)(struct stp_device *device, stp_handle pd,
+			     const struct stp_address *address);
 	u64 (*read_clock)(struct stp_device *device);
 
 	int (*create_pd)(struct stp_device *device, struct stp_created *created);
@@ -109,8 +111,8 @@ struct stp_device_ops {
 	int (*direct)(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		      void *arguments);
 
-	/* The QP has new descriptors. */
-	void (*doorbell)(struct stp_device *device, stp_handle qp);
+	/* The QP has new descriptors. Fails only if the device has gone. */
+	int (*doorbell)(struct stp_device *device, stp_handle qp);
 	/* The program has found a CQ empty, and lends its thread. */
 	void (*poll)(struct stp_device *device);
 };
@@ -122,5 +124,8 @@ struct stp_device {
 
 /* Opens a device whose engine runs in this process. */
 int stp_user_device_open(struct stp_device **device);
+
+/* Opens the kernel's. Gives -ENOTTY if the descriptor is not one of uverbs. */
+int stp_kernel_device_open(int command_fd, struct stp_device **device);
 
 #endif

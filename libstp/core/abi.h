@@ -291,26 +291,26 @@ struct stp_qp_attr {
 	u8 draining;
 };
 
-/* X(ours, theirs): the plain fields, and their names in verbs. */
-#define STP_QP_ATTRIBUTES(X)                   \
-	X(state, qp_state)                     \
-	X(cur_state, cur_qp_state)             \
-	X(access, qp_access_flags)             \
-	X(qkey, qkey)                          \
-	X(path_mtu, path_mtu)                  \
-	X(rq_psn, rq_psn)                      \
-	X(sq_psn, sq_psn)                      \
-	X(dest_qpn, dest_qp_num)               \
-	X(pkey_index, pkey_index)              \
-	X(port, port_num)                      \
-	X(timeout, timeout)                    \
-	X(retry_count, retry_cnt)              \
-	X(rnr_retry, rnr_retry)                \
-	X(min_rnr_timer, min_rnr_timer)        \
-	X(max_reads, max_rd_atomic)            \
-	X(max_dest_reads, max_dest_rd_atomic)  \
-	X(migration_state, path_mig_state)     \
-	X(notify_drained, en_sqd_async_notify) \
-	X(draining, sq_draining)
+/* X(ours, theirs): the plain fields, with their names in verbs, uverbs and the kernel. */
+#define STP_QP_ATTRIBUTES(X)                  \
+	X(state, qp_state)                    \
+	X(cur_state, cur_qp_state)            \
+	X(access, qp_access_flags)            \
+	X(qkey, qkey)                         \
+	X(path_mtu, path_mtu)                 \
+	X(rq_psn, rq_psn)                     \
+	X(sq_psn, sq_psn)                     \
+	X(dest_qpn, dest_qp_num)              \
+	X(pkey_index, pkey_index)             \
+	X(port, port_num)                     \
+	X(timeout, timeout)                   \
+	X(retry_count, retry_cnt)             \
+	X(rnr_retry, rnr_retry)               \
+	X(min_rnr_timer, min_rnr_timer)       \
+	X(max_reads, max_rd_atomic)           \
+	X(max_dest_reads, max_dest_rd_atomic) \
+	X(migration_state, path_mig_state)
+#define STP_QP_SETTINGS(X) STP_QP_ATTRIBUTES(X) X(notify_drained, en_sqd_async_notify)
+#define STP_QP_REPORTS(X)  STP_QP_ATTRIBUTES(X) X(draining, sq_draining)
 
 #endif

@@ -48,6 +48,7 @@ static int describe(const struct stp_context *context, struct stp_device_info *i
 		.bad_qkeys = stp_min(counters[STP_CTR_RX_BAD_QKEY], UINT16_MAX),
 		.port_is_active = context->port.active,
 		.strict = context->engine.config.strict,
+		.pages_on_demand = true,
 	};
 	return context->is_dead ? -EIO : 0;
 }
@@ -57,8 +58,10 @@ static int query(struct stp_device *device, struct stp_device_info *info)
 	RETURN_LOCKED(device, describe(with_fresh_port(context), info));
 }
 
-static int check_address(struct stp_device *device, const struct stp_address *address)
+static int check_address(struct stp_device *device, stp_handle pd,
+			 const struct stp_address *address)
 {
+	(void)pd;
 	RETURN_LOCKED(device, stp_context_check_address(with_fresh_port(context), address));
 }
 
@@ -231,9 +234,10 @@ static int detach(struct stp_device *device, stp_handle qp, const struct stp_gid
 	RETURN_LOCKED(device, leave_group(context, stp_object_of(qp)->qp, group));
 }
 
-static void doorbell(struct stp_device *device, stp_handle qp)
+static int doorbell(struct stp_device *device, stp_handle qp)
 {
 	stp_progress_post(stp_context_of(device), stp_object_of(qp)->qp);
+	return 0;
 }
 
 static void poll_device(struct stp_device *device)

@@ -11,7 +11,7 @@ set_target_properties(stp PROPERTIES SOVERSION 1 LINK_DEPENDS "${version_map}")
 add_custom_command(TARGET stp POST_BUILD COMMAND "${CMAKE_COMMAND}" -E create_symlink
   $<TARGET_FILE_NAME:stp> $<TARGET_FILE_DIR:stp>/libstp-rdmav${provider_abi}.so)
 target_compile_definitions(stp PRIVATE STP_PROVIDER_ABI="${provider_abi}")
-target_link_libraries(stp PUBLIC PkgConfig::VERBS PRIVATE stp_user_engine ${CMAKE_DL_LIBS})
+target_link_libraries(stp PUBLIC PkgConfig::VERBS PRIVATE stp_user_engine stp_uverbs ${CMAKE_DL_LIBS})
 # It has signal and fork handlers, and threads, so it must never be unloaded.
 target_link_options(stp PRIVATE -Wl,-z,nodelete -Wl,-z,now "-Wl,--version-script=${version_map}")
 

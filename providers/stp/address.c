@@ -13,7 +13,7 @@ static struct stp_gid gid_from(const union ibv_gid *gid)
 	return ours;
 }
 
-int stp_address_from_attr(struct ibv_context *context, const struct ibv_ah_attr *attr,
+int stp_address_from_attr(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
 			  struct stp_address *address)
 {
 	const u8 highest_service_level = 15;
@@ -28,14 +28,14 @@ int stp_address_from_attr(struct ibv_context *context, const struct ibv_ah_attr 
 		};
 	if (attr->port_num != STP_PORT || attr->sl > highest_service_level)
 		return EINVAL;
-	return COMMAND(context, check_address, address);
+	return COMMAND(pd->context, check_address, to_stp(pd, pd)->handle, address);
 }
 
 struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	u32 *count = &to_stp(context, pd->context)->num_ahs;
 	struct stp_verbs_ah *ah = calloc(1, sizeof(*ah));
-	int error = ah ? stp_address_from_attr(pd->context, attr, &ah->address) : ENOMEM;
+	int error = ah ? stp_address_from_attr(pd, attr, &ah->address) : ENOMEM;
 
 	if (error)
 		return stp_refuse(ah, error);

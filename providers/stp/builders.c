@@ -34,10 +34,9 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	struct stp_verbs_qp *qp = to_stp(qp, ex);
 	int error = !qp->sq.draft_error && lacks_destination(qp) ? EINVAL : qp->sq.draft_error;
 
-	if (error)
-		wr_abort(ex);
-	else
-		stp_drafts_submit(qp);
+	if (!error)
+		return stp_drafts_submit(qp);
+	wr_abort(ex);
 	return error;
 }
 

@@ -76,6 +76,8 @@ int stp_query_device_ex(struct ibv_context *context, const struct ibv_query_devi
 	error = COMMAND(context, query, &info);
 	if (error)
 		return error;
+	if (!info.pages_on_demand)
+		all.odp_caps = (struct ibv_odp_caps){};
 	all.orig_attr = basic_attributes(&info);
 	all.device_cap_flags_ex = all.orig_attr.device_cap_flags;
 	memset(attr, 0, size);

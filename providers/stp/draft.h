@@ -102,15 +102,14 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 }
 
 /* Publishes the drafts, releases the lock and rings the doorbell. */
-static inline void stp_drafts_submit(struct stp_verbs_qp *qp)
+static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 {
 	bool any = qp->sq.drafts;
 
 	for (; qp->sq.drafts; qp->sq.drafts--)
 		stp_ring_publish(&qp->sq.ring);
 	stp_unlock(&qp->sq.lock);
-	if (any)
-		qp->device->ops->doorbell(qp->device, qp->handle);
+	return any ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
 }
 
 #endif

@@ -40,8 +40,10 @@ void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t
 static int open_context(struct ibv_context *ibv)
 {
 	struct stp_verbs_context *context = to_stp(context, ibv);
-	int error = stp_user_device_open(&context->device);
+	int error = stp_kernel_device_open(ibv->cmd_fd, &context->device);
 
+	if (error == -ENOTTY)
+		error = stp_user_device_open(&context->device);
 	if (error)
 		return -error;
 	ibv->async_fd = context->device->async_fd;

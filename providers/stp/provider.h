@@ -167,7 +167,7 @@ struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int stp_dealloc_mw(struct ibv_mw *mw);
 
 /* address.c */
-int stp_address_from_attr(struct ibv_context *context, const struct ibv_ah_attr *attr,
+int stp_address_from_attr(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
 			  struct stp_address *address);
 struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int stp_destroy_ah(struct ibv_ah *ah);

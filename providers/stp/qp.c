@@ -145,13 +145,13 @@ static void forget_work(struct stp_verbs_qp *qp)
 int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
-	struct stp_qp_attr wanted = { STP_QP_ATTRIBUTES(FROM_VERBS) };
+	struct stp_qp_attr wanted = { STP_QP_SETTINGS(FROM_VERBS) };
 	int error = 0;
 
 	if (mask & IBV_QP_RATE_LIMIT)
 		return EOPNOTSUPP;
 	if (mask & IBV_QP_AV)
-		error = stp_address_from_attr(ibv->context, &attr->ah_attr, &wanted.address);
+		error = stp_address_from_attr(ibv->pd, &attr->ah_attr, &wanted.address);
 	if (!error)
 		error = COMMAND(ibv->context, modify_qp, qp->handle, &wanted, mask);
 	if (error)
@@ -177,7 +177,7 @@ int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 		return error;
 	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps),
 				      .ah_attr = qp->ah_attr,
-				      STP_QP_ATTRIBUTES(TO_VERBS) };
+				      STP_QP_REPORTS(TO_VERBS) };
 	*init = (struct ibv_qp_init_attr){ ibv->qp_context, ibv->send_cq, ibv->recv_cq,	 ibv->srq,
 					   attr->cap,	    ibv->qp_type, qp->signal_all };
 	return 0;

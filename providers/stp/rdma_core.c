@@ -8,15 +8,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libstp/core/base.h"
+#include "libstp/core/kernel_abi.h"
 #include "libstp/os/log.h"
 
 #define MAX_SLOTS	  128
 #define MAX_CONTEXT_FRONT 2048
 #define DEVICE_SIZE	  (sizeof(struct ibv_device) + 256)
 #define MATCH_MODALIAS	  2
+#define MATCH_DRIVER_ID	  3
 #define QP_IS_EXTENDED	  2
-#define DRIVER_ID_UNKNOWN 0
 
 struct match {
 	void *driver_data;
@@ -100,9 +100,8 @@ static size_t find_qp_mask(void)
 
 static bool measure(struct ibv_device *device)
 {
-	char *front =
-		library.alloc_context(device, -1, MAX_CONTEXT_FRONT + sizeof(struct ibv_context),
-				      NULL, DRIVER_ID_UNKNOWN);
+	char *front = library.alloc_context(
+		device, -1, MAX_CONTEXT_FRONT + sizeof(struct ibv_context), NULL, STP_DRIVER_ID);
 	bool understood;
 
 	if (!front)
@@ -145,7 +144,7 @@ static void *alloc_context(struct ibv_device *device, int command_fd, void *priv
 	}
 	front = library.alloc_context(device, command_fd,
 				      library.front_size + library.driver->context_size, NULL,
-				      DRIVER_ID_UNKNOWN);
+				      STP_DRIVER_ID);
 	if (!front)
 		return NULL;
 	context = (struct ibv_context *)(front + library.front_size);
@@ -181,14 +180,15 @@ static void *alloc_device(void *sysfs_device)
 }
 
 static const struct match matches[] = {
+	{ .driver_id = STP_DRIVER_ID, .kind = MATCH_DRIVER_ID },
 	{ .modalias = "rdma_device:*Nstp*", .kind = MATCH_MODALIAS },
 	{},
 };
 
 static const struct device_ops device_ops = {
 	.name = "stp",
-	.least_abi = 1,
-	.greatest_abi = 1,
+	.least_abi = STP_KERNEL_ABI,
+	.greatest_abi = STP_KERNEL_ABI,
 	.matches = matches,
 	.alloc_context = alloc_context,
 	.alloc_device = alloc_device,

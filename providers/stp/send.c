@@ -70,12 +70,14 @@ static int draft(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
 int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	struct ibv_send_wr *first = wr;
 	int error = 0;
 
 	stp_lock(&qp->sq.lock);
 	while (wr && !(error = draft(qp, wr)))
 		wr = wr->next;
-	stp_drafts_submit(qp);
+	if (unlikely(stp_drafts_submit(qp)))
+		return stp_blame(bad, first, EIO);
 	return error ? stp_blame(bad, wr, error) : 0;
 }
 
@@ -93,6 +95,5 @@ int stp_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)
 		qp->sq.drafts = 0;
 	else
 		mw->rkey = new_key;
-	stp_drafts_submit(qp);
-	return error;
+	return stp_drafts_submit(qp) ? EIO : error;
 }

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "context.h"
+
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/vmalloc.h>
+
+int stp_command_read(void *command, size_t size, struct ib_udata *udata)
+{
+	return udata->inlen < size
+		       ? -EINVAL
+		       : copy_struct_from_user(command, size, udata->inbuf, udata->inlen);
+}
+
+int stp_respond(struct ib_udata *udata, const struct stp_rings_response *response)
+{
+	if (udata->outlen < sizeof(*response))
+		return -EINVAL;
+	return ib_copy_to_udata(udata, (void *)response, sizeof(*response));
+}
+
+int stp_lease_charge(struct stp_lease *lease, size_t bytes)
+{
+	long growth = DIV_ROUND_UP(bytes, PAGE_SIZE) - lease->charged_pages;
+	u64 total = atomic64_add_return(growth, &lease->mm->pinned_vm);
+
+	if (growth > 0 && total > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT && !capable(CAP_IPC_LOCK)) {
+		atomic64_sub(growth, &lease->mm->pinned_vm);
+		return -ENOMEM;
+	}
+	lease->charged_pages += growth;
+	return 0;
+}
+
+struct stp_ring_offer stp_lease_renew(struct stp_lease *lease, const struct stp_ring *ring)
+{
+	struct stp_ring_map map = ring ? stp_ring_map(ring) : (struct stp_ring_map){};
+
+	mutex_lock(&lease->context->lock);
+	lease->memory = map.memory;
+	lease->size = PAGE_ALIGN(stp_ring_bytes(map.slots, map.stride));
+	mutex_unlock(&lease->context->lock);
+	return (struct stp_ring_offer){ (u64)lease->id << PAGE_SHIFT, map.slots, map.stride };
+}
+
+int stp_lease_begin(struct stp_lease *lease, struct ib_udata *udata, const struct stp_ring *ring,
+		    size_t extra, struct stp_ring_offer *offer)
+{
+	struct stp_kcontext *context = stp_kcontext_of(udata);
+	int error = xa_alloc(&context->leases, &lease->id, lease, xa_limit_31b, GFP_KERNEL);
+
+	if (error)
+		return error;
+	lease->context = context;
+	lease->mm = current->mm;
+	mmgrab(lease->mm);
+	error = stp_lease_charge(lease, stp_ring_bytes(ring->mask + 1, ring->stride) + extra);
+	if (!error)
+		*offer = stp_lease_renew(lease, ring);
+	return error;
+}
+
+void stp_lease_end(struct stp_lease *lease)
+{
+	struct stp_kcontext *context = lease->context;
+
+	if (!context)
+		return;
+	mutex_lock(&context->lock);
+	xa_erase(&context->leases, lease->id);
+	mutex_unlock(&context->lock);
+	stp_lease_charge(lease, 0);
+	mmdrop(lease->mm);
+	lease->context = NULL;
+}
+
+static int insert_pages(struct vm_area_struct *vma, const struct stp_lease *lease)
+{
+	int error = 0;
+
+	if (!lease || !lease->memory || vma->vm_end - vma->vm_start != lease->size ||
+	    !(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+	for (size_t at = 0; at < lease->size && !error; at += PAGE_SIZE)
+		error = vm_insert_page(vma, vma->vm_start + at,
+				       vmalloc_to_page(lease->memory + at));
+	return error;
+}
+
+static int map_ring(struct ib_ucontext *ib, struct vm_area_struct *vma)
+{
+	struct stp_kcontext *context = container_of(ib, struct stp_kcontext, ib);
+	int error;
+
+	mutex_lock(&context->lock);
+	error = insert_pages(vma, xa_load(&context->leases, vma->vm_pgoff));
+	mutex_unlock(&context->lock);
+	return error;
+}
+
+static int alloc_context(struct ib_ucontext *ib, struct ib_udata *udata)
+{
+	struct stp_kcontext *context = container_of(ib, struct stp_kcontext, ib);
+
+	mutex_init(&context->lock);
+	xa_init_flags(&context->leases, XA_FLAGS_ALLOC);
+	return 0;
+}
+
+static void dealloc_context(struct ib_ucontext *ib)
+{
+	xa_destroy(&container_of(ib, struct stp_kcontext, ib)->leases);
+}
+
+/* Having it lets the device go while it is open. Mapped rings are ordinary pages, and can stay. */
+static void disassociate_context(struct ib_ucontext *ib)
+{
+}
+
+const struct ib_device_ops stp_context_ops = {
+	.alloc_ucontext = alloc_context,
+	.dealloc_ucontext = dealloc_context,
+	.disassociate_ucontext = disassociate_context,
+	.mmap = map_ring,
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, stp_kcontext, ib),
+};

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The life of a device, and what it and its port say of themselves. */
+#include <net/addrconf.h>
+#include <rdma/ib_mad.h>
+
+#include "local.h"
+#include "objects.h"
+#include "paths.h"
+#include "receiver.h"
+#include "sockets.h"
+
+#define MAX_FAST_REGION_PAGES 4096
+
+static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
+{
+	*attr = (struct ib_device_attr){
+		.sys_image_guid = ib->node_guid,
+		.max_mr_size = U64_MAX,
+		.page_size_cap = GENMASK_ULL(PAGE_SHIFT, ilog2(STP_LEAST_PAGE)),
+		.vendor_id = STP_VENDOR_ID,
+		.max_qp = STP_MAX_QPS,
+		.max_qp_wr = STP_MAX_WR,
+		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
+				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
+				    IB_DEVICE_MEM_MGT_EXTENSIONS,
+		.max_send_sge = STP_MAX_SGE,
+		.max_recv_sge = STP_MAX_SGE,
+		.max_sge_rd = STP_MAX_SGE,
+		.max_cq = STP_MAX_CQS,
+		.max_cqe = STP_MAX_CQE,
+		.max_mr = STP_MAX_MRS,
+		.max_pd = STP_MAX_PDS,
+		.max_qp_rd_atom = STP_MAX_READS,
+		.max_res_rd_atom = STP_MAX_READS * STP_MAX_QPS,
+		.max_qp_init_rd_atom = STP_MAX_READS,
+		.atomic_cap = IB_ATOMIC_GLOB,
+		.max_mw = STP_MAX_MWS,
+		.max_mcast_grp = STP_MAX_GROUPS,
+		.max_mcast_qp_attach = STP_MAX_GROUP_QPS,
+		.max_total_mcast_qp_attach = STP_MAX_GROUPS * STP_MAX_GROUP_QPS,
+		.max_ah = STP_MAX_AHS,
+		.max_srq = STP_MAX_SRQS,
+		.max_srq_wr = STP_MAX_WR,
+		.max_srq_sge = STP_MAX_SGE,
+		.max_fast_reg_page_list_len = MAX_FAST_REGION_PAGES,
+		.max_pkeys = 1,
+		.local_ca_ack_delay = STP_ACK_DELAY_CODE,
+	};
+	return 0;
+}
+
+static u16 saturated(const struct stp_dev *dev, enum stp_counter which)
+{
+	return stp_min(stp_read_once(&dev->counters.value[which]), U16_MAX);
+}
+
+static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
+{
+	const struct stp_dev *dev = to_stp_dev(ib);
+	bool is_active = READ_ONCE(dev->port_is_active);
+
+	*attr = (struct ib_port_attr){
+		.state = is_active ? IB_PORT_ACTIVE : IB_PORT_DOWN,
+		.max_mtu = IB_MTU_4096,
+		.active_mtu = ib_mtu_int_to_enum(stp_roce_mtu(READ_ONCE(dev->netdev->mtu))),
+		.gid_tbl_len = STP_NUM_GIDS,
+		.ip_gids = true,
+		.port_cap_flags = IB_PORT_CM_SUP,
+		.max_msg_sz = STP_MAX_MESSAGE,
+		.bad_pkey_cntr = saturated(dev, STP_CTR_RX_BAD_PKEY),
+		.qkey_viol_cntr = saturated(dev, STP_CTR_RX_BAD_QKEY),
+		.pkey_tbl_len = 1,
+		.max_vl_num = 1,
+		.active_width = IB_WIDTH_4X,
+		.active_speed = IB_SPEED_EDR,
+		.phys_state = is_active ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED,
+	};
+	return 0;
+}
+
+static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_immutable *immutable)
+{
+	*immutable = (struct ib_port_immutable){
+		.pkey_tbl_len = 1,
+		.gid_tbl_len = STP_NUM_GIDS,
+		.core_cap_flags = RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP,
+		.max_mad_size = IB_MGMT_MAD_SIZE,
+	};
+	return 0;
+}
+
+static int query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
+{
+	*pkey = STP_DEFAULT_PKEY;
+	return index ? -EINVAL : 0;
+}
+
+static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 port)
+{
+	return IB_LINK_LAYER_ETHERNET;
+}
+
+static bool link_is_up(const struct net_device *netdev)
+{
+	return netif_running(netdev) && netif_carrier_ok(netdev);
+}
+
+void stp_dev_follow_link(struct stp_dev *dev)
+{
+	bool is_up = link_is_up(dev->netdev);
+
+	if (is_up == dev->port_is_active)
+		return;
+	WRITE_ONCE(dev->port_is_active, is_up);
+	stp_counter_add(&dev->counters, STP_CTR_PORT_DOWNS, !is_up);
+	ib_dispatch_event(&(struct ib_event){
+		.device = &dev->ib,
+		.element.port_num = STP_PORT,
+		.event = is_up ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
+	});
+}
+
+void stp_dev_fail(struct stp_dev *dev)
+{
+	struct stp_kqp *qp;
+
+	stp_dev_enter(dev);
+	list_for_each_entry(qp, &dev->qps, node)
+		if (qp->is_user && qp->core->attr.state != STP_QP_RESET)
+			stp_qp_fail(qp->core);
+	stp_dev_leave(dev);
+}
+
+/* Every object has gone by now. It also undoes a start that failed half way. */
+static void stop(struct ib_device *ib)
+{
+	struct stp_dev *dev = to_stp_dev(ib);
+
+	stp_runner_halt(dev);
+	if (dev->sockets)
+		stp_sockets_detach(dev);
+	stp_runner_free(dev);
+	stp_receiver_destroy(dev);
+	stp_paths_destroy(dev);
+	stp_local_destroy(dev);
+	if (dev->engine) {
+		stp_engine_free(dev->engine);
+		kvfree(container_of(dev->engine, struct stp_hosted_engine, engine));
+	}
+	dev_put(dev->netdev);
+}
+
+static int start(struct stp_dev *dev)
+{
+	struct stp_hosted_engine *hosted = kvzalloc(sizeof(*hosted), GFP_KERNEL);
+	struct stp_engine_config config = {
+		.counters = &dev->counters,
+		.receive_budget = STP_RECEIVE_BUDGET,
+		.scheduled = true,
+		.strict = true,
+	};
+
+	if (!hosted)
+		return -ENOMEM;
+	hosted->dev = dev;
+	dev->engine = &hosted->engine;
+	stp_engine_init(dev->engine, &config, ktime_get_ns());
+	if (stp_local_create(dev) || stp_paths_create(dev) || stp_receiver_create(dev))
+		return -ENOMEM;
+	return stp_sockets_attach(dev);
+}
+
+static const struct ib_device_ops device_ops = {
+	.owner = THIS_MODULE,
+	.driver_id = STP_DRIVER_ID,
+	.uverbs_abi_ver = STP_KERNEL_ABI,
+	.dealloc_driver = stop,
+	.query_device = query_device,
+	.query_port = query_port,
+	.query_pkey = query_pkey,
+	.get_port_immutable = get_port_immutable,
+	.get_link_layer = get_link_layer,
+	.add_gid = stp_add_gid,
+	.del_gid = stp_del_gid,
+};
+
+static const struct ib_device_ops *const all_ops[] = {
+	&device_ops,  &stp_context_ops, &stp_domain_ops,  &stp_memory_ops, &stp_cq_ops,
+	&stp_srq_ops, &stp_qp_ops,	&stp_posting_ops, &stp_group_ops,
+};
+
+static void describe(struct stp_dev *dev)
+{
+	struct ib_device *ib = &dev->ib;
+	u8 mac[ETH_ALEN] = {};
+
+	memcpy(mac, dev->netdev->dev_addr, min_t(size_t, sizeof(mac), dev->netdev->addr_len));
+	addrconf_addr_eui48((u8 *)&ib->node_guid, mac);
+	strscpy(ib->node_desc, "STP", sizeof(ib->node_desc));
+	ib->node_type = RDMA_NODE_IB_CA;
+	ib->phys_port_cnt = 1;
+	ib->num_comp_vectors = 1;
+	ib->uverbs_cmd_mask |=
+		BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)
+		ib_set_device_ops(ib, all_ops[i]);
+}
+
+int stp_dev_create(const char *name, struct net_device *netdev)
+{
+	struct stp_dev *dev = ib_alloc_device(stp_dev, ib);
+	int error;
+
+	if (!dev)
+		return -ENOMEM;
+	dev_hold(netdev);
+	dev->netdev = netdev;
+	dev->net = dev_net(netdev);
+	dev->port_is_active = link_is_up(netdev);
+	dev->next_qpn = get_random_u32();
+	seqlock_init(&dev->gids.lock);
+	INIT_LIST_HEAD(&dev->qps);
+	stp_runner_init(dev);
+	describe(dev);
+	error = start(dev) ?: ib_device_set_netdev(&dev->ib, netdev, STP_PORT);
+	if (!error)
+		error = ib_register_device(&dev->ib, name, NULL);
+	if (error)
+		ib_dealloc_device(&dev->ib);
+	return error;
+}

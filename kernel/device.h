@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A device is one engine on one network interface, shared by all its users. Locks are taken in this
+ * order: an object's own, then the runner (runner.h). No user memory is touched under the runner.
+ */
+#ifndef STP_KERNEL_DEVICE_H
+#define STP_KERNEL_DEVICE_H
+
+#include <linux/netdevice.h>
+#include <rdma/ib_verbs.h>
+
+#include "gids.h"
+#include "libstp/core/kernel_abi.h"
+#include "libstp/core/qp.h"
+#include "runner.h"
+
+#define STP_PORT 1
+
+/* What scheduled transfer may grant. The queue of received packets holds thrice as much. */
+#define STP_RECEIVE_BUDGET SZ_4M
+
+struct stp_dev {
+	struct ib_device ib;
+	struct net_device *netdev;
+	struct net *net;
+	struct stp_sockets *sockets;
+	struct list_head sockets_node;
+	bool port_is_active;
+	struct stp_gids gids;
+	struct stp_counters counters;
+	struct stp_runner runner;
+
+	/* The rest is the runner's. */
+	struct stp_engine *engine;
+	struct stp_receiver *receiver;
+	struct stp_paths *paths;
+	struct stp_local *local;
+	struct list_head qps;
+	u32 next_qpn;
+};
+
+/* Apart from the device, which must fit one kmalloc(). */
+struct stp_hosted_engine {
+	struct stp_dev *dev;
+	struct stp_engine engine;
+};
+
+static inline struct stp_dev *to_stp_dev(struct ib_device *ib)
+{
+	return container_of(ib, struct stp_dev, ib);
+}
+
+static inline struct stp_dev *stp_dev_of(struct stp_engine *engine)
+{
+	return container_of(engine, struct stp_hosted_engine, engine)->dev;
+}
+
+int stp_dev_create(const char *name, struct net_device *netdev);
+
+/* Reports a change of the interface's state. Needs the RTNL. */
+void stp_dev_follow_link(struct stp_dev *dev);
+
+/* Flushes all work, ahead of the device's removal. */
+void stp_dev_fail(struct stp_dev *dev);
+
+#endif

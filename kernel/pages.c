@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "pages.h"
+
+#include <rdma/ib_umem.h>
+
+#include "libstp/core/host.h"
+
+#if IS_ENABLED(CONFIG_HIGHMEM) || BITS_PER_LONG != 64
+#error "rdma_stp needs a 64-bit kernel, where every page has an address"
+#endif
+
+struct stp_pages *stp_pages_alloc(size_t capacity)
+{
+	struct stp_pages *pages;
+
+	pages = kvzalloc(struct_size(pages, start, capacity), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (pages) {
+		pages->shift = PAGE_SHIFT;
+		pages->capacity = capacity;
+	}
+	return pages;
+}
+
+struct stp_pages *stp_pages_pin(struct ib_device *ib, u64 address, u64 length, int access)
+{
+	struct ib_umem *umem = ib_umem_get(ib, address, length, access);
+	struct stp_pages *pages;
+	struct sg_page_iter iter;
+
+	if (IS_ERR(umem))
+		return ERR_CAST(umem);
+	pages = stp_pages_alloc(ib_umem_num_pages(umem));
+	if (!pages) {
+		ib_umem_release(umem);
+		return ERR_PTR(-ENOMEM);
+	}
+	pages->umem = umem;
+	pages->base = address & PAGE_MASK;
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+		pages->start[pages->count++] = page_address(sg_page_iter_page(&iter));
+	return pages;
+}
+
+void stp_pages_free(struct stp_pages *pages)
+{
+	if (pages)
+		ib_umem_release(pages->umem);
+	kvfree(pages);
+}
+
+void stp_cursor_copy(struct stp_cursor *to, struct stp_cursor *from, u32 length)
+{
+	for (u32 piece; length; length -= piece) {
+		const void *source;
+
+		piece = length;
+		source = stp_cursor_take(from, &piece);
+		stp_cursor_write(to, source, piece);
+	}
+}
+
+void stp_payload_read(const struct stp_packet *packet, void *to)
+{
+	struct stp_span flat = { .address = (uintptr_t)to, .length = packet->length };
+	struct stp_cursor target = { &flat }, source = { packet->spans };
+
+	if (packet->form == STP_PAYLOAD_BYTES)
+		memcpy(to, packet->bytes, packet->length);
+	else
+		stp_cursor_copy(&target, &source, packet->length);
+}
+
+int stp_host_write(const struct stp_span *to, const void *from)
+{
+	struct stp_cursor target = { to };
+
+	stp_cursor_write(&target, from, to->length);
+	return 0;
+}
+
+/* Two regions may have the same addresses, and yet have been registered over different pages. */
+bool stp_host_is_same_memory(struct stp_span *span, void *pages)
+{
+	return stp_pages_find(span->pages, span->address, &span->length) ==
+	       stp_pages_find(pages, span->address, &span->length);
+}
+
+int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
+		    u64 *original)
+{
+	u32 length = sizeof(u64);
+	atomic64_t *target = stp_pages_find(word->pages, word->address, &length);
+
+	*original = 0;
+	if (operation == STP_OP_COMPARE_SWAP)
+		*original = atomic64_cmpxchg(target, compare, value);
+	else if (operation == STP_OP_FETCH_ADD)
+		*original = atomic64_fetch_add(value, target);
+	else
+		atomic64_set_release(target, value);
+	return 0;
+}

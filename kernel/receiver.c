@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Data that extends its stream is copied from the socket buffer's pages straight to the pinned
+ * pages that its cookie and offset name. Any other packet is made contiguous for the engine.
+ */
+#include "receiver.h"
+
+#include <net/dsfield.h>
+#include <net/udp.h>
+
+#include "device.h"
+#include "libstp/core/hello.h"
+#include "libstp/core/icrc.h"
+#include "libstp/core/pacing.h"
+#include "libstp/core/scheduled/scheduled.h"
+#include "pages.h"
+
+#define QUEUE_LIMIT	   (3 * STP_RECEIVE_BUDGET)
+#define DATAGRAMS_PER_PASS 16
+
+struct stp_receiver {
+	struct sk_buff_head queue;
+	atomic_t queued_bytes;
+	atomic_t drops;
+
+	/* The rest is the runner's, for the datagram at hand. */
+	struct stp_engine *engine;
+	struct stp_flow flow;
+	struct stp_origin origin;
+	struct skb_seq_state reader;
+	const u8 *piece;
+	u32 piece_length;
+	u32 consumed;
+
+	struct stp_packet first;
+	struct stp_cursor target;
+	u32 target_room; /* for the payloads of the Data that follows `first` */
+	struct stp_span spans[STP_MAX_SGE];
+
+	u32 count;
+	struct stp_packet packets[STP_BURST_PACKETS];
+	u8 staging[U16_MAX];
+};
+
+int stp_receiver_create(struct stp_dev *dev)
+{
+	dev->receiver = kvzalloc(sizeof(*dev->receiver), GFP_KERNEL);
+	if (!dev->receiver)
+		return -ENOMEM;
+	skb_queue_head_init(&dev->receiver->queue);
+	dev->receiver->engine = dev->engine;
+	return 0;
+}
+
+void stp_receiver_destroy(struct stp_dev *dev)
+{
+	if (dev->receiver)
+		skb_queue_purge(&dev->receiver->queue);
+	kvfree(dev->receiver);
+}
+
+void stp_receiver_queue(struct stp_dev *dev, struct sk_buff *skb)
+{
+	struct stp_receiver *receiver = dev->receiver;
+
+	if (unlikely(atomic_read(&receiver->queued_bytes) > QUEUE_LIMIT)) {
+		atomic_inc(&receiver->drops);
+		kfree_skb(skb);
+	} else {
+		atomic_add(skb->truesize, &receiver->queued_bytes);
+		spin_lock(&receiver->queue.lock);
+		__skb_queue_tail(&receiver->queue, skb);
+		spin_unlock(&receiver->queue.lock);
+	}
+	stp_runner_kick(dev);
+}
+
+static bool is_ipv4(const struct sk_buff *skb)
+{
+	return skb->protocol == htons(ETH_P_IP);
+}
+
+static struct stp_gid mapped(__be32 address)
+{
+	struct in6_addr gid;
+
+	ipv6_addr_set_v4mapped(address, &gid);
+	return stp_gid_from(&gid);
+}
+
+struct stp_gid stp_skb_destination(const struct sk_buff *skb)
+{
+	return is_ipv4(skb) ? mapped(ip_hdr(skb)->daddr) : stp_gid_from(&ipv6_hdr(skb)->daddr);
+}
+
+static void read_headers(struct stp_receiver *receiver, const struct sk_buff *skb)
+{
+	struct stp_origin *origin = &receiver->origin;
+
+	origin->destination = stp_skb_destination(skb);
+	if (is_ipv4(skb)) {
+		origin->source = mapped(ip_hdr(skb)->saddr);
+		origin->traffic_class = ip_hdr(skb)->tos;
+		origin->hop_limit = ip_hdr(skb)->ttl;
+	} else {
+		origin->source = stp_gid_from(&ipv6_hdr(skb)->saddr);
+		origin->traffic_class = ipv6_get_dsfield(ipv6_hdr(skb));
+		origin->hop_limit = ipv6_hdr(skb)->hop_limit;
+	}
+	receiver->flow = (struct stp_flow){ origin->source, origin->destination,
+					    ntohs(udp_hdr(skb)->source), STP_ROCE_PORT };
+}
+
+/* Copies the datagram's next bytes. Fails only if some of them are out of a processor's reach. */
+static bool read_into(struct stp_receiver *receiver, struct stp_cursor *to, u32 length)
+{
+	while (length) {
+		u32 taken;
+
+		if (!receiver->piece_length) {
+			receiver->piece_length = skb_seq_read(receiver->consumed, &receiver->piece,
+							      &receiver->reader);
+			receiver->consumed += receiver->piece_length;
+			if (unlikely(!receiver->piece_length))
+				return false;
+		}
+		taken = min(length, receiver->piece_length);
+		stp_cursor_write(to, receiver->piece, taken);
+		receiver->piece += taken;
+		receiver->piece_length -= taken;
+		length -= taken;
+	}
+	return true;
+}
+
+static bool stage(struct stp_receiver *receiver, u32 offset, u32 length)
+{
+	struct stp_span flat = { .address = (uintptr_t)receiver->staging + offset,
+				 .length = length };
+
+	return read_into(receiver, &(struct stp_cursor){ &flat }, length);
+}
+
+static void flush(struct stp_receiver *receiver)
+{
+	stp_engine_receive(receiver->engine, receiver->packets, receiver->count);
+	receiver->count = 0;
+	/* The engine may have ended the transfer, or withdrawn its key. */
+	receiver->target_room = 0;
+}
+
+static void predict(struct stp_receiver *receiver, const struct stp_packet *first, u32 length)
+{
+	u32 count = stp_engine_predict(receiver->engine, first, length, receiver->spans);
+
+	receiver->first = *first;
+	receiver->target = (struct stp_cursor){ receiver->spans };
+	while (count--)
+		receiver->target_room += receiver->spans[count].length;
+}
+
+/* Only the packet's headers have been staged. Whatever is placed must be its batch's start. */
+static bool can_place(struct stp_receiver *receiver, const struct sk_buff *skb, u32 offset,
+		      u32 size)
+{
+	struct stp_packet *packet = &receiver->packets[receiver->count];
+	const u8 *headers = receiver->staging + offset;
+
+	if (headers[0] != STP_OP_DATA || !udp_hdr(skb)->check ||
+	    !stp_packet_parse(packet, headers, size, STP_FRAMING_UDP) || !packet->length)
+		return false;
+	if (!receiver->count)
+		predict(receiver, packet, skb->len - offset);
+	return packet->length <= receiver->target_room &&
+	       stp_data_follows(packet, &receiver->first, receiver->count, size);
+}
+
+static void take_hello(struct stp_receiver *receiver, const u8 *mad)
+{
+	struct stp_engine *engine = receiver->engine;
+	const struct stp_origin *origin = &receiver->origin;
+	int index = stp_gids_find(&stp_dev_of(engine)->gids, &origin->destination);
+	struct stp_address back = { .gid = origin->source, .source_index = index };
+	u32 room = stp_excess(STP_RECEIVE_BUDGET, atomic_read(&receiver->queued_bytes) / 2);
+
+	flush(receiver);
+	if (index < 0)
+		stp_count(engine, STP_CTR_RX_UNEXPECTED, 1);
+	else if (!stp_pacing_receive(engine, &back, mad, room))
+		stp_engine_receive_hello(engine, origin, mad);
+}
+
+/* Merging packets into a batch loses all their identifications but the first. */
+static bool has_right_icrc(const struct stp_receiver *receiver, const struct sk_buff *skb,
+			   const u8 *data, u32 offset, u32 size)
+{
+	u16 id = is_ipv4(skb) ? ntohs(ip_hdr(skb)->id) : 0;
+
+	if (!offset)
+		return stp_icrc_check_exact(&receiver->flow, id, data, size);
+	return stp_icrc_check(&receiver->flow, id + offset / skb_shinfo(skb)->gso_size, data, size);
+}
+
+static void take_whole(struct stp_receiver *receiver, const struct sk_buff *skb, const u8 *data,
+		       u32 offset, u32 size)
+{
+	struct stp_packet *packet = &receiver->packets[receiver->count];
+	u32 qpn;
+
+	if (unlikely(!stp_packet_parse(packet, data, size, STP_FRAMING_UDP) ||
+		     (packet->traits & STP_LACKS_ICRC && !udp_hdr(skb)->check)))
+		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
+	else if (unlikely(!(packet->traits & STP_LACKS_ICRC) &&
+			  !has_right_icrc(receiver, skb, data, offset, size)))
+		stp_count(receiver->engine, STP_CTR_RX_BAD_ICRC, 1);
+	else if (unlikely(packet->dest_qpn == STP_GSI_QPN) && stp_hello_destination(packet, &qpn))
+		take_hello(receiver, packet->bytes);
+	else
+		receiver->count++;
+}
+
+static bool take_segment(struct stp_receiver *receiver, const struct sk_buff *skb, u32 offset,
+			 u32 size)
+{
+	struct stp_packet *packet = &receiver->packets[receiver->count];
+	u32 headers = min_t(u32, size, STP_DATA_HEADERS);
+
+	packet->origin = &receiver->origin;
+	if (!stage(receiver, offset, headers))
+		return false;
+	if (size > headers && can_place(receiver, skb, offset, size)) {
+		if (!read_into(receiver, &receiver->target, packet->length))
+			return false;
+		packet->form = STP_PAYLOAD_PLACED;
+		receiver->target_room -= packet->length;
+		receiver->count++;
+		return true;
+	}
+	receiver->target_room = 0;
+	if (!stage(receiver, offset + headers, size - headers))
+		return false;
+	take_whole(receiver, skb, receiver->staging + offset, offset, size);
+	return true;
+}
+
+static void take_segments(struct stp_receiver *receiver, struct sk_buff *skb, u32 segment_size)
+{
+	skb_prepare_seq_read(skb, 0, skb->len, &receiver->reader);
+	receiver->piece_length = 0;
+	receiver->consumed = 0;
+	for (u32 offset = 0; offset < skb->len; offset += segment_size) {
+		if (!take_segment(receiver, skb, offset, min(segment_size, skb->len - offset))) {
+			stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
+			break;
+		}
+		if (receiver->count == STP_BURST_PACKETS)
+			flush(receiver);
+	}
+	skb_abort_seq_read(&receiver->reader);
+}
+
+static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
+{
+	u32 segment_size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
+	u32 segments = skb->len > segment_size ? DIV_ROUND_UP(skb->len, segment_size) : 1;
+
+	read_headers(receiver, skb);
+	stp_count(receiver->engine, STP_CTR_UDP_RX_PACKETS, segments);
+	stp_count(receiver->engine, STP_CTR_UDP_RX_BYTES,
+		  skb->len + segments * stp_ip_udp_size(&receiver->origin.source));
+	receiver->packets[0].origin = &receiver->origin;
+	if (unlikely(!skb->len || skb->len > sizeof(receiver->staging)))
+		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
+	else if (segments == 1 && !skb_is_nonlinear(skb) && skb->data[0] != STP_OP_DATA)
+		take_whole(receiver, skb, skb->data, 0, skb->len);
+	else
+		take_segments(receiver, skb, segment_size);
+	flush(receiver);
+}
+
+bool stp_receiver_poll(struct stp_dev *dev)
+{
+	struct stp_receiver *receiver = dev->receiver;
+
+	if (unlikely(atomic_read(&receiver->drops)))
+		stp_count(dev->engine, STP_CTR_RX_SOCKET_DROPS, atomic_xchg(&receiver->drops, 0));
+	for (u32 i = 0; i < DATAGRAMS_PER_PASS; i++) {
+		struct sk_buff *skb;
+
+		if (skb_queue_empty_lockless(&receiver->queue))
+			return false;
+		spin_lock(&receiver->queue.lock);
+		skb = __skb_dequeue(&receiver->queue);
+		spin_unlock(&receiver->queue.lock);
+		atomic_sub(skb->truesize, &receiver->queued_bytes);
+		if (unlikely(udp_lib_checksum_complete(skb)))
+			stp_count(dev->engine, STP_CTR_RX_SOCKET_DROPS, 1);
+		else
+			take_datagram(receiver, skb);
+		consume_skb(skb);
+	}
+	return true;
+}

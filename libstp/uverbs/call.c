@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "uverbs.h"
+
+#define MAX_ATTRIBUTES 5
+
+static void add(struct ib_uverbs_ioctl_hdr *header, u16 id, struct stp_bytes bytes, bool is_input)
+{
+	struct ib_uverbs_attr *attribute = &header->attrs[header->num_attrs];
+
+	if (!bytes.size)
+		return;
+	header->num_attrs++;
+	header->length += sizeof(*attribute);
+	*attribute = (struct ib_uverbs_attr){ .attr_id = id,
+					      .len = bytes.size,
+					      .flags = UVERBS_ATTR_F_MANDATORY };
+	/* An input that fits takes the pointer's place. */
+	if (is_input && bytes.size <= sizeof(attribute->data))
+		memcpy(&attribute->data, bytes.start, bytes.size);
+	else
+		attribute->data = (uintptr_t)bytes.start;
+}
+
+int stp_uverbs_call(struct stp_device *device, const struct stp_call *call)
+{
+	union {
+		struct ib_uverbs_ioctl_hdr header;
+		u8 bytes[sizeof(struct ib_uverbs_ioctl_hdr) +
+			 MAX_ATTRIBUTES * sizeof(struct ib_uverbs_attr)];
+	} request = { .header = { .length = sizeof(request.header),
+				  .object_id = UVERBS_OBJECT_DEVICE,
+				  .method_id = UVERBS_METHOD_INVOKE_WRITE,
+				  .driver_id = STP_DRIVER_ID } };
+	u64 command = call->command;
+
+	add(&request.header, UVERBS_ATTR_WRITE_CMD, STP_BYTES(command), true);
+	add(&request.header, UVERBS_ATTR_CORE_IN, call->in, true);
+	add(&request.header, UVERBS_ATTR_CORE_OUT, call->out, false);
+	add(&request.header, UVERBS_ATTR_UHW_IN, call->driver_in, true);
+	add(&request.header, UVERBS_ATTR_UHW_OUT, call->driver_out, false);
+	return ioctl(stp_uverbs_of(device)->fd, RDMA_VERBS_IOCTL, &request) ? -errno : 0;
+}

@@ -27,7 +27,7 @@ static uint64_t draw(struct unit_model *model)
 
 uint64_t model_below(struct unit_model *model, uint64_t bound)
 {
-	return draw(model) % bound;
+	return (__uint128_t)draw(model) * bound >> 64;
 }
 
 static uint64_t largest(struct stpdv_field field)

@@ -366,3 +366,31 @@ SIM_TEST(a_receiver_short_of_memory_has_data_sent_again, NUM_SCHEDULED_MODES)
 	assert_true(COUNTER(rig->pair.server->node, RX_UNEXPECTED) > 0);
 	rig_close(rig);
 }
+
+/* Sends a copy of some other stretch of the message ahead of a Data packet. */
+static bool add_overlapping_data(void *context, const struct sim_frame *frame,
+				 const struct stp_packet *packet)
+{
+	const struct sim_buffer *message = context;
+	struct stp_packet other = *packet;
+
+	if (!is_data(packet) || !sim_chance(30 * PERCENT))
+		return true;
+	other.offset = stp_excess(packet->offset, sim_below(20 * KIB));
+	other.length = 1 + sim_below(stp_min(1400, packet->offset + packet->length - other.offset));
+	other.form = STP_PAYLOAD_BYTES;
+	other.bytes = message->bytes + other.offset;
+	sim_deliver(sim_frame_of(frame->from, frame->to, &other));
+	return true;
+}
+
+SIM_TEST(data_may_be_sent_again_in_other_pieces, NUM_SCHEDULED_MODES * 4)
+{
+	struct rig *rig = rig_open(config_of_scheduled_mode(), NULL);
+	struct sim_buffer *message = any_message(rig, 400 * KIB);
+
+	add_faults(rig);
+	sim_watch(add_overlapping_data, message);
+	deliver(rig, message);
+	rig_close(rig);
+}

@@ -5,3 +5,7 @@ set_target_properties(memcpy-speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_
 add_executable(connect-rate connect_rate.c)
 target_link_libraries(connect-rate PRIVATE cm_link)
 set_target_properties(connect-rate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
+
+add_executable(region-speed region_speed.c)
+target_link_libraries(region-speed PRIVATE example_lib)
+set_target_properties(region-speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")

@@ -59,6 +59,18 @@ stp_latency() {
 	perftest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n "$(round_trips "$2")"
 }
 
+# region_bandwidth SIZE: of WRITEs into a persistent region.
+region_bandwidth() {
+	run_pair with_device cm region-speed stream "$(bytes "$1")" "$(stream_length "$1")"
+	cat client.log
+}
+
+# region_latency SIZE
+region_latency() {
+	run_pair with_device cm region-speed pingpong "$(bytes "$1")" "$(round_trips "$1")"
+	cat client.log
+}
+
 # ucx_column NUMBER TEST SIZE COUNT
 ucx_column() {
 	run_pair on "$UCX_PORT" env "${UCX_SETTINGS[@]}" \

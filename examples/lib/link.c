@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+bool link_signal_all = true;
+
 void must(int result, const char *what)
 {
 	if (result > 0)
@@ -22,7 +24,7 @@ static struct rdma_cm_id *create_endpoint(const char *address, const char *port,
 			 .max_send_sge = 1,
 			 .max_recv_sge = 1 },
 		.qp_type = IBV_QPT_RC,
-		.sq_sig_all = 1,
+		.sq_sig_all = link_signal_all,
 	};
 	struct rdma_addrinfo *found;
 	struct rdma_cm_id *id;

@@ -8,6 +8,9 @@
 
 #define LINK_DEPTH 64
 
+/* Whether the QPs made from now on complete every request. It starts as true. */
+extern bool link_signal_all;
+
 /* Prints "listening" once a client can connect. */
 struct rdma_cm_id *link_listen(const char *address, const char *port);
 

@@ -57,6 +57,10 @@ enum stp_access {
 	STP_ACCESS_ZERO_BASED = 1 << 5,
 	STP_ACCESS_ON_DEMAND = 1 << 6,
 	STP_ACCESS_HUGETLB = 1 << 7,
+	STP_ACCESS_FLUSH_GLOBAL = 1 << 8,
+	STP_ACCESS_FLUSH_PERSISTENT = 1 << 9,
+	STP_ACCESS_FLUSH = STP_ACCESS_FLUSH_GLOBAL | STP_ACCESS_FLUSH_PERSISTENT,
+	STP_ACCESS_REMOTE_CHANGE = STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_ATOMIC,
 	STP_ACCESS_REMOTE =
 		STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_READ | STP_ACCESS_REMOTE_ATOMIC,
 };
@@ -72,6 +76,7 @@ enum stp_wr_opcode {
 	STP_WR_LOCAL_INV = 7,
 	STP_WR_BIND_MW = 8,
 	STP_WR_SEND_INV = 9,
+	STP_WR_FLUSH = 14,
 	STP_WR_ATOMIC_WRITE = 15,
 	STP_NUM_WR_OPCODES,
 };
@@ -83,7 +88,7 @@ static inline u32 stp_wr_opcodes(enum stp_qp_type type)
 	const u32 uc = ud | 1 << STP_WR_WRITE | 1 << STP_WR_WRITE_IMM | 1 << STP_WR_LOCAL_INV |
 		       1 << STP_WR_BIND_MW;
 	const u32 rc = uc | 1 << STP_WR_READ | 1 << STP_WR_COMPARE_SWAP | 1 << STP_WR_FETCH_ADD |
-		       1 << STP_WR_SEND_INV | 1 << STP_WR_ATOMIC_WRITE;
+		       1 << STP_WR_SEND_INV | 1 << STP_WR_FLUSH | 1 << STP_WR_ATOMIC_WRITE;
 
 	if (type == STP_QP_RC)
 		return rc;
@@ -95,6 +100,7 @@ enum stp_send_flag {
 	STP_SEND_SIGNALED = 1 << 1,
 	STP_SEND_SOLICITED = 1 << 2,
 	STP_SEND_INLINE = 1 << 3,
+	STP_SEND_PERFORMED = 1 << 7, /* by the provider, in a mapped region: it only completes */
 };
 
 enum stp_status {
@@ -121,6 +127,7 @@ enum stp_wc_opcode {
 	STP_WC_FETCH_ADD = 4,
 	STP_WC_BIND_MW = 5,
 	STP_WC_LOCAL_INV = 6,
+	STP_WC_FLUSH = 8,
 	STP_WC_ATOMIC_WRITE = 9,
 	STP_WC_RECV = 128,
 	STP_WC_RECV_WRITE_IMM = 129,
@@ -187,6 +194,10 @@ struct stp_send_wqe {
 			u64 swap_or_add;
 			u64 compare;
 		} remote;
+		struct {
+			u64 address;
+			u32 length;
+		} flush; /* with the FETH in `immediate` */
 		struct {
 			struct stp_address address;
 			u32 qpn;

@@ -66,7 +66,10 @@
 	  "connection requests dropped for want of room")                                          \
 	X(UNITS_PLACED, units_placed, EVENTS, "units placed in the buffer of their tag")           \
 	X(UNITS_REFUSED, units_refused, EVENTS, "units reported as not placed, or not whole")      \
-	X(EARLY_BYTES, early_bytes, BYTES, "bytes of units held until an earlier packet came")
+	X(EARLY_BYTES, early_bytes, BYTES, "bytes of units held until an earlier packet came")     \
+	X(MAPPED_BYTES, mapped_bytes, BYTES, "payload bytes moved through a mapped region")        \
+	X(DURABLE_FLUSHES, durable_flushes, EVENTS, "FLUSH requests whose bytes reached the disk") \
+	X(FAILED_FLUSHES, failed_flushes, EVENTS, "FLUSH requests whose sync failed")
 
 #define STP_COUNTER_ID(id, name, unit, meaning) STP_CTR_##id,
 enum stp_counter {

@@ -8,6 +8,7 @@
 #define STP_CORE_DIRECT_H
 
 #include "abi.h"
+#include "regions/name.h"
 
 enum stp_direct_target {
 	STP_ON_DEVICE,
@@ -36,7 +37,53 @@ struct stp_direct_query {
 
 /* Persistent regions: 8 to 23 */
 
-#define STP_REGION_COMMANDS(X)
+/*
+ * Names a memory region, which maps all of `memory` from its start. The caller keeps both files
+ * open until the name is gone.
+ */
+struct stp_direct_name_region {
+	struct stp_name name;
+	u32 key;
+	s32 memory; /* for peers on this host to map, or -1 */
+	s32 file;   /* that FLUSH makes the bytes durable in, or -1 */
+	u32 reserved;
+};
+
+/* EAGAIN: requests are still under way, so ask again. After EIO from a sync, the name is gone. */
+struct stp_direct_unname_region {
+	u32 key;
+	u32 reserved;
+};
+
+/* See stp_opening_poll(). */
+struct stp_direct_open_region {
+	struct stp_name name;
+	u32 is_first;
+	u32 key;
+	u64 address;
+	u64 length;
+	u32 access;
+	u32 ticket;
+};
+
+/*
+ * Follows open_region, with its key and ticket, and gives the ticket of the lease. The addresses
+ * hold until the QP is reset, destroyed or given another peer.
+ */
+struct stp_direct_map_region {
+	u32 key;
+	u32 ticket;
+	s32 memory; /* which the caller must close */
+	u32 place;  /* for the lease, below STP_MAX_MAPPINGS; the host may use it */
+	u64 lease;  /* the address of a struct stp_region_lease */
+	u64 owner;  /* of a robust futex that the owner holds while it lives, or zero */
+};
+
+#define STP_REGION_COMMANDS(X)         \
+	X(8, name_region, STP_ON_PD)   \
+	X(9, unname_region, STP_ON_PD) \
+	X(10, open_region, STP_ON_QP)  \
+	X(11, map_region, STP_ON_QP)
 
 /* Long transfers: 24 to 39 */
 

@@ -29,6 +29,7 @@ struct stp_engine {
 	u64 now;
 	u64 completions; /* a running count, by which a host sees that there is one to report */
 	u64 incarnations;
+	u64 syncs;
 	struct stp_list ready_qps;
 	struct stp_list blocked_links;
 	struct stp_list groups;

@@ -2,6 +2,7 @@
 #include "events.h"
 
 #include "qp.h"
+#include "regions/opening.h"
 #include "scheduled/scheduled.h"
 #include "transport/stages.h"
 
@@ -29,6 +30,7 @@ static void compose(struct stp_qp *qp)
 	append(rx, &stp_responder_stage, receiving && reliable);
 	append(rx, &stp_completer_stage, sending && reliable);
 	append(rx, &stp_scheduled_stage, scheduled);
+	append(rx, &stp_opening_stage, receiving && reliable);
 	append(rx, &stp_uc_responder_stage, receiving && qp->type == STP_QP_UC);
 	append(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
 

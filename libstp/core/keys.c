@@ -116,7 +116,7 @@ void stp_keys_clear(struct stp_keys *keys)
 
 static bool region_is_valid(const struct stp_region *region)
 {
-	const u32 known = (STP_ACCESS_HUGETLB << 1) - 1;
+	const u32 known = (STP_ACCESS_FLUSH_GLOBAL << 1) - 1;
 	u32 access = region->access;
 
 	if (access & (STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_ATOMIC) &&
@@ -146,7 +146,7 @@ static int release_region(struct stp_engine *engine, u32 key, struct stp_key **e
 	*entry = stp_key_find(&engine->keys, key);
 	if (!*entry || (*entry)->kind != STP_KEY_REGION)
 		return -EINVAL;
-	if ((*entry)->windows)
+	if ((*entry)->windows || (*entry)->named)
 		return -EBUSY;
 	stp_host_revoke(engine, NULL, key);
 	return 0;

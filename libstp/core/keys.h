@@ -7,11 +7,15 @@
 #include "packet.h"
 
 struct stp_engine;
+struct stp_named;
 struct stp_qp;
 
 struct stp_pd {
 	struct stp_engine *engine;
 	u32 users;
+	u32 num_names;
+	u32 closing; /* how many of those are */
+	struct stp_named *names;
 };
 
 /* A key is 5 random bits, a salted index, and a tag that the user of a window may choose. */
@@ -36,6 +40,7 @@ struct stp_key {
 	u32 parent;  /* the key of a bound window's region */
 	struct stp_pd *pd;
 	struct stp_qp *qp; /* the only one that a type 2 window serves */
+	struct stp_named *named;
 	struct stp_region region;
 };
 

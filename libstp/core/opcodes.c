@@ -3,14 +3,14 @@
 #include "packet.h"
 
 #define SIZE_IF(traits, header, size) ((traits) & (header) ? (size) : 0)
-#define HEADER_SIZE(t)                                                                   \
-	(STP_BTH_SIZE + SIZE_IF(t, STP_HAS_DETH, STP_DETH_SIZE) +                        \
-	 SIZE_IF(t, STP_HAS_RETH, STP_RETH_SIZE) +                                       \
-	 SIZE_IF(t, STP_HAS_ATOMIC_ETH, STP_ATOMIC_ETH_SIZE) +                           \
-	 SIZE_IF(t, STP_HAS_AETH, STP_AETH_SIZE) +                                       \
-	 SIZE_IF(t, STP_HAS_ATOMIC_ACK, STP_ATOMIC_ACK_SIZE) +                           \
-	 SIZE_IF(t, STP_HAS_IMMEDIATE | STP_HAS_IETH, STP_IMMEDIATE_SIZE) +              \
-	 SIZE_IF(t, STP_HAS_STH, STP_STH_SIZE) + SIZE_IF(t, STP_HAS_RTS, STP_RTS_SIZE) + \
+#define HEADER_SIZE(t)                                                                       \
+	(STP_BTH_SIZE + SIZE_IF(t, STP_HAS_DETH, STP_DETH_SIZE) +                            \
+	 SIZE_IF(t, STP_HAS_FETH, STP_FETH_SIZE) + SIZE_IF(t, STP_HAS_RETH, STP_RETH_SIZE) + \
+	 SIZE_IF(t, STP_HAS_ATOMIC_ETH, STP_ATOMIC_ETH_SIZE) +                               \
+	 SIZE_IF(t, STP_HAS_AETH, STP_AETH_SIZE) +                                           \
+	 SIZE_IF(t, STP_HAS_ATOMIC_ACK, STP_ATOMIC_ACK_SIZE) +                               \
+	 SIZE_IF(t, STP_HAS_IMMEDIATE | STP_HAS_IETH, STP_IMMEDIATE_SIZE) +                  \
+	 SIZE_IF(t, STP_HAS_STH, STP_STH_SIZE) + SIZE_IF(t, STP_HAS_RTS, STP_RTS_SIZE) +     \
 	 SIZE_IF(t, STP_HAS_CTS, STP_CTS_SIZE))
 
 #define OPCODE(number, traits) [number] = { (traits), HEADER_SIZE(traits) }
@@ -45,6 +45,8 @@ const struct stp_opcode stp_opcodes[256] = {
 	RC(STP_OP_READ_REQUEST, STP_IS_REQUEST | STP_IS_READ | ONLY | STP_HAS_RETH),
 	RC(STP_OP_COMPARE_SWAP, ATOMIC | STP_HAS_ATOMIC_ETH),
 	RC(STP_OP_FETCH_ADD, ATOMIC | STP_HAS_ATOMIC_ETH),
+	/* It is sequenced, answered and remembered as an atomic is. */
+	RC(STP_OP_FLUSH, ATOMIC | STP_HAS_FETH | STP_HAS_RETH),
 	RC(STP_OP_ATOMIC_WRITE, ATOMIC | STP_HAS_RETH | STP_HAS_PAYLOAD),
 
 	RC(STP_OP_READ_RESPONSE_FIRST, READ_DATA | STP_IS_FIRST | STP_HAS_AETH),
@@ -56,6 +58,9 @@ const struct stp_opcode stp_opcodes[256] = {
 
 	UD(STP_OP_SEND_ONLY, SEND_DATA | ONLY),
 	UD(STP_OP_SEND_ONLY_IMM, SEND_DATA | ONLY | STP_HAS_IMMEDIATE),
+
+	OPCODE(STP_OP_REQUEST_MEMORY_REGION, STP_IS_OPENING | STP_HAS_PAYLOAD),
+	OPCODE(STP_OP_MEMORY_REGION_AVAILABLE, STP_IS_OPENING | STP_HAS_PAYLOAD),
 
 	OPCODE(STP_OP_DATA, SCHEDULED | STP_HAS_PAYLOAD | STP_LACKS_ICRC),
 	OPCODE(STP_OP_DATA_CRC, SCHEDULED | STP_HAS_PAYLOAD),

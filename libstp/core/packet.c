@@ -26,6 +26,8 @@ static void parse_standard(struct stp_packet *packet, const u8 *p)
 		packet->qkey = take(&p, 4);
 		packet->source_qpn = take(&p, 4) & STP_24_BITS;
 	}
+	if (traits & STP_HAS_FETH)
+		packet->immediate = take(&p, 4);
 	if (traits & (STP_HAS_RETH | STP_HAS_ATOMIC_ETH)) {
 		packet->address = take(&p, 8);
 		packet->rkey = take(&p, 4);
@@ -54,6 +56,8 @@ static void build_standard(const struct stp_packet *packet, u8 *p)
 		give(&p, 4, packet->qkey);
 		give(&p, 4, packet->source_qpn);
 	}
+	if (traits & STP_HAS_FETH)
+		give(&p, 4, packet->immediate);
 	if (traits & (STP_HAS_RETH | STP_HAS_ATOMIC_ETH)) {
 		give(&p, 8, packet->address);
 		give(&p, 4, packet->rkey);

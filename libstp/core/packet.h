@@ -12,7 +12,8 @@ enum stp_trait {
 	STP_IS_REQUEST = 1 << 0,
 	STP_IS_RESPONSE = 1 << 1,
 	STP_IS_SCHEDULED = 1 << 2,
-	STP_CLASS_MASK = STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_SCHEDULED,
+	STP_IS_OPENING = 1 << 30,
+	STP_CLASS_MASK = STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_SCHEDULED | STP_IS_OPENING,
 
 	STP_IS_SEND = 1 << 3,
 	STP_IS_WRITE = 1 << 4,
@@ -24,6 +25,7 @@ enum stp_trait {
 
 	/* Its headers after the BTH, in wire order. */
 	STP_HAS_DETH = 1 << 9,
+	STP_HAS_FETH = 1 << 29,
 	STP_HAS_RETH = 1 << 10,
 	STP_HAS_ATOMIC_ETH = 1 << 11,
 	STP_HAS_AETH = 1 << 12,
@@ -88,7 +90,7 @@ struct stp_packet {
 	const struct stp_origin *origin;
 
 	u32 rkey;      /* RETH, AtomicETH, Request_To_Send */
-	u32 immediate; /* or the key to invalidate */
+	u32 immediate; /* or the key to invalidate, or the FETH */
 	u64 address;
 	u64 message_length; /* RETH, Request_To_Send */
 	union {

@@ -168,6 +168,8 @@ void stp_qp_reset(struct stp_qp *qp)
 	stp_scheduled_destroy(qp);
 	stp_placement_destroy(qp);
 	stp_responder_reset(qp);
+	stp_host_free(qp->opening);
+	qp->opening = NULL;
 	stp_qp_set_route(qp, NULL);
 	stp_list_remove(&qp->ready_node);
 	stp_timer_cancel(&qp->engine->timers, &qp->timer);

@@ -52,6 +52,7 @@ struct stp_qp {
 	struct stp_responder responder;
 	struct stp_scheduled *scheduled; /* only RC QPs across a network have it */
 	struct stp_placement *placement; /* NULL unless SENDs are read as units */
+	struct stp_opening *opening;
 
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;

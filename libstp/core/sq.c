@@ -25,6 +25,7 @@ static const struct stp_work_kind kinds[STP_NUM_WR_OPCODES] = {
 	[STP_WR_READ] = FETCH(STP_OP_READ_REQUEST, STP_WC_READ, 0),
 	[STP_WR_COMPARE_SWAP] = FETCH(STP_OP_COMPARE_SWAP, STP_WC_COMPARE_SWAP, sizeof(u64)),
 	[STP_WR_FETCH_ADD] = FETCH(STP_OP_FETCH_ADD, STP_WC_FETCH_ADD, sizeof(u64)),
+	[STP_WR_FLUSH] = FETCH(STP_OP_FLUSH, STP_WC_FLUSH, 0),
 	[STP_WR_ATOMIC_WRITE] = { .only = STP_OP_ATOMIC_WRITE,
 				  .wc_opcode = STP_WC_ATOMIC_WRITE,
 				  .has_response = true,
@@ -74,7 +75,7 @@ static enum stp_status fetch_data(struct stp_qp *qp, struct stp_work *work,
 		work->buffer =
 			(struct stp_buffer){ wqe->sge, qp->pd, wqe->count, work->kind->access };
 	}
-	if (length > STP_MAX_MESSAGE ||
+	if (length > STP_MAX_MESSAGE || (length && wqe->opcode == STP_WR_FLUSH) ||
 	    (work->kind->fixed_length && length != work->kind->fixed_length))
 		return STP_WC_LOC_LEN_ERR;
 	work->length = length;
@@ -143,8 +144,11 @@ void stp_sq_flush(struct stp_qp *qp)
 {
 	struct stp_sq *sq = &qp->sq;
 
-	for (u32 i = 0; i <= sq->ring.mask && (sq->done != sq->ring.position || fetch(qp)); i++)
-		stp_sq_complete(qp, STP_WC_WR_FLUSH_ERR);
+	for (u32 i = 0; i <= sq->ring.mask && (sq->done != sq->ring.position || fetch(qp)); i++) {
+		bool performed = stp_sq_at(sq, sq->done)->wqe.flags & STP_SEND_PERFORMED;
+
+		stp_sq_complete(qp, performed ? STP_WC_SUCCESS : STP_WC_WR_FLUSH_ERR);
+	}
 }
 
 void stp_sq_discard(struct stp_sq *sq)

@@ -28,6 +28,7 @@ enum stp_header_size {
 	STP_GRH_SIZE = 40,
 	STP_BTH_SIZE = 12,
 	STP_DETH_SIZE = 8,
+	STP_FETH_SIZE = 4,
 	STP_RETH_SIZE = 16,
 	STP_ATOMIC_ETH_SIZE = 28,
 	STP_AETH_SIZE = 4,
@@ -75,6 +76,7 @@ enum stp_wire_operation {
 	STP_OP_FETCH_ADD = 0x14,
 	STP_OP_SEND_LAST_INV = 0x16,
 	STP_OP_SEND_ONLY_INV = 0x17,
+	STP_OP_FLUSH = 0x1c,
 	STP_OP_ATOMIC_WRITE = 0x1d,
 
 	/* Whole opcodes, manufacturer-specific. No flipped bit turns one into Data, with no ICRC.
@@ -84,6 +86,16 @@ enum stp_wire_operation {
 	STP_OP_REQUEST_TO_SEND = 0xc5,
 	STP_OP_CLEAR_TO_SEND = 0xc6,
 	STP_OP_REQUEST_STATE = 0xc9,
+	STP_OP_REQUEST_MEMORY_REGION = 0xd1,
+	STP_OP_MEMORY_REGION_AVAILABLE = 0xd2,
+};
+
+enum stp_feth {
+	STP_FETH_VISIBLE = 1 << 0,
+	STP_FETH_PERSISTENT = 1 << 1,
+	STP_FETH_TYPE_MASK = 0x0f,
+	STP_FETH_WHOLE_REGION = 1 << 4,
+	STP_FETH_SCOPE_MASK = 0x30,
 };
 
 enum stp_syndrome {

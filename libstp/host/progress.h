@@ -34,6 +34,9 @@ struct stp_progress {
 	u32 streak_needed;	 /* to stand by; it doubles each time that proves wrong */
 };
 
+/* Starts a thread of the device's, which takes none of the program's signals. */
+int stp_progress_spawn(pthread_t *thread, void *(*body)(void *), void *argument);
+
 int stp_progress_start(struct stp_context *context);
 void stp_progress_stop(struct stp_context *context);
 

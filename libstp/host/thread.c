@@ -278,25 +278,33 @@ static void init_alive(pthread_mutex_t *alive)
 	pthread_mutexattr_destroy(&attributes);
 }
 
+int stp_progress_spawn(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+	sigset_t blocked, before;
+	int error;
+
+	/* It must survive a vanished buffer. */
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	error = pthread_create(thread, NULL, body, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return -error;
+}
+
 int stp_progress_start(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
-	sigset_t blocked, before;
 	int error;
 
 	progress->streak_needed = STP_FIRST_STREAK;
 	init_alive(&context->page->alive);
 	sem_init(&progress->started, 0, 0);
-	/* The program's signals are not for this thread, but it must survive a vanished buffer. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	sigdelset(&blocked, SIGBUS);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	error = pthread_create(&progress->thread, NULL, run, context);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	error = stp_progress_spawn(&progress->thread, run, context);
 	while (!error && sem_wait(&progress->started))
 		;
-	return -error;
+	return error;
 }
 
 void stp_progress_stop(struct stp_context *context)

@@ -11,9 +11,11 @@
 
 #include "libstp/core/abi.h"
 #include "libstp/core/link.h"
+#include "libstp/core/regions/lease.h"
 
 #define STP_CHANNEL_SLOTS   512
 #define STP_CHANNEL_PERMITS 16
+#define STP_CHANNEL_SHARES  256
 #define STP_ARENA_SIZE	    (256 * 1024)
 #define STP_LOCAL_PAYLOAD   (32 * 1024)
 #define STP_LOCAL_REFERENCE (1024 * 1024)
@@ -96,16 +98,31 @@ struct stp_permit {
 	struct iovec pieces[2];
 };
 
+/* See leases.h. */
+struct stp_share {
+	struct stp_region_lease lease STP_CACHE_ALIGNED;
+	u32 owner_qpn;
+	u32 holder_qpn;
+	u32 key;
+	u32 access;
+	s32 memory; /* the owner's descriptor, and the file that it stands for */
+	u64 device;
+	u64 inode;
+};
+
 struct stp_channel {
 	/* The receiver's. */
 	u32 takes_loans STP_CACHE_ALIGNED;
 	u32 failed_loans;
+	u32 num_shares; /* none beyond has ever been used */
+	u32 last_ticket;
 
 	struct stp_offer offer STP_CACHE_ALIGNED;
 	struct stp_permit permits[STP_CHANNEL_PERMITS];
 	struct stp_ring_header header __attribute__((aligned(2 * STP_CACHE_LINE)));
 	struct stp_slot slots[STP_CHANNEL_SLOTS];
 	u8 arena[STP_ARENA_SIZE];
+	struct stp_share shares[STP_CHANNEL_SHARES];
 };
 
 _Static_assert(sizeof(struct stp_slot) == 2UL * STP_CACHE_LINE, "a slot is two cache lines");

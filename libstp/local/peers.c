@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "leases.h"
 #include "libstp/control/client.h"
 #include "libstp/os/shm.h"
 #include "permits.h"
@@ -193,6 +194,7 @@ void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
 
 	stp_list_for_each(peer, &peers->list, node) {
 		stp_permits_revoke(&peer->inbox, qp, key);
+		stp_leases_revoke(peer, qp, key);
 		if (peer->outbox)
 			stp_outbox_revoke(peer->outbox, qp, key);
 	}

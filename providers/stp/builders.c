@@ -144,6 +144,19 @@ static void wr_atomic_write(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t addres
 		stp_draft_inline(to_stp(qp, ex), wqe, word, sizeof(u64));
 }
 
+static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address, size_t length,
+		     uint8_t type, uint8_t scope)
+{
+	struct stp_send_wqe *wqe = begin(ex, STP_WR_FLUSH, 0);
+	bool is_known = type && type <= (STP_FETH_VISIBLE | STP_FETH_PERSISTENT) && scope <= 1;
+
+	if (wqe)
+		to_stp(qp, ex)->sq.draft_error =
+			is_known ? stp_draft_flush(wqe, rkey, address, length,
+						   type | scope * STP_FETH_WHOLE_REGION)
+				 : EINVAL;
+}
+
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info)
 {
@@ -170,7 +183,7 @@ static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv
 	struct stp_verbs_qp *qp = to_stp(qp, ex);
 	struct stp_send_wqe *wqe = current(qp);
 
-	if (wqe && wqe->opcode != STP_WR_ATOMIC_WRITE)
+	if (wqe && wqe->opcode != STP_WR_ATOMIC_WRITE && wqe->opcode != STP_WR_FLUSH)
 		qp->sq.draft_error = stp_draft_sges(qp, wqe, list, count);
 }
 
@@ -213,6 +226,7 @@ void stp_qp_set_builders(struct ibv_qp_ex *qp)
 	qp->wr_atomic_cmp_swp = wr_atomic_cmp_swp;
 	qp->wr_atomic_fetch_add = wr_atomic_fetch_add;
 	qp->wr_atomic_write = wr_atomic_write;
+	stp_driver_set_flush(qp, (stp_verb_function)wr_flush);
 	qp->wr_bind_mw = wr_bind_mw;
 	qp->wr_set_ud_addr = wr_set_ud_addr;
 	qp->wr_set_sge = wr_set_sge;

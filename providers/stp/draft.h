@@ -9,7 +9,8 @@
 
 #include <string.h>
 
-#include "provider.h"
+#include "libstp/core/wire.h"
+#include "mapped.h"
 
 static inline struct stp_send_wqe *stp_latest_draft(const struct stp_verbs_qp *qp)
 {
@@ -74,6 +75,16 @@ static inline void stp_draft_remote(struct stp_send_wqe *wqe, u32 rkey, u64 addr
 	wqe->remote.address = address;
 }
 
+static inline int stp_draft_flush(struct stp_send_wqe *wqe, u32 rkey, u64 address, u64 length,
+				  u32 feth)
+{
+	wqe->rkey = rkey;
+	wqe->immediate = feth;
+	wqe->flush.address = address;
+	wqe->flush.length = feth & STP_FETH_WHOLE_REGION ? 0 : length;
+	return feth & STP_FETH_WHOLE_REGION || length <= UINT32_MAX ? 0 : EINVAL;
+}
+
 static inline int stp_draft_destination(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 					struct ibv_ah *ah, u32 qpn, u32 qkey)
 {
@@ -104,7 +115,7 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 /* Publishes the drafts, releases the lock and rings the doorbell. */
 static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 {
-	bool any = qp->sq.drafts;
+	bool any = qp->mappings ? stp_mapped_perform(qp) : qp->sq.drafts;
 
 	for (; qp->sq.drafts; qp->sq.drafts--)
 		stp_ring_publish(&qp->sq.ring);

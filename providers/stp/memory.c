@@ -2,13 +2,7 @@
 /* Memory regions and windows. */
 #include <stdlib.h>
 
-#include "provider.h"
-
-struct stp_verbs_mr {
-	struct ibv_mr ibv;
-	char library_private[STP_MR_PRIVATE_BYTES];
-	struct stp_region region;
-};
+#include "mapped.h"
 
 static void describe(struct stp_region *region, const void *address, size_t length, uint64_t iova)
 {
@@ -35,6 +29,9 @@ struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint6
 	mr->ibv.handle = key;
 	mr->ibv.lkey = key;
 	mr->ibv.rkey = key;
+	mr->context = to_stp(context, pd->context);
+	mr->pd_handle = to_stp(pd, pd)->handle;
+	stp_keys_add(mr);
 	return &mr->ibv;
 }
 
@@ -61,7 +58,10 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 	}
 	stp_pd_hold(pd);
 	stp_pd_release(ibv->pd);
+	stp_keys_remove(mr);
 	mr->region = region;
+	mr->pd_handle = to_stp(pd, pd)->handle;
+	stp_keys_add(mr);
 	return 0;
 }
 
@@ -71,6 +71,7 @@ int stp_dereg_mr(struct ibv_mr *mr)
 
 	if (error)
 		return error;
+	stp_keys_remove(to_stp(mr, mr));
 	stp_pd_release(mr->pd);
 	free(mr);
 	return 0;

@@ -48,11 +48,16 @@ static int open_context(struct ibv_context *ibv)
 		return -error;
 	ibv->async_fd = context->device->async_fd;
 	ibv->num_comp_vectors = 1;
+	pthread_mutex_init(&context->mappers_lock, NULL);
+	pthread_mutex_init(&context->keys_lock, NULL);
+	stp_list_init(&context->mappers);
+	stp_list_init(&context->regions);
 	return 0;
 }
 
 static void free_context(struct ibv_context *context)
 {
+	stp_regions_close_all(to_stp(context, context));
 	device_of(context)->ops->close(device_of(context));
 	stp_driver_free_context(context);
 }

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "libstp/core/list.h"
 #include "libstp/device.h"
 #include "lock.h"
 #include "rdma_core.h"
@@ -18,6 +19,13 @@ struct stp_verbs_context {
 	struct ibv_context ibv;
 	struct stp_device *device;
 	u32 num_ahs;
+
+	/* For persistent regions: see mapped.h. */
+	pthread_mutex_t mappers_lock;
+	pthread_mutex_t keys_lock;
+	struct stp_list mappers;
+	struct stp_list regions;
+	struct stp_verbs_mr *keys[1024];
 };
 
 struct stp_verbs_td {
@@ -32,6 +40,15 @@ struct stp_verbs_pd {
 	u32 users; /* that the device does not know of */
 	struct stp_verbs_pd *real;
 	struct stp_verbs_td *td;
+};
+
+struct stp_verbs_mr {
+	struct ibv_mr ibv;
+	char library_private[STP_MR_PRIVATE_BYTES];
+	struct stp_region region;
+	struct stp_verbs_context *context;
+	stp_handle pd_handle;
+	struct stp_verbs_mr *next; /* in the context's table of keys */
 };
 
 struct stp_verbs_ah {
@@ -82,6 +99,7 @@ struct stp_verbs_qp {
 	};
 	char library_private[STP_QP_PRIVATE_BYTES];
 	struct stp_verbs_sq sq;
+	struct stp_mappings *mappings; /* NULL until it maps a persistent region */
 	struct stp_verbs_rq own_rq;
 	struct stp_verbs_rq *rq;
 	struct stp_device *device;
@@ -90,6 +108,7 @@ struct stp_verbs_qp {
 	u32 state; /* as the program last set it */
 	bool signal_all;
 	struct ibv_ah_attr ah_attr;
+	pthread_mutex_t opening_lock;
 };
 
 /* Each of ours begins with the public struct. */
@@ -211,6 +230,9 @@ int stp_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_re
 /* send.c */
 int stp_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
 int stp_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
+
+/* dv_regions.c */
+void stp_regions_close_all(struct stp_verbs_context *context);
 
 /* builders.c */
 void stp_qp_set_builders(struct ibv_qp_ex *qp);

@@ -2,7 +2,7 @@
 /* The life of a queue pair. */
 #include <stdlib.h>
 
-#include "provider.h"
+#include "mapped.h"
 
 static bool belongs(const struct ibv_context *context, const struct ibv_qp_init_attr *attr)
 {
@@ -80,6 +80,7 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	qp->ibv.handle = created.qpn;
 	qp->device = device_of(pd->context);
 	qp->handle = created.handle;
+	pthread_mutex_init(&qp->opening_lock, NULL);
 	qp->caps = request.caps;
 	qp->signal_all = request.signal_all;
 	qp->sq.opcodes = stp_wr_opcodes(request.type);
@@ -92,13 +93,15 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	return &qp->ibv;
 }
 
-/* The bits of send_ops_flags are those of the opcodes, but for the last. */
+/* The bits of send_ops_flags are those of the opcodes, but for the last two. */
 static u64 builders_of(enum ibv_qp_type type)
 {
 	u64 opcodes = stp_wr_opcodes((enum stp_qp_type)type);
 
 	if (opcodes >> STP_WR_ATOMIC_WRITE & 1)
 		opcodes ^= 1 << STP_WR_ATOMIC_WRITE | IBV_QP_EX_WITH_ATOMIC_WRITE;
+	if (opcodes >> STP_WR_FLUSH & 1)
+		opcodes ^= 1 << STP_WR_FLUSH | (stp_driver_has_flush() ? STP_QP_EX_WITH_FLUSH : 0);
 	return opcodes;
 }
 
@@ -150,6 +153,8 @@ int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 
 	if (mask & IBV_QP_RATE_LIMIT)
 		return EOPNOTSUPP;
+	if (mask & IBV_QP_AV || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET))
+		stp_mappings_free(qp);
 	if (mask & IBV_QP_AV)
 		error = stp_address_from_attr(ibv->pd, &attr->ah_attr, &wanted.address);
 	if (!error)
@@ -187,8 +192,10 @@ int stp_destroy_qp(struct ibv_qp *ibv)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct stp_event_counts events;
-	int error = COMMAND(ibv->context, destroy, qp->handle, &events);
+	int error;
 
+	stp_mappings_free(qp);
+	error = COMMAND(ibv->context, destroy, qp->handle, &events);
 	if (error)
 		return error;
 	forget_completions(qp);

@@ -17,6 +17,7 @@
 #define MATCH_MODALIAS	  2
 #define MATCH_DRIVER_ID	  3
 #define QP_IS_EXTENDED	  2
+#define FLUSH_OFFSET	  (offsetof(struct ibv_qp_ex, wr_atomic_write) + sizeof(stp_verb_function))
 
 struct match {
 	void *driver_data;
@@ -164,6 +165,17 @@ void stp_driver_free_context(struct ibv_context *context)
 
 	library.uninit_context(front);
 	free(front);
+}
+
+bool stp_driver_has_flush(void)
+{
+	return library.qp_mask_offset >= FLUSH_OFFSET + sizeof(stp_verb_function);
+}
+
+void stp_driver_set_flush(struct ibv_qp_ex *qp, stp_verb_function builder)
+{
+	if (stp_driver_has_flush())
+		memcpy((char *)qp + FLUSH_OFFSET, &builder, sizeof(builder));
 }
 
 bool stp_driver_mark_extended(struct ibv_qp *qp)

@@ -45,6 +45,11 @@ bool stp_driver_owns(const struct ibv_device *device);
 /* Also closes the context's command and event descriptors. */
 void stp_driver_free_context(struct ibv_context *context);
 
+/* ibv_wr_flush() came with rdma-core 45, so the running library may have it though ours has not. */
+#define STP_QP_EX_WITH_FLUSH (1 << 11)
+bool stp_driver_has_flush(void);
+void stp_driver_set_flush(struct ibv_qp_ex *qp, stp_verb_function builder);
+
 /* Makes ibv_qp_to_qp_ex() accept the QP. Returns false if this libibverbs cannot. */
 bool stp_driver_mark_extended(struct ibv_qp *qp);
 

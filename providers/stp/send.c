@@ -11,7 +11,7 @@ static int draft_operands(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 	if (qp->ibv.qp_type == IBV_QPT_UD)
 		return stp_draft_destination(qp, wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					     wr->wr.ud.remote_qkey);
-	switch (wr->opcode) {
+	switch ((u32)wr->opcode) {
 	case IBV_WR_ATOMIC_CMP_AND_SWP:
 		wqe->remote.compare = wr->wr.atomic.compare_add;
 		wqe->remote.swap_or_add = wr->wr.atomic.swap;
@@ -26,6 +26,8 @@ static int draft_operands(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 	case IBV_WR_SEND_WITH_INV:
 		wqe->immediate = wr->invalidate_rkey;
 		return 0;
+	case STP_WR_FLUSH:
+		return EINVAL; /* struct ibv_send_wr has no fields for it */
 	case IBV_WR_BIND_MW:
 		if (wr->bind_mw.mw && wr->bind_mw.mw->type != IBV_MW_TYPE_2)
 			return EINVAL;

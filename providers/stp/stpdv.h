@@ -39,6 +39,70 @@ int stpdv_query_device(struct ibv_context *context, struct stpdv_device_attr *at
 
 /* Persistent regions */
 
+#define STPDV_MAX_REGION_NAME 128
+
+/* The opcode of a FLUSH's completion: IBV_WC_FLUSH, where libibverbs has that. */
+#define STPDV_WC_FLUSH ((enum ibv_wc_opcode)8)
+
+enum stpdv_region_flags {
+	STPDV_REGION_NO_MAPPING = 1 << 0,
+};
+
+struct stpdv_region_init_attr {
+	uint64_t comp_mask;
+	const char *name;
+	const char *directory; /* of the file with that name; NULL for a region in memory */
+	uint64_t length;       /* zero takes an existing file as it is */
+	uint32_t access;       /* IBV_ACCESS_REMOTE_WRITE, _READ and _ATOMIC */
+	uint32_t flags;	       /* enum stpdv_region_flags */
+};
+
+struct stpdv_region {
+	struct ibv_pd *pd;
+	void *addr;
+	size_t length;
+	uint32_t lkey;
+	uint32_t rkey;
+};
+
+enum stpdv_remote_region_flags {
+	STPDV_REMOTE_MAPPED = 1 << 0,
+	STPDV_REMOTE_DURABLE = 1 << 1,
+};
+
+struct stpdv_remote_region {
+	uint64_t comp_mask;
+	uint64_t addr;
+	uint64_t length;
+	uint32_t rkey;
+	uint32_t access;
+	uint32_t flags; /* enum stpdv_remote_region_flags */
+	uint32_t reserved;
+};
+
+enum stpdv_flush_flags {
+	STPDV_FLUSH_RANGE = 1 << 0,   /* not the whole region */
+	STPDV_FLUSH_VISIBLE = 1 << 1, /* not durable */
+};
+
+struct stpdv_flush_wr {
+	uint64_t comp_mask;
+	uint64_t wr_id;
+	uint64_t remote_addr;
+	uint64_t length;
+	uint32_t rkey;
+	uint32_t send_flags; /* enum ibv_send_flags */
+	uint32_t flags;	     /* enum stpdv_flush_flags */
+	uint32_t reserved;
+};
+
+struct stpdv_region *stpdv_create_region(struct ibv_pd *pd,
+					 const struct stpdv_region_init_attr *attr, size_t inlen);
+int stpdv_close_region(struct stpdv_region *region);
+int stpdv_open_region(struct ibv_qp *qp, const char *name, int timeout_ms,
+		      struct stpdv_remote_region *region, size_t inlen);
+int stpdv_post_flush(struct ibv_qp *qp, const struct stpdv_flush_wr *wr, size_t inlen);
+
 /* Long transfers */
 
 /* Directed placement */

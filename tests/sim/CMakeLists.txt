@@ -5,7 +5,7 @@ add_library(stp_sim OBJECT lib/endpoint.c lib/host.c lib/load.c lib/main.c lib/m
   lib/pull.c)
 target_link_libraries(stp_sim PUBLIC stp_core stp_platform PkgConfig::CMOCKA)
 
-foreach(name discovery errors grants hostile random repair speed transport)
+foreach(name discovery errors grants hostile random regions repair speed transport)
   add_executable(test_sim_${name} test_${name}.c)
   target_link_libraries(test_sim_${name} PRIVATE stp_sim)
 endforeach()

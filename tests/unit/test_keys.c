@@ -54,7 +54,7 @@ SIM_TEST(a_bad_region_or_a_lack_of_memory_registers_nothing, 1)
 	const struct stp_region bad[] = {
 		{ .length = 1, .access = STP_ACCESS_REMOTE_WRITE },
 		{ .length = 1, .access = STP_ACCESS_REMOTE_ATOMIC },
-		{ .length = 1, .access = STP_ACCESS_HUGETLB << 1 },
+		{ .length = 1, .access = STP_ACCESS_FLUSH_PERSISTENT },
 		{ .length = 2, .iova = ~0ULL },
 		{ .length = 2, .address = ~0ULL },
 	};

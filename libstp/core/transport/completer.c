@@ -209,7 +209,7 @@ static bool answers(const struct stp_qp *qp, const struct stp_packet *packet,
 {
 	u32 remaining = work->length - offset;
 
-	if (work->wqe.opcode == STP_WR_ATOMIC_WRITE)
+	if (work->wqe.opcode == STP_WR_ATOMIC_WRITE || work->wqe.opcode == STP_WR_FLUSH)
 		return packet->opcode == STP_OP_READ_RESPONSE_ONLY && !packet->length;
 	if (work->wqe.opcode != STP_WR_READ)
 		return work->kind->has_response && packet->opcode == STP_OP_ATOMIC_ACK;
@@ -241,6 +241,12 @@ static void take_response(struct stp_qp *qp, const struct stp_packet *packet, u3
 		stp_qp_fail_send(qp, STP_WC_LOC_PROT_ERR);
 }
 
+static bool awaits_flush(const struct stp_qp *qp)
+{
+	return qp->sq.done != qp->sq.started &&
+	       stp_sq_at(&qp->sq, qp->sq.done)->wqe.opcode == STP_WR_FLUSH;
+}
+
 static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 {
 	const struct stp_requester *r = &qp->requester;
@@ -248,9 +254,11 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 	bool is_nak = packet->opcode == STP_OP_ACK && packet->syndrome & STP_SYNDROME_KIND_MASK;
 
 	if (unlikely(psn - r->oldest_psn >= r->sent_psn - r->oldest_psn + is_nak)) {
-		/* An ACK that is merely late is no news. */
+		/* An ACK that is merely late is no news, but that a slow sync goes on. */
 		if (packet->opcode != STP_OP_ACK || !stp_before(psn, r->oldest_psn))
 			stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, 1);
+		else if (!is_nak && psn + 1 == r->oldest_psn && awaits_flush(qp))
+			stp_requester_heard(qp);
 	} else if (unlikely(is_nak)) {
 		take_nak(qp, packet->syndrome, psn);
 	} else if (packet->opcode == STP_OP_ACK) {

@@ -15,8 +15,9 @@ static void admit(struct stp_qp *qp, struct stp_batch *batch)
 {
 	const u16 full_member = 0x8000;
 	const struct stp_packet *packet = batch->packets;
-	u8 transport = packet->traits & STP_IS_SCHEDULED ? STP_WIRE_RC
-							 : packet->opcode & STP_WIRE_TRANSPORT_MASK;
+	u8 transport = packet->traits & (STP_IS_SCHEDULED | STP_IS_OPENING)
+			       ? STP_WIRE_RC
+			       : packet->opcode & STP_WIRE_TRANSPORT_MASK;
 
 	if (unlikely(qp->type != STP_QP_UD && !stp_qp_is_from_peer(qp, packet->origin)))
 		refuse(qp, batch, STP_CTR_RX_WRONG_SOURCE);

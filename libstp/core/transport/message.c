@@ -3,6 +3,7 @@
 
 #include "libstp/core/placement/placement.h"
 #include "libstp/core/qp.h"
+#include "libstp/core/regions/named.h"
 #include "libstp/core/windows.h"
 
 enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_packet *packet,
@@ -12,6 +13,8 @@ enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_pack
 
 	if (unlikely(!(qp->attr.access & access) || length > STP_MAX_MESSAGE))
 		return STP_INVALID;
+	if (stp_named_is_closing(qp->pd, packet->rkey))
+		return STP_FORBIDDEN;
 	*target = (struct stp_sge){ packet->address, length, packet->rkey };
 	return stp_buffer_allows(qp, &buffer, length) ? STP_ACCEPTED : STP_FORBIDDEN;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "replies.h"
 
+#include "libstp/core/regions/flush.h"
 #include "message.h"
 #include "stages.h"
 
@@ -66,24 +67,12 @@ static enum stp_verdict check_read(const struct stp_qp *qp, const struct stp_pac
 				&entry->source);
 }
 
-enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *packet)
+static enum stp_verdict answer(struct stp_qp *qp, struct stp_reply_entry entry, bool is_atomic)
 {
 	struct stp_responder *r = &qp->responder;
-	struct stp_reply_entry entry = {
-		.psn = r->expected_psn,
-		.has_original = packet->traits & STP_HAS_ATOMIC_ETH,
-	};
-	enum stp_verdict verdict;
 
-	if (!qp->attr.max_dest_reads && qp->engine->config.strict)
-		return STP_INVALID;
-	if (!has_room(qp))
-		return STP_TRY_AGAIN;
-	verdict = packet->traits & STP_IS_READ ? check_read(qp, packet, &entry)
-					       : perform_atomic(qp, packet, &entry.original);
-	if (verdict)
-		return verdict;
-	if (packet->traits & STP_IS_ATOMIC) {
+	entry.psn = r->expected_psn;
+	if (is_atomic) {
 		u32 index = r->replies->num_atomics++ % STP_MAX_READS;
 
 		r->replies->atomics[index].psn = entry.psn;
@@ -92,6 +81,39 @@ enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *
 	r->msn++;
 	enqueue(qp, entry);
 	return STP_ACCEPTED;
+}
+
+enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *packet)
+{
+	struct stp_reply_entry entry = { .has_original = packet->traits & STP_HAS_ATOMIC_ETH };
+	enum stp_verdict verdict;
+
+	if (!qp->attr.max_dest_reads && qp->engine->config.strict)
+		return STP_INVALID;
+	if (!has_room(qp))
+		return STP_TRY_AGAIN;
+	if (packet->traits & STP_IS_READ)
+		verdict = check_read(qp, packet, &entry);
+	else if (packet->opcode == STP_OP_FLUSH)
+		verdict = stp_flush_begin(qp, packet);
+	else
+		verdict = perform_atomic(qp, packet, &entry.original);
+	return verdict ? verdict : answer(qp, entry, packet->traits & STP_IS_ATOMIC);
+}
+
+enum stp_verdict stp_replies_confirm(struct stp_qp *qp)
+{
+	return has_room(qp) ? answer(qp, (struct stp_reply_entry){}, true) : STP_TRY_AGAIN;
+}
+
+bool stp_replies_read_under(const struct stp_qp *qp, u32 key)
+{
+	struct stp_replies *replies = qp->responder.replies;
+
+	for (u32 i = 0; replies && i < replies->count; i++)
+		if (entry_at(replies, i)->source.key == key)
+			return true;
+	return false;
 }
 
 static bool recall_atomic(const struct stp_replies *replies, struct stp_reply_entry *entry)

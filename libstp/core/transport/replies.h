@@ -28,6 +28,12 @@ struct stp_replies {
 /* Checks the expected request, performs it if it is an atomic, and queues its reply. */
 enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *packet);
 
+/* Queues the reply to the expected request, a FLUSH that has waited for the host. */
+enum stp_verdict stp_replies_confirm(struct stp_qp *qp);
+
+/* Whether a queued reply has yet to read memory under `key`. */
+bool stp_replies_read_under(const struct stp_qp *qp, u32 key);
+
 /* Answers a request that has come again, without performing it again. */
 void stp_replies_repeat(struct stp_qp *qp, const struct stp_packet *packet, u32 psn);
 

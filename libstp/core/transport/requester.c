@@ -4,8 +4,9 @@
 #include "libstp/core/windows.h"
 #include "stages.h"
 
-#define FIRST_WINDOW 32
-#define LOCAL_WINDOW (STP_PSN_HALF / 2)
+#define FIRST_WINDOW	   32
+#define PERFORMED_PER_TURN 1024
+#define LOCAL_WINDOW	   (STP_PSN_HALF / 2)
 
 void stp_requester_reset(struct stp_qp *qp)
 {
@@ -190,6 +191,8 @@ static bool send_fetch(struct stp_qp *qp, struct stp_work *work)
 		psn_count = r->window;
 		packet->message_length = (u64)psn_count << qp->mtu_shift;
 	}
+	if (work->wqe.opcode == STP_WR_FLUSH)
+		packet->message_length = work->wqe.flush.length;
 	packet->ack_request = true;
 	packet->swap_or_add = work->wqe.remote.swap_or_add;
 	packet->compare = work->wqe.remote.compare;
@@ -217,6 +220,9 @@ static bool must_wait_for_reads(const struct stp_qp *qp, const struct stp_work *
 	const struct stp_requester *r = &qp->requester;
 
 	if (work->wqe.flags & STP_SEND_FENCE)
+		return true;
+	/* The responder would drop whatever came while it syncs. */
+	if (stp_sq_at(&qp->sq, qp->sq.started - 1)->wqe.opcode == STP_WR_FLUSH)
 		return true;
 	if (work->kind->has_response && r->reads >= stp_max(qp->attr.max_reads, 1))
 		return true;
@@ -300,6 +306,19 @@ static bool begin_reliably(struct stp_qp *qp, struct stp_work *work)
 	return true;
 }
 
+/* Such requests take no room on the link, so something else must end the QP's turn. */
+static bool complete_performed(struct stp_qp *qp, const struct stp_work *work)
+{
+	if (qp->sq.done != qp->sq.next)
+		return false;
+	stp_count(qp->engine, STP_CTR_MAPPED_BYTES, work->length);
+	stp_sq_complete(qp, STP_WC_SUCCESS);
+	if (qp->sq.done % PERFORMED_PER_TURN)
+		return true;
+	qp->engine->tx.more = true;
+	return false;
+}
+
 static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 {
 	struct stp_requester *r = &qp->requester;
@@ -309,6 +328,11 @@ static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 	if (unlikely(r->rnr_waiting))
 		return;
 	while ((work = stp_requester_next(qp)) && window_is_open(r)) {
+		if (work->wqe.flags & STP_SEND_PERFORMED) {
+			if (!complete_performed(qp, work))
+				return;
+			continue;
+		}
 		if (qp->sq.next == qp->sq.started && !begin_reliably(qp, work))
 			return;
 		if (work->psn_count && !send_packet(qp, work))

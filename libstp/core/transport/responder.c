@@ -19,7 +19,8 @@ void stp_responder_reset(struct stp_qp *qp)
 
 static bool is_busy(const struct stp_qp *qp)
 {
-	return stp_replies_pending(qp) || (qp->scheduled && stp_scheduled_is_responding(qp));
+	return stp_replies_pending(qp) || qp->responder.sync_ticket ||
+	       (qp->scheduled && stp_scheduled_is_responding(qp));
 }
 
 static void ask_again(struct stp_qp *qp)
@@ -40,18 +41,18 @@ bool stp_responder_in_sequence(struct stp_qp *qp, const struct stp_packet *packe
 	struct stp_responder *r = &qp->responder;
 	u32 psn = stp_psn_expand(packet->psn, r->expected_psn);
 
-	if (likely(psn == r->expected_psn)) {
+	if (likely(psn == r->expected_psn && !r->sync_ticket)) {
 		if (unlikely(qp->scheduled && stp_scheduled_ends_reads(qp, packet)))
 			stp_scheduled_forget_reads(qp);
 		return true;
 	}
-	if (!stp_before(psn, r->expected_psn)) {
+	if (stp_before(r->expected_psn, psn)) {
 		stp_count(qp->engine, STP_CTR_OUT_OF_SEQUENCE, 1);
 		stp_responder_note_gap(qp);
 		return false;
 	}
 	stp_count(qp->engine, STP_CTR_DUPLICATE_REQUEST, 1);
-	if (packet->traits & (STP_IS_READ | STP_IS_ATOMIC))
+	if (packet->traits & (STP_IS_READ | STP_IS_ATOMIC) && psn != r->expected_psn)
 		stp_replies_repeat(qp, packet, psn);
 	else
 		r->ack_owed = true;
@@ -76,6 +77,9 @@ void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn)
 	} else if (verdict == STP_BAD_RECEIVE) {
 		syndrome = STP_NAK_REMOTE_OPERATION;
 		stp_receive_abandon(qp, STP_WC_LOC_PROT_ERR);
+	} else if (verdict == STP_NOT_DURABLE) {
+		syndrome = STP_NAK_REMOTE_OPERATION;
+		stp_host_async_event(qp->engine, STP_EVENT_QP_FATAL, qp->owner);
 	} else if (verdict == STP_FORBIDDEN) {
 		syndrome = STP_NAK_REMOTE_ACCESS;
 		stp_host_async_event(qp->engine, STP_EVENT_QP_ACCESS_ERR, qp->owner);
@@ -101,6 +105,8 @@ void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn
 	r->rnr_sent = false;
 	if (likely(verdict == STP_ACCEPTED)) {
 		r->expected_psn += psn_count;
+	} else if (verdict == STP_PENDING) {
+		r->resend_owed = false;
 	} else if (verdict == STP_TRY_AGAIN || is_busy(qp)) {
 		ask_again(qp);
 	} else if (verdict == STP_NOT_READY) {

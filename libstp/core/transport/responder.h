@@ -14,6 +14,8 @@ enum stp_verdict {
 	STP_FORBIDDEN, /* by a key or its range */
 	STP_TOO_LONG,  /* for the receive */
 	STP_BAD_RECEIVE,
+	STP_PENDING, /* a FLUSH that waits for the host */
+	STP_NOT_DURABLE,
 };
 
 struct stp_responder {
@@ -35,6 +37,7 @@ struct stp_responder {
 	bool faulted;  /* the reply with nak_psn has lost its memory */
 	u8 nak;	       /* the syndrome of another NAK that is owed, or zero */
 	u32 nak_psn;
+	u64 sync_ticket; /* if the expected request is a FLUSH that waits for the host */
 	struct stp_replies *replies; /* from the first READ or atomic on */
 };
 

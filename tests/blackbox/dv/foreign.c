@@ -13,6 +13,19 @@ static struct {
 static struct ibv_context context = { .device = &other.device };
 static struct ibv_qp qp = { .context = &context };
 
+SCENARIO(device, regions_refuse_other_devices)
+{
+	struct ibv_pd pd = { .context = &context };
+	struct stpdv_region_init_attr attr = { .name = "r", .length = 1 };
+	struct stpdv_remote_region remote;
+	struct stpdv_flush_wr flush = {};
+
+	(void)self;
+	check_refused(stpdv_create_region(&pd, &attr, sizeof(attr)), EOPNOTSUPP);
+	check_equal(stpdv_open_region(&qp, "r", 0, &remote, sizeof(remote)), EOPNOTSUPP);
+	check_equal(stpdv_post_flush(&qp, &flush, sizeof(flush)), EOPNOTSUPP);
+}
+
 SCENARIO(device, other_devices_are_refused)
 {
 	struct stpdv_device_attr attr;

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Performing requests in a mapped region. */
+#include "mapped.h"
+
+#include <linux/futex.h>
+#include <string.h>
+
+#include "libstp/core/keys.h"
+#include "libstp/core/link.h"
+#include "libstp/local/process.h"
+#include "libstp/os/guard.h"
+
+struct operation {
+	struct stp_send_wqe *wqe;
+	u8 *target;
+	u64 length;
+	u32 count;
+	struct iovec pieces[STP_MAX_SGE]; /* of the local buffer */
+};
+
+static void write_pieces(void *argument)
+{
+	const struct operation *operation = argument;
+	u64 body = stp_excess(operation->length, STP_TAIL_SIZE);
+	u8 *to = operation->target;
+
+	for (u32 i = 0; i < operation->count; to += operation->pieces[i++].iov_len) {
+		const u8 *from = operation->pieces[i].iov_base;
+		size_t size = operation->pieces[i].iov_len, front = stp_min(size, body);
+
+		if (front)
+			memcpy(to, from, front);
+		body -= front;
+		stp_write_barrier();
+		memcpy(to + front, from + front, size - front);
+	}
+}
+
+static void read_pieces(void *argument)
+{
+	const struct operation *operation = argument;
+	const u8 *from = operation->target;
+
+	for (u32 i = 0; i < operation->count; from += operation->pieces[i++].iov_len)
+		memcpy(operation->pieces[i].iov_base, from, operation->pieces[i].iov_len);
+}
+
+static void write_word(void *argument)
+{
+	const struct operation *operation = argument;
+	u64 word;
+
+	memcpy(&word, operation->pieces->iov_base, sizeof(word));
+	stp_store_release((u64 *)operation->target, word);
+}
+
+static void change_word(void *argument)
+{
+	const struct operation *operation = argument;
+	struct stp_send_wqe *wqe = operation->wqe;
+	u64 *word = (u64 *)operation->target, seen = wqe->remote.compare;
+	u32 key = wqe->sge->key;
+
+	if (wqe->opcode == STP_WR_FETCH_ADD)
+		seen = __atomic_fetch_add(word, wqe->remote.swap_or_add, __ATOMIC_SEQ_CST);
+	else
+		__atomic_compare_exchange_n(word, &seen, wqe->remote.swap_or_add, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	/* Should the result's memory be gone, the engine must refuse the request, not repeat it. */
+	wqe->sge->key = 0;
+	stp_compiler_barrier();
+	memcpy(operation->pieces->iov_base, &seen, sizeof(seen));
+	stp_compiler_barrier();
+	wqe->sge->key = key;
+}
+
+static const struct kind {
+	void (*perform)(void *operation);
+	u32 remote_access;
+	u32 local_access;
+	bool is_atomic;
+} kinds[STP_WR_ATOMIC_WRITE + 1] = {
+	[STP_WR_WRITE] = { write_pieces, STP_ACCESS_REMOTE_WRITE, 0, false },
+	[STP_WR_READ] = { read_pieces, STP_ACCESS_REMOTE_READ, STP_ACCESS_LOCAL_WRITE, false },
+	[STP_WR_COMPARE_SWAP] = { change_word, STP_ACCESS_REMOTE_ATOMIC, STP_ACCESS_LOCAL_WRITE,
+				  true },
+	[STP_WR_FETCH_ADD] = { change_word, STP_ACCESS_REMOTE_ATOMIC, STP_ACCESS_LOCAL_WRITE,
+			       true },
+	[STP_WR_ATOMIC_WRITE] = { write_word, STP_ACCESS_REMOTE_WRITE, 0, true },
+};
+
+static u8 *locate(const struct stp_region *region, u64 address, u64 length, u32 access)
+{
+	if ((region->access & access) != access || !stp_region_contains(region, address, length))
+		return NULL;
+	return (u8 *)(uintptr_t)(region->address + (address - region->iova));
+}
+
+static u8 *locate_locally(struct stp_verbs_qp *qp, const struct stp_sge *sge, u32 access)
+{
+	struct stp_local_key *cached = &qp->mappings->keys[sge->key % STP_CACHED_KEYS];
+
+	if (unlikely(cached->key != sge->key || !sge->key)) {
+		if (!stp_keys_look_up(qp, sge->key, &cached->region))
+			return NULL;
+		cached->key = sge->key;
+	}
+	return locate(&cached->region, sge->address, sge->length, access);
+}
+
+static bool find_pieces(struct stp_verbs_qp *qp, struct operation *operation, u32 access)
+{
+	struct stp_send_wqe *wqe = operation->wqe;
+
+	if (wqe->flags & STP_SEND_INLINE) {
+		operation->pieces[0] = (struct iovec){ wqe->sge, wqe->count };
+		operation->count = 1;
+		operation->length = wqe->count;
+		return true;
+	}
+	operation->count = wqe->count;
+	operation->length = 0;
+	for (u32 i = 0; i < operation->count; i++) {
+		u8 *bytes = locate_locally(qp, &wqe->sge[i], access);
+
+		if (!bytes)
+			return false;
+		operation->pieces[i] = (struct iovec){ bytes, wqe->sge[i].length };
+		operation->length += wqe->sge[i].length;
+	}
+	return operation->length <= STP_MAX_MESSAGE;
+}
+
+static struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 key)
+{
+	for (u32 i = 0; key && i < STP_MAX_MAPPINGS; i++)
+		if (mappings->regions[i].key == key)
+			return &mappings->regions[i];
+	return NULL;
+}
+
+bool stp_mapping_is_live(const struct stp_mapping *mapping)
+{
+	return mapping->key &&
+	       (!mapping->owner || stp_read_once(mapping->owner) & FUTEX_TID_MASK) &&
+	       stp_read_once(&mapping->lease->state) == mapping->valid_state;
+}
+
+static bool perform_under_lease(struct stp_mapping *mapping, const struct kind *kind,
+				struct operation *operation)
+{
+	struct stp_region_lease *lease = mapping->lease;
+	u32 state = mapping->valid_state;
+	int error;
+
+	if (unlikely(!stp_mapping_is_live(mapping))) {
+		stp_mapping_drop(mapping);
+		return false;
+	}
+	stp_write_once(&lease->holder, stp_own_thread());
+	if (unlikely(!__atomic_compare_exchange_n(&lease->state, &state, state | STP_LEASE_BUSY,
+						  false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)))
+		return false;
+	error = stp_guarded_call(kind->perform, operation);
+	__atomic_fetch_and(&lease->state, ~STP_LEASE_BUSY, __ATOMIC_RELEASE);
+	return !error;
+}
+
+static bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)
+{
+	const struct kind *kind = wqe->opcode < STP_ARRAY_SIZE(kinds) ? &kinds[wqe->opcode] : NULL;
+	struct stp_mapping *mapping =
+		kind && kind->perform ? find_mapping(qp->mappings, wqe->rkey) : NULL;
+	struct operation operation;
+
+	operation.wqe = wqe;
+	if (!mapping || !find_pieces(qp, &operation, kind->local_access))
+		return false;
+	if (kind->is_atomic && (operation.count != 1 || operation.length != sizeof(u64) ||
+				wqe->remote.address % sizeof(u64)))
+		return false;
+	operation.target = locate(&mapping->region, wqe->remote.address, operation.length,
+				  kind->remote_access);
+	return operation.target && perform_under_lease(mapping, kind, &operation);
+}
+
+/* A request must not overtake one that the engine is still sending. */
+bool stp_mapped_perform(struct stp_verbs_qp *qp)
+{
+	struct stp_mappings *mappings = qp->mappings;
+	u32 retired = stp_load_acquire(&qp->sq.retired);
+	bool may = !stp_before(retired, mappings->sent_until) &&
+		   stp_read_once(&qp->state) == IBV_QPS_RTS &&
+		   mappings->generation == stp_process_generation;
+	bool needs_engine = false;
+
+	for (u32 i = 0; i < qp->sq.drafts; i++) {
+		struct stp_send_wqe *wqe = stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + i);
+
+		may = may && perform(qp, wqe);
+		wqe->flags |= may ? STP_SEND_PERFORMED : 0;
+		mappings->sent_until = may ? retired : qp->sq.ring.position + i + 1;
+		needs_engine |= !may || wqe->flags & STP_SEND_SIGNALED || qp->signal_all;
+	}
+	return needs_engine;
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "region_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libstp/os/private_fds.h"
+#include "libstp/os/shm.h"
+
+#define OPEN_FLAGS (O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK)
+
+/* Every block is allocated now, so that a full disk shows here and not in a later store. */
+static int allocate(int directory, int file, off_t size, off_t length)
+{
+	int error;
+
+	while ((error = posix_fallocate(file, 0, length)) == EINTR)
+		;
+	if (!error && (fsync(file) || fsync(directory)))
+		error = errno;
+	return error && ftruncate(file, size) ? EIO : error;
+}
+
+static int claim(struct stp_region_memory *memory, int directory)
+{
+	struct stat status;
+
+	if (flock(memory->file, LOCK_EX | LOCK_NB))
+		return errno == EWOULDBLOCK ? EBUSY : errno;
+	if (fstat(memory->file, &status))
+		return errno;
+	/* The process that created it has failed, and removed it before we had the lock. */
+	if (!status.st_nlink)
+		return EBUSY;
+	if (!memory->length)
+		memory->length = status.st_size;
+	if (!S_ISREG(status.st_mode) || !memory->length || memory->length < (size_t)status.st_size)
+		return EINVAL;
+	return allocate(directory, memory->file, status.st_size, (off_t)memory->length);
+}
+
+static int open_in(struct stp_region_memory *memory, int directory, const char *name)
+{
+	int file =
+		memory->length ? openat(directory, name, OPEN_FLAGS | O_CREAT | O_EXCL, 0600) : -1;
+	bool is_new = file >= 0;
+	int error;
+
+	if (!is_new && (!memory->length || errno == EEXIST))
+		file = openat(directory, name, OPEN_FLAGS);
+	if (file < 0)
+		return errno;
+	memory->file = stp_private_fd(file);
+	error = claim(memory, directory);
+	if (error && error != EBUSY && is_new)
+		unlinkat(directory, name, 0);
+	if (error || !memory->is_the_file)
+		return error;
+	/* A mapping that outlives us, in a child, must not keep the lock. */
+	memory->memory = openat(directory, name, OPEN_FLAGS);
+	return memory->memory < 0 ? errno : 0;
+}
+
+static int open_file(struct stp_region_memory *memory, const struct stpdv_region_init_attr *attr)
+{
+	int directory = open(attr->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int error;
+
+	if (directory < 0)
+		return errno;
+	error = open_in(memory, directory, attr->name);
+	close(directory);
+	return error;
+}
+
+static int create_memory(struct stp_region_memory *memory)
+{
+	/* Shared memory is not counted when it is mapped, and filling it would end in a kill. */
+	if (memory->length / getpagesize() >= (size_t)sysconf(_SC_PHYS_PAGES))
+		return ENOMEM;
+	memory->memory = stp_shm_create("stp-region", memory->length);
+	return memory->memory < 0 ? -memory->memory : 0;
+}
+
+static int load(const struct stp_region_memory *memory)
+{
+	for (size_t done = 0; done < memory->length;) {
+		ssize_t size = pread(memory->file, (char *)memory->bytes + done,
+				     memory->length - done, (off_t)done);
+
+		if (size > 0)
+			done += size;
+		else if (!size || errno != EINTR)
+			return size ? errno : EIO;
+	}
+	return 0;
+}
+
+static int map(struct stp_region_memory *memory)
+{
+	void *bytes =
+		mmap(NULL, memory->length, PROT_READ | PROT_WRITE, MAP_SHARED, memory->memory, 0);
+
+	if (bytes == MAP_FAILED)
+		return errno;
+	memory->bytes = bytes;
+	return memory->file >= 0 && !memory->is_the_file ? load(memory) : 0;
+}
+
+int stp_region_memory_open(struct stp_region_memory *memory,
+			   const struct stpdv_region_init_attr *attr, bool needs_copy)
+{
+	int error;
+
+	*memory = (struct stp_region_memory){
+		.length = attr->length,
+		.memory = -1,
+		.file = -1,
+		.is_the_file = attr->directory && !needs_copy,
+	};
+	error = attr->directory ? open_file(memory, attr) : 0;
+	if (!error && !memory->is_the_file)
+		error = create_memory(memory);
+	if (!error)
+		error = map(memory);
+	if (error)
+		stp_region_memory_close(memory);
+	return error;
+}
+
+void stp_region_memory_close(struct stp_region_memory *memory)
+{
+	/* A peer keeps its mapping until it next tries it, but need not keep the pages. */
+	if (memory->bytes && !memory->is_the_file)
+		madvise(memory->bytes, memory->length, MADV_REMOVE);
+	if (memory->bytes)
+		munmap(memory->bytes, memory->length);
+	if (memory->memory >= 0)
+		close(memory->memory);
+	stp_private_fd_close(memory->file);
+}

@@ -79,6 +79,7 @@ enum stp_wr_opcode {
 	STP_WR_FLUSH = 14,
 	STP_WR_ATOMIC_WRITE = 15,
 	STP_NUM_WR_OPCODES,
+	STP_WR_LONG_SEND = 20, /* only the direct verbs post it */
 };
 
 /* The opcodes that a type of QP takes, as a bit for each. */
@@ -117,6 +118,8 @@ enum stp_status {
 	STP_WC_REM_OP_ERR = 11,
 	STP_WC_RETRY_EXC_ERR = 12,
 	STP_WC_RNR_RETRY_EXC_ERR = 13,
+	STP_WC_REM_ABORT_ERR = 16,
+	STP_WC_RESP_TIMEOUT_ERR = 20,
 };
 
 enum stp_wc_opcode {
@@ -131,6 +134,7 @@ enum stp_wc_opcode {
 	STP_WC_ATOMIC_WRITE = 9,
 	STP_WC_RECV = 128,
 	STP_WC_RECV_WRITE_IMM = 129,
+	STP_WC_LONG_RECV = 135, /* its length goes on in the immediate */
 };
 
 enum stp_wc_flag {

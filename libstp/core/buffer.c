@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "buffer.h"
 
+#include "long/rolling.h"
 #include "qp.h"
 
 static bool key_allows(const struct stp_key *entry, const struct stp_qp *qp,
@@ -21,6 +22,8 @@ int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64
 	int count = 0;
 
 	if (!buffer->pd) {
+		if (unlikely(buffer->access == STP_ACCESS_ON_DEMAND))
+			return stp_rolling_map((const void *)buffer->sge, offset, length, spans);
 		*spans = (struct stp_span){ .address = (uintptr_t)buffer->sge + offset,
 					    .length = length };
 		return length != 0;

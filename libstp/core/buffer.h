@@ -8,8 +8,9 @@
 
 #include "keys.h"
 
+/* With no `pd`, `sge` is the bytes themselves or, under STP_ACCESS_ON_DEMAND, a stp_rolling. */
 struct stp_buffer {
-	const struct stp_sge *sge; /* or the bytes themselves, if `pd` is NULL */
+	const struct stp_sge *sge;
 	const struct stp_pd *pd;
 	u32 count;
 	u32 access; /* what its keys must allow; a remote right also admits windows */

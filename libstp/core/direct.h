@@ -87,7 +87,38 @@ struct stp_direct_map_region {
 
 /* Long transfers: 24 to 39 */
 
-#define STP_LONG_COMMANDS(X)
+#define STP_MAX_LONG_LENGTH (1ULL << 46)
+
+enum stp_long_limit {
+	STP_MAX_LONG_REQUESTS = 64, /* sends, and as many receives, on a QP */
+	STP_MIN_LONG_WINDOW = 1 << 18,
+	STP_DEFAULT_LONG_WINDOW = 1 << 25,
+	STP_MAX_LONG_WINDOW = 1 << 28,
+};
+
+/* A send also needs a descriptor with the same wr_id, after the command. */
+struct stp_direct_post_long {
+	u64 wr_id;
+	u64 address;
+	u64 length;
+	u32 window; /* zero asks the host to choose */
+	u32 is_receive;
+};
+
+struct stp_direct_query_long {
+	u64 wr_id;
+	u64 length;
+	u64 moved;
+	u32 window;
+	u32 has_begun;
+};
+
+struct stp_direct_cancel_long {
+	u64 wr_id;
+};
+
+#define STP_LONG_COMMANDS(X) \
+	X(24, post_long, STP_ON_QP) X(25, query_long, STP_ON_QP) X(26, cancel_long, STP_ON_QP)
 
 /* Directed placement: 40 to 47 */
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "engine.h"
 
+#include "long/long.h"
 #include "multicast.h"
 #include "qp.h"
 #include "scheduled/scheduled.h"
@@ -106,6 +107,8 @@ void stp_engine_run_timers(struct stp_engine *engine)
 		stp_requester_expire(qp);
 		if (qp->scheduled)
 			stp_scheduled_expire(qp);
+		if (qp->longs)
+			stp_long_expire(qp);
 	}
 }
 

@@ -44,7 +44,7 @@ struct stp_engine {
 		struct stp_span spans[STP_MAX_SGE];
 		struct stp_span other_spans[STP_MAX_SGE];
 		struct stp_range ranges[STP_MAX_RANGES];
-		u8 states[STP_NUM_STREAMS][STP_MAX_RANGES * STP_RANGE_SIZE];
+		u8 states[STP_STREAM_LONG + 1][STP_MAX_RANGES * STP_RANGE_SIZE];
 		struct stp_qp_counters unread_counters;
 	} scratch;
 	struct stp_list pacers[STP_PACER_BUCKETS];

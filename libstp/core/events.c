@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "events.h"
 
+#include "long/long.h"
 #include "qp.h"
 #include "regions/opening.h"
 #include "scheduled/scheduled.h"
@@ -31,6 +32,7 @@ static void compose(struct stp_qp *qp)
 	append(rx, &stp_completer_stage, sending && reliable);
 	append(rx, &stp_scheduled_stage, scheduled);
 	append(rx, &stp_opening_stage, receiving && reliable);
+	append(rx, &stp_long_receive_stage, receiving && reliable);
 	append(rx, &stp_uc_responder_stage, receiving && qp->type == STP_QP_UC);
 	append(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
 
@@ -41,6 +43,7 @@ static void compose(struct stp_qp *qp)
 	append(tx, &stp_grant_stage, agreed);
 	append(tx, &stp_data_stage, agreed);
 	append(tx, &stp_acknowledge_stage, may_ack);
+	append(tx, &stp_long_transmit_stage, receiving && qp->longs);
 	append(tx, &stp_emit_stage, sending || may_ack);
 	append(tx, &stp_retire_stage, receiving);
 	append(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);

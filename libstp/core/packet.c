@@ -98,7 +98,7 @@ static bool parse_scheduled(struct stp_packet *packet, const u8 *p)
 		packet->duplicates = take(&p, 2);
 		packet->declared = take(&p, 6);
 	}
-	return packet->stream < STP_NUM_STREAMS;
+	return packet->stream <= STP_STREAM_LONG;
 }
 
 static void build_scheduled(const struct stp_packet *packet, u8 *p)
@@ -120,6 +120,30 @@ static void build_scheduled(const struct stp_packet *packet, u8 *p)
 		give(&p, 2, packet->duplicates);
 		give(&p, 6, packet->declared);
 	}
+}
+
+static bool parse_long(struct stp_long_header *header, const u8 *p)
+{
+	if (take(&p, 1) != STP_WIRE_VERSION)
+		return false;
+	header->state = take(&p, 1);
+	header->round = take(&p, 2);
+	header->cookie = take(&p, 4);
+	header->serial = take(&p, 4);
+	header->offset = take(&p, 8);
+	header->limit = take(&p, 8);
+	return true;
+}
+
+static void build_long(const struct stp_long_header *header, u8 *p)
+{
+	give(&p, 1, STP_WIRE_VERSION);
+	give(&p, 1, header->state);
+	give(&p, 2, header->round);
+	give(&p, 4, header->cookie);
+	give(&p, 4, header->serial);
+	give(&p, 8, header->offset);
+	give(&p, 8, header->limit);
 }
 
 bool stp_packet_parse(struct stp_packet *packet, const u8 *data, u32 size, enum stp_framing framing)
@@ -154,6 +178,8 @@ bool stp_packet_parse(struct stp_packet *packet, const u8 *data, u32 size, enum 
 
 	if (packet->traits & STP_HAS_STH)
 		return parse_scheduled(packet, data + STP_BTH_SIZE);
+	if (unlikely(packet->traits & STP_IS_LONG))
+		return parse_long(&packet->lth, data + STP_BTH_SIZE);
 	parse_standard(packet, data + STP_BTH_SIZE);
 	return true;
 }
@@ -171,6 +197,8 @@ u32 stp_packet_build(const struct stp_packet *packet, u8 *data)
 	     (packet->ack_request ? (u32)BTH_ACK_REQUEST << 24 : 0) | (packet->psn & STP_24_BITS));
 	if (packet->traits & STP_HAS_STH)
 		build_scheduled(packet, p);
+	else if (unlikely(packet->traits & STP_IS_LONG))
+		build_long(&packet->lth, p);
 	else
 		build_standard(packet, p);
 	return stp_packet_header_size(packet);

@@ -12,8 +12,10 @@ enum stp_trait {
 	STP_IS_REQUEST = 1 << 0,
 	STP_IS_RESPONSE = 1 << 1,
 	STP_IS_SCHEDULED = 1 << 2,
+	STP_IS_LONG = 1 << 28, /* and so has that header */
 	STP_IS_OPENING = 1 << 30,
-	STP_CLASS_MASK = STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_SCHEDULED | STP_IS_OPENING,
+	STP_CLASS_MASK =
+		STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_SCHEDULED | STP_IS_LONG | STP_IS_OPENING,
 
 	STP_IS_SEND = 1 << 3,
 	STP_IS_WRITE = 1 << 4,
@@ -70,6 +72,15 @@ enum stp_payload_form {
 	STP_PAYLOAD_PLACED,    /* incoming: already where stp_engine_predict() said */
 };
 
+struct stp_long_header {
+	u64 offset;
+	u64 limit; /* a request's length, or how far the receiver is ready */
+	u32 cookie;
+	u32 serial;
+	u16 round;
+	u8 state;
+};
+
 /* Only the fields of the headers that the opcode has are valid. */
 struct stp_packet {
 	u32 traits;
@@ -117,6 +128,7 @@ struct stp_packet {
 			u32 window;	   /* Clear_To_Send */
 			u64 declared;	   /* Clear_To_Send */
 		};
+		struct stp_long_header lth;
 	};
 };
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp.h"
 
+#include "long/long.h"
 #include "placement/placement.h"
 #include "ring_memory.h"
 #include "scheduled/scheduled.h"
@@ -165,6 +166,7 @@ void stp_qp_reset(struct stp_qp *qp)
 		stp_scheduled_flush(qp);
 		stp_receive_abandon(qp, STP_WC_WR_FLUSH_ERR);
 	}
+	stp_long_destroy(qp);
 	stp_scheduled_destroy(qp);
 	stp_placement_destroy(qp);
 	stp_responder_reset(qp);
@@ -208,6 +210,7 @@ void stp_qp_fail(struct stp_qp *qp)
 		stp_write_once(&qp->rq->ring.header->wants_doorbell, 1);
 		stp_full_barrier();
 	}
+	stp_long_flush(qp);
 	stp_scheduled_flush(qp);
 	stp_sequence_clear(qp);
 	flush(qp, NULL);

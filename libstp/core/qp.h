@@ -53,6 +53,7 @@ struct stp_qp {
 	struct stp_scheduled *scheduled; /* only RC QPs across a network have it */
 	struct stp_placement *placement; /* NULL unless SENDs are read as units */
 	struct stp_opening *opening;
+	struct stp_longs *longs; /* from the first long transfer on */
 
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;

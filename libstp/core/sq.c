@@ -34,6 +34,8 @@ static const struct stp_work_kind kinds[STP_NUM_WR_OPCODES] = {
 	[STP_WR_BIND_MW] = { .wc_opcode = STP_WC_BIND_MW, .is_local = true },
 };
 
+static const struct stp_work_kind long_send = { .wc_opcode = STP_WC_SEND, .is_local = true };
+
 int stp_sq_init(struct stp_sq *sq, const struct stp_qp_caps *caps)
 {
 	u32 data = stp_max(caps->max_send_sge * sizeof(struct stp_sge),
@@ -100,6 +102,9 @@ static struct stp_work *fetch(struct stp_qp *qp)
 	if (likely(opcode < STP_NUM_WR_OPCODES && stp_wr_opcodes(qp->type) >> opcode & 1)) {
 		work->kind = &kinds[opcode];
 		work->status = fetch_data(qp, work, shared);
+	} else if (opcode == STP_WR_LONG_SEND && qp->type == STP_QP_RC) {
+		work->kind = &long_send;
+		work->status = STP_WC_SUCCESS;
 	} else {
 		work->kind = &kinds[STP_WR_SEND];
 		work->status = STP_WC_LOC_QP_OP_ERR;

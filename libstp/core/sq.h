@@ -10,7 +10,7 @@ struct stp_work_kind {
 	u8 first, middle, last, only; /* operations, by a packet's place in the message */
 	u8 wc_opcode;
 	bool has_response; /* completes by a response, not by an ACK */
-	bool is_local;	   /* sends nothing */
+	bool is_local;	   /* takes no PSN, and waits until it is the oldest */
 	u8 fixed_length;
 	u8 access; /* to its own buffer */
 };

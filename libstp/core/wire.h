@@ -37,6 +37,7 @@ enum stp_header_size {
 	STP_STH_SIZE = 12,
 	STP_RTS_SIZE = 32,
 	STP_CTS_SIZE = 12,
+	STP_LTH_SIZE = 28,
 	STP_ICRC_SIZE = 4,
 	STP_DATA_HEADERS = STP_BTH_SIZE + STP_STH_SIZE,
 	STP_MAX_HEADERS = STP_BTH_SIZE + STP_STH_SIZE + STP_RTS_SIZE,
@@ -86,6 +87,9 @@ enum stp_wire_operation {
 	STP_OP_REQUEST_TO_SEND = 0xc5,
 	STP_OP_CLEAR_TO_SEND = 0xc6,
 	STP_OP_REQUEST_STATE = 0xc9,
+	STP_OP_LONG_REQUEST = 0xca,
+	STP_OP_LONG_ANSWER = 0xcc,
+	STP_OP_LONG_DATA = 0xcf, /* only on a local link */
 	STP_OP_REQUEST_MEMORY_REGION = 0xd1,
 	STP_OP_MEMORY_REGION_AVAILABLE = 0xd2,
 };
@@ -116,6 +120,18 @@ enum stp_stream {
 	STP_STREAM_REQUEST,  /* the payload of SEND and WRITE */
 	STP_STREAM_RESPONSE, /* the payload of READ */
 	STP_NUM_STREAMS,
+	STP_STREAM_LONG = STP_NUM_STREAMS, /* a long transfer has one more, while it lasts */
+};
+
+/* What each end of a long transfer tells the other. The last two are the receiver's alone. */
+enum stp_long_state {
+	STP_LONG_WAITING,
+	STP_LONG_RUNNING,
+	STP_LONG_CANCELLED,
+	STP_LONG_FAULTED,
+	STP_LONG_TOO_LONG,
+	STP_LONG_DONE,
+	STP_NUM_LONG_STATES,
 };
 
 static inline u64 stp_get_be(const u8 *p, unsigned int bytes)

@@ -211,6 +211,7 @@ int stp_user_device_open(struct stp_device **device)
 void stp_context_close(struct stp_context *context)
 {
 	stp_registry_remove(context);
+	stp_pagers_stop(context);
 	stp_progress_stop(context);
 	stp_events_withdraw(context, &context->root);
 	stp_peers_free(&context->peers);

@@ -12,6 +12,7 @@
 #include "libstp/local/peers.h"
 #include "libstp/udp/receiver.h"
 #include "libstp/udp/sender.h"
+#include "pagers.h"
 #include "progress.h"
 
 #define STP_OWNER_CACHE_SIZE 256
@@ -57,6 +58,7 @@ struct stp_context {
 	u32 num_randoms;
 
 	struct stp_progress progress;
+	struct stp_pagers pagers;
 	struct stp_peers peers;
 	struct stp_engine engine;
 	struct stp_receiver receiver;

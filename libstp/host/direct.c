@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "direct.h"
 
-static const u64 capabilities = STP_CAP_PERSISTENT_REGIONS | STP_CAP_DIRECTED_PLACEMENT;
+static const u64 capabilities =
+	STP_CAP_PERSISTENT_REGIONS | STP_CAP_LONG_TRANSFERS | STP_CAP_DIRECTED_PLACEMENT;
 
 int stp_user_query(struct stp_context *context, struct stp_object *object,
 		   struct stp_direct_query *arguments)

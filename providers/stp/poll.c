@@ -6,6 +6,8 @@
 
 static void count_polled(struct stp_verbs_qp *qp, const struct stp_cqe *cqe)
 {
+	if (unlikely(cqe->opcode == STP_WC_LONG_RECV))
+		return; /* it took no place in the receive queue */
 	if (!(cqe->opcode & IBV_WC_RECV))
 		stp_store_release(&qp->sq.retired, cqe->sq_position);
 	else if (qp->rq == &qp->own_rq)

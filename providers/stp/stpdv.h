@@ -105,6 +105,38 @@ int stpdv_post_flush(struct ibv_qp *qp, const struct stpdv_flush_wr *wr, size_t 
 
 /* Long transfers */
 
+#define STPDV_WC_LONG_RECV IBV_WC_DRIVER1
+
+struct stpdv_long_wr {
+	uint64_t comp_mask;
+	uint64_t wr_id;
+	uint64_t addr;
+	uint64_t length;
+	uint32_t window; /* the most bytes that are ready at once, or zero for the default */
+	uint32_t reserved;
+};
+
+enum stpdv_long_flags {
+	STPDV_LONG_BEGUN = 1 << 0,
+};
+
+struct stpdv_long_progress {
+	uint64_t comp_mask;
+	uint64_t length;
+	uint64_t moved;
+	uint32_t window;
+	uint32_t flags; /* enum stpdv_long_flags */
+};
+
+int stpdv_post_long_send(struct ibv_qp *qp, const struct stpdv_long_wr *wr, size_t inlen);
+int stpdv_post_long_recv(struct ibv_qp *qp, const struct stpdv_long_wr *wr, size_t inlen);
+int stpdv_query_long(struct ibv_qp *qp, uint64_t wr_id, struct stpdv_long_progress *progress,
+		     size_t inlen);
+int stpdv_cancel_long(struct ibv_qp *qp, uint64_t wr_id);
+
+/* The bytes that a long receive has taken, from its completion. */
+#define STPDV_LONG_LENGTH(byte_len, imm_data) ((uint64_t)(imm_data) << 32 | (byte_len))
+
 /* Directed placement */
 
 #define STPDV_MAX_UNIT_HEADER 256

@@ -57,7 +57,7 @@ SIM_TEST(an_unknown_version_or_stream_is_refused, 3)
 
 	fill_plausibly(data, STP_OP_DATA, 0);
 	assert_true(parse_alone(&packet, data, LONGEST, STP_FRAMING_UDP));
-	data[places[sim_variant(3)]] = 2;
+	data[places[sim_variant(3)]] = 3;
 	assert_false(parse_alone(&packet, data, LONGEST, STP_FRAMING_UDP));
 }
 

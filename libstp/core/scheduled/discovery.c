@@ -104,6 +104,12 @@ void stp_scheduled_start(struct stp_qp *qp)
 	call_out(qp);
 }
 
+void stp_scheduled_insist(struct stp_qp *qp)
+{
+	if (!qp->scheduled->agreed && qp->scheduled->hello_at == STP_NEVER)
+		stp_scheduled_start(qp);
+}
+
 bool stp_scheduled_worth_waiting(struct stp_qp *qp)
 {
 	struct stp_scheduled *s = qp->scheduled;

@@ -2,6 +2,7 @@
 #include "scheduled.h"
 
 #include "landing.h"
+#include "libstp/core/long/long.h"
 #include "libstp/core/transport/replies.h"
 #include "libstp/core/windows.h"
 
@@ -349,7 +350,10 @@ static bool has_cookies(const struct stp_scheduled *s, const struct stp_packet *
 
 static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 {
-	if (unlikely(!has_cookies(qp->scheduled, packet) || !qp->scheduled->terms.peer_cookie)) {
+	if (packet->stream == STP_STREAM_LONG) {
+		stp_long_take_scheduled(qp, packet);
+	} else if (unlikely(!has_cookies(qp->scheduled, packet) ||
+			    !qp->scheduled->terms.peer_cookie)) {
 		stp_count(qp->engine, STP_CTR_RX_BAD_COOKIE, 1);
 	} else if (packet->opcode == STP_OP_REQUEST_TO_SEND) {
 		if (unlikely(!qp->scheduled->agreed))
@@ -401,6 +405,13 @@ static void send_data(struct stp_qp *qp, struct stp_batch *batch)
 
 const struct stp_stage stp_data_stage = { .name = "data", .run = send_data };
 
+static struct stp_inflow *inflow_of(const struct stp_qp *qp, const struct stp_packet *packet)
+{
+	if (packet->stream == STP_STREAM_LONG)
+		return stp_long_inflow(qp, packet);
+	return has_cookies(qp->scheduled, packet) ? &qp->scheduled->in[packet->stream] : NULL;
+}
+
 u32 stp_engine_predict(struct stp_engine *engine, const struct stp_packet *packet, u32 length,
 		       struct stp_span *spans)
 {
@@ -411,9 +422,11 @@ u32 stp_engine_predict(struct stp_engine *engine, const struct stp_packet *packe
 	int count;
 
 	if (packet->opcode != STP_OP_DATA || !qp || !qp->scheduled ||
-	    !stp_qp_is_from_peer(qp, packet->origin) || !has_cookies(qp->scheduled, packet))
+	    !stp_qp_is_from_peer(qp, packet->origin))
 		return 0;
-	in = &qp->scheduled->in[packet->stream];
+	in = inflow_of(qp, packet);
+	if (!in)
+		return 0;
 	offset = stp_offset_expand(packet->offset, stp_inflow_arrived(in));
 	transfer = stp_transfers_find(&in->transfers, offset);
 	if (!transfer || transfer->faulted || transfer->directed || offset < stp_inflow_highest(in))

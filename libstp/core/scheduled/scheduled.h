@@ -58,6 +58,9 @@ void stp_scheduled_expire(struct stp_qp *qp);
 /* The peer has shown that it knows our cookie. */
 void stp_scheduled_agree(struct stp_qp *qp);
 
+/* Calls the peer again, if it has not agreed and the Hellos have ended. */
+void stp_scheduled_insist(struct stp_qp *qp);
+
 /* Whether a long message should wait a moment, as the peer may be about to agree. */
 bool stp_scheduled_worth_waiting(struct stp_qp *qp);
 

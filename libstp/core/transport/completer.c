@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Acknowledgements, responses and timeouts, and the completions that they bring. */
+#include "libstp/core/long/long.h"
 #include "libstp/core/qp.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "stages.h"
@@ -12,6 +13,11 @@
 static u64 ack_timeout(const struct stp_qp *qp)
 {
 	return 4096ULL << stp_max(qp->attr.timeout, MIN_TIMEOUT_CODE);
+}
+
+u64 stp_requester_patience(const struct stp_qp *qp)
+{
+	return ack_timeout(qp) * (qp->attr.retry_count + 1);
 }
 
 static void restart_timer(struct stp_qp *qp)
@@ -88,7 +94,7 @@ void stp_requester_retire(struct stp_qp *qp)
 	}
 	if (sq->done != was_done && sq->next != sq->ring.position)
 		stp_qp_schedule(qp);
-	if (unlikely(qp->attr.draining) && sq->done == sq->started) {
+	if (unlikely(qp->attr.draining) && sq->done == sq->started && !stp_long_is_sending(qp)) {
 		qp->attr.draining = false;
 		if (qp->attr.notify_drained)
 			stp_host_async_event(qp->engine, STP_EVENT_SQ_DRAINED, qp->owner);

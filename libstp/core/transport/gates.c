@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The stages at the edges of the lists, which every transport shares. */
+#include "libstp/core/long/long.h"
 #include "libstp/core/qp.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "replies.h"
@@ -15,7 +16,7 @@ static void admit(struct stp_qp *qp, struct stp_batch *batch)
 {
 	const u16 full_member = 0x8000;
 	const struct stp_packet *packet = batch->packets;
-	u8 transport = packet->traits & (STP_IS_SCHEDULED | STP_IS_OPENING)
+	u8 transport = packet->traits & (STP_IS_SCHEDULED | STP_IS_LONG | STP_IS_OPENING)
 			       ? STP_WIRE_RC
 			       : packet->opcode & STP_WIRE_TRANSPORT_MASK;
 
@@ -40,12 +41,16 @@ static void establish(struct stp_qp *qp, struct stp_batch *batch)
 	stp_host_async_event(qp->engine, STP_EVENT_COMM_EST, qp->owner);
 }
 
-const struct stp_stage stp_establish_stage = { "establish", STP_IS_REQUEST | STP_IS_SCHEDULED,
+const struct stp_stage stp_establish_stage = { "establish",
+					       STP_IS_REQUEST | STP_IS_SCHEDULED | STP_IS_LONG,
 					       establish };
 
 static void blame(struct stp_qp *qp, const struct stp_packet *packet)
 {
-	if (packet->traits & STP_IS_SCHEDULED)
+	if (packet->traits & STP_IS_LONG ||
+	    (packet->traits & STP_IS_SCHEDULED && packet->stream == STP_STREAM_LONG))
+		stp_long_fault(qp);
+	else if (packet->traits & STP_IS_SCHEDULED)
 		stp_scheduled_fault(qp, packet);
 	else if (packet->traits & STP_IS_RESPONSE)
 		stp_responder_fault(qp, packet->psn);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "libstp/core/long/long.h"
 #include "libstp/core/qp.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "libstp/core/windows.h"
@@ -89,6 +90,10 @@ bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work)
 	if (unlikely(work->kind->is_local)) {
 		if (!may_perform_locally(qp, work))
 			return false;
+		if (work->wqe.opcode == STP_WR_LONG_SEND) {
+			stp_long_start(qp, work);
+			return false;
+		}
 		perform_locally(qp, work);
 		work->psn_count = 0;
 	} else if (unlikely(!buffer_is_sound(qp, work))) {

@@ -68,6 +68,9 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn);
 /* The peer is alive and at work on the oldest request. */
 void stp_requester_heard(struct stp_qp *qp);
 
+/* How long the QP's timeouts and retries let a peer be silent. */
+u64 stp_requester_patience(const struct stp_qp *qp);
+
 void stp_requester_expire(struct stp_qp *qp);
 
 #endif

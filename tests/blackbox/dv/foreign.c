@@ -26,6 +26,18 @@ SCENARIO(device, regions_refuse_other_devices)
 	check_equal(stpdv_post_flush(&qp, &flush, sizeof(flush)), EOPNOTSUPP);
 }
 
+SCENARIO(device, other_devices_take_no_long_transfer)
+{
+	struct stpdv_long_progress progress;
+	struct stpdv_long_wr wr = {};
+
+	(void)self;
+	check_equal(stpdv_post_long_send(&qp, &wr, sizeof(wr)), EOPNOTSUPP);
+	check_equal(stpdv_post_long_recv(&qp, &wr, sizeof(wr)), EOPNOTSUPP);
+	check_equal(stpdv_query_long(&qp, 0, &progress, sizeof(progress)), EOPNOTSUPP);
+	check_equal(stpdv_cancel_long(&qp, 0), EOPNOTSUPP);
+}
+
 SCENARIO(device, other_devices_are_refused)
 {
 	struct stpdv_device_attr attr;

@@ -133,7 +133,7 @@ void sim_post_send(struct sim_endpoint *self, const struct sim_request *request)
 		memcpy(wqe->sge, local->bytes, local->length);
 		wqe->count = local->length;
 	} else {
-		wqe->count = cut_into_pieces(local, wqe->sge);
+		wqe->count = local ? cut_into_pieces(local, wqe->sge) : 0;
 	}
 	stp_ring_publish(&self->send.requests);
 	ring_doorbell(self);
@@ -158,7 +158,7 @@ bool sim_poll(struct sim_queue *queue, struct stp_cqe *cqe)
 		return false;
 	*cqe = *slot;
 	stp_ring_consume(&queue->completions, 1);
-	assert_true(cqe->wr_id >= queue->completed && cqe->wr_id < queue->posted);
+	assert_in_range((u32)cqe->wr_id + 1, queue->completed + 1, queue->posted);
 	queue->completed = cqe->wr_id + 1;
 	return true;
 }
@@ -169,6 +169,6 @@ struct stp_cqe sim_wait(struct sim_queue *queue)
 	u32 oldest = queue->completed;
 
 	SIM_AWAIT(sim_poll(queue, &cqe));
-	assert_int_equal(cqe.wr_id, oldest);
+	assert_int_equal((u32)cqe.wr_id, oldest);
 	return cqe;
 }

@@ -10,7 +10,7 @@
 #define SIM_MAX_PIECES	4
 #define SIM_MAX_INLINE	64
 
-/* Requests are numbered from zero as they are posted, and that is their wr_id. */
+/* Requests are numbered from zero as they are posted, and that is the low half of their wr_id. */
 struct sim_queue {
 	struct stp_ring requests;
 	struct stp_ring completions;

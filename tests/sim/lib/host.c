@@ -65,6 +65,7 @@ u8 *sim_span_bytes(const struct stp_span *span)
 
 	if (!buffer)
 		return bytes;
+	bytes = (u8 *)(uintptr_t)(span->address - buffer->skew);
 	assert_true(buffer->is_registered);
 	assert_true(bytes >= buffer->bytes &&
 		    bytes + span->length <= buffer->bytes + buffer->length);

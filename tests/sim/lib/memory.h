@@ -8,6 +8,7 @@
 struct sim_buffer {
 	struct sim_node *node;
 	u64 iova;
+	u64 skew; /* how far the addresses in spans lie from `bytes` */
 	u32 length;
 	u32 key;
 	u64 writes; /* by the engine, through the host */

@@ -139,7 +139,7 @@ struct sim_frame *sim_frame_of(struct sim_node *from, struct sim_node *to,
 	return frame;
 }
 
-static u32 wire_size(const struct sim_frame *frame)
+u32 sim_frame_wire_size(const struct sim_frame *frame)
 {
 	return ETHERNET_OVERHEAD + stp_ip_udp_size(&frame->from->gid) + frame->size;
 }
@@ -193,7 +193,7 @@ static void reach_switch(struct sim_event *event)
 		sim_frame_free(frame);
 		return;
 	}
-	to->path_free_at = start + sim_duration(wire_size(frame), path->rate);
+	to->path_free_at = start + sim_duration(sim_frame_wire_size(frame), path->rate);
 	cross_path(frame, path, to->path_free_at + path->delay);
 }
 
@@ -207,7 +207,7 @@ static void launch(struct sim_frame *frame)
 	sim_trace("send", frame);
 	from->sent_frames++;
 	from->uplink_free_at = stp_max(from->uplink_free_at, sim_now()) +
-			       sim_duration(wire_size(frame), from->config.uplink_rate);
+			       sim_duration(sim_frame_wire_size(frame), from->config.uplink_rate);
 	if (network.watcher && !network.watcher(network.context, frame, &packet))
 		sim_frame_free(frame);
 	else

@@ -49,6 +49,9 @@ struct stp_flow sim_frame_flow(const struct sim_frame *frame);
 /* Gives the frame a right ICRC, if its opcode has one and it is long enough. */
 void sim_frame_seal(struct sim_frame *frame);
 
+/* With every header, down to Ethernet's gap. */
+u32 sim_frame_wire_size(const struct sim_frame *frame);
+
 /* The time that `bytes` take at `rate` bits per second. */
 static inline u64 sim_duration(u64 bytes, u64 rate)
 {

@@ -24,6 +24,8 @@ static void print_headers(const struct stp_packet *packet)
 		printf(" stream %u offset %" PRIu64, packet->stream, packet->offset);
 	if (packet->traits & (STP_HAS_RETH | STP_HAS_RTS))
 		printf(" message %" PRIu64, packet->message_length);
+	if (packet->traits & STP_IS_LONG)
+		printf(" serial %u state %u", packet->lth.serial, packet->lth.state);
 	if (packet->traits & STP_HAS_CTS)
 		printf(" window %u declared %" PRIu64, packet->window, packet->declared);
 }

@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "ends.h"
+
+void stp_long_free(struct stp_long_end *end, struct stp_long *transfer)
+{
+	struct stp_pager *pager = transfer->memory.pager;
+
+	if (end->current == transfer)
+		end->current = NULL;
+	end->count--;
+	stp_list_remove(&transfer->node);
+	pager->ops->close(pager);
+	stp_host_free(transfer);
+}
+
+void stp_long_wind(struct stp_qp *qp, struct stp_long_end *end)
+{
+	end->tick_at = qp->engine->now + STP_LONG_TICK;
+	stp_qp_wake_at(qp, end->tick_at);
+}
+
+bool stp_long_tick(struct stp_qp *qp, struct stp_long_end *end)
+{
+	if (!stp_long_live(end) || !stp_qp_is_due(qp, end->tick_at))
+		return false;
+	end->silent_ticks++;
+	stp_long_wind(qp, end);
+	return true;
+}
+
+void stp_long_open_terms(const struct stp_qp *qp, struct stp_long_end *end)
+{
+	end->terms = qp->scheduled->terms;
+	end->terms.cookie += end->serial;
+	end->terms.peer_cookie += end->serial;
+	end->has_flow = true;
+}
+
+struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *end, u8 opcode,
+				struct stp_piece piece)
+{
+	struct stp_packet *packet = stp_tx_add(qp, opcode, 0, piece);
+
+	if (packet)
+		packet->lth = (struct stp_long_header){
+			.cookie = qp->scheduled ? qp->scheduled->terms.peer_cookie : 0,
+			.serial = end->serial,
+			.round = end->round,
+			.state = end->state,
+		};
+	return packet;
+}

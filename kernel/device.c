@@ -159,6 +159,7 @@ static int start(struct stp_dev *dev)
 		.counters = &dev->counters,
 		.receive_budget = STP_RECEIVE_BUDGET,
 		.scheduled = true,
+		.delays_acks = true,
 		.strict = true,
 	};
 

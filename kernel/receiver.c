@@ -49,6 +49,8 @@ int stp_receiver_create(struct stp_dev *dev)
 		return -ENOMEM;
 	skb_queue_head_init(&dev->receiver->queue);
 	dev->receiver->engine = dev->engine;
+	for (u32 i = 0; i < STP_BURST_PACKETS; i++)
+		dev->receiver->packets[i].origin = &dev->receiver->origin;
 	return 0;
 }
 
@@ -72,7 +74,6 @@ void stp_receiver_queue(struct stp_dev *dev, struct sk_buff *skb)
 		__skb_queue_tail(&receiver->queue, skb);
 		spin_unlock(&receiver->queue.lock);
 	}
-	stp_runner_kick(dev);
 }
 
 static bool is_ipv4(const struct sk_buff *skb)
@@ -225,7 +226,6 @@ static bool take_segment(struct stp_receiver *receiver, const struct sk_buff *sk
 	struct stp_packet *packet = &receiver->packets[receiver->count];
 	u32 headers = min_t(u32, size, STP_DATA_HEADERS);
 
-	packet->origin = &receiver->origin;
 	if (!stage(receiver, offset, headers))
 		return false;
 	if (size > headers && can_place(receiver, skb, offset, size)) {
@@ -259,6 +259,16 @@ static void take_segments(struct stp_receiver *receiver, struct sk_buff *skb, u3
 	skb_abort_seq_read(&receiver->reader);
 }
 
+static void take_linear(struct stp_receiver *receiver, const struct sk_buff *skb, u32 segment_size)
+{
+	for (u32 offset = 0; offset < skb->len; offset += segment_size) {
+		take_whole(receiver, skb, skb->data + offset, offset,
+			   min(segment_size, skb->len - offset));
+		if (receiver->count == STP_BURST_PACKETS)
+			flush(receiver);
+	}
+}
+
 static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
 {
 	u32 segment_size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
@@ -268,11 +278,10 @@ static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
 	stp_count(receiver->engine, STP_CTR_UDP_RX_PACKETS, segments);
 	stp_count(receiver->engine, STP_CTR_UDP_RX_BYTES,
 		  skb->len + segments * stp_ip_udp_size(&receiver->origin.source));
-	receiver->packets[0].origin = &receiver->origin;
 	if (unlikely(!skb->len || skb->len > sizeof(receiver->staging)))
 		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
-	else if (segments == 1 && !skb_is_nonlinear(skb) && skb->data[0] != STP_OP_DATA)
-		take_whole(receiver, skb, skb->data, 0, skb->len);
+	else if (!skb_is_nonlinear(skb) && skb->data[0] != STP_OP_DATA)
+		take_linear(receiver, skb, segment_size);
 	else
 		take_segments(receiver, skb, segment_size);
 	flush(receiver);

@@ -10,6 +10,8 @@
 #include "device.h"
 #include "pages.h"
 
+#define MAX_LINEAR SZ_1K
+
 static void add_fragment(struct stp_run *run, struct page *page, u32 offset, u32 length)
 {
 	struct sk_buff *skb = run->tail;
@@ -156,6 +158,30 @@ static bool may_join(const struct stp_run *run, u32 size)
 	       run->count < STP_BURST_PACKETS && run->head->len + size <= STP_BURST_BYTES;
 }
 
+/* A few short packets are cheapest in the buffer's own memory. Zero if these are not that. */
+static u32 linear_size(const struct stp_packet *packets, u32 count)
+{
+	u32 bytes = 0;
+
+	for (u32 i = 0; i < count && bytes <= MAX_LINEAR; i++) {
+		if (i && stp_packet_size(&packets[i]) > stp_packet_size(packets))
+			break;
+		bytes += stp_packet_size(&packets[i]);
+	}
+	return bytes <= MAX_LINEAR ? bytes : 0;
+}
+
+static void add_linear(struct stp_run *run, const struct stp_packet *packets, u32 count)
+{
+	for (; run->count < count; run->count++) {
+		u32 size = stp_packet_size(&packets[run->count]);
+
+		if (!may_join(run, size))
+			break;
+		flatten(run, &packets[run->count], skb_put(run->head, size), size);
+	}
+}
+
 static bool add_packets(struct stp_run *run, const struct stp_packet *packets, u32 count)
 {
 	for (; run->count < count; run->count++) {
@@ -173,20 +199,17 @@ static bool add_packets(struct stp_run *run, const struct stp_packet *packets, u
 bool stp_run_build(struct stp_run *run, const struct stp_packet *packets, u32 count)
 {
 	u32 headroom = LL_RESERVED_SPACE(run->netdev) + STP_IPV6_SIZE + STP_UDP_SIZE;
-	u32 size = stp_packet_size(packets);
-	bool is_alone = count == 1 || stp_packet_size(packets + 1) > size;
-	bool is_linear = is_alone && size <= SZ_2K && !(packets->traits & STP_LACKS_ICRC);
+	u32 linear = linear_size(packets, count);
 
 	run->count = 0;
-	run->segment_size = size;
-	run->head = alloc_skb(headroom + (is_linear ? size : 0), GFP_ATOMIC | __GFP_NOWARN);
+	run->segment_size = stp_packet_size(packets);
+	run->head = alloc_skb(headroom + linear, GFP_ATOMIC | __GFP_NOWARN);
 	if (!run->head)
 		return false;
 	run->tail = run->head;
 	skb_reserve(run->head, headroom);
-	if (is_linear) {
-		flatten(run, packets, skb_put(run->head, size), size);
-		run->count = 1;
+	if (linear) {
+		add_linear(run, packets, count);
 	} else if (!add_packets(run, packets, count)) {
 		kfree_skb(run->head);
 		return false;

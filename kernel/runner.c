@@ -2,11 +2,14 @@
 #include <linux/sched/mm.h>
 
 #include "device.h"
+#include "libstp/core/scheduled/scheduled.h"
 #include "local.h"
 #include "receiver.h"
 
-#define SLICE	     (2 * STP_MSEC)
-#define BLOCKED_WAIT (200 * STP_USEC)
+#define SLICE		(2 * STP_MSEC)
+#define ROUNDS_PER_PASS 4
+#define SHORT_MESSAGE	SZ_8K
+#define BLOCKED_WAIT	(200 * STP_USEC)
 
 enum {
 	BUSY,
@@ -87,7 +90,8 @@ static bool pass(struct stp_dev *dev)
 	answer_doorbells(&dev->runner);
 	more = stp_receiver_poll(dev);
 	stp_engine_run_timers(engine);
-	stp_engine_transmit(engine);
+	for (u32 round = 0; round < ROUNDS_PER_PASS && stp_engine_transmit(engine); round++)
+		;
 	more |= stp_local_deliver(dev);
 	report_events(&dev->runner);
 	return more || stp_engine_is_ready(engine);
@@ -108,19 +112,33 @@ static void set_timer(struct stp_dev *dev)
 	}
 }
 
-/* Softirqs run between the passes, which is when a peer across a veth answers. */
+static u64 bytes_sent(const struct stp_dev *dev)
+{
+	return dev->counters.value[STP_CTR_UDP_TX_BYTES];
+}
+
+/*
+ * Called with softirqs off. In a long transfer they run between the passes, and we keep the engine
+ * for what they bring: left to them alone, the transfer would fall to ksoftirqd. After a short
+ * message the engine is let go first, for whichever processor the answer comes to.
+ */
 static bool run_slice(struct stp_dev *dev)
 {
 	unsigned long *state = &dev->runner.state;
 	u64 now = ktime_get_ns(), end = now + SLICE;
-	bool more;
 
 	for (;;) {
+		u64 before = bytes_sent(dev);
+		bool more;
+
 		test_and_clear_bit(PENDING, state);
 		stp_engine_set_time(dev->engine, now);
-		local_bh_disable();
 		more = pass(dev);
-		local_bh_enable();
+		if (more || bytes_sent(dev) - before > SHORT_MESSAGE ||
+		    stp_engine_expects_data(dev->engine)) {
+			local_bh_enable();
+			local_bh_disable();
+		}
 		if (!more && !test_bit(PENDING, state))
 			break;
 		now = ktime_get_ns();
@@ -151,15 +169,17 @@ static void run_if_due(struct stp_dev *dev)
 {
 	struct stp_runner *runner = &dev->runner;
 
+	local_bh_disable();
 	while (is_due(runner) && !test_and_set_bit_lock(BUSY, &runner->state)) {
 		bool in_time = run_slice(dev);
 
 		release(runner);
 		if (!in_time) {
 			queue_work(workers, &runner->work);
-			return;
+			break;
 		}
 	}
+	local_bh_enable();
 }
 
 static void mark_pending(struct stp_runner *runner)
@@ -172,6 +192,7 @@ static void mark_pending(struct stp_runner *runner)
 
 void stp_runner_run(struct stp_dev *dev)
 {
+	WRITE_ONCE(dev->runner.awaits_answer, true);
 	mark_pending(&dev->runner);
 	run_if_due(dev);
 }
@@ -190,6 +211,18 @@ void stp_runner_kick(struct stp_dev *dev)
 	tasklet_schedule(&runner->tasklet);
 	if (run_at_once)
 		local_bh_enable();
+}
+
+/* A likely answer is taken at once. Other packets gather until their softirq has ended. */
+void stp_runner_note_packet(struct stp_dev *dev)
+{
+	if (!READ_ONCE(dev->runner.awaits_answer)) {
+		stp_runner_kick(dev);
+		return;
+	}
+	WRITE_ONCE(dev->runner.awaits_answer, false);
+	mark_pending(&dev->runner);
+	run_if_due(dev);
 }
 
 static void run_tasklet(struct tasklet_struct *tasklet)

@@ -19,6 +19,7 @@ struct stp_qp;
 
 struct stp_runner {
 	unsigned long state;
+	bool awaits_answer; /* a process has posted since the latest packet came */
 	struct llist_head doorbells;
 	struct tasklet_struct tasklet;
 	struct work_struct work;
@@ -82,6 +83,9 @@ void stp_runner_kick(struct stp_dev *dev);
 
 /* From a process that holds no lock: runs the engine on the spot, if it is free. */
 void stp_runner_run(struct stp_dev *dev);
+
+/* From the softirq that has queued a packet. */
+void stp_runner_note_packet(struct stp_dev *dev);
 
 /* Marks a QP for the next pass. One of the two above must follow. */
 void stp_doorbell_ring(struct stp_dev *dev, struct stp_doorbell *doorbell);

@@ -38,30 +38,39 @@ static struct stp_dev *find_device(struct stp_sockets *sockets, const struct sk_
 	return found;
 }
 
+/* Moves one datagram from the socket to its device, and returns that device or NULL. */
+static struct stp_dev *take_in(struct stp_sockets *sockets, struct sock *sk)
+{
+	int offset = 0, error;
+	struct sk_buff *skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &error);
+	struct stp_dev *dev;
+
+	if (!skb)
+		return NULL;
+	skb->dev = NULL; /* UDP has used the field for its own notes */
+	dev = find_device(sockets, skb);
+	if (dev)
+		stp_receiver_queue(dev, skb);
+	else
+		kfree_skb(skb);
+	return dev;
+}
+
+/* The stack calls it in a softirq, within an RCU read section. */
 static void data_ready(struct sock *sk)
 {
 	struct stp_sockets *sockets = net_generic(sock_net(sk), net_id);
-	struct sk_buff *skb;
-	int offset = 0, error;
 
-	rcu_read_lock();
-	spin_lock(&sockets->intake);
-	while (!skb_queue_empty_lockless(&sk->sk_receive_queue) ||
-	       !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue)) {
+	do {
 		struct stp_dev *dev;
 
-		skb = __skb_recv_udp(sk, MSG_DONTWAIT, &offset, &error);
-		if (!skb)
-			break;
-		skb->dev = NULL; /* UDP has used the field for its own notes */
-		dev = find_device(sockets, skb);
+		spin_lock(&sockets->intake);
+		dev = take_in(sockets, sk);
+		spin_unlock(&sockets->intake);
 		if (dev)
-			stp_receiver_queue(dev, skb);
-		else
-			kfree_skb(skb);
-	}
-	spin_unlock(&sockets->intake);
-	rcu_read_unlock();
+			stp_runner_note_packet(dev);
+	} while (!skb_queue_empty_lockless(&sk->sk_receive_queue) ||
+		 !skb_queue_empty_lockless(&udp_sk(sk)->reader_queue));
 }
 
 static int open_socket(struct net *net, u8 family, struct socket **opened)

@@ -105,6 +105,7 @@ void stp_engine_run_timers(struct stp_engine *engine)
 
 		stp_timer_cancel(&engine->timers, &qp->timer);
 		stp_requester_expire(qp);
+		stp_ack_delay_expire(qp);
 		if (qp->scheduled)
 			stp_scheduled_expire(qp);
 		if (qp->longs)

@@ -21,7 +21,8 @@ struct stp_engine_config {
 	u32 receive_budget; /* bytes of payload that the host's network queue can really hold */
 	bool scheduled;	    /* offer scheduled transfer to peers */
 	bool data_crc;
-	bool strict; /* refuse whatever a card would */
+	bool delays_acks; /* for a host that cannot tell when its program is about to answer */
+	bool strict;	  /* refuse whatever a card would */
 };
 
 struct stp_engine {

@@ -42,6 +42,8 @@ static void compose(struct stp_qp *qp)
 	append(tx, &stp_unreliable_stage, sending && !reliable);
 	append(tx, &stp_grant_stage, agreed);
 	append(tx, &stp_data_stage, agreed);
+	append(tx, &stp_ack_delay_stage,
+	       may_ack && qp->engine->config.delays_acks && !stp_link_is_local(qp->route.link));
 	append(tx, &stp_acknowledge_stage, may_ack);
 	append(tx, &stp_long_transmit_stage, receiving && qp->longs);
 	append(tx, &stp_emit_stage, sending || may_ack);

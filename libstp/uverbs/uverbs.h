@@ -16,6 +16,7 @@
 struct stp_uverbs {
 	struct stp_device device;
 	int fd;
+	bool refuses_writes;
 	u64 node_guid;
 	pthread_mutex_t lock; /* for these two */
 	struct stp_list objects;

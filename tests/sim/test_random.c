@@ -51,6 +51,7 @@ static struct sim_node *random_node(enum weather weather, bool ipv6)
 	config.threshold = SIM_PICK(65, 4 * KIB, 16 * KIB);
 	config.scheduled = sim_chance(90 * PERCENT);
 	config.data_crc = sim_chance(10 * PERCENT);
+	config.delays_acks = sim_chance(50 * PERCENT);
 	config.predicts = sim_chance(60 * PERCENT);
 	config.ipv6 = ipv6;
 	return sim_node_create(&config);

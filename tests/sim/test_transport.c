@@ -223,3 +223,47 @@ SIM_TEST(a_plain_read_fits_through_a_small_socket, 4)
 	message_move(pair, STP_WR_READ, length);
 	assert_in_range(pair.server->node->sent_frames, packets + 1, 3 * packets);
 }
+
+static void await_message(const struct message *message)
+{
+	expect_status(&message->pair.server->receive, SUCCESS);
+	assert_same_bytes(message->destination->bytes, message->source->bytes, 8);
+}
+
+/* Returns the ACKs that had left before the answer was posted. The last message has no answer. */
+static u32 rally(struct pair pair, const struct tap *tap, u32 messages)
+{
+	u32 early_acks = 0;
+
+	for (u32 i = 0; i < messages; i++, pair = pair_reversed(pair)) {
+		struct message message = message_start(pair, STP_WR_SEND, 8);
+		u32 acks;
+
+		sim_run_for(1);
+		acks = tap->packets[STP_OP_ACK];
+		await_message(&message);
+		sim_run_for(STP_USEC);
+		early_acks += tap->packets[STP_OP_ACK] - acks;
+		if (i)
+			expect_status(&pair.server->send, SUCCESS);
+	}
+	expect_status(&pair.server->send, SUCCESS);
+	return early_acks;
+}
+
+SIM_TEST(an_ack_waits_only_for_a_program_that_has_been_answering, 1)
+{
+	struct sim_config config = sim_default_config();
+	const struct tap *tap = tap_open();
+	struct pair pair;
+	u64 began;
+
+	config.delays_acks = true;
+	pair = pair_open(&config);
+	assert_in_range(rally(pair, tap, 40), 16, 20);
+	began = sim_now();
+	assert_int_equal(rally(pair, tap, 1), 0);
+	assert_in_range(sim_now() - began, 100 * STP_USEC, STP_MSEC);
+	assert_int_equal(rally(pair, tap, 4), 4);
+	pair_expect_quiet(pair);
+}

@@ -206,7 +206,7 @@ static void acknowledge(struct stp_qp *qp, struct stp_batch *batch)
 
 	(void)batch;
 	if (!(r->ack_owed | r->resend_owed | r->nak) || qp->lost_completion || r->faulted ||
-	    stp_replies_pending(qp))
+	    stp_replies_pending(qp) || r->ack_delay.is_holding)
 		return;
 	if (unlikely(r->resend_owed) && !r->nak && !is_busy(qp))
 		r->resend_owed = !add_acknowledgement(qp, STP_NAK_SEQUENCE, r->expected_psn);

@@ -18,6 +18,15 @@ enum stp_verdict {
 	STP_NOT_DURABLE,
 };
 
+struct stp_ack_delay {
+	u64 asked_at; /* when the latest message came, or zero if it has been answered */
+	u32 psn;      /* just past that message */
+	u32 started;  /* the send queue's, as last seen */
+	u32 answer_time;
+	s32 credit;
+	bool is_holding;
+};
+
 struct stp_responder {
 	u32 expected_psn;
 	u32 msn;
@@ -38,6 +47,7 @@ struct stp_responder {
 	u8 nak;	       /* the syndrome of another NAK that is owed, or zero */
 	u32 nak_psn;
 	u64 sync_ticket; /* if the expected request is a FLUSH that waits for the host */
+	struct stp_ack_delay ack_delay;
 	struct stp_replies *replies; /* from the first READ or atomic on */
 };
 
@@ -60,6 +70,8 @@ void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn);
 
 /* The memory behind the reply with `psn` is gone. The retire stage will refuse it. */
 void stp_responder_fault(struct stp_qp *qp, u32 psn);
+
+void stp_ack_delay_expire(struct stp_qp *qp);
 
 /* Adds to the batch whatever acknowledgement is owed, however much is unfinished. */
 void stp_responder_take_leave(struct stp_qp *qp);

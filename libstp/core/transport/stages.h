@@ -19,6 +19,7 @@ extern const struct stp_stage stp_ud_responder_stage;
 extern const struct stp_stage stp_replies_stage;
 extern const struct stp_stage stp_requester_stage;
 extern const struct stp_stage stp_unreliable_stage;
+extern const struct stp_stage stp_ack_delay_stage;
 extern const struct stp_stage stp_acknowledge_stage;
 extern const struct stp_stage stp_emit_stage;
 extern const struct stp_stage stp_retire_stage;

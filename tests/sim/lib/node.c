@@ -88,6 +88,7 @@ struct sim_node *sim_node_create(const struct sim_config *config)
 		.receive_budget = config->budget,
 		.scheduled = config->scheduled,
 		.data_crc = config->data_crc,
+		.delays_acks = config->delays_acks,
 	};
 
 	node->config = *config;

@@ -18,6 +18,7 @@ struct sim_config {
 	u32 threshold;
 	bool scheduled;
 	bool data_crc;
+	bool delays_acks;
 	bool predicts; /* receives in place, leaving garbage in the rest of what was predicted */
 	bool ipv6;
 };

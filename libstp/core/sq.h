@@ -46,6 +46,12 @@ static inline struct stp_work *stp_sq_at(const struct stp_sq *sq, u32 position)
 	return (struct stp_work *)(sq->work + (size_t)(position & sq->ring.mask) * sq->work_stride);
 }
 
+/* Those posted while the sender was going back have not been fetched, and no doorbell is left. */
+static inline bool stp_sq_has_unsent(const struct stp_sq *sq)
+{
+	return sq->next != sq->ring.position || stp_ring_peek(&sq->ring);
+}
+
 /* The request at `sq.next`, fetched and checked if it is new; or NULL. */
 struct stp_work *stp_sq_next(struct stp_qp *qp);
 

@@ -267,3 +267,22 @@ SIM_TEST(an_ack_waits_only_for_a_program_that_has_been_answering, 1)
 	assert_int_equal(rally(pair, tap, 4), 4);
 	pair_expect_quiet(pair);
 }
+
+SIM_TEST(a_request_posted_while_the_sender_goes_back_is_sent, 1)
+{
+	struct sim_config config = sim_default_config();
+	struct tap *tap = tap_open();
+	struct message first, second;
+	struct pair pair;
+
+	config.scheduled = false;
+	pair = pair_open(&config);
+	/* It all arrives unacknowledged, and only part of it fits the window when it goes again. */
+	tap->drop_next[STP_OP_ACK] = FOR_EVER;
+	first = message_start(pair, STP_WR_WRITE, 24 * KIB);
+	SIM_AWAIT(pair.client->qp->requester.rewound);
+	second = message_start(pair, STP_WR_WRITE, 8);
+	tap->drop_next[STP_OP_ACK] = 0;
+	message_finish(&first);
+	message_finish(&second);
+}

@@ -213,7 +213,7 @@ void stp_outflow_send(struct stp_qp *qp, struct stp_outflow *out)
 		out->probe_owed = false;
 	}
 	/* The requester may have been waiting for these bytes to leave. */
-	qp->engine->tx.more |= more || qp->sq.next != qp->sq.ring.position;
+	qp->engine->tx.more |= more || stp_sq_has_unsent(&qp->sq);
 }
 
 void stp_outflow_advance(struct stp_outflow *out, u64 offset)

@@ -92,7 +92,7 @@ void stp_requester_retire(struct stp_qp *qp)
 			stp_scheduled_end(qp, work);
 		stp_sq_complete(qp, STP_WC_SUCCESS);
 	}
-	if (sq->done != was_done && sq->next != sq->ring.position)
+	if (sq->done != was_done && stp_sq_has_unsent(sq))
 		stp_qp_schedule(qp);
 	if (unlikely(qp->attr.draining) && sq->done == sq->started && !stp_long_is_sending(qp)) {
 		qp->attr.draining = false;
@@ -117,7 +117,7 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn)
 	r->rnr_retries = 0;
 	stp_requester_retire(qp);
 	stp_requester_heard(qp);
-	if (qp->sq.next != qp->sq.ring.position)
+	if (stp_sq_has_unsent(&qp->sq))
 		stp_qp_schedule(qp);
 }
 

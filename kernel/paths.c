@@ -14,8 +14,9 @@
 #define FIRST_SOURCE_PORT   0xc000
 #define PORTS_PER_BLOCK	    8
 
-/* A path outlives its routes for a while, so that its pacer does too. */
-#define LINGER STP_SEC
+/* A path outlives its routes for a while, so that its pacer does too, unless there are many. */
+#define LINGER	   STP_SEC
+#define MANY_PATHS 4096
 
 int stp_paths_create(struct stp_dev *dev)
 {
@@ -29,6 +30,7 @@ int stp_paths_create(struct stp_dev *dev)
 static void free_path(struct stp_path *path)
 {
 	hash_del(&path->node);
+	path->dev->paths->count--;
 	stp_pacer_retire(&path->pacer);
 	dst_release(path->dst);
 	stp_host_free(path);
@@ -105,7 +107,8 @@ static struct stp_path *find_path(struct stp_dev *dev, const struct stp_flow *fl
 	hash_for_each_possible_safe(dev->paths->table, path, next, node, hash) {
 		if (path->ifindex == ifindex && !memcmp(&path->flow, flow, sizeof(*flow)))
 			return path;
-		if (!path->users && dev->engine->now - path->idle_since > LINGER)
+		if (!path->users && (dev->engine->now - path->idle_since > LINGER ||
+				     dev->paths->count > MANY_PATHS))
 			free_path(path);
 	}
 	return NULL;
@@ -141,6 +144,7 @@ static struct stp_path *get_path(struct stp_dev *dev, const struct stp_origin *e
 	path->ifindex = ifindex;
 	path->hash = hash;
 	hash_add(dev->paths->table, &path->node, hash);
+	dev->paths->count++;
 	return path;
 }
 

@@ -29,6 +29,7 @@ struct stp_path {
 
 struct stp_paths {
 	DECLARE_HASHTABLE(table, 10);
+	u32 count;
 	u32 salt;
 	struct page_frag copies; /* for headers, and for payloads that cannot be lent */
 	u8 staging[U16_MAX];

@@ -132,7 +132,7 @@ static int ring_for_process(struct stp_kqp *qp, const struct ib_send_wr *wr,
 		return -EINVAL;
 	}
 	stp_doorbell_ring(dev, &qp->doorbell);
-	stp_runner_run(dev);
+	stp_runner_run(dev, READ_ONCE(qp->send.ring.header->backlog));
 	return 0;
 }
 

@@ -271,7 +271,8 @@ static void take_linear(struct stp_receiver *receiver, const struct sk_buff *skb
 
 static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
 {
-	u32 segment_size = skb_is_gso(skb) ? skb_shinfo(skb)->gso_size : skb->len;
+	bool is_batch = skb_is_gso(skb) && skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4;
+	u32 segment_size = is_batch ? skb_shinfo(skb)->gso_size : skb->len;
 	u32 segments = skb->len > segment_size ? DIV_ROUND_UP(skb->len, segment_size) : 1;
 
 	read_headers(receiver, skb);

@@ -8,6 +8,7 @@
 
 #define SLICE		(2 * STP_MSEC)
 #define ROUNDS_PER_PASS 4
+#define BURST_BACKLOG	4
 #define SHORT_MESSAGE	SZ_8K
 #define BLOCKED_WAIT	(200 * STP_USEC)
 
@@ -38,7 +39,8 @@ void stp_host_async_event(struct stp_engine *engine, enum stp_event event, u64 o
 		list_add_tail(&reporter->node, &stp_dev_of(engine)->runner.reporters);
 		reporter->count = 0;
 	}
-	if (!memchr(reporter->events, event, reporter->count))
+	if (!memchr(reporter->events, event, reporter->count) &&
+	    !WARN_ON_ONCE(reporter->count == ARRAY_SIZE(reporter->events)))
 		reporter->events[reporter->count++] = event;
 }
 
@@ -190,11 +192,29 @@ static void mark_pending(struct stp_runner *runner)
 	smp_mb__after_atomic(); /* as above */
 }
 
-void stp_runner_run(struct stp_dev *dev)
+/* The worker sends in batches whatever is posted meanwhile. */
+void stp_runner_run(struct stp_dev *dev, u32 backlog)
 {
-	WRITE_ONCE(dev->runner.awaits_answer, true);
-	mark_pending(&dev->runner);
+	struct stp_runner *runner = &dev->runner;
+	u64 began, ended;
+
+	WRITE_ONCE(runner->awaits_answer, backlog < BURST_BACKLOG);
+	mark_pending(runner);
+	if (backlog < BURST_BACKLOG) {
+		run_if_due(dev);
+		return;
+	}
+	if (test_bit(BUSY, &runner->state) || work_pending(&runner->work))
+		return;
+	began = ktime_get_ns();
+	if (began < READ_ONCE(runner->burst_until)) {
+		queue_work(workers, &runner->work);
+		return;
+	}
+	WRITE_ONCE(runner->awaits_answer, true);
 	run_if_due(dev);
+	ended = ktime_get_ns();
+	WRITE_ONCE(runner->burst_until, ended + (ended - began) / 4);
 }
 
 void stp_runner_kick(struct stp_dev *dev)

@@ -19,6 +19,7 @@ struct stp_qp;
 
 struct stp_runner {
 	unsigned long state;
+	u64 burst_until;    /* a doorbell before then has followed hard on the last */
 	bool awaits_answer; /* a process has posted since the latest packet came */
 	struct llist_head doorbells;
 	struct tasklet_struct tasklet;
@@ -81,8 +82,11 @@ void stp_runner_free(struct stp_dev *dev);
 /* From any context: the engine will run soon, in a softirq. */
 void stp_runner_kick(struct stp_dev *dev);
 
-/* From a process that holds no lock: runs the engine on the spot, if it is free. */
-void stp_runner_run(struct stp_dev *dev);
+/*
+ * From a process that holds no lock, and waits for `backlog` requests. It runs the engine on the
+ * spot if that is free, unless it has more to post than it can send that way.
+ */
+void stp_runner_run(struct stp_dev *dev, u32 backlog);
 
 /* From the softirq that has queued a packet. */
 void stp_runner_note_packet(struct stp_dev *dev);

@@ -13,6 +13,7 @@
 struct stp_ring_header {
 	u32 consumed STP_CACHE_ALIGNED;
 	u32 wants_doorbell STP_CACHE_ALIGNED; /* the consumer asks to hear of each descriptor */
+	u32 backlog; /* a hint from a send queue's producer: the requests that it still waits for */
 };
 
 /* Where a ring lies. Its memory starts zeroed. */

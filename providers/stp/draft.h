@@ -119,6 +119,8 @@ static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 
 	for (; qp->sq.drafts; qp->sq.drafts--)
 		stp_ring_publish(&qp->sq.ring);
+	stp_write_once(&qp->sq.ring.header->backlog,
+		       qp->sq.ring.position - stp_read_once(&qp->sq.retired));
 	stp_unlock(&qp->sq.lock);
 	return any ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
 }

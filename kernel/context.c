@@ -104,12 +104,15 @@ static int alloc_context(struct ib_ucontext *ib, struct ib_udata *udata)
 
 	mutex_init(&context->lock);
 	xa_init_flags(&context->leases, XA_FLAGS_ALLOC);
-	return 0;
+	return stp_account_open(&to_stp_dev(ib->device)->accounts, &context->account);
 }
 
 static void dealloc_context(struct ib_ucontext *ib)
 {
-	xa_destroy(&container_of(ib, struct stp_kcontext, ib)->leases);
+	struct stp_kcontext *context = container_of(ib, struct stp_kcontext, ib);
+
+	stp_account_close(&to_stp_dev(ib->device)->accounts, &context->account);
+	xa_destroy(&context->leases);
 }
 
 /* Having it lets the device go while it is open. Mapped rings are ordinary pages, and can stay. */

@@ -11,6 +11,7 @@ struct stp_kcontext {
 	struct ib_ucontext ib;
 	struct mutex lock; /* for the leases' memory */
 	struct xarray leases;
+	struct stp_account account;
 };
 
 /* A ring that is lent to a process, and charged to its memlock limit as a card's would be. */
@@ -26,6 +27,12 @@ struct stp_lease {
 static inline struct stp_kcontext *stp_kcontext_of(struct ib_udata *udata)
 {
 	return rdma_udata_to_drv_context(udata, struct stp_kcontext, ib);
+}
+
+/* `udata` is NULL for a kernel client's call. */
+static inline struct stp_account *stp_account_of(struct stp_dev *dev, struct ib_udata *udata)
+{
+	return udata ? &stp_kcontext_of(udata)->account : &dev->accounts.kernel;
 }
 
 /* Reads what the provider has added to a command. What a later provider adds must be zero. */

@@ -24,6 +24,7 @@ static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 	struct stp_kcq *cq = stp_from_ib(cq, ib);
 	int error;
 
+	atomic_dec(&cq->account->num_cqs);
 	stp_lease_end(&cq->lease);
 	stp_dev_enter(dev);
 	error = stp_cq_destroy(cq->core);
@@ -50,6 +51,8 @@ static int create(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struct i
 					  stp_reporter_init(&cq->reporter, report), &cq->core));
 	if (error)
 		return error;
+	cq->account = stp_account_of(dev, udata);
+	atomic_inc(&cq->account->num_cqs);
 	mutex_init(&cq->resizing);
 	stp_client_ring_attach(&cq->client, &cq->core->ring);
 	ib->cqe = cq->core->ring.mask + 1;

@@ -51,16 +51,13 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	return 0;
 }
 
-static u16 saturated(const struct stp_dev *dev, enum stp_counter which)
-{
-	return stp_min(stp_read_once(&dev->counters.value[which]), U16_MAX);
-}
-
 static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 {
-	const struct stp_dev *dev = to_stp_dev(ib);
+	struct stp_dev *dev = to_stp_dev(ib);
 	bool is_active = READ_ONCE(dev->port_is_active);
+	struct stp_counters totals;
 
+	stp_dev_read_totals(dev, &totals);
 	*attr = (struct ib_port_attr){
 		.state = is_active ? IB_PORT_ACTIVE : IB_PORT_DOWN,
 		.max_mtu = IB_MTU_4096,
@@ -69,8 +66,8 @@ static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 		.ip_gids = true,
 		.port_cap_flags = IB_PORT_CM_SUP,
 		.max_msg_sz = STP_MAX_MESSAGE,
-		.bad_pkey_cntr = saturated(dev, STP_CTR_RX_BAD_PKEY),
-		.qkey_viol_cntr = saturated(dev, STP_CTR_RX_BAD_QKEY),
+		.bad_pkey_cntr = stp_min(totals.value[STP_CTR_RX_BAD_PKEY], U16_MAX),
+		.qkey_viol_cntr = stp_min(totals.value[STP_CTR_RX_BAD_QKEY], U16_MAX),
 		.pkey_tbl_len = 1,
 		.max_vl_num = 1,
 		.active_width = IB_WIDTH_4X,
@@ -189,7 +186,7 @@ static const struct ib_device_ops device_ops = {
 
 static const struct ib_device_ops *const all_ops[] = {
 	&device_ops,  &stp_context_ops, &stp_domain_ops,  &stp_memory_ops, &stp_cq_ops,
-	&stp_srq_ops, &stp_qp_ops,	&stp_posting_ops, &stp_group_ops,
+	&stp_srq_ops, &stp_qp_ops,	&stp_posting_ops, &stp_group_ops,  &stp_counter_ops,
 };
 
 static void describe(struct stp_dev *dev)
@@ -223,6 +220,8 @@ int stp_dev_create(const char *name, struct net_device *netdev)
 	dev->next_qpn = get_random_u32();
 	seqlock_init(&dev->gids.lock);
 	INIT_LIST_HEAD(&dev->qps);
+	stp_accounts_init(&dev->accounts);
+	stp_agent_init(&dev->agent);
 	stp_runner_init(dev);
 	describe(dev);
 	error = start(dev) ?: ib_device_set_netdev(&dev->ib, netdev, STP_PORT);

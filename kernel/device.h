@@ -9,6 +9,8 @@
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
 
+#include "accounts.h"
+#include "counters.h"
 #include "gids.h"
 #include "libstp/core/kernel_abi.h"
 #include "libstp/core/qp.h"
@@ -27,7 +29,9 @@ struct stp_dev {
 	struct list_head sockets_node;
 	bool port_is_active;
 	struct stp_gids gids;
-	struct stp_counters counters;
+	struct stp_counters counters; /* those of no account; stp_dev_read_totals() has all */
+	struct stp_accounts accounts;
+	struct stp_agent agent;
 	struct stp_runner runner;
 
 	/* The rest is the runner's. */

@@ -6,6 +6,7 @@ static int alloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {
 	struct stp_dev *dev = to_stp_dev(ib->device);
 
+	stp_from_ib(pd, ib)->account = stp_account_of(dev, udata);
 	return STP_COMMAND(dev, stp_pd_create(dev->engine, &stp_from_ib(pd, ib)->core));
 }
 

@@ -100,10 +100,11 @@ bool stp_local_deliver(struct stp_dev *dev)
 		return false;
 	for (u32 i = 0; i < local->count; i++) {
 		struct stp_packet *packet = &local->parcels[i].packet;
+		struct stp_counters *tally = stp_dev_tally(dev, packet->dest_qpn);
 
-		stp_count(dev->engine, STP_CTR_LOCAL_RX_PACKETS, 1);
-		stp_count(dev->engine, STP_CTR_LOCAL_RX_BYTES,
-			  stp_packet_header_size(packet) + packet->length);
+		stp_counter_add(tally, STP_CTR_LOCAL_RX_PACKETS, 1);
+		stp_counter_add(tally, STP_CTR_LOCAL_RX_BYTES,
+				stp_packet_header_size(packet) + packet->length);
 		stp_engine_receive(dev->engine, packet, 1);
 	}
 	local->count = 0;

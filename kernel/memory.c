@@ -10,10 +10,11 @@ static struct ib_mr *discard(struct stp_kmr *mr, int error)
 	return ERR_PTR(error);
 }
 
-static struct ib_mr *conclude(struct stp_kmr *mr, int error)
+static struct ib_mr *conclude(struct ib_pd *pd, struct stp_kmr *mr, int error)
 {
 	if (error)
 		return discard(mr, error);
+	atomic_inc(&stp_from_ib(pd, pd)->account->num_mrs);
 	mr->ib.lkey = mr->key;
 	mr->ib.rkey = mr->key;
 	return &mr->ib;
@@ -29,8 +30,9 @@ static struct ib_mr *register_region(struct ib_pd *pd, const struct stp_region *
 	}
 	mr->pages = region->pages;
 	return conclude(
-		mr, STP_COMMAND(to_stp_dev(pd->device),
-				stp_region_register(stp_from_ib(pd, pd)->core, region, &mr->key)));
+		pd, mr,
+		STP_COMMAND(to_stp_dev(pd->device),
+			    stp_region_register(stp_from_ib(pd, pd)->core, region, &mr->key)));
 }
 
 /* With remote rights, a peer could name any address in the kernel. */
@@ -102,9 +104,10 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 	mr->pages = stp_pages_alloc(max_pages);
 	if (!mr->pages)
 		return discard(mr, -ENOMEM);
-	return conclude(mr, STP_COMMAND(to_stp_dev(pd->device),
-					stp_fast_region_create(stp_from_ib(pd, pd)->core, mr->pages,
-							       &mr->key)));
+	return conclude(pd, mr,
+			STP_COMMAND(to_stp_dev(pd->device),
+				    stp_fast_region_create(stp_from_ib(pd, pd)->core, mr->pages,
+							   &mr->key)));
 }
 
 /* The device has no DMA of its own, so its DMA addresses are the kernel's virtual ones. */
@@ -140,9 +143,11 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	int error = STP_COMMAND(dev, is_fast ? stp_window_destroy(dev->engine, mr->key)
 					     : stp_region_deregister(dev->engine, mr->key));
 
-	if (!error)
-		discard(mr, 0);
-	return error;
+	if (error)
+		return error;
+	atomic_dec(&stp_from_ib(pd, ib->pd)->account->num_mrs);
+	discard(mr, 0);
+	return 0;
 }
 
 static int alloc_mw(struct ib_mw *mw, struct ib_udata *udata)

@@ -5,6 +5,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "device.h"
+#include "netlink.h"
 #include "sockets.h"
 
 static DEFINE_MUTEX(adding_lock);
@@ -90,12 +91,17 @@ static int __init start_module(void)
 	error = ib_register_client(&client);
 	if (error)
 		goto stop_sockets;
-	error = register_netdevice_notifier(&notifier);
+	error = stp_netlink_start();
 	if (error)
 		goto unregister_client;
+	error = register_netdevice_notifier(&notifier);
+	if (error)
+		goto stop_netlink;
 	rdma_link_register(&link_ops);
 	return 0;
 
+stop_netlink:
+	stp_netlink_stop();
 unregister_client:
 	ib_unregister_client(&client);
 stop_sockets:
@@ -110,6 +116,7 @@ static void __exit stop_module(void)
 	rdma_link_unregister(&link_ops);
 	ib_unregister_driver(STP_DRIVER_ID);
 	unregister_netdevice_notifier(&notifier);
+	stp_netlink_stop();
 	ib_unregister_client(&client);
 	stp_sockets_stop();
 	stp_runners_stop();

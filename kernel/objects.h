@@ -12,6 +12,7 @@
 struct stp_kpd {
 	struct ib_pd ib;
 	struct stp_pd *core;
+	struct stp_account *account;
 };
 
 struct stp_kah {
@@ -34,6 +35,7 @@ struct stp_client_ring {
 struct stp_kcq {
 	struct ib_cq ib;
 	struct stp_cq *core;
+	struct stp_account *account;
 	struct stp_reporter reporter;
 	struct stp_client_ring client; /* its lock also serves a process's arming */
 	struct stp_lease lease;
@@ -51,7 +53,7 @@ struct stp_ksrq {
 struct stp_kqp {
 	struct ib_qp ib;
 	struct stp_qp *core;
-	struct stp_qp_counters counters;
+	struct stp_qp_record record;
 	struct list_head node;
 	struct stp_reporter reporter;
 	struct stp_doorbell doorbell;

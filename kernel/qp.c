@@ -57,6 +57,7 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 
 	if (READ_ONCE(qp->core->num_groups))
 		return -EBUSY;
+	stp_qp_record_remove(&dev->accounts, &qp->record, ib->qp_num);
 	stp_lease_end(&qp->send_lease);
 	stp_lease_end(&qp->receive_lease);
 	stp_dev_enter(dev);
@@ -90,7 +91,8 @@ static struct stp_qp_init describe_init(struct stp_kqp *qp, const struct ib_qp_i
 		.send_cq = stp_from_ib(cq, attr->send_cq)->core,
 		.recv_cq = stp_from_ib(cq, attr->recv_cq)->core,
 		.srq = attr->srq ? stp_from_ib(srq, attr->srq)->core : NULL,
-		.counters = &qp->counters,
+		.counters = &qp->record.counters,
+		.tally = is_gsi ? NULL : &qp->record.account->counters,
 		.caps = { attr->cap.max_send_wr, attr->cap.max_recv_wr, attr->cap.max_send_sge,
 			  attr->cap.max_recv_sge, attr->cap.max_inline_data },
 		.owner = stp_reporter_init(&qp->reporter, report),
@@ -114,6 +116,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 		return -EOPNOTSUPP;
 	if (!attr->send_cq || !attr->recv_cq)
 		return -EINVAL;
+	qp->record = (struct stp_qp_record){ stp_account_of(dev, udata), attr->qp_type };
 	init = describe_init(qp, attr);
 	init.tag = command.tag;
 	qp->caps = init.caps;
@@ -123,7 +126,9 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 		return error;
 	stp_client_ring_attach(&qp->send, &qp->core->sq.ring);
 	stp_client_ring_attach(&qp->receive, &qp->core->rq->ring);
-	error = udata ? lend_rings(qp, udata) : 0;
+	error = stp_qp_record_add(&dev->accounts, &qp->record, ib->qp_num);
+	if (!error && udata)
+		error = lend_rings(qp, udata);
 	if (error)
 		destroy_qp(ib, udata);
 	return error;

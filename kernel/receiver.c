@@ -269,16 +269,27 @@ static void take_linear(struct stp_receiver *receiver, const struct sk_buff *skb
 	}
 }
 
+/* A datagram counts for the QP of its first packet. */
+static struct stp_counters *tally_of(struct stp_receiver *receiver, const struct sk_buff *skb)
+{
+	u8 copy[STP_BTH_SIZE];
+	const u8 *bth = skb_header_pointer(skb, 0, sizeof(copy), copy);
+
+	return stp_dev_tally(stp_dev_of(receiver->engine),
+			     bth ? stp_get_be(bth + 4, 4) & STP_24_BITS : 0);
+}
+
 static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
 {
 	bool is_batch = skb_is_gso(skb) && skb_shinfo(skb)->gso_type & SKB_GSO_UDP_L4;
 	u32 segment_size = is_batch ? skb_shinfo(skb)->gso_size : skb->len;
 	u32 segments = skb->len > segment_size ? DIV_ROUND_UP(skb->len, segment_size) : 1;
+	struct stp_counters *tally = tally_of(receiver, skb);
 
 	read_headers(receiver, skb);
-	stp_count(receiver->engine, STP_CTR_UDP_RX_PACKETS, segments);
-	stp_count(receiver->engine, STP_CTR_UDP_RX_BYTES,
-		  skb->len + segments * stp_ip_udp_size(&receiver->origin.source));
+	stp_counter_add(tally, STP_CTR_UDP_RX_PACKETS, segments);
+	stp_counter_add(tally, STP_CTR_UDP_RX_BYTES,
+			skb->len + segments * stp_ip_udp_size(&receiver->origin.source));
 	if (unlikely(!skb->len || skb->len > sizeof(receiver->staging)))
 		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
 	else if (!skb_is_nonlinear(skb) && skb->data[0] != STP_OP_DATA)

@@ -114,11 +114,6 @@ static void set_timer(struct stp_dev *dev)
 	}
 }
 
-static u64 bytes_sent(const struct stp_dev *dev)
-{
-	return dev->counters.value[STP_CTR_UDP_TX_BYTES];
-}
-
 /*
  * Called with softirqs off. In a long transfer they run between the passes, and we keep the engine
  * for what they bring: left to them alone, the transfer would fall to ksoftirqd. After a short
@@ -130,13 +125,13 @@ static bool run_slice(struct stp_dev *dev)
 	u64 now = ktime_get_ns(), end = now + SLICE;
 
 	for (;;) {
-		u64 before = bytes_sent(dev);
 		bool more;
 
 		test_and_clear_bit(PENDING, state);
 		stp_engine_set_time(dev->engine, now);
+		dev->runner.bytes_sent = 0;
 		more = pass(dev);
-		if (more || bytes_sent(dev) - before > SHORT_MESSAGE ||
+		if (more || dev->runner.bytes_sent > SHORT_MESSAGE ||
 		    stp_engine_expects_data(dev->engine)) {
 			local_bh_enable();
 			local_bh_disable();

@@ -31,6 +31,7 @@ struct stp_runner {
 	/* The rest is for the present runner. */
 	struct list_head reporters;
 	u64 timer_deadline;
+	u32 bytes_sent; /* over UDP, in this pass */
 	unsigned int allocation_flags;
 };
 

@@ -95,6 +95,7 @@ static void send_run(const struct stp_run *run, const struct stp_origin *ends,
 	}
 	stp_count(engine, STP_CTR_UDP_TX_PACKETS, run->count);
 	stp_count(engine, STP_CTR_UDP_TX_BYTES, bytes);
+	run->path->dev->runner.bytes_sent += bytes;
 	if (unlikely(stp_gid_is_multicast(&ends->destination)))
 		stp_count(engine, STP_CTR_TX_MULTICAST, run->count);
 }

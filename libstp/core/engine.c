@@ -102,6 +102,7 @@ void stp_engine_run_timers(struct stp_engine *engine)
 {
 	while (stp_engine_deadline(engine) <= engine->now) {
 		struct stp_qp *qp = stp_container_of(engine->timers.heap[0], struct stp_qp, timer);
+		struct stp_counters *outer = stp_count_into(engine, qp->tally);
 
 		stp_timer_cancel(&engine->timers, &qp->timer);
 		stp_requester_expire(qp);
@@ -110,6 +111,7 @@ void stp_engine_run_timers(struct stp_engine *engine)
 			stp_scheduled_expire(qp);
 		if (qp->longs)
 			stp_long_expire(qp);
+		stp_count_into(engine, outer);
 	}
 }
 

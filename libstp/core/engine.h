@@ -94,6 +94,16 @@ void stp_engine_fail(struct stp_engine *engine);
 
 struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn);
 
+/* Makes stp_count() add to `counters`. Returns those that it added to before, to be put back. */
+static inline struct stp_counters *stp_count_into(struct stp_engine *engine,
+						  struct stp_counters *counters)
+{
+	struct stp_counters *before = engine->config.counters;
+
+	engine->config.counters = counters;
+	return before;
+}
+
 static inline void stp_count(const struct stp_engine *engine, enum stp_counter which, u64 n)
 {
 	stp_counter_add(engine->config.counters, which, n);

@@ -65,6 +65,7 @@ void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
 {
 	const struct stp_event_list *list = &qp->receive_list;
 	u32 class = batch.packets->traits & STP_CLASS_MASK;
+	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
 
 	do {
 		if (unlikely(qp->lists_stale))
@@ -75,12 +76,14 @@ void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
 	} while (unlikely(batch.count && qp->lists_stale));
 	if (unlikely(batch.count))
 		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, batch.count);
+	stp_count_into(qp->engine, outer);
 }
 
 void stp_events_transmit(struct stp_qp *qp)
 {
 	const struct stp_event_list *list = &qp->transmit_list;
 	struct stp_tx *tx = &qp->engine->tx;
+	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
 
 	do {
 		if (unlikely(qp->lists_stale))
@@ -89,4 +92,5 @@ void stp_events_transmit(struct stp_qp *qp)
 		for (u32 i = 0; i < list->count && !qp->lists_stale; i++)
 			list->stages[i]->run(qp, &tx->batch);
 	} while (unlikely(qp->lists_stale));
+	stp_count_into(qp->engine, outer);
 }

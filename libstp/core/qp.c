@@ -36,6 +36,7 @@ static void enrol(struct stp_qp *qp, const struct stp_qp_init *init)
 	qp->owner = init->owner;
 	qp->tag = init->tag;
 	qp->counters = init->counters ? init->counters : &engine->scratch.unread_counters;
+	qp->tally = init->tally ? init->tally : engine->config.counters;
 	qp->pd = init->pd;
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;

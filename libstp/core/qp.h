@@ -16,6 +16,7 @@ struct stp_qp_init {
 	struct stp_cq *recv_cq;
 	struct stp_rq *srq;
 	struct stp_qp_counters *counters; /* NULL if nobody will read them */
+	struct stp_counters *tally;	  /* where its work is counted, if not with the engine's */
 	struct stp_qp_caps caps;
 	u64 owner;
 	u64 tag; /* for its completions */
@@ -40,6 +41,7 @@ struct stp_qp {
 	struct stp_cq *recv_cq;
 	struct stp_rq *rq;
 	struct stp_qp_counters *counters;
+	struct stp_counters *tally;
 	u64 owner;
 	u64 tag;
 

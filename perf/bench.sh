@@ -7,11 +7,13 @@
 
 usage() {
 	cat <<'END'
-usage: ./run bench [--pairs N] [--json FILE] [--threshold] [PATTERN]
+usage: ./run bench [--pairs N] [--json FILE] [--threshold | --native | --emulated] [PATTERN]
 
   --pairs N    runs of STP and of its peer for each row (7)
   --json FILE  also write every sample there
   --threshold  instead, compare each size sent as a long message (ours) and as a short one (peer)
+  --native     only the rows of the user host
+  --emulated   only the rows of the kernel device, beside rxe in a guest on each kernel
   PATTERN      only the rows whose names match this extended regular expression
 END
 }
@@ -37,12 +39,43 @@ write_json() {
 		'$ARGS.named + {rows: .}' "$rows" >"$1"
 }
 
+# has_guest_rows SERIES: whether any matches the pattern.
+has_guest_rows() (
+	# shellcheck disable=SC2317 # the table calls it
+	row() { [[ ! $2/$1 =~ $pattern ]] || exit 0; }
+	. "$SOURCE_DIR/perf/rows.sh"
+	guest_rows "$1"
+	exit 1
+)
+
+# A guest has one stream for both the samples and the complaints.
+sample_in_guest() {
+	local line
+
+	"$SOURCE_DIR/scripts/vm.sh" --kernel "$1" --no-debug "$SOURCE_DIR/perf/guest.sh" \
+		"$pairs" "$pattern" "$1" | while IFS= read -r line; do
+		if [[ $line == '{'* ]]; then echo "$line"; else echo "$line" >&2; fi
+	done
+}
+
+sample_all() {
+	local series
+
+	[[ -z $table ]] || "${SANDBOX[@]}" "$SOURCE_DIR/perf/sample.sh" "$table" "$pairs" "$pattern"
+	for series in "${kernels[@]}"; do
+		! has_guest_rows "$series" || sample_in_guest "$series"
+	done
+}
+
+kernels=(6.1 6.12)
 table=standard pairs=7 json='' pattern=.
 while (($#)); do
 	case $1 in
 	--pairs) pairs=${2:?--pairs needs a number} && shift ;;
 	--json) json=${2:?--json needs a file} && shift ;;
-	--threshold) table=threshold ;;
+	--threshold) table=threshold kernels=() ;;
+	--native) kernels=() ;;
+	--emulated) table= ;;
 	-h | --help) usage && exit ;;
 	-*) usage >&2 && exit 2 ;;
 	*) pattern=$1 ;;
@@ -54,12 +87,12 @@ done
 require_sandbox
 rows=$(mktemp)
 trap 'rm -f "$rows"' EXIT
-"${SANDBOX[@]}" "$SOURCE_DIR/perf/sample.sh" "$table" "$pairs" "$pattern" | tee "$rows" | print_table
+sample_all | tee "$rows" | print_table
 [[ -s $rows ]] || die "no row matches $pattern"
 [[ -z $json ]] || write_json "$json"
 
 cat <<END
 
 Medians of $pairs interleaved pairs. The ratio is the median of ours / peer within each pair, and
-a spread is (max - min) / median. A GB is 10^9 bytes; a latency is half a round trip.
+a spread is (max - min) / median. A GB is 10^9 bytes and an MB 10^6; a latency is half a round trip.
 END

@@ -71,6 +71,22 @@ region_latency() {
 	cat client.log
 }
 
+# guest_column NUMBER COMMAND...: both hosts have their address at the same index.
+guest_column() {
+	perftest_column "$@" -F -x "$(kernel_gid_index "$SERVER" "${IPV4_OF[$SERVER]}")"
+}
+
+# guest_bandwidth VERB SIZE: in MB/s (10^6 bytes), over 64 MiB.
+guest_bandwidth() {
+	guest_column 4 "ib_$1_bw" --noPeak -t 16 -s "$(bytes "$2")" -n $(((64 << 20) / $(bytes "$2"))) |
+		awk '{ print $1 * 1048576 / 1e6 }'
+}
+
+# guest_latency VERB SIZE
+guest_latency() {
+	guest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n 2000
+}
+
 # ucx_column NUMBER TEST SIZE COUNT
 ucx_column() {
 	run_pair on "$UCX_PORT" env "${UCX_SETTINGS[@]}" \
@@ -123,6 +139,11 @@ no_process_vm() {
 	DEVICE_PREFIX+=(refuse-process-vm)
 	UCX_SETTINGS=(UCX_TLS=posix)
 	"$@"
+}
+
+# rxe MEASUREMENT...
+rxe() {
+	SERVER=rxe-left CLIENT=rxe-right "$@"
 }
 
 # plain_roce MEASUREMENT...

@@ -14,6 +14,7 @@ def summarise($row):
       name: $row.name,
       setting: $row.setting,
       medium: (if $row.setting == "host" then "shared memory" else "network" end),
+      emulated: ($row.setting | startswith("guest-")),
       unit: $row.unit,
       ours: ({measurement: $row.ours} + ($ours | statistics)),
       peer: ({measurement: $row.peer} + ($peer | statistics)),
@@ -22,6 +23,7 @@ def summarise($row):
 
 def heading:
   if .setting == "host" then "Shared memory on one host: no network is involved"
+  elif .emulated then "Emulated: the kernel device in QEMU, Linux \(.setting | ltrimstr("guest-")), over veth, MTU 1500"
   else "Network: two namespaces over veth, MTU \(.setting | ltrimstr("veth"))"
   end;
 

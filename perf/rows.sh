@@ -4,7 +4,8 @@
 #
 #   row NAME SETTING UNIT OURS PEER
 #
-# SETTING is host, veth1500 or veth9000. OURS and PEER are calls of functions in measure.sh.
+# SETTING is host, veth1500, veth9000 or guest-SERIES.
+# OURS and PEER are calls of functions in measure.sh.
 
 host_rows() {
 	local verb size
@@ -44,6 +45,21 @@ standard_rows() {
 	network_rows veth1500
 	row connections veth1500 k/s stp_connections tcp_connections
 	network_rows veth9000
+}
+
+# guest_rows SERIES: the kernel device beside rxe.
+guest_rows() {
+	local verb size
+
+	for size in 64K 1M; do
+		for verb in write read send; do
+			row "$verb-bw-$size" "guest-$1" MB/s "guest_bandwidth $verb $size" \
+				"rxe guest_bandwidth $verb $size"
+		done
+	done
+	for verb in send write; do
+		row "$verb-lat-8" "guest-$1" us "guest_latency $verb 8" "rxe guest_latency $verb 8"
+	done
 }
 
 # threshold_row NAME SETTING UNIT MEASUREMENT: as a long message against as a short one.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck disable=SC2034 # the sourced files read these variables
-# usage: sample.sh TABLE PAIRS PATTERN
+# usage: sample.sh TABLE PAIRS PATTERN [SERIES]
 # The first process of the benchmark's sandbox. Prints each row's samples as a line of JSON.
 # shellcheck source=../scripts/lib/common.sh
 . "$(dirname "$0")/../scripts/lib/common.sh"
@@ -25,11 +25,27 @@ pin_sides() {
 	CLIENT_PREFIX=(timeout 60 taskset -c "${cpus##*[-,]}")
 }
 
+# Ours join two namespaces. rxe works only in the first, so both ends of its veth are there.
+add_guest_hosts() {
+	modprobe -a veth crc32_generic rdma_rxe rdma_ucm rdma_stp
+	add_linked_hosts "$SERVER" "$CLIENT" 1500
+	introduce_neighbour "$SERVER" "$CLIENT"
+	introduce_neighbour "$CLIENT" "$SERVER"
+	add_kernel_device "$SERVER" stp0
+	add_kernel_device "$CLIENT" stp1
+	add_hosts_in_first_namespace rxe-left rxe-right
+	add_kernel_device rxe-left rxe0 rxe-left
+	add_kernel_device rxe-right rxe1 rxe-right
+}
+
 # use_setting SETTING: makes its hosts on first use.
 use_setting() {
 	if [[ $1 == host ]]; then
 		SERVER=$1 CLIENT=$1 UCX_SETTINGS=("UCX_TLS=posix,cma")
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_host "$SERVER"
+	elif [[ $1 == guest-* ]]; then
+		SERVER=left CLIENT=right
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_guest_hosts
 	else
 		SERVER=$1-left CLIENT=$1-right UCX_SETTINGS=(UCX_TLS=tcp UCX_NET_DEVICES=eth0)
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1#veth}"
@@ -65,4 +81,4 @@ row() {
 furnish_sandbox
 trap '(($? == 0)) || show_logs >&2' EXIT
 pin_sides
-"${TABLE}_rows"
+"${TABLE}_rows" "${@:4}"

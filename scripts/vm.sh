@@ -10,9 +10,12 @@
 
 TIME_LIMIT=${STP_VM_SECONDS:-900}
 BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
+# With norandmaps the emulator can reuse its translations of libraries, so programs start far sooner.
 KERNEL_OPTIONS=(console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
-	cryptomgr.notests no_timer_check tsc=reliable)
-DEBUG_OPTIONS=(slub_debug=FZP page_poison=1 sysctl.kernel.hung_task_timeout_secs=60)
+	cryptomgr.notests no_timer_check tsc=reliable norandmaps)
+# The caches are those that a network or RDMA driver draws on.
+DEBUG_OPTIONS=('slub_debug=FZP,kmalloc-*,skbuff*,stp*,UDP*,ip*_dst_cache,net_namespace' page_poison=1
+	sysctl.kernel.hung_task_timeout_secs=60)
 
 # make_initramfs IMAGE_FOLDER: busybox, and the modules that it takes to mount our files.
 make_initramfs() {
@@ -43,7 +46,8 @@ write_job() {
 # The emulated string and carry-less instructions of newer models are slower than going without.
 boot() {
 	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
-		-cpu Nehalem -smp 2 -m 2048 -nodefaults -display none -nic none -no-reboot \
+		-cpu Nehalem -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
+		-nodefaults -display none -nic none -no-reboot \
 		-kernel "$1/vmlinux" -initrd "$work/initrd" \
 		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \
 		-serial "file:$work/console" \

@@ -23,6 +23,7 @@ run_case() {
 	running=$!
 	wait "$running" || status=$?
 	running=
+	(check_aftermath) &>>"$log" || status=1
 	tenths=$(((${EPOCHREALTIME/./} - started) / 100000))
 
 	if ((status == 0)); then

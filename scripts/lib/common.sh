@@ -13,13 +13,20 @@ die() {
 	exit 1
 }
 
-# wait_until COMMAND...: repeats the command until it succeeds, for 20 seconds at most.
+# Whether this runs under ./run vm.
+in_guest() {
+	[[ -e /etc/stp-guest ]]
+}
+
+# wait_until COMMAND...: repeats the command until it succeeds, for 20 seconds, or 60 in a guest.
 wait_until() {
-	local deadline=$((SECONDS + 20))
+	local deadline=$((SECONDS + 20)) pause=0.01
+
+	! in_guest || deadline=$((SECONDS + 60)) pause=0.1
 
 	until "$@"; do
 		((SECONDS < deadline)) || die "gave up waiting for: $*"
-		sleep 0.01
+		sleep "$pause"
 	done
 }
 

@@ -24,7 +24,7 @@ mkdir dev/shm run/job
 ln -s /proc/self/fd dev/fd
 mount -t tmpfs shm dev/shm
 mount -t 9p -o "$share" job run/job
-: >run/stp-guest
+: >etc/stp-guest
 
 # shellcheck disable=SC2016 # the new root's shell expands it
 exec switch_root . /bin/sh -c '

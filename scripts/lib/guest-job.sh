@@ -20,18 +20,16 @@ install_module() {
 
 install_programs() {
 	[[ -d $STP_BUILD_DIR/lib ]] || return 0
-	cp -R "$STP_BUILD_DIR"/{bin,lib} /usr/local
-	chmod -R a+rX /usr/local/{bin,lib/libstp*}
-	mkdir -p /etc/libibverbs.d
-	echo 'driver /usr/local/lib/libstp' >/etc/libibverbs.d/stp.driver
+	mkdir -p /opt/stp /etc/libibverbs.d
+	cp -R "$STP_BUILD_DIR"/{bin,lib} /opt/stp
+	chmod -R a+rX /opt/stp
+	echo 'driver /opt/stp/lib/libstp' >/etc/libibverbs.d/stp.driver
 }
 
 mkdir -p /lib/modules
 mount --bind "$1/" /lib/modules
-if [[ -e $2 ]]; then
-	cp "$2" /lib/modules/rdma_stp.ko
-	install_module /lib/modules/rdma_stp.ko
-fi
+cp "$2" /lib/modules/rdma_stp.ko
+install_module /lib/modules/rdma_stp.ko
 install_programs
-PATH=/usr/local/bin:$PATH
+PATH=/opt/stp/bin:$PATH
 exec bash "${@:3}"

@@ -56,6 +56,12 @@ add_linked_hosts() {
 	wait_until link_is_up "$2"
 }
 
+# add_lone_link HOST: an eth0 that leads nowhere.
+add_lone_link() {
+	ip -n "$1" link add eth0 type dummy
+	bring_up_link "$1" 1
+}
+
 # add_switch HOST: a host whose eth0 is a bridge.
 add_switch() {
 	add_host "$1"

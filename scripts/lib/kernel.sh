@@ -98,11 +98,7 @@ kbuild() {
 		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
 }
 
-has_module_sources() {
-	compgen -G "$SOURCE_DIR/kernel/*.c" >/dev/null
-}
-
 # build_module SERIES
 build_module() {
-	! has_module_sources || quietly kbuild "$1" modules
+	quietly kbuild "$1" modules
 }

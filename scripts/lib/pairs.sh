@@ -12,10 +12,10 @@ CLIENT_PREFIX=()
 is_serving() {
 	if [[ $1 != cm ]]; then
 		is_listening "$SERVER" tcp "$1"
-	elif [[ $SERVER == "$KERNEL_HOST" ]]; then
-		[[ $(rdma resource show cm_id) == *LISTEN* ]]
+	elif has_kernel_device "$SERVER"; then
+		[[ $(rdma resource show cm_id link "${DEVICE_OF[$SERVER]}") == *LISTEN* ]]
 	else
-		device_status "$SERVER" '.listeners[0]' >/dev/null
+		[[ $(with_device "$SERVER" stpctl status) == *LISTENER* ]]
 	fi
 }
 

@@ -6,11 +6,13 @@
 # A prefix that runs a command as the first process of a new sandbox.
 SANDBOX=(unshare --mount --pid --fork --kill-child --mount-proc)
 # A guest has no network to protect, and rxe works only in its first namespace.
-[[ -e /run/stp-guest ]] || SANDBOX+=(--net)
+in_guest || SANDBOX+=(--net)
 ((EUID == 0)) || SANDBOX+=(--map-root-user)
 
 SCRATCH_DIRS=(/tmp /var/tmp /dev/shm)
 STAGE_DIR=/run/stage
+# There they are installed for everybody, and an emulator is quicker with code that it has seen.
+! in_guest || STAGE_DIR=/opt/stp
 WORK_DIR=/run/work
 
 require_sandbox() {
@@ -39,15 +41,17 @@ remount_if_hidden() {
 
 # Copies the programs to where any user can run them, and puts them on the PATH.
 stage_programs() {
-	local program
+	local program tools=()
 
-	mkdir -p "$STAGE_DIR/tools"
-	cp -R "$STP_BUILD_DIR"/{bin,lib} "$STAGE_DIR"
-	for program in "$STP_BUILD_DIR"/{tests,perf,examples}/*-*; do
-		[[ ! -f $program ]] || cp "$program" "$STAGE_DIR/tools"
-	done
-	chmod -R a+rX "$STAGE_DIR"
 	PATH=$STAGE_DIR/bin:$STAGE_DIR/tools:/usr/sbin:/usr/bin:/sbin:/bin
+	[[ ! -d $STAGE_DIR/tools ]] || return 0
+	for program in "$STP_BUILD_DIR"/{tests,perf,examples}/*-*; do
+		[[ ! -f $program ]] || tools+=("$program")
+	done
+	mkdir -p "$STAGE_DIR/tools"
+	[[ -d $STAGE_DIR/bin ]] || cp -R "$STP_BUILD_DIR"/{bin,lib} "$STAGE_DIR"
+	cp "${tools[@]}" "$STAGE_DIR/tools"
+	chmod -R a+rX "$STAGE_DIR"
 }
 
 # The first process of a sandbox calls this before anything else.

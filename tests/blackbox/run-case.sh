@@ -14,8 +14,13 @@ use_sanitizers() {
 	export UBSAN_OPTIONS=$ASAN_OPTIONS:print_stacktrace=1
 }
 
+# at_exit COMMAND...: undoes something that the end of the sandbox would not. The last comes first.
+at_exit() {
+	undoings=("${*@Q}" "${undoings[@]}")
+}
+
 conclude() {
-	local status=$? reports=(sanitizer.*)
+	local status=$? reports=(sanitizer.*) undoing
 
 	trap - ERR
 	if ((${#reports[@]})); then
@@ -26,9 +31,13 @@ conclude() {
 		show_logs
 		show_counters
 	fi
+	for undoing in "${undoings[@]}"; do
+		eval "$undoing" || status=1
+	done
 	exit "$status"
 }
 
+undoings=()
 furnish_sandbox
 [[ -z ${STP_SANITIZE-} ]] || use_sanitizers
 trap conclude EXIT

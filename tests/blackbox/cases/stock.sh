@@ -29,15 +29,19 @@ stock_device_info() {
 	expect_line info.log '^hca_id:\s+stp0$'
 	expect_line info.log 'state:\s+PORT_ACTIVE'
 	expect_line info.log 'link_layer:\s+Ethernet'
-	expect_line info.log "GID\[ +0\]:\s+::ffff:${IPV4_OF[$SERVER]}, RoCE v2"
+	expect_line info.log "GID\[ +$(gid_index "$SERVER")\]:\s+::ffff:${IPV4_OF[$SERVER]}, RoCE v2"
 }
 
-# Between hosts it has to name a GID, as on any RoCE device.
+# Adds to the caller's $options. Only the user host, and only on one host, does without a GID.
+add_gid_option() {
+	[[ $DEVICES/$SERVER == "user/$CLIENT" ]] || options+=(-g "$(gid_index "$SERVER")")
+}
+
 stock_pingpong() {
 	local options=(-c)
 
 	use_path "$1"
-	[[ $SERVER == "$CLIENT" ]] || options+=(-g 0)
+	add_gid_option
 	run_pair with_device "$PERFTEST_PORT" ibv_rc_pingpong "${options[@]}"
 	expect_line client.log '^8192000 bytes in'
 	expect "the count of damaged pages" "$(cat {client,server}.log | grep -c 'invalid data')" -eq 0

@@ -32,7 +32,7 @@ stock_pingpongs() {
 	local options=(-n 200) tool events
 
 	use_path "$1"
-	[[ $SERVER == "$CLIENT" ]] || options+=(-g 0)
+	add_gid_option
 	for tool in ibv_{rc,uc,ud,srq}_pingpong; do
 		for events in '' -e; do
 			echo "$tool $events"

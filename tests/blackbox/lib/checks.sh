@@ -17,7 +17,7 @@ counter() {
 	local host value sum=0
 
 	for host in "${HOSTS[@]}"; do
-		value=$(device_status "$host" ".counters.$1") || die "$host has no counter $1"
+		value=$(device_counter "$host" "$1") || die "$host has no counter $1"
 		sum=$((sum + value))
 	done
 	echo "$sum"
@@ -38,6 +38,10 @@ show_counters() {
 
 	for host in "${HOSTS[@]}"; do
 		echo "--- counters on $host"
-		device_status "$host" '.counters | with_entries(select(.value > 0))' || true
+		if has_kernel_device "$host"; then
+			(cd "$IB_CLASS/${DEVICE_OF[$host]}/ports/1/hw_counters" && grep -v '^0$' ./*) || true
+		else
+			device_status "$host" '.counters | with_entries(select(.value > 0))' || true
+		fi
 	done
 }

@@ -3,11 +3,7 @@
 # Running a server that listens through rdma_cm, and its client, on the current path.
 
 server_address() {
-	if [[ $PATH_NAME == *-ipv6 ]]; then
-		echo "${IPV6_OF[$SERVER]}"
-	else
-		echo "${IPV4_OF[$SERVER]}"
-	fi
+	address_of "$SERVER"
 }
 
 # serve_cm COMMAND...: starts the job `server`, and waits until it listens.

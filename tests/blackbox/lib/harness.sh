@@ -15,8 +15,9 @@
 . "$SOURCE_DIR/tests/blackbox/lib/paths.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/scenarios.sh"
 
-CASE_FILES=("$SOURCE_DIR/tests/${STP_CASES:-blackbox}"/cases/*.sh)
+CASE_FILES=("$SOURCE_DIR"/tests/blackbox/cases/*.sh)
 CASE_NAMES=()
+DEFAULT_LIMIT=60
 declare -A CASE_COMMAND CASE_LIMIT CASE_PACE
 
 # test_case NAME FUNCTION [WORD...]: LIMIT in the environment gives it other than 60 seconds, and
@@ -24,20 +25,32 @@ declare -A CASE_COMMAND CASE_LIMIT CASE_PACE
 test_case() {
 	CASE_NAMES+=("$1")
 	CASE_COMMAND[$1]=${*:2}
-	CASE_LIMIT[$1]=${LIMIT:-60}
+	CASE_LIMIT[$1]=${LIMIT:-$DEFAULT_LIMIT}
 	CASE_PACE[$1]=${PACE:-quick}
 }
 
-# The file cases/NAME.sh declares its cases in the function NAME_cases.
-declare_cases() {
+# declare_cases_of FILE...: cases/NAME.sh declares its cases in the function NAME_cases.
+declare_cases_of() {
 	local file
 
-	for file in "${CASE_FILES[@]}"; do
-		"$(basename "$file" .sh)_cases"
+	for file in "${@##*/}"; do
+		"${file%.sh}_cases"
 	done
+}
+
+declare_cases() {
+	declare_cases_of "${CASE_FILES[@]}"
+}
+
+# Runs outside the sandbox once a case is over, and can still fail it.
+check_aftermath() {
+	true
 }
 
 for file in "${CASE_FILES[@]}"; do
 	# shellcheck source=/dev/null
 	. "$file"
 done
+if in_guest; then
+	. "$SOURCE_DIR/tests/vm/harness.sh"
+fi

@@ -37,11 +37,12 @@ packets_dropped() {
 	local host
 
 	for host in "${HOSTS[@]}"; do
-		as_admin_on "$host" nft --json list counter inet loss dropped
-	done | jq -s '[.[].nftables[].counter.packets] | add'
+		as_admin_on "$host" nft list counter inet loss dropped
+	done | awk '$1 == "packets" { sum += $2 } END { print sum }'
 }
 
 # link_bytes HOST INTERFACE: what it has sent.
 link_bytes() {
-	ip -n "$1" -json -stats link show "$2" | jq '.[0].stats64.tx.bytes'
+	[[ $(ip -n "$1" -json -stats link show "$2") =~ \"tx\":\{\"bytes\":([0-9]+) ]]
+	echo "${BASH_REMATCH[1]}"
 }

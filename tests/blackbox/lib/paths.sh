@@ -10,19 +10,42 @@
 #   veth-crc     the same with a CRC on scheduled data
 #   lossy        single packets, of which 1% are dropped each way; lossy-plain likewise
 #   card         single packets merged again by GRO; two processes a side, four QPs each
+#
+# In a guest, $DEVICES may say whose device each host has: `kernel` for all, or a pair such as
+# `kernel-user` or `rxe-kernel` for left and right. Only the user host is there otherwise.
 
+DEVICES=user
 LOSSLESS_PATHS=(local local-copy loopback veth veth-ipv6 veth-jumbo veth-plain veth-crc card)
 ALL_PATHS=("${LOSSLESS_PATHS[@]}" lossy lossy-plain)
 
 use_one_host() {
 	add_host alone
+	[[ $DEVICES == user ]] || add_lone_link alone
 	SERVER=alone CLIENT=alone HOSTS=(alone) INTERFACE=lo
 }
 
 # use_two_hosts MTU
 use_two_hosts() {
+	[[ $DEVICES != rxe-* ]] || use_first_namespace left
 	add_linked_hosts left right "$1"
 	SERVER=left CLIENT=right HOSTS=(left right) INTERFACE=eth0
+}
+
+# Ours are stp0 and stp1, in the order of the hosts. $HOSTS loses the one with rxe.
+add_devices() {
+	local kinds=("${DEVICES%-*}" "${DEVICES#*-}") hosts=("${HOSTS[@]}") side number=0
+
+	for side in "${!hosts[@]}"; do
+		case ${kinds[side]} in
+		kernel) add_kernel_device "${hosts[side]}" "stp$((number++))" ;;
+		rxe)
+			[[ -e /sys/module/rdma_rxe ]] || modprobe -a crc32_generic rdma_rxe
+			add_kernel_device left rxe0
+			HOSTS=(right)
+			;;
+		esac
+		[[ $SERVER == "$CLIENT" ]] || introduce_neighbour "${hosts[side]}" "${hosts[1 - side]}"
+	done
 }
 
 # prepare_path NAME: makes the hosts and chooses the settings, but starts nothing.
@@ -54,6 +77,7 @@ prepare_path() {
 		PROCESS_PAIRS=2 QPS=4
 		;;
 	esac
+	[[ $DEVICES == user ]] || add_devices
 }
 
 hold_devices() {
@@ -70,15 +94,21 @@ use_path() {
 	hold_devices
 }
 
+# address_of HOST: in the family of the path.
+address_of() {
+	if [[ $PATH_NAME == *-ipv6 ]]; then
+		echo "${IPV6_OF[$1]}"
+	else
+		echo "${IPV4_OF[$1]}"
+	fi
+}
+
 # gid_index HOST
 gid_index() {
-	local address=::ffff:${IPV4_OF[$1]}
-
-	if [[ $1 == "$KERNEL_HOST" ]]; then
-		[[ $PATH_NAME != *-ipv6 ]] || address=${IPV6_OF[$1]}
-		on "$1" ibv_devinfo -v | sed -n "s/.*GID\[ *\([0-9]*\)\]:\s*$address, RoCE v2/\1/p"
+	if has_kernel_device "$1"; then
+		kernel_gid_index "$1" "$(address_of "$1")"
 	elif [[ $PATH_NAME == *-ipv6 ]]; then
-		device_status "$1" ".gids[] | select(.address == \"${IPV6_OF[$1]}\") | .index"
+		with_device "$1" stpctl status | awk -v address="${IPV6_OF[$1]}" '$3 == address { print $1 }'
 	else
 		echo 0
 	fi

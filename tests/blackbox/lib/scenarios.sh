@@ -17,7 +17,7 @@ start_side() {
 start_scenario() {
 	local pair
 
-	for pair in $(seq "$PROCESS_PAIRS"); do
+	for ((pair = 1; pair <= PROCESS_PAIRS; pair++)); do
 		start_side target "$SERVER" "$pair" "$1"
 		start_side initiator "$CLIENT" "$pair" "$1"
 	done
@@ -26,7 +26,7 @@ start_scenario() {
 finish_scenario() {
 	local pair
 
-	for pair in $(seq "$PROCESS_PAIRS"); do
+	for ((pair = 1; pair <= PROCESS_PAIRS; pair++)); do
 		finish "initiator-$pair"
 		finish "target-$pair"
 	done

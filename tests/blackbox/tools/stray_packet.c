@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Sends one RoCEv2 WRITE with PSN 0 over IPv4, with one chosen flaw. It shares no code with STP. */
+/*
+ * Sends one RoCEv2 WRITE with PSN 0 over IPv4, with one chosen flaw, or a storm of random packets.
+ * It shares no code with STP.
+ */
 #include <arpa/inet.h>
 #include <endian.h>
 #include <err.h>
@@ -107,6 +110,48 @@ static size_t spoil_and_seal(struct packet *packet, const char *flaw, const stru
 	return length;
 }
 
+static void send_to(int fd, const void *bytes, size_t length, const struct route *route)
+{
+	if (sendto(fd, bytes, length, 0, (struct sockaddr *)&route->to, sizeof(route->to)) < 0)
+		err(1, "cannot send");
+}
+
+static void set_option(int fd, int level, int name, int value)
+{
+	if (setsockopt(fd, level, name, &value, sizeof(value)))
+		err(1, "cannot set an option");
+}
+
+/* Random packets for the QP: sealed ones, then batches of any segment size, then fragments. */
+static void send_storm(int fd, const struct packet *model, const struct route *route)
+{
+	static uint8_t bytes[60000];
+	struct packet *packet = (struct packet *)bytes;
+	unsigned int seed = 1;
+
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = rand_r(&seed);
+	for (int i = 0; i < 3000; i++) {
+		size_t length = offsetof(struct packet, address) + (size_t)(rand_r(&seed) % 13) * 4;
+		int segment = 1 + rand_r(&seed) % 1400;
+
+		*packet = *model;
+		packet->opcode = rand_r(&seed);
+		packet->psn = rand_r(&seed);
+		bytes[rand_r(&seed) % sizeof(*packet)] = rand_r(&seed);
+		length = append_icrc(packet, length, route);
+		if (i >= 2900) {
+			set_option(fd, IPPROTO_UDP, UDP_SEGMENT, 0);
+			set_option(fd, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DONT);
+			length = rand_r(&seed) % sizeof(bytes);
+		} else if (i >= 2500) {
+			set_option(fd, IPPROTO_UDP, UDP_SEGMENT, segment);
+			length = rand_r(&seed) % (40 * segment);
+		}
+		send_to(fd, bytes, length, route);
+	}
+}
+
 static struct sockaddr_in parse_address(const char *text, uint16_t port)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
@@ -135,7 +180,6 @@ int main(int argc, char **argv)
 {
 	struct packet packet = { .opcode = WRITE_ONLY, .pkey = UINT16_MAX };
 	struct route route;
-	size_t length;
 	int fd;
 
 	if (argc != 7)
@@ -148,8 +192,9 @@ int main(int argc, char **argv)
 	packet.length = htonl(sizeof(packet.payload));
 
 	fd = open_socket(&route.from);
-	length = spoil_and_seal(&packet, argv[1], &route);
-	if (sendto(fd, &packet, length, 0, (struct sockaddr *)&route.to, sizeof(route.to)) < 0)
-		err(1, "cannot send");
+	if (!strcmp(argv[1], "storm"))
+		send_storm(fd, &packet, &route);
+	else
+		send_to(fd, &packet, spoil_and_seal(&packet, argv[1], &route), &route);
 	return 0;
 }

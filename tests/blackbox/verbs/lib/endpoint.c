@@ -120,6 +120,14 @@ union ibv_gid endpoint_gid(const struct endpoint *self)
 	return gid;
 }
 
+bool pins_memory(const struct endpoint *self)
+{
+	struct ibv_device_attr_ex attr;
+
+	check_ok(ibv_query_device_ex(self->context, NULL, &attr));
+	return !(attr.odp_caps.general_caps & IBV_ODP_SUPPORT);
+}
+
 void endpoint_close_device(struct endpoint *self)
 {
 	check_ok(ibv_dealloc_pd(self->pd));

@@ -32,6 +32,9 @@ void endpoint_close_device(struct endpoint *self);
 
 union ibv_gid endpoint_gid(const struct endpoint *self);
 
+/* As a card does, and the kernel device. Such a device has no on-demand regions. */
+bool pins_memory(const struct endpoint *self);
+
 /* Both processes make these calls in the same order. The first to arrive sleeps in the kernel. */
 void exchange(struct endpoint *self, const void *ours, void *theirs, size_t length);
 void barrier(struct endpoint *self);

@@ -10,7 +10,11 @@
 
 static void open_own_device(struct endpoint *self)
 {
-	check_refused(ibv_alloc_pd(self->context), EIO);
+	/* The kernel takes commands from whoever has the descriptor. */
+	if (pins_memory(self))
+		check_ok(ibv_dealloc_pd(ibv_alloc_pd(self->context)));
+	else
+		check_refused(ibv_alloc_pd(self->context), EIO);
 	check_ok(ibv_close_device(self->context));
 	endpoint_open_device(self);
 	check_device_works(self);

@@ -88,9 +88,8 @@ static int prefetch(struct ibv_pd *pd, const uint8_t *page, uint32_t key)
 			     &(struct ibv_sge){ (uintptr_t)page, 1, key }, 1);
 }
 
-SCENARIO(reliable, on_demand)
+static void use_on_demand_regions(struct endpoint *self, unsigned int access)
 {
-	const unsigned int access = FULL_ACCESS | IBV_ACCESS_ON_DEMAND;
 	struct lane lane = lane_open(self, LONG_MESSAGE, NULL);
 	struct ibv_mr *everything = ibv_reg_mr(self->pd, NULL, SIZE_MAX, access);
 	uint8_t *area = map_area(PROT_NONE);
@@ -109,6 +108,16 @@ SCENARIO(reliable, on_demand)
 	check_ok(ibv_dereg_mr(everything));
 	check(!munmap(area, AREA));
 	lane_close(&lane);
+}
+
+SCENARIO(reliable, on_demand)
+{
+	const unsigned int access = FULL_ACCESS | IBV_ACCESS_ON_DEMAND;
+
+	if (pins_memory(self))
+		check_refused(ibv_reg_mr(self->pd, self, sizeof(*self), access), EOPNOTSUPP);
+	else
+		use_on_demand_regions(self, access);
 }
 
 SCENARIO(reliable, parent_domain)
@@ -149,7 +158,10 @@ struct loss {
 	enum ibv_wc_status status; /* at the initiator */
 };
 
-/* The range stays reserved, or the device's own memory might come to lie in it. */
+/*
+ * The range stays reserved, or the device's own memory might come to lie in it. A device that has
+ * pinned the old pages goes on using them.
+ */
 static void run_on_lost_memory(struct endpoint *self, const struct loss *loss, size_t length)
 {
 	struct connection *connection = connection_open(self, NULL);
@@ -166,7 +178,10 @@ static void run_on_lost_memory(struct endpoint *self, const struct loss *loss, s
 	remote = buffer_exchange(self, &area);
 	if (self->initiator) {
 		post(connection, loss->opcode, buffer_sge(&area, 0, length), remote);
-		expect_send(connection, loss->status);
+		expect_send(connection, pins_memory(self) ? IBV_WC_SUCCESS : loss->status);
+	} else if (pins_memory(self)) {
+		if (loss->opcode == IBV_WR_SEND)
+			expect_receive(connection, IBV_WC_SUCCESS);
 	} else if (loss->status == IBV_WC_REM_OP_ERR) {
 		expect_receive(connection, IBV_WC_LOC_PROT_ERR);
 	} else if (loss->at_target) {

@@ -58,13 +58,15 @@ static struct ibv_mr *create_trap(struct endpoint *self, int number)
 static void let_device_fault(struct endpoint *self, const struct ibv_mr *trap)
 {
 	struct connection *loop = connection_loop(self, NULL);
+	struct buffer sink = buffer_create(self, 1);
 	int calls = seen.calls;
 
-	post(loop, IBV_WR_SEND, (struct ibv_sge){ (uintptr_t)trap->addr, 1, trap->lkey },
-	     (struct remote){});
-	expect_send(loop, IBV_WC_LOC_PROT_ERR);
+	post(loop, IBV_WR_RDMA_WRITE, (struct ibv_sge){ (uintptr_t)trap->addr, 1, trap->lkey },
+	     (struct remote){ (uintptr_t)sink.bytes, sink.mr->rkey });
+	expect_send(loop, pins_memory(self) ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
 	check_equal(seen.calls, calls);
 	connection_close(loop);
+	buffer_destroy(&sink);
 }
 
 /* The device's faults are its own, before and after one of the program's. */

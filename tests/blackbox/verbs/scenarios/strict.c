@@ -25,14 +25,20 @@ static void try_memlock_limit(struct endpoint *self, bool strict)
 	try_region(self, area, 0, 0, strict ? EINVAL : 0);
 	try_region(self, area, LOCKABLE, 0, 0);
 	try_region(self, area + 1, LOCKABLE, 0, strict ? ENOMEM : 0);
-	try_region(self, area, 2 * LOCKABLE, IBV_ACCESS_ON_DEMAND, 0);
+	try_region(self, area, 2 * LOCKABLE, IBV_ACCESS_ON_DEMAND,
+		   pins_memory(self) ? EOPNOTSUPP : 0);
 
 	mr = ibv_reg_mr(self->pd, area, LOCKABLE, 0);
 	check(mr);
 	try_region(self, area, 1, 0, strict ? ENOMEM : 0);
-	check_ok(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, area, 1, 0));
-	try_region(self, area, 1, 0, 0);
+	if (pins_memory(self)) {
+		check_refused(ibv_create_cq(self->context, 1, NULL, NULL, 0), ENOMEM);
+	} else {
+		check_ok(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, area, 1, 0));
+		try_region(self, area, 1, 0, 0);
+	}
 	check_ok(ibv_dereg_mr(mr));
+	try_region(self, area, LOCKABLE, 0, 0);
 	check(!munmap(area, 2 * LOCKABLE));
 }
 

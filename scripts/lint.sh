@@ -28,21 +28,30 @@ check_shell() {
 
 check_tidy() {
 	configure &&
-		tracked '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$STP_BUILD_DIR" 2>&1 |
+		tracked '*.c' | grep -zvE '^(\./)?kernel/' |
+		xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$STP_BUILD_DIR" 2>&1 |
 		sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
 
 check_kernel() {
-	scripts/check-core.sh 6.1 && scripts/check-core.sh 6.12
+	scripts/check-kernel.sh build 6.1 && scripts/check-kernel.sh build 6.12
 }
 
-(($#)) || set -- format shell tidy kernel
+check_sparse() {
+	scripts/check-kernel.sh sparse 6.12
+}
+
+check_checkpatch() {
+	scripts/check-kernel.sh checkpatch
+}
+
+(($#)) || set -- format shell tidy kernel sparse checkpatch
 for check; do
-	declare -F "check_$check" >/dev/null || die "the checks are format, shell, tidy and kernel"
+	declare -F "check_$check" >/dev/null || die "there is no check called $check"
 done
 
 cd "$SOURCE_DIR"
-install_packages git clang-format clang-tidy shellcheck libelf1
+install_packages git clang-format clang-tidy shellcheck libelf1 sparse perl xz-utils
 status=0
 for check; do
 	if "check_$check"; then

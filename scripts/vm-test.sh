@@ -5,8 +5,11 @@
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 
-install_packages ibverbs-providers ibverbs-utils rdmacm-utils iproute2 ethtool jq
+install_packages ibverbs-providers ibverbs-utils rdmacm-utils iproute2 ethtool jq perftest \
+	nftables procps rdma-core python3-pyverbs infiniband-diags
 build
+export STP_VM_BUILD=off
+[[ -z ${STP_VM_FULL-} ]] || export STP_VM_SECONDS=${STP_VM_SECONDS:-7200}
 status=0
 for series in 6.1 6.12; do
 	echo "Linux $series"

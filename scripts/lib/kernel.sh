@@ -102,3 +102,17 @@ kbuild() {
 build_module() {
 	quietly kbuild "$1" modules
 }
+
+# Debian ships it only in the kernel's source. This puts it in $KERNEL_DIR/checkpatch.
+fetch_checkpatch() {
+	local root=$KERNEL_DIR/checkpatch
+
+	[[ ! -e $root/checkpatch.pl ]] || return 0
+	echo "Fetching checkpatch" >&2
+	update_private_lists >&2
+	rm -rf "$root"
+	unpack_packages "$root" linux-source-6.1
+	tar -x -f "$root"/usr/src/linux-source-6.1.tar.xz -C "$root" --strip-components 2 \
+		linux-source-6.1/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
+	rm -r "${root:?}/usr"
+}

@@ -5,6 +5,7 @@ add_library(verbs_harness STATIC
   verbs/lib/child.c
   verbs/lib/connection.c
   verbs/lib/endpoint.c
+  verbs/lib/hostility.c
   verbs/lib/lane.c
   verbs/lib/pattern.c
   verbs/lib/transfer.c
@@ -30,6 +31,8 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/shared_receives.c
   verbs/scenarios/shortages.c
   verbs/scenarios/signals.c
+  verbs/scenarios/spoiled_commands.c
+  verbs/scenarios/spoiled_rings.c
   verbs/scenarios/states.c
   verbs/scenarios/stopped_peer.c
   verbs/scenarios/strict.c

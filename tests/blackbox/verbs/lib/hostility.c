@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "hostility.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "check.h"
+#include "child.h"
+#include "pattern.h"
+#include "transfer.h"
+
+#define SECRET_SEED 0x5ec7e7
+
+static uint64_t state;
+static struct remote secret;
+
+uint32_t random_below(uint32_t bound)
+{
+	return scramble(__atomic_fetch_add(&state, 1, __ATOMIC_RELAXED)) % bound;
+}
+
+void spoil_word(uint32_t *word)
+{
+	const uint32_t choices[] = {
+		0,
+		random_below(64),
+		INT32_MAX,
+		UINT32_MAX,
+		UINT32_MAX - random_below(4096),
+		1U << random_below(32),
+		*word ^ 1U << random_below(32),
+		*word + random_below(16384) - 8192,
+		random_below(UINT32_MAX),
+		secret.rkey,
+		secret.address,
+		0xffff8880, /* the upper half of a kernel address */
+	};
+
+	*word = choices[random_below(ARRAY_SIZE(choices))];
+}
+
+struct remote bystander_buffer(void)
+{
+	return secret;
+}
+
+void check_nothing_stolen(const uint8_t *bytes, size_t length)
+{
+	uint8_t start[16];
+
+	pattern_fill(start, sizeof(start), SECRET_SEED, 0);
+	check(!memmem(bytes, length, start, sizeof(start)));
+}
+
+void run_beside_bystander(struct endpoint *self, void (*body)(struct endpoint *self))
+{
+	const char *setting = getenv("STP_HOSTILE_ROUNDS");
+	uint64_t rounds = setting ? strtoul(setting, NULL, 10) : 1;
+	struct bundle bundle = bundle_open(self, NULL);
+	struct buffer buffer = buffer_create(self, LONG_MESSAGE);
+
+	if (!self->initiator)
+		pattern_fill(buffer.bytes, buffer.length, SECRET_SEED, 0);
+	secret = buffer_exchange(self, &buffer);
+	for (uint64_t round = 0; self->initiator && round < rounds; round++) {
+		printf("round %llu\n", (unsigned long long)round);
+		state = round << 32;
+		check_ok(child_wait(child_start(self, body)));
+	}
+	barrier(self);
+	if (!self->initiator)
+		pattern_check(buffer.bytes, buffer.length, SECRET_SEED, 0);
+	run_basic_transfers(&bundle, LONG_MESSAGE);
+	buffer_destroy(&buffer);
+	bundle_close(&bundle);
+}

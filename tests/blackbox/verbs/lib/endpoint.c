@@ -75,6 +75,7 @@ static int meet_peer(bool initiator, const char *path)
 void endpoint_open_device(struct endpoint *self)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_device_attr_ex attr;
 	struct ibv_port_attr port;
 
 	check(devices && devices[0]);
@@ -87,6 +88,8 @@ void endpoint_open_device(struct endpoint *self)
 	check_ok(ibv_query_port(self->context, PORT_NUMBER, &port));
 	check_equal(port.state, IBV_PORT_ACTIVE);
 	self->mtu = port.active_mtu;
+	check_ok(ibv_query_device_ex(self->context, NULL, &attr));
+	self->pins_memory = !(attr.odp_caps.general_caps & IBV_ODP_SUPPORT);
 }
 
 static sigset_t resume_signal(void)
@@ -118,14 +121,6 @@ union ibv_gid endpoint_gid(const struct endpoint *self)
 
 	check_ok(ibv_query_gid(self->context, PORT_NUMBER, self->gid_index, &gid));
 	return gid;
-}
-
-bool pins_memory(const struct endpoint *self)
-{
-	struct ibv_device_attr_ex attr;
-
-	check_ok(ibv_query_device_ex(self->context, NULL, &attr));
-	return !(attr.odp_caps.general_caps & IBV_ODP_SUPPORT);
 }
 
 void endpoint_close_device(struct endpoint *self)

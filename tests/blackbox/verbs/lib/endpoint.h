@@ -16,6 +16,7 @@ struct endpoint {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	enum ibv_mtu mtu;
+	bool pins_memory; /* as a card does: the device has no on-demand regions */
 	uint64_t next_seed;
 	uint64_t bytes_moved; /* by work that this process saw succeed */
 };
@@ -31,9 +32,6 @@ void endpoint_open_device(struct endpoint *self);
 void endpoint_close_device(struct endpoint *self);
 
 union ibv_gid endpoint_gid(const struct endpoint *self);
-
-/* As a card does, and the kernel device. Such a device has no on-demand regions. */
-bool pins_memory(const struct endpoint *self);
 
 /* Both processes make these calls in the same order. The first to arrive sleeps in the kernel. */
 void exchange(struct endpoint *self, const void *ours, void *theirs, size_t length);

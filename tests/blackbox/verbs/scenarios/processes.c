@@ -11,7 +11,7 @@
 static void open_own_device(struct endpoint *self)
 {
 	/* The kernel takes commands from whoever has the descriptor. */
-	if (pins_memory(self))
+	if (self->pins_memory)
 		check_ok(ibv_dealloc_pd(ibv_alloc_pd(self->context)));
 	else
 		check_refused(ibv_alloc_pd(self->context), EIO);

@@ -114,7 +114,7 @@ SCENARIO(reliable, on_demand)
 {
 	const unsigned int access = FULL_ACCESS | IBV_ACCESS_ON_DEMAND;
 
-	if (pins_memory(self))
+	if (self->pins_memory)
 		check_refused(ibv_reg_mr(self->pd, self, sizeof(*self), access), EOPNOTSUPP);
 	else
 		use_on_demand_regions(self, access);
@@ -178,8 +178,8 @@ static void run_on_lost_memory(struct endpoint *self, const struct loss *loss, s
 	remote = buffer_exchange(self, &area);
 	if (self->initiator) {
 		post(connection, loss->opcode, buffer_sge(&area, 0, length), remote);
-		expect_send(connection, pins_memory(self) ? IBV_WC_SUCCESS : loss->status);
-	} else if (pins_memory(self)) {
+		expect_send(connection, self->pins_memory ? IBV_WC_SUCCESS : loss->status);
+	} else if (self->pins_memory) {
 		if (loss->opcode == IBV_WR_SEND)
 			expect_receive(connection, IBV_WC_SUCCESS);
 	} else if (loss->status == IBV_WC_REM_OP_ERR) {

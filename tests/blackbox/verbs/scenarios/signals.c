@@ -63,7 +63,7 @@ static void let_device_fault(struct endpoint *self, const struct ibv_mr *trap)
 
 	post(loop, IBV_WR_RDMA_WRITE, (struct ibv_sge){ (uintptr_t)trap->addr, 1, trap->lkey },
 	     (struct remote){ (uintptr_t)sink.bytes, sink.mr->rkey });
-	expect_send(loop, pins_memory(self) ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
+	expect_send(loop, self->pins_memory ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
 	check_equal(seen.calls, calls);
 	connection_close(loop);
 	buffer_destroy(&sink);

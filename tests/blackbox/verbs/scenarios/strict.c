@@ -26,12 +26,12 @@ static void try_memlock_limit(struct endpoint *self, bool strict)
 	try_region(self, area, LOCKABLE, 0, 0);
 	try_region(self, area + 1, LOCKABLE, 0, strict ? ENOMEM : 0);
 	try_region(self, area, 2 * LOCKABLE, IBV_ACCESS_ON_DEMAND,
-		   pins_memory(self) ? EOPNOTSUPP : 0);
+		   self->pins_memory ? EOPNOTSUPP : 0);
 
 	mr = ibv_reg_mr(self->pd, area, LOCKABLE, 0);
 	check(mr);
 	try_region(self, area, 1, 0, strict ? ENOMEM : 0);
-	if (pins_memory(self)) {
+	if (self->pins_memory) {
 		check_refused(ibv_create_cq(self->context, 1, NULL, NULL, 0), ENOMEM);
 	} else {
 		check_ok(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, area, 1, 0));

@@ -122,7 +122,9 @@ SCENARIO(lossless, uc_drops)
 	lane_close(&lane);
 }
 
-/* The sender recovers, and the shared receive that was left half filled is not lost to its queue.
+/*
+ * The sender recovers, and the shared receive that was left half filled is not lost to its queue.
+ * With pinned pages the message is not cut at all.
  */
 SCENARIO(single, uc_message_cut_short)
 {
@@ -138,8 +140,14 @@ SCENARIO(single, uc_message_cut_short)
 	barrier(self);
 	if (self->initiator) {
 		check_ok(mprotect(page, 1, PROT_NONE));
-		lane_run(&lane, IBV_WR_SEND, LONG_MESSAGE, IBV_WC_LOC_PROT_ERR);
+		lane_run(&lane, IBV_WR_SEND, LONG_MESSAGE,
+			 self->pins_memory ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR);
 		check_ok(mprotect(page, 1, PROT_READ | PROT_WRITE));
+	}
+	if (self->pins_memory) {
+		if (!self->initiator)
+			check_equal(await_completion(lane.qp->recv_cq).byte_len, LONG_MESSAGE);
+	} else if (self->initiator) {
 		connection_move(lane.connection, IBV_QPS_RTS);
 		lane.remote.address += LONG_MESSAGE - 1;
 		lane_run(&lane, IBV_WR_RDMA_WRITE, 1, IBV_WC_SUCCESS);

@@ -3,6 +3,7 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
+#include "direct.h"
 #include "local.h"
 #include "objects.h"
 #include "paths.h"
@@ -200,6 +201,7 @@ static void describe(struct stp_dev *dev)
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;
 	ib->num_comp_vectors = 1;
+	ib->driver_def = stp_direct_methods;
 	ib->uverbs_cmd_mask |=
 		BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	for (size_t i = 0; i < ARRAY_SIZE(all_ops); i++)

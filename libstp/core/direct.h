@@ -200,4 +200,20 @@ enum stp_direct_command {
 STP_DIRECT_COMMANDS(X)
 #undef X
 
+struct stp_direct_shape {
+	u32 size; /* zero if there is no such command */
+	enum stp_direct_target target;
+};
+
+static inline struct stp_direct_shape stp_direct_shape(u32 command)
+{
+	static const struct stp_direct_shape shapes[STP_NUM_DIRECT_COMMANDS] = {
+#define X(number, name, target) [number] = { sizeof(struct stp_direct_##name), target },
+		STP_DIRECT_COMMANDS(X)
+#undef X
+	};
+
+	return command < STP_NUM_DIRECT_COMMANDS ? shapes[command] : (struct stp_direct_shape){};
+}
+
 #endif

@@ -36,4 +36,17 @@ struct stp_rings_response {
 	struct stp_ring_offer receive_ring;
 };
 
+/* A method of uverbs' device object, for direct.h. Drivers number theirs from 0x1000. */
+enum stp_method {
+	STP_METHOD_DIRECT = 0x1000,
+};
+
+enum stp_direct_attribute {
+	STP_DIRECT_ATTR_COMMAND = 0x1000,
+	STP_DIRECT_ATTR_PD,
+	STP_DIRECT_ATTR_QP,
+	STP_DIRECT_ATTR_IN,
+	STP_DIRECT_ATTR_OUT,
+};
+
 #endif

@@ -8,6 +8,25 @@
 
 #define MAX_ATTRIBUTES 5
 
+union request {
+	struct ib_uverbs_ioctl_hdr header;
+	u8 bytes[sizeof(struct ib_uverbs_ioctl_hdr) +
+		 MAX_ATTRIBUTES * sizeof(struct ib_uverbs_attr)];
+};
+
+static union request new_request(u16 method)
+{
+	return (union request){ .header = { .length = sizeof(struct ib_uverbs_ioctl_hdr),
+					    .object_id = UVERBS_OBJECT_DEVICE,
+					    .method_id = method,
+					    .driver_id = STP_DRIVER_ID } };
+}
+
+static int submit(struct stp_device *device, union request *request)
+{
+	return ioctl(stp_uverbs_of(device)->fd, RDMA_VERBS_IOCTL, request) ? -errno : 0;
+}
+
 static void add(struct ib_uverbs_ioctl_hdr *header, u16 id, struct stp_bytes bytes, bool is_input)
 {
 	struct ib_uverbs_attr *attribute = &header->attrs[header->num_attrs];
@@ -28,14 +47,7 @@ static void add(struct ib_uverbs_ioctl_hdr *header, u16 id, struct stp_bytes byt
 
 int stp_uverbs_call(struct stp_device *device, const struct stp_call *call)
 {
-	union {
-		struct ib_uverbs_ioctl_hdr header;
-		u8 bytes[sizeof(struct ib_uverbs_ioctl_hdr) +
-			 MAX_ATTRIBUTES * sizeof(struct ib_uverbs_attr)];
-	} request = { .header = { .length = sizeof(request.header),
-				  .object_id = UVERBS_OBJECT_DEVICE,
-				  .method_id = UVERBS_METHOD_INVOKE_WRITE,
-				  .driver_id = STP_DRIVER_ID } };
+	union request request = new_request(UVERBS_METHOD_INVOKE_WRITE);
 	u64 command = call->command;
 
 	add(&request.header, UVERBS_ATTR_WRITE_CMD, STP_BYTES(command), true);
@@ -43,5 +55,33 @@ int stp_uverbs_call(struct stp_device *device, const struct stp_call *call)
 	add(&request.header, UVERBS_ATTR_CORE_OUT, call->out, false);
 	add(&request.header, UVERBS_ATTR_UHW_IN, call->driver_in, true);
 	add(&request.header, UVERBS_ATTR_UHW_OUT, call->driver_out, false);
-	return ioctl(stp_uverbs_of(device)->fd, RDMA_VERBS_IOCTL, &request) ? -errno : 0;
+	return submit(device, &request);
+}
+
+static void add_object(struct ib_uverbs_ioctl_hdr *header, u16 id, stp_handle object)
+{
+	header->attrs[header->num_attrs++] = (struct ib_uverbs_attr){
+		.attr_id = id, .flags = UVERBS_ATTR_F_MANDATORY, .data = stp_uverbs_handle(object)
+	};
+	header->length += sizeof(struct ib_uverbs_attr);
+}
+
+int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
+		      void *arguments)
+{
+	union request request = new_request(STP_METHOD_DIRECT);
+	struct stp_direct_shape shape = stp_direct_shape(command);
+	struct stp_bytes bytes = { arguments, shape.size };
+	u64 number = command;
+	int error;
+
+	add(&request.header, STP_DIRECT_ATTR_COMMAND, STP_BYTES(number), true);
+	if (shape.target != STP_ON_DEVICE)
+		add_object(&request.header,
+			   shape.target == STP_ON_PD ? STP_DIRECT_ATTR_PD : STP_DIRECT_ATTR_QP,
+			   object);
+	add(&request.header, STP_DIRECT_ATTR_IN, bytes, true);
+	add(&request.header, STP_DIRECT_ATTR_OUT, bytes, false);
+	error = submit(device, &request);
+	return error == -EPROTONOSUPPORT ? -EOPNOTSUPP : error;
 }

@@ -78,13 +78,6 @@ static int query_srq(struct stp_device *device, stp_handle srq, u32 *limit)
 	return error;
 }
 
-static int direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
-		  void *arguments)
-{
-	(void)device, (void)command, (void)object, (void)arguments;
-	return -EOPNOTSUPP;
-}
-
 /* The kernel makes its own progress. */
 static void poll_device(struct stp_device *device)
 {
@@ -114,7 +107,7 @@ static const struct stp_device_ops kernel_ops = {
 	.query_qp = stp_uverbs_query_qp,
 	.attach = stp_uverbs_attach,
 	.detach = stp_uverbs_detach,
-	.direct = direct,
+	.direct = stp_uverbs_direct,
 	.doorbell = stp_uverbs_doorbell,
 	.poll = poll_device,
 };

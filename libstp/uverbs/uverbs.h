@@ -62,6 +62,9 @@ static inline u32 stp_uverbs_handle(stp_handle object)
 /* call.c. It goes by ioctl(), which unlike write() still works after a change of credentials. */
 int stp_uverbs_call(struct stp_device *device, const struct stp_call *call);
 
+int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
+		      void *arguments);
+
 #define STP_CALL(device, name, ...) \
 	stp_uverbs_call(device, &(struct stp_call){ IB_USER_VERBS_CMD_##name, __VA_ARGS__ })
 

@@ -22,7 +22,8 @@ header_stands_alone() {
 	local flags=(-Wall -Wextra -Werror "-I$STP_BUILD_DIR/include")
 
 	echo '#include <infiniband/stpdv.h>
-	int main(void) { return !stpdv_is_supported(*ibv_get_device_list(NULL)); }' >alone.c
+	struct ibv_device **list;
+	int main(void) { return !stpdv_is_supported(*(list = ibv_get_device_list(NULL))); }' >alone.c
 	cc -std=c99 "${flags[@]}" -fsyntax-only alone.c
 	c++ -std=c++11 "${flags[@]}" ${STP_SANITIZE:+"-fsanitize=$STP_SANITIZE"} -x c++ alone.c \
 		-o alone "-L$STAGE_DIR/lib" "-Wl,-rpath,$STAGE_DIR/lib" -lstp -libverbs

@@ -2,7 +2,7 @@
 /* The direct verbs of the device itself, and the rules of extensible structs. */
 #include <infiniband/stpdv.h>
 #include <link.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "../verbs/scenario.h"
 
@@ -32,7 +32,8 @@ SCENARIO(device, query_suits_any_caller)
 		uint8_t guard[8];
 	} newer;
 	size_t length = sizeof(newer) - sizeof(newer.guard);
-	bool has_module = !access("/sys/module/rdma_stp", F_OK);
+	const char *preload = getenv("LD_PRELOAD");
+	bool under_stp_run = preload && strstr(preload, "libstp-preload");
 
 	memset(&newer, BLANK, sizeof(newer));
 	check_equal(stpdv_query_device(self->context, NULL, length), EINVAL);
@@ -41,7 +42,7 @@ SCENARIO(device, query_suits_any_caller)
 
 	check_ok(stpdv_query_device(self->context, &newer.attr, length));
 	check_equal(newer.attr.comp_mask, 0);
-	check_equal(newer.attr.host, has_module ? STPDV_HOST_KERNEL : STPDV_HOST_USER);
+	check_equal(newer.attr.host, under_stp_run ? STPDV_HOST_USER : STPDV_HOST_KERNEL);
 	for (size_t i = 0; i < sizeof(newer.later_fields); i++)
 		check_equal(newer.later_fields[i], 0);
 	blank_check(newer.guard, sizeof(newer.guard), "what follows the struct");

@@ -33,16 +33,20 @@ static uint8_t *new_blank(size_t length)
 	return memset(bytes, BLANK, length);
 }
 
-static void post_tag(const struct rig *rig, unsigned int index, unsigned int count)
+static void cut(const struct buffer *buffer, size_t length, struct ibv_sge *sges, int count)
 {
-	const struct buffer *buffer = &rig->buffers[index];
-	struct ibv_sge sges[MAX_SGES];
 	size_t offset = 0;
 
-	for (unsigned int i = 0; i < count; offset += sges[i++].length)
-		sges[i] = buffer_sge(buffer, offset, (buffer->length - offset) / (count - i));
-	check_ok(stpdv_post_tag(rig->connection->qp, rig->model.tags[index].value, sges,
-				(int)count));
+	for (int i = 0; i < count; offset += sges[i++].length)
+		sges[i] = buffer_sge(buffer, offset, (length - offset) / (count - i));
+}
+
+static void post_tag(const struct rig *rig, unsigned int index, int count)
+{
+	struct ibv_sge sges[MAX_SGES];
+
+	cut(&rig->buffers[index], rig->buffers[index].length, sges, count);
+	check_ok(stpdv_post_tag(rig->connection->qp, rig->model.tags[index].value, sges, count));
 }
 
 static void rig_open(struct rig *rig, struct endpoint *self,
@@ -57,7 +61,7 @@ static void rig_open(struct rig *rig, struct endpoint *self,
 		check_ok(stpdv_set_placement(rig->connection->qp, &rig->model.format,
 					     sizeof(rig->model.format)));
 	for (unsigned int i = 0; i < MODEL_TAGS; i++) {
-		unsigned int count = model_below(&rig->model, 2) ? 1 : MAX_SGES;
+		int count = model_below(&rig->model, 2) ? 1 : MAX_SGES;
 
 		rig->buffers[i] = buffer_create(self, rig->model.tags[i].length);
 		rig->model.tags[i].bytes = new_blank(rig->model.tags[i].length);
@@ -103,13 +107,18 @@ static void add_unit(struct rig *rig, struct delivery *delivery, unsigned int ta
 /* The receive lacks so many bytes of what it needs. */
 static void start(struct rig *rig, struct delivery *delivery, size_t lack)
 {
+	struct ibv_sge sges[MAX_SGES];
+	struct ibv_send_wr send = { .opcode = IBV_WR_SEND,
+				    .sg_list = sges,
+				    .num_sge = delivery->length > KIB ? 7 : 1 };
+
 	delivery->expected = new_blank(model_receive_size(&rig->model, delivery->length));
 	delivery->used = model_apply(&rig->model, delivery->message.bytes, delivery->length,
 				     delivery->expected);
 	delivery->receive = buffer_create(rig->self, delivery->used - lack);
+	cut(&delivery->message, delivery->length, sges, send.num_sge);
 	if (rig->self->initiator)
-		post(rig->connection, IBV_WR_SEND,
-		     buffer_sge(&delivery->message, 0, delivery->length), (struct remote){});
+		post_request(rig->connection, &send);
 	else
 		post_receive(rig->connection,
 			     buffer_sge(&delivery->receive, 0, delivery->receive.length));

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The kernel host's side of the commands in libstp/core/direct.h. */
+#ifndef STP_KERNEL_DIRECT_H
+#define STP_KERNEL_DIRECT_H
+
+#include "libstp/core/direct.h"
+#include "objects.h"
+
+/* Any other command gives EOPNOTSUPP. */
+#define STP_KERNEL_COMMANDS(X) \
+	STP_DEVICE_COMMANDS(X) \
+	STP_PLACEMENT_COMMANDS(X)
+
+#define STP_KERNEL_CAPABILITIES STP_CAP_DIRECTED_PLACEMENT
+
+/* Of the PD and the QP, only the command's target is set. It cannot be destroyed meanwhile. */
+struct stp_direct_call {
+	struct stp_dev *dev;
+	struct stp_kcontext *context;
+	struct stp_kpd *pd;
+	struct stp_kqp *qp;
+};
+
+/* Each runs in the caller's process, not as the runner, on a private copy of the arguments. */
+#define STP_DECLARE_HANDLER(number, name, target)                 \
+	int stp_kernel_##name(const struct stp_direct_call *call, \
+			      struct stp_direct_##name *arguments);
+STP_KERNEL_COMMANDS(STP_DECLARE_HANDLER)
+
+extern const struct uapi_definition stp_direct_methods[];
+
+#endif

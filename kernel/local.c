@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "local.h"
 
-#include "device.h"
-#include "pages.h"
+#include "named.h"
 
 #define MAX_PARCELS 256
 #define ARENA_SIZE  SZ_256K
@@ -153,6 +152,8 @@ void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key
 {
 	struct stp_local *local = stp_dev_of(engine)->local;
 
+	if (qp)
+		stp_sharing_revoke(engine, qp);
 	for (u32 i = 0; local->references && i < local->count; i++) {
 		struct parcel *parcel = &local->parcels[i];
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Memory regions (a process's, DMA and fast) and windows. */
 #include "libstp/core/windows.h"
-#include "objects.h"
+#include "named.h"
 
 static struct ib_mr *discard(struct stp_kmr *mr, int error)
 {
@@ -143,6 +143,8 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	int error = STP_COMMAND(dev, is_fast ? stp_window_destroy(dev->engine, mr->key)
 					     : stp_region_deregister(dev->engine, mr->key));
 
+	if (error == -EBUSY && stp_kregion_abandon(dev, stp_from_ib(pd, ib->pd)->core, mr->key))
+		error = STP_COMMAND(dev, stp_region_deregister(dev->engine, mr->key));
 	if (error)
 		return error;
 	atomic_dec(&stp_from_ib(pd, ib->pd)->account->num_mrs);

@@ -61,6 +61,7 @@ struct stp_kqp {
 	bool is_user;
 	struct stp_client_ring send, receive;
 	struct stp_lease send_lease, receive_lease;
+	struct stp_hold *holds; /* on the persistent regions that it has mapped */
 };
 
 #define stp_from_ib(kind, object) container_of(object, struct stp_k##kind, ib)

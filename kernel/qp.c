@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The life of a queue pair. QP1 is a UD QP like any other, but for its number. */
-#include "objects.h"
+#include "named.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
 {
@@ -65,6 +65,7 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	stp_reporter_withdraw(&qp->reporter);
 	list_del(&qp->node);
 	stp_dev_leave(dev);
+	stp_sharing_forget_qp(dev, qp);
 	forget_completions(qp);
 	return 0;
 }

@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# usage: vm.sh [--kernel 6.1|6.12] [--no-debug] SCRIPT [ARGUMENT...]
+# usage: vm.sh [--kernel 6.1|6.12] [--no-debug] [--disk IMAGE] SCRIPT [ARGUMENT...]
 # Runs the script as root in an emulated guest, and returns its status. The guest sees this
 # machine's files, but what it writes stays in its own memory. It has no network.
+# IMAGE becomes its /dev/vda, and IMAGE.pid names the emulator, for tests that cut the power.
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
@@ -50,7 +51,7 @@ boot() {
 		-nodefaults -display none -nic none -no-reboot \
 		-kernel "$1/vmlinux" -initrd "$work/initrd" \
 		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \
-		-serial "file:$work/console" \
+		-serial "file:$work/console" "${disk[@]}" \
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
 		-virtfs "local,path=${work//,/,,}/job,mount_tag=job,security_model=none" &
 	guest=$!
@@ -59,10 +60,11 @@ boot() {
 	guest=
 }
 
-series=6.12
+series=6.12 disk=()
 while [[ ${1-} == -* ]]; do
 	case $1 in
 	--kernel) series=${2:?--kernel takes 6.1 or 6.12} && shift ;;
+	--disk) disk=(-drive "file=${2//,/,,},format=raw,if=virtio" -pidfile "$2.pid") && shift ;;
 	--no-debug) DEBUG_OPTIONS=() ;;
 	*) die "there is no option $1" ;;
 	esac

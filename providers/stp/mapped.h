@@ -10,7 +10,6 @@
 #ifndef STP_PROVIDER_MAPPED_H
 #define STP_PROVIDER_MAPPED_H
 
-#include "libstp/core/regions/lease.h"
 #include "provider.h"
 
 #define STP_CACHED_KEYS 8

@@ -85,9 +85,11 @@ bool stp_mappings_add(struct stp_verbs_qp *qp, const struct stp_direct_open_regi
 	if (!open->ticket || (!qp->mappings && !become_mapper(qp)))
 		return false;
 	map.place = choose_place(qp, open->key, &is_mapped);
-	if (is_mapped || map.place == STP_MAX_MAPPINGS ||
-	    DIRECT_COMMAND(qp->ibv.context, map_region, qp->handle, &map))
+	if (is_mapped || map.place == STP_MAX_MAPPINGS)
 		return is_mapped;
+	map.lease = (uintptr_t)&qp->leases[map.place];
+	if (DIRECT_COMMAND(qp->ibv.context, map_region, qp->handle, &map))
+		return false;
 	bytes = mmap(NULL, open->length, protection, MAP_SHARED, map.memory, 0);
 	close(map.memory);
 	if (bytes == MAP_FAILED)

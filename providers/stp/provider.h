@@ -9,6 +9,7 @@
 #include <errno.h>
 
 #include "libstp/core/list.h"
+#include "libstp/core/regions/lease.h"
 #include "libstp/device.h"
 #include "lock.h"
 #include "rdma_core.h"
@@ -109,6 +110,8 @@ struct stp_verbs_qp {
 	bool signal_all;
 	struct ibv_ah_attr ah_attr;
 	pthread_mutex_t opening_lock;
+	/* The kernel may write to these until the QP is destroyed. */
+	struct stp_region_lease leases[STP_MAX_MAPPINGS];
 };
 
 /* Each of ours begins with the public struct. */

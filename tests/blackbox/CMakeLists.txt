@@ -59,6 +59,9 @@ endif()
 add_executable(late-verbs tools/late_verbs.c)
 target_link_libraries(late-verbs PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(record-stream tools/record_stream.c)
+target_link_libraries(record-stream PRIVATE verbs_harness stp)
+
 add_executable(hold-udp-port tools/hold_udp_port.c)
 add_executable(refuse-process-vm tools/refuse_process_vm.c)
 add_executable(stray-packet tools/stray_packet.c)

@@ -12,7 +12,7 @@ regions_cases() {
 		test_case "regions/rules/$path" dv_suite region_rules "$path"
 		test_case "regions/files/$path" dv_suite region_files "$path"
 	done
-	test_case regions/full-disk full_disk_refuses_region local
+	test_case regions/full-disk full_disk_is_an_error local
 	test_case regions/cluster cluster_shares_a_log
 }
 
@@ -27,12 +27,14 @@ regions_in_use() {
 	expect_counter durable_flushes -eq 2
 }
 
-# full_disk_refuses_region PATH
-full_disk_refuses_region() {
+# full_disk_is_an_error PATH
+full_disk_is_an_error() {
 	use_path "$1"
 	mkdir small
 	mount -t tmpfs -o size=1m small small
-	SCENARIO_PROGRAM=dv-test run_scenario a_full_disk_refuses_the_region
+	SCENARIO_PROGRAM=dv-test
+	run_scenario a_full_disk_refuses_the_region
+	run_scenario a_disk_that_fills_later_is_an_error
 }
 
 # run_cluster ROUNDS: a keeper on the first host, and a member on each.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a persistent region refuses. A mapping must change no error. */
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdlib.h>
@@ -252,13 +253,22 @@ SCENARIO(region_rules, the_owners_qp_fails)
 SCENARIO(region_rules, the_owner_exits)
 {
 	struct share share = share_open(self, in_memory);
+	time_t deadline = new_deadline();
+	struct stpdv_device_attr device;
+	struct ibv_wc wc;
 	char nothing;
 
-	if (self->initiator) {
-		check_equal(read(self->control, &nothing, 1), 0);
+	if (!self->initiator)
+		_exit(0);
+	check_ok(stpdv_query_device(self->context, &device, sizeof(device)));
+	check_equal(read(self->control, &nothing, 1), 0);
+	/* The kernel may close the owner's socket before its device. */
+	do {
+		check_deadline(deadline, "the owner's QP to go");
 		share_post(&share, IBV_WR_RDMA_WRITE, 0, 8);
-		expect_send(share.connection, IBV_WC_RETRY_EXC_ERR);
-	}
+		wc = await_completion(share.connection->sends.cq);
+	} while (!wc.status && device.host == STPDV_HOST_KERNEL);
+	check_status(&wc, IBV_WC_RETRY_EXC_ERR);
 	_exit(0);
 }
 
@@ -332,4 +342,39 @@ SCENARIO(driven, a_full_disk_refuses_the_region)
 	check(region && region->length == MIB / 2);
 	pattern_check(region->addr, region->length, 1, 0);
 	check_ok(stpdv_close_region(region));
+}
+
+/* The file loses its blocks, and another takes them. Either the WRITE or its FLUSH must fail. */
+SCENARIO(driven, a_disk_that_fills_later_is_an_error)
+{
+	struct stpdv_region_init_attr attr = { .name = "late", .directory = "small", .length = SIZE };
+	struct share share = share_open(self, attr);
+
+	if (self->initiator) {
+		int file = open("small/late", O_WRONLY);
+		int filler = open("small/filler", O_WRONLY | O_CREAT, 0600);
+		struct ibv_wc wc;
+
+		check_ok(fallocate(file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, SIZE));
+		while (write(filler, share.buffer.bytes, SIZE) > 0)
+			;
+		check_equal(errno, ENOSPC);
+		share_post(&share, IBV_WR_RDMA_WRITE, 0, SIZE);
+		share_post_flush(&share, (struct stpdv_flush_wr){});
+		wc = await_completion(share.connection->sends.cq);
+		if (wc.status)
+			check_status(&wc, IBV_WC_REM_ACCESS_ERR);
+		wc.status = wc.status ? IBV_WC_WR_FLUSH_ERR : IBV_WC_REM_OP_ERR;
+		check_equal(await_completion(share.connection->sends.cq).status, wc.status);
+		close(file);
+		close(filler);
+	}
+	barrier(self);
+	if (share.own) {
+		int error = stpdv_close_region(share.own);
+
+		check(!error || error == EIO);
+		share.own = NULL;
+	}
+	share_close(&share);
 }

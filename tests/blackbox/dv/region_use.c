@@ -216,6 +216,62 @@ SCENARIO(regions, flushed_bytes_are_in_the_file)
 		check_ok(unlink(attr.name));
 }
 
+/* As a program that was built with rdma-core 45 or later sees the end of the struct. */
+#define WITH_FLUSH (1 << 11)
+typedef void flush_builder(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t address, size_t length,
+			   uint8_t type, uint8_t scope);
+
+static bool library_has_flush(struct endpoint *self, struct ibv_cq *cq)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.qp_type = IBV_QPT_RC,
+		.send_cq = cq,
+		.recv_cq = cq,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = self->pd,
+		.send_ops_flags = WITH_FLUSH,
+	};
+	struct ibv_qp *qp = ibv_create_qp_ex(self->context, &attr);
+
+	check(qp ? !ibv_destroy_qp(qp) : errno == EOPNOTSUPP);
+	return qp;
+}
+
+static int build_flush(struct share *share, uint8_t type, uint8_t scope)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(share->connection->qp);
+	flush_builder *builder;
+
+	memcpy(&builder, (char *)qp + offsetof(struct ibv_qp_ex, wr_atomic_write) + sizeof(builder),
+	       sizeof(builder));
+	ibv_wr_start(qp);
+	qp->wr_flags = IBV_SEND_SIGNALED;
+	builder(qp, share->remote.rkey, share->remote.addr, SIZE + 1, type, scope);
+	return ibv_wr_complete(qp);
+}
+
+SCENARIO(region_rules, the_librarys_flush_works_or_is_refused)
+{
+	struct share share = share_open(self, (struct stpdv_region_init_attr){
+						      .name = "built", .directory = ".", .length = SIZE });
+	struct ibv_cq *cq = share.connection->sends.cq;
+
+	if (self->initiator && library_has_flush(self, cq)) {
+		struct ibv_wc wc;
+
+		check_equal(build_flush(&share, 4, 0), EINVAL);
+		check_ok(build_flush(&share, 2, 1));
+		wc = await_completion(cq);
+		check(!wc.status && wc.opcode == STPDV_WC_FLUSH);
+		check_ok(build_flush(&share, 2, 0));
+		check_equal(await_completion(cq).status, IBV_WC_REM_ACCESS_ERR);
+		puts("ibv_wr_flush works");
+	} else if (self->initiator) {
+		puts("this libibverbs has no ibv_wr_flush, which is refused");
+	}
+	share_close(&share);
+}
+
 static void fill_and_die(struct endpoint *self)
 {
 	struct endpoint own = { .gid_index = self->gid_index };

@@ -21,8 +21,8 @@ struct stp_hold {
 
 static struct stp_hold *holds_of(const struct stp_qp *qp)
 {
-	return qp ? container_of((void *)(uintptr_t)qp->owner, struct stp_kqp, reporter)->holds :
-		    NULL;
+	return qp ? container_of((void *)(uintptr_t)qp->owner, struct stp_kqp, reporter)->holds
+		  : NULL;
 }
 
 /* Returns whether the holder is idle, and so has finished with the region. */

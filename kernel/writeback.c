@@ -42,15 +42,15 @@ static bool make_durable(const struct stp_kregion *region, struct llist_node *ba
 	const struct waiting_sync *waiting;
 	bool succeeded = stored;
 
-	llist_for_each_entry(waiting, batch, node)
-		everything |= waiting->sync.length == region->length;
+	llist_for_each_entry(waiting, batch, node) everything |=
+		waiting->sync.length == region->length;
 	if (everything)
 		succeeded = succeeded && write_changes(region, 0, region->length, stored);
 	else
-		llist_for_each_entry(waiting, batch, node)
-			succeeded = succeeded &&
-				    write_changes(region, waiting->sync.offset,
-						  waiting->sync.offset + waiting->sync.length, stored);
+		llist_for_each_entry(waiting, batch, node) succeeded =
+			succeeded &&
+			write_changes(region, waiting->sync.offset,
+				      waiting->sync.offset + waiting->sync.length, stored);
 	succeeded = !vfs_fsync(region->file, true) && succeeded;
 	revert_creds(before);
 	free_page((unsigned long)stored);

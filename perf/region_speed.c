@@ -12,13 +12,15 @@
 #include "examples/lib/link.h"
 
 #define PORT	       "7003"
-#define SIGNAL_EVERY   16
+#define SIGNAL_EVERY   4
 #define TRIPS_A_SAMPLE 64 /* a trip is not much longer than a reading of the clock */
 
 static struct rdma_cm_id *id;
 static struct stpdv_region *own, *source;
 static struct stpdv_remote_region remote;
 static size_t size;
+static struct ibv_sge sge;
+static struct ibv_send_wr request = { .opcode = IBV_WR_RDMA_WRITE, .sg_list = &sge, .num_sge = 1 };
 
 static double nanoseconds_now(void)
 {
@@ -47,18 +49,12 @@ static uint64_t *last_word(const struct stpdv_region *region)
 /* The message ends with its number. */
 static void write_message(uint64_t number, bool is_last)
 {
-	struct ibv_sge sge = { (uintptr_t)source->addr, size, source->lkey };
-	struct ibv_send_wr *bad, wr = {
-		.opcode = IBV_WR_RDMA_WRITE,
-		.send_flags = is_last || !(number % SIGNAL_EVERY) ? IBV_SEND_SIGNALED : 0,
-		.sg_list = &sge,
-		.num_sge = 1,
-		.wr.rdma = { remote.addr, remote.rkey },
-	};
+	struct ibv_send_wr *bad;
 
 	*last_word(source) = number;
-	must(ibv_post_send(id->qp, &wr, &bad), "ibv_post_send");
-	if (wr.send_flags)
+	request.send_flags = is_last || !(number % SIGNAL_EVERY) ? IBV_SEND_SIGNALED : 0;
+	must(ibv_post_send(id->qp, &request, &bad), "ibv_post_send");
+	if (request.send_flags)
 		await_completion();
 }
 
@@ -151,6 +147,9 @@ static void connect_peers(const char *server)
 	must(ibv_post_recv(id->qp, &first, &bad), "ibv_post_recv");
 	must(server ? rdma_connect(id, NULL) : rdma_accept(id, NULL), "connecting");
 	must(stpdv_open_region(id->qp, "target", 10000, &remote, sizeof(remote)), "opening");
+	sge = (struct ibv_sge){ (uintptr_t)source->addr, size, source->lkey };
+	request.wr.rdma.remote_addr = remote.addr;
+	request.wr.rdma.rkey = remote.rkey;
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,6 @@
 /* Performing requests in a mapped region. */
 #include "mapped.h"
 
-#include <linux/futex.h>
 #include <string.h>
 
 #include "libstp/core/keys.h"
@@ -137,13 +136,6 @@ static struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 key)
 		if (mappings->regions[i].key == key)
 			return &mappings->regions[i];
 	return NULL;
-}
-
-bool stp_mapping_is_live(const struct stp_mapping *mapping)
-{
-	return mapping->key &&
-	       (!mapping->owner || stp_read_once(mapping->owner) & FUTEX_TID_MASK) &&
-	       stp_read_once(&mapping->lease->state) == mapping->valid_state;
 }
 
 static bool perform_under_lease(struct stp_mapping *mapping, const struct kind *kind,

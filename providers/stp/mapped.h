@@ -10,6 +10,8 @@
 #ifndef STP_PROVIDER_MAPPED_H
 #define STP_PROVIDER_MAPPED_H
 
+#include <linux/futex.h>
+
 #include "provider.h"
 
 #define STP_CACHED_KEYS 8
@@ -45,7 +47,13 @@ bool stp_mapped_perform(struct stp_verbs_qp *qp);
 
 /* Under the same lock. */
 void stp_mapping_drop(struct stp_mapping *mapping);
-bool stp_mapping_is_live(const struct stp_mapping *mapping);
+
+static inline bool stp_mapping_is_live(const struct stp_mapping *mapping)
+{
+	return mapping->key &&
+	       (!mapping->owner || stp_read_once(mapping->owner) & FUTEX_TID_MASK) &&
+	       stp_read_once(&mapping->lease->state) == mapping->valid_state;
+}
 
 /* Under the opening_lock. Returns whether the region that has been opened is now mapped. */
 bool stp_mappings_add(struct stp_verbs_qp *qp, const struct stp_direct_open_region *open);

@@ -347,7 +347,9 @@ SCENARIO(driven, a_full_disk_refuses_the_region)
 /* The file loses its blocks, and another takes them. Either the WRITE or its FLUSH must fail. */
 SCENARIO(driven, a_disk_that_fills_later_is_an_error)
 {
-	struct stpdv_region_init_attr attr = { .name = "late", .directory = "small", .length = SIZE };
+	struct stpdv_region_init_attr attr = { .name = "late",
+					       .directory = "small",
+					       .length = SIZE };
 	struct share share = share_open(self, attr);
 
 	if (self->initiator) {

@@ -252,8 +252,9 @@ static int build_flush(struct share *share, uint8_t type, uint8_t scope)
 
 SCENARIO(region_rules, the_librarys_flush_works_or_is_refused)
 {
-	struct share share = share_open(self, (struct stpdv_region_init_attr){
-						      .name = "built", .directory = ".", .length = SIZE });
+	struct share share =
+		share_open(self, (struct stpdv_region_init_attr){
+					 .name = "built", .directory = ".", .length = SIZE });
 	struct ibv_cq *cq = share.connection->sends.cq;
 
 	if (self->initiator && library_has_flush(self, cq)) {

@@ -9,9 +9,10 @@
 /* Any other command gives EOPNOTSUPP. */
 #define STP_KERNEL_COMMANDS(X) \
 	STP_DEVICE_COMMANDS(X) \
+	STP_REGION_COMMANDS(X) \
 	STP_PLACEMENT_COMMANDS(X)
 
-#define STP_KERNEL_CAPABILITIES STP_CAP_DIRECTED_PLACEMENT
+#define STP_KERNEL_CAPABILITIES (STP_CAP_PERSISTENT_REGIONS | STP_CAP_DIRECTED_PLACEMENT)
 
 /* Of the PD and the QP, only the command's target is set. It cannot be destroyed meanwhile. */
 struct stp_direct_call {

@@ -4,7 +4,7 @@
 
 #include <linux/cred.h>
 #include <linux/file.h>
-#include <linux/shmem_fs.h>
+#include <linux/magic.h>
 
 #include "direct.h"
 #include "libstp/core/regions/opening.h"
@@ -33,6 +33,12 @@ static int take_file(int fd, struct file **file)
 	if (!S_ISREG(file_inode(*file)->i_mode) || (*file)->f_flags & (O_APPEND | O_DIRECT))
 		return -EINVAL;
 	return (*file)->f_op->fsync && (*file)->f_op->mmap ? 0 : -EINVAL;
+}
+
+/* Peers open it afresh, which for any other kind of file could have effects. */
+static bool may_be_shared(const struct file *memory)
+{
+	return !memory || file_inode(memory)->i_sb->s_magic == TMPFS_MAGIC;
 }
 
 static int add(struct stp_kregion *region, struct stp_pd *pd,
@@ -68,7 +74,7 @@ int stp_kernel_name_region(const struct stp_direct_call *call,
 	error = take_file(arguments->memory, &region->memory);
 	if (!error)
 		error = take_file(arguments->file, &region->file);
-	if (!error && (arguments->reserved || (region->memory && !shmem_file(region->memory))))
+	if (!error && (arguments->reserved || !may_be_shared(region->memory)))
 		error = -EINVAL;
 	if (!error)
 		error = STP_COMMAND(call->dev, add(region, call->pd->core, arguments));

@@ -9,7 +9,11 @@
 
 int stp_kernel_query(const struct stp_direct_call *call, struct stp_direct_query *arguments)
 {
-	*arguments = (struct stp_direct_query){ .caps = STP_KERNEL_CAPABILITIES, .in_kernel = 1 };
+	*arguments = (struct stp_direct_query){
+		.caps = STP_CAP_PERSISTENT_REGIONS | STP_CAP_LONG_TRANSFERS |
+			STP_CAP_DIRECTED_PLACEMENT,
+		.in_kernel = 1,
+	};
 	return 0;
 }
 
@@ -26,7 +30,7 @@ static int run(const struct stp_direct_call *call, u32 command, void *arguments,
 #define STP_CALL_HANDLER(number, name, target) \
 	case number:                           \
 		return stp_kernel_##name(call, arguments);
-		STP_KERNEL_COMMANDS(STP_CALL_HANDLER)
+		STP_DIRECT_COMMANDS(STP_CALL_HANDLER)
 	default:
 		return -EOPNOTSUPP;
 	}

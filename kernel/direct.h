@@ -6,14 +6,6 @@
 #include "libstp/core/direct.h"
 #include "objects.h"
 
-/* Any other command gives EOPNOTSUPP. */
-#define STP_KERNEL_COMMANDS(X) \
-	STP_DEVICE_COMMANDS(X) \
-	STP_REGION_COMMANDS(X) \
-	STP_PLACEMENT_COMMANDS(X)
-
-#define STP_KERNEL_CAPABILITIES (STP_CAP_PERSISTENT_REGIONS | STP_CAP_DIRECTED_PLACEMENT)
-
 /* Of the PD and the QP, only the command's target is set. It cannot be destroyed meanwhile. */
 struct stp_direct_call {
 	struct stp_dev *dev;
@@ -26,7 +18,7 @@ struct stp_direct_call {
 #define STP_DECLARE_HANDLER(number, name, target)                 \
 	int stp_kernel_##name(const struct stp_direct_call *call, \
 			      struct stp_direct_##name *arguments);
-STP_KERNEL_COMMANDS(STP_DECLARE_HANDLER)
+STP_DIRECT_COMMANDS(STP_DECLARE_HANDLER)
 
 extern const struct uapi_definition stp_direct_methods[];
 

@@ -6,6 +6,7 @@
 
 #include "device.h"
 #include "netlink.h"
+#include "pagers.h"
 #include "sockets.h"
 
 static DEFINE_MUTEX(adding_lock);
@@ -85,9 +86,12 @@ static int __init start_module(void)
 
 	if (error)
 		return error;
-	error = stp_sockets_start();
+	error = stp_pagers_start();
 	if (error)
 		goto stop_runners;
+	error = stp_sockets_start();
+	if (error)
+		goto stop_pagers;
 	error = ib_register_client(&client);
 	if (error)
 		goto stop_sockets;
@@ -106,6 +110,8 @@ unregister_client:
 	ib_unregister_client(&client);
 stop_sockets:
 	stp_sockets_stop();
+stop_pagers:
+	stp_pagers_stop();
 stop_runners:
 	stp_runners_stop();
 	return error;
@@ -119,6 +125,7 @@ static void __exit stop_module(void)
 	stp_netlink_stop();
 	ib_unregister_client(&client);
 	stp_sockets_stop();
+	stp_pagers_stop();
 	stp_runners_stop();
 }
 

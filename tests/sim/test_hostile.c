@@ -2,6 +2,7 @@
 /* Packets that no correct peer would send. */
 #include <string.h>
 
+#include "lib/long.h"
 #include "lib/pair.h"
 #include "lib/tap.h"
 
@@ -158,6 +159,26 @@ SIM_TEST(mutated_packets_break_nothing_but_the_connection, 1000)
 
 		message_start(i % 3 ? pair : pair_reversed(pair), opcode, length);
 	}
+	sim_run_for(STP_SEC);
+	sim_set_state(pair.client, STP_QP_ERR);
+	sim_set_state(pair.server, STP_QP_ERR);
+	expect_all_ended(&pair.client->send);
+	expect_all_ended(&pair.client->receive);
+	expect_all_ended(&pair.server->send);
+	expect_all_ended(&pair.server->receive);
+	pair_expect_quiet(pair);
+}
+
+SIM_TEST(mutated_packets_keep_long_transfers_inside_their_windows, 150)
+{
+	struct sim_config config = config_of_scheduled_mode();
+	struct pair pair = pair_open(&config);
+	u32 mutants = SIM_PICK(3, 30, 300);
+
+	sim_watch(add_mutants, &mutants);
+	for (u32 i = 0; i < 4; i++)
+		long_start(i % 2 ? pair : pair_reversed(pair), sim_below(SIM_PICK(4, 600) * KIB),
+			   STP_MIN_LONG_WINDOW, SIM_PICK(0, 30 * STP_USEC));
 	sim_run_for(STP_SEC);
 	sim_set_state(pair.client, STP_QP_ERR);
 	sim_set_state(pair.server, STP_QP_ERR);

@@ -43,7 +43,7 @@ struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *en
 
 	if (packet)
 		packet->lth = (struct stp_long_header){
-			.cookie = qp->scheduled ? qp->scheduled->terms.peer_cookie : 0,
+			.cookie = qp->scheduled ? qp->scheduled->terms.peer_cookie : qp->qpn,
 			.serial = end->serial,
 			.round = end->round,
 			.state = end->state,

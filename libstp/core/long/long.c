@@ -116,8 +116,9 @@ int stp_long_cancel(struct stp_qp *qp, u64 wr_id)
 
 static bool is_authentic(struct stp_qp *qp, const struct stp_packet *packet)
 {
+	/* With no PSN to check, any QP that names ours could otherwise take a receive. */
 	if (stp_link_is_local(qp->route.link))
-		return true;
+		return packet->lth.cookie == qp->attr.dest_qpn;
 	if (!qp->scheduled || packet->lth.cookie != qp->scheduled->terms.cookie)
 		return false;
 	stp_scheduled_insist(qp);

@@ -18,7 +18,8 @@ static void end_send(struct stp_qp *qp, struct stp_long *transfer, enum stp_stat
 	if (transfer != sender->end.current)
 		return;
 	stp_long_close_sender(sender);
-	if (sender->sent > transfer->moved)
+	/* A receiver that has given an outcome pulls nothing more, but a silent one still might. */
+	if (status == STP_WC_RETRY_EXC_ERR)
 		stp_host_revoke(qp->engine, qp, 0);
 	stp_qp_schedule(qp);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "../verbs/scenario.h"
@@ -235,18 +236,32 @@ SCENARIO(long, either_side_cancels)
 	finish(connection);
 }
 
-/* A number of kibibytes from /proc/self/status, in bytes. */
-static size_t memory_figure(const char *name)
+/* The number that follows `name` at the start of a line. */
+static size_t read_figure(const char *path, const char *name)
 {
-	FILE *status = fopen("/proc/self/status", "re");
+	FILE *file = fopen(path, "re");
 	char line[256];
 
-	check(status);
-	while (fgets(line, sizeof(line), status) && strncmp(line, name, strlen(name)) != 0)
+	check(file);
+	while (fgets(line, sizeof(line), file) && strncmp(line, name, strlen(name)) != 0)
 		;
-	check(!feof(status));
-	fclose(status);
-	return strtoul(line + strlen(name), NULL, 10) * KIB;
+	check(!feof(file));
+	fclose(file);
+	return strtoul(line + strlen(name), NULL, 10);
+}
+
+static size_t memory_figure(const char *name)
+{
+	return read_figure("/proc/self/status", name) * KIB;
+}
+
+/* VmPin is only the module's own account. Pins that move between the two readings count as none. */
+static long pinned_on_machine(void)
+{
+	size_t acquired = read_figure("/proc/vmstat", "nr_foll_pin_acquired");
+
+	return (long)(acquired - read_figure("/proc/vmstat", "nr_foll_pin_released")) *
+	       getpagesize();
 }
 
 static void await_unpinned(void)
@@ -274,6 +289,28 @@ SCENARIO(long, qp_ends_in_mid_transfer)
 	connection_close(connection);
 	side_destroy(&side);
 	await_unpinned();
+}
+
+SCENARIO(long, another_qp_takes_no_receive)
+{
+	const struct connection_options options = { .few_retries = true };
+	struct connection *connection = connection_open(self, NULL);
+	struct side side = side_create(connection, LENGTH, self->initiator);
+
+	if (side.sends) {
+		struct side stray = side;
+
+		stray.connection = connection_create(self, &options);
+		stray.connection->peer = connection->peer;
+		connection_start(stray.connection, &options);
+		stray.length = 1;
+		check_ok(try_post(&stray));
+		check(await_completion(cq_of(&stray)).status != IBV_WC_SUCCESS);
+		connection_close(stray.connection);
+	}
+	check_ok(try_post(&side));
+	expect_success(&side, LENGTH);
+	finish(connection);
 }
 
 static void check_refusals(struct connection *connection, bool sends)
@@ -321,6 +358,38 @@ SCENARIO(long, refusals_and_limits)
 	finish(connection);
 }
 
+static bool is_in_kernel(const struct endpoint *self)
+{
+	struct stpdv_device_attr device;
+
+	check_ok(stpdv_query_device(self->context, &device, sizeof(device)));
+	check(device.caps & STPDV_CAP_LONG_TRANSFERS);
+	return device.host == STPDV_HOST_KERNEL;
+}
+
+SCENARIO(long, windows_obey_the_memlock_limit)
+{
+	struct connection *connection = connection_open(self, NULL);
+	struct side side = { .connection = connection, .length = GIB, .window = 8 * WINDOW };
+	struct stpdv_long_progress progress;
+	struct rlimit usual;
+
+	check_ok(getrlimit(RLIMIT_MEMLOCK, &usual));
+	check_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 7 * WINDOW, usual.rlim_max }));
+	if (is_in_kernel(self))
+		check_equal(try_post(&side), ENOMEM);
+	side.window = 0;
+	check_ok(try_post(&side));
+	check_ok(query(&side, &progress));
+	check_equal(progress.window, is_in_kernel(self) ? WINDOW : 32 * MIB);
+	check_ok(stpdv_cancel_long(connection->qp, side.id));
+	expect_end(&side, IBV_WC_REM_ABORT_ERR);
+	check_equal(memory_figure("VmPin:"), 0);
+	check_ok(setrlimit(RLIMIT_MEMLOCK, &usual));
+	barrier(self);
+	finish(connection);
+}
+
 /* The bulk of a vast message is this much, repeated. No window or packet divides it. */
 #define PERIOD (4099 * 4 * KIB)
 
@@ -363,13 +432,16 @@ SCENARIO(vast, memory_stays_bounded)
 	};
 	size_t checked = 0, most_pinned = 0, most_buffered = 0, window = 0;
 	size_t own_memory = memory_figure("RssAnon:");
+	long other_pins = pinned_on_machine(), all_pins = 0;
 	struct stpdv_long_progress progress;
-	struct stpdv_device_attr device;
 
 	pattern_fill(period, PERIOD, new_seed(self), 0);
 	side.bytes = map_vast(side.length, period, side.sends);
 	check_ok(try_post(&side));
 	for (; !query(&side, &progress); usleep(2000)) {
+		long pins = pinned_on_machine() - other_pins;
+
+		all_pins = pins > all_pins ? pins : all_pins;
 		window = progress.window;
 		raise_to(&most_pinned, memory_figure("VmPin:"));
 		raise_to(&most_buffered, memory_figure("RssAnon:"));
@@ -382,11 +454,11 @@ SCENARIO(vast, memory_stays_bounded)
 		check_equal(expect_end(&side, IBV_WC_SUCCESS), side.length);
 		check_vast(&side, period, checked, side.length);
 	}
-	printf("%zu bytes: window %zu, pinned %zu, buffered %zu\n", side.length, window,
-	       most_pinned, most_buffered - own_memory);
-	check_ok(stpdv_query_device(self->context, &device, sizeof(device)));
-	check(device.caps & STPDV_CAP_LONG_TRANSFERS);
-	check_equal(most_pinned != 0, device.host == STPDV_HOST_KERNEL);
+	printf("%zu bytes: window %zu, pinned %zu (both ends: %ld), buffered %zu\n", side.length,
+	       window, most_pinned, all_pins, most_buffered - own_memory);
+	check_equal(most_pinned != 0, is_in_kernel(self));
+	/* Each processor's share of the machine's count may lag a little. */
+	check(!is_in_kernel(self) || all_pins <= (long)(2 * window + 2 * MIB));
 	check(most_pinned <= window && window <= 32 * MIB &&
 	      most_buffered <= own_memory + 32 * MIB);
 	check_equal(memory_figure("VmPin:"), 0);

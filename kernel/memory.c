@@ -139,7 +139,7 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 {
 	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_kmr *mr = stp_from_ib(mr, ib);
-	bool is_fast = mr->pages && !mr->pages->umem;
+	bool is_fast = mr->pages && !mr->pages->is_pinned;
 	int error = STP_COMMAND(dev, is_fast ? stp_window_destroy(dev->engine, mr->key)
 					     : stp_region_deregister(dev->engine, mr->key));
 

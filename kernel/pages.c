@@ -35,6 +35,7 @@ struct stp_pages *stp_pages_pin(struct ib_device *ib, u64 address, u64 length, i
 		return ERR_PTR(-ENOMEM);
 	}
 	pages->umem = umem;
+	pages->is_pinned = true;
 	pages->base = address & PAGE_MASK;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
 		pages->start[pages->count++] = page_address(sg_page_iter_page(&iter));

@@ -13,7 +13,8 @@
 #define STP_LEAST_PAGE SZ_4K
 
 struct stp_pages {
-	struct ib_umem *umem; /* NULL for a fast region */
+	struct ib_umem *umem; /* NULL unless it is a process's region */
+	bool is_pinned;	      /* unlike a fast region, which may hold slab memory */
 	u64 base;	      /* the spans' address for the start of the first page */
 	u32 shift;
 	size_t count;

@@ -60,7 +60,7 @@ static bool add_copy(struct stp_run *run, const void *bytes, u32 length)
 static bool add_piece(struct stp_run *run, const struct stp_span *span, void *piece, u32 length)
 {
 	const struct stp_pages *pages = span->pages;
-	bool is_pinned = pages && pages->umem;
+	bool is_pinned = pages && pages->is_pinned;
 
 	if (!is_pinned &&
 	    !(span->key && virt_addr_valid(piece) && sendpage_ok(virt_to_page(piece))))

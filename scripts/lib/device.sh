@@ -8,7 +8,6 @@ DEVICE_PREFIX=()
 DEVICE_OPTIONS=()
 # The name of each device that is the kernel's, by host. Those need nothing before the command.
 declare -A DEVICE_OF
-KERNEL_DEVICE_PREFIX=()
 
 has_kernel_device() {
 	[[ ${DEVICE_OF[$1]-} ]]
@@ -17,11 +16,20 @@ has_kernel_device() {
 # with_device HOST COMMAND...
 with_device() {
 	if has_kernel_device "$1"; then
-		in_view_of "$1" "${KERNEL_DEVICE_PREFIX[@]}" "${@:2}"
+		in_view_of "$@"
 		return
 	fi
 	on "$1" env ${SANITIZER_RUNTIME:+"LD_PRELOAD=$SANITIZER_RUNTIME"} "${DEVICE_PREFIX[@]}" \
 		stp-run "${DEVICE_OPTIONS[@]}" -- "${@:2}"
+}
+
+# operate HOST COMMAND...: with the rights that changing the device takes, and with its umad.
+operate() {
+	if has_kernel_device "$1"; then
+		as_admin_on "$1" stp-run -- "${@:2}"
+	else
+		with_device "$@"
+	fi
 }
 
 # Keeps the host's stpd, and so its counter totals, until the sandbox ends.

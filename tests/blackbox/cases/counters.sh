@@ -41,7 +41,11 @@ gibibyte_locally() {
 	views_agree alone PortXmitData port_xmit_data "$words"
 
 	# grep -r opens its files with O_NONBLOCK, and by relative names.
-	with_device alone grep -r . "$PORT_DIR/hw_counters" >sysfs.log
+	if has_kernel_device alone; then
+		grep -r . "$PORT_DIR/hw_counters"
+	else
+		with_device alone grep -r . "$PORT_DIR/hw_counters"
+	fi >sysfs.log
 	expect_line sysfs.log "/local_tx_bytes:$(figure alone local_tx_bytes)$"
 	on alone stpctl counters >table.log
 	expect_line table.log "^port_xmit_data +$words words +[0-9.]+ GB "

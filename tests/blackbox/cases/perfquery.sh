@@ -24,7 +24,7 @@ every_option() {
 	asker=$SERVER
 	if [[ $1 == remote ]]; then
 		asker=$CLIENT
-		port=("$(on "$CLIENT" stpctl lid "${IPV4_OF[$SERVER]}")" 1)
+		port=("$(operate "$CLIENT" stpctl lid "${IPV4_OF[$SERVER]}")" 1)
 	fi
 	total=$(figure "$SERVER" port_rcv_data)
 	expect "the total" "$total" -gt $((WRITTEN / 4))
@@ -38,7 +38,7 @@ every_option() {
 
 	expect_pma "$asker" PortRcvErrors 1 -x "${port[@]}"
 	expect PortRcvData "$(pma "$asker" PortRcvData -x "${port[@]}")" -ge "$total"
-	with_device "$asker" perfquery -x -R "${port[@]}"
+	operate "$asker" perfquery -x -R "${port[@]}"
 	expect PortRcvData "$(pma "$asker" PortRcvData -x "${port[@]}")" -lt 1000
 	expect_pma "$asker" PortLocalPhysicalErrors 1 -E -r "${port[@]}"
 	expect_pma "$asker" PortLocalPhysicalErrors 0 -E "${port[@]}"
@@ -52,27 +52,28 @@ remote_clear_off() {
 
 	use_path veth-ipv6
 	spoil_a_packet
-	lid=$(on "$CLIENT" stpctl lid "${IPV6_OF[$SERVER]}")
-	on "$SERVER" stpctl remote-clear off
-	expect_complaint 'perf reset' with_device "$CLIENT" perfquery -R "$lid" 1
+	lid=$(operate "$CLIENT" stpctl lid "${IPV6_OF[$SERVER]}")
+	operate "$SERVER" stpctl remote-clear off
+	expect_complaint 'perf reset' operate "$CLIENT" perfquery -R "$lid" 1
 	expect_pma "$CLIENT" PortRcvErrors 1 "$lid" 1
-	with_device "$SERVER" perfquery -R
+	operate "$SERVER" perfquery -R
 	expect_pma "$CLIENT" PortRcvErrors 0 "$lid" 1
 	expect "the errors by --peer" "$(figure "$CLIENT" port_rcv_errors --peer "${IPV6_OF[$SERVER]}")" -eq 1
 }
 
 # expect_fate FATE LID SIZE [OFFSET=VALUE...]
 expect_fate() {
-	expect "the fate of ${*:2}" "$(with_device "$CLIENT" send-mad "${@:2}")" = "$1"
+	expect "the fate of ${*:2}" "$(operate "$CLIENT" send-mad "${@:2}")" = "$1"
 }
 
 bad_requests() {
 	local lid
 
 	use_path veth
-	for lid in 0 "$(on "$CLIENT" stpctl lid "${IPV4_OF[$SERVER]}")"; do
+	for lid in 0 "$(operate "$CLIENT" stpctl lid "${IPV4_OF[$SERVER]}")"; do
 		expect_fate 'status 0x0000' "$lid" 256
-		expect_fate 'status 0x0004' "$lid" 256 0=2
+		# Linux's MAD layer drops one of another base version.
+		{ has_kernel_device "$SERVER" && ((lid)); } || expect_fate 'status 0x0004' "$lid" 256 0=2
 		expect_fate 'status 0x0004' "$lid" 256 2=2
 		expect_fate 'status 0x0008' "$lid" 256 3=6
 		expect_fate 'status 0x000c' "$lid" 256 17=0x36
@@ -80,12 +81,13 @@ bad_requests() {
 	done
 	expect_fate 'refused: No route to host' 77 256
 	expect_fate 'refused: Invalid argument' 0 100
-	expect_pma "$CLIENT" QP1Dropped 1 -x
+	has_kernel_device "$CLIENT" || expect_pma "$CLIENT" QP1Dropped 1 -x
 
 	on "$CLIENT" stray-packet short-mad "${IPV4_OF[$CLIENT]}" "${IPV4_OF[$SERVER]}" \
 		1 0x8001000000000001 0x01040101
 	wait_until figure_is 1 "$SERVER" rx_truncated_mads
-	expect "the answers sent" "$(figure "$SERVER" port_xmit_packets)" -eq 6
+	expect "the answers sent" "$(figure "$SERVER" port_xmit_packets)" \
+		-eq "$(has_kernel_device "$SERVER" && echo 5 || echo 6)"
 }
 
 silent_peer() {
@@ -97,7 +99,7 @@ silent_peer() {
 	start watch on "$CLIENT" stpctl counters --peer "$address" --interval 0.05 --json
 	await_line watch '"answering":true'
 	drop_packets 100
-	expect_fate 'failed: Connection timed out' "$(on "$CLIENT" stpctl lid "$address")" 256
+	expect_fate 'failed: Connection timed out' "$(operate "$CLIENT" stpctl lid "$address")" 256
 	await_line watch '"answering":false.*"port_rcv_errors":1,'
 	expect_line watch.log "counters of $address: it does not answer"
 }
@@ -116,10 +118,10 @@ saturation() {
 	expect "the wide count" "$(pma alone PortXmitData -x)" -gt $((wide + WRITTEN / 4))
 
 	wide=$(pma alone PortXmitData -x)
-	with_device alone perfquery -R "$(on alone stpctl lid 127.0.0.1)" 1 $TRAFFIC_MASK
+	operate alone perfquery -R "$(operate alone stpctl lid "${IPV4_OF[alone]}")" 1 $TRAFFIC_MASK
 	expect_pma alone PortXmitData 0
 	expect_pma alone PortRcvErrors 1
-	with_device alone perfquery -R
+	operate alone perfquery -R
 	expect_pma alone PortRcvErrors 0
 	views_agree alone PortXmitData port_xmit_data "$wide"
 	write_mebibytes 64

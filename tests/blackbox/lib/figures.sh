@@ -6,17 +6,21 @@ PORT_DIR=/sys/class/infiniband/stp0/ports/1
 
 # pma HOST FIELD [PERFQUERY_ARGUMENT...]
 pma() {
-	with_device "$1" perfquery "${@:3}" | sed -n "s/^$2:\.*//p" | grep .
+	operate "$1" perfquery "${@:3}" | sed -n "s/^$2:\.*//p" | grep .
 }
 
 # sysfs_counter HOST FOLDER/NAME
 sysfs_counter() {
-	with_device "$1" cat "$PORT_DIR/$2"
+	if has_kernel_device "$1"; then
+		cat "$IB_CLASS/${DEVICE_OF[$1]}/ports/1/$2"
+	else
+		with_device "$1" cat "$PORT_DIR/$2"
+	fi
 }
 
-# figure HOST NAME [STPCTL_ARGUMENT...]
+# figure HOST NAME [STPCTL_ARGUMENT...]. jq takes a second to start in a guest.
 figure() {
-	on "$1" stpctl counters --json "${@:3}" | jq -e ".entries[0].counters.$2"
+	[[ $(on "$1" stpctl counters --json "${@:3}") =~ \"$2\":\ *([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # figure_is VALUE HOST NAME [STPCTL_ARGUMENT...]

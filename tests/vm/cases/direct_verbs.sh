@@ -1,23 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
-# The direct verbs on the kernel device, and directed placement of what rxe sends.
+# The direct verbs, beyond the cases that the kernel device shares with the user host.
 
-units_cases() {
-	kernel_case placement/local kernel_placement local
-	PACE=slow kernel_case placement/veth kernel_placement veth
-	PACE=slow kernel_case placement/lossy kernel_placement lossy
-	PACE=slow kernel_case direct/device dv_suite device local
+direct_verbs_cases() {
+	local path
+
+	for path in local veth; do
+		PACE=slow kernel_case "long/vast/$path" vast_transfer "$path" 600
+	done
+	PACE=slow test_case interop/kernel-user/direct-verbs with_devices kernel-user direct_verbs_across
 	test_case interop/rxe-kernel/placement with_devices rxe-kernel placement_from_rxe
 	PACE=slow test_case interop/rxe-user/placement with_devices rxe-user placement_from_rxe
 }
 
-kernel_placement() {
-	export STP_PLACEMENT_ROUNDS=${STP_PLACEMENT_ROUNDS:-$(rounds 1 6)}
-	placement_units "$1"
+direct_verbs_across() {
+	local scenario
+
+	SCENARIO_PROGRAM=dv-test
+	use_path veth
+	for scenario in $(dv-test -l regions) $(dv-test -l long); do
+		both_ways run_scenario "$scenario"
+	done
+	expect_clean_exchange
 }
 
 placement_from_rxe() {
-	export STP_PLACEMENT_ROUNDS=${STP_PLACEMENT_ROUNDS:-$(rounds 1 6)}
 	SCENARIO_PROGRAM=dv-test
 	use_path veth
 	SERVER=right CLIENT=left

@@ -12,9 +12,14 @@ SAME_CASES+='|^faults/(\w+-(packet|header|opcode|response|qp|pkey|address)|unsup
 SAME_CASES+='|^faults/(killed|unreachable)-peer/(local|veth)$'
 SAME_CASES+='|^cm/(api|\w+/(local|veth|veth-ipv6)|rping/(link-local|lossy)|ib_send_bw-R/\w+)$'
 SAME_CASES+='|^cm/faults/((nobody-listens|killed-server|killed-client)/\w+|cut-link)$'
+SAME_CASES+='|^counters/(gibibyte/local|capture/brief|multicast|discards/.*|link-downed|stpctl/(by-.*|watch))$'
+SAME_CASES+='|^perfquery/|^direct/device$|^placement/(units/(local|veth|lossy)|example)$'
+SAME_CASES+='|^regions/((use|rules|files)/(local|veth|lossy)|full-disk)$'
+SAME_CASES+='|^long/(verbs/(local|veth|lossy)|example)$|^stpcp/(files/.*|killed)$'
 
 QUICK_SAME_CASES='^(features/(reliable/veth|lossless/veth|single/local|port-events)|threads/local'
-QUICK_SAME_CASES+='|stock/ib_write_bw/veth|cm/(rping/veth|ucmatose/local|faults/killed-server/veth))$'
+QUICK_SAME_CASES+='|stock/ib_write_bw/veth|cm/(rping/veth|ucmatose/local|faults/killed-server/veth)'
+QUICK_SAME_CASES+='|perfquery/options/remote|placement/units/local|regions/use/local|long/verbs/veth)$'
 
 # kernel_case NAME FUNCTION [WORD...]: a case in which every host has the kernel device.
 kernel_case() {
@@ -24,7 +29,8 @@ kernel_case() {
 borrow_black_box_cases() {
 	local first=${#CASE_NAMES[@]} names name pace
 
-	declare_cases_of "$SOURCE_DIR"/tests/blackbox/cases/{features,stock,stock_modes,faults,cm,cm_tools}.sh
+	declare_cases_of features stock stock_modes faults cm cm_tools counters perfquery direct \
+		placement regions long stpcp
 	names=("${CASE_NAMES[@]:first}")
 	CASE_NAMES=("${CASE_NAMES[@]:0:first}")
 	for name in "${names[@]}"; do

@@ -25,23 +25,27 @@ static int set_membership(struct stp_dev *dev, const struct stp_gid *gid, bool j
 	return error;
 }
 
+/*
+ * uverbs absorbs a repeat with the same LID. It would count one with another as a second
+ * attachment, and could then never destroy the QP.
+ */
+static int attach_once(struct stp_qp *qp, const struct stp_gid *gid)
+{
+	u32 before = qp->num_groups;
+
+	return stp_multicast_attach(qp, gid) ?: qp->num_groups == before ? -EEXIST : 0;
+}
+
 static int attach_mcast(struct ib_qp *ib, union ib_gid *raw, u16 lid)
 {
 	struct stp_dev *dev = to_stp_dev(ib->device);
-	struct stp_qp *qp = stp_from_ib(qp, ib)->core;
 	struct stp_gid gid = stp_gid_from(raw);
 	int error = stp_gid_is_multicast(&gid) ? set_membership(dev, &gid, true) : -EINVAL;
-	bool is_new;
-	u32 before;
 
 	if (error)
 		return error;
-	stp_dev_enter(dev);
-	before = qp->num_groups;
-	error = stp_multicast_attach(qp, &gid);
-	is_new = qp->num_groups != before;
-	stp_dev_leave(dev);
-	if (!is_new)
+	error = STP_COMMAND(dev, attach_once(stp_from_ib(qp, ib)->core, &gid));
+	if (error)
 		set_membership(dev, &gid, false);
 	return error;
 }

@@ -77,7 +77,8 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ib, int flags, u64 start, u64 l
 	struct stp_region region = { .address = start, .length = length, .access = access };
 	struct stp_kmr *mr = stp_from_ib(mr, ib);
 	struct stp_pages *unused;
-	int error = flags == IB_MR_REREG_SUPPORTED ? pin(ib->device, udata, &region) : -EOPNOTSUPP;
+	bool is_whole = flags & IB_MR_REREG_TRANS && flags & IB_MR_REREG_ACCESS;
+	int error = is_whole ? pin(ib->device, udata, &region) : -EOPNOTSUPP;
 
 	if (error)
 		return ERR_PTR(error);

@@ -11,6 +11,7 @@
 #define BURST_BACKLOG	4
 #define SHORT_MESSAGE	SZ_8K
 #define BLOCKED_WAIT	(200 * STP_USEC)
+#define MAX_LINGERINGS	8
 
 enum {
 	BUSY,
@@ -131,6 +132,7 @@ static bool run_slice(struct stp_dev *dev)
 		stp_engine_set_time(dev->engine, now);
 		dev->runner.bytes_sent = 0;
 		more = pass(dev);
+		dev->runner.must_keep_order |= dev->runner.bytes_sent > SHORT_MESSAGE;
 		if (more || dev->runner.bytes_sent > SHORT_MESSAGE ||
 		    stp_engine_expects_data(dev->engine)) {
 			local_bh_enable();
@@ -162,19 +164,44 @@ static bool is_due(const struct stp_runner *runner)
 	return (READ_ONCE(runner->state) & (BIT(PENDING) | BIT(WANTED))) == BIT(PENDING);
 }
 
+/*
+ * A veth leaves our packets in this processor's backlog. The next runner's could overtake them from
+ * another, so we keep the engine until the softirq that empties it has run.
+ */
+static bool linger(struct stp_runner *runner)
+{
+	if (runner->must_keep_order && local_softirq_pending() & BIT(NET_RX_SOFTIRQ) &&
+	    runner->lingerings++ < MAX_LINGERINGS) {
+		tasklet_schedule(&runner->lingerer);
+		return true;
+	}
+	runner->must_keep_order = false;
+	runner->lingerings = 0;
+	return false;
+}
+
+/* Returns whether the caller may run the engine again. */
+static bool end_slice(struct stp_runner *runner)
+{
+	bool in_time = runner->was_in_time;
+
+	if (linger(runner))
+		return false;
+	release(runner);
+	if (!in_time)
+		queue_work(workers, &runner->work);
+	return in_time;
+}
+
 static void run_if_due(struct stp_dev *dev)
 {
 	struct stp_runner *runner = &dev->runner;
 
 	local_bh_disable();
 	while (is_due(runner) && !test_and_set_bit_lock(BUSY, &runner->state)) {
-		bool in_time = run_slice(dev);
-
-		release(runner);
-		if (!in_time) {
-			queue_work(workers, &runner->work);
+		runner->was_in_time = run_slice(dev);
+		if (!end_slice(runner))
 			break;
-		}
 	}
 	local_bh_enable();
 }
@@ -245,6 +272,14 @@ static void run_tasklet(struct tasklet_struct *tasklet)
 	run_if_due(container_of(tasklet, struct stp_dev, runner.tasklet));
 }
 
+static void run_lingerer(struct tasklet_struct *tasklet)
+{
+	struct stp_dev *dev = container_of(tasklet, struct stp_dev, runner.lingerer);
+
+	if (end_slice(&dev->runner))
+		run_if_due(dev);
+}
+
 static void run_work(struct work_struct *work)
 {
 	run_if_due(container_of(work, struct stp_dev, runner.work));
@@ -287,6 +322,7 @@ void stp_runner_init(struct stp_dev *dev)
 
 	init_llist_head(&runner->doorbells);
 	tasklet_setup(&runner->tasklet, run_tasklet);
+	tasklet_setup(&runner->lingerer, run_lingerer);
 	INIT_WORK(&runner->work, run_work);
 	hrtimer_init(&runner->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	runner->timer.function = expire;
@@ -310,5 +346,6 @@ void stp_runner_free(struct stp_dev *dev)
 
 	hrtimer_cancel(&runner->timer);
 	tasklet_kill(&runner->tasklet);
+	tasklet_kill(&runner->lingerer);
 	cancel_work_sync(&runner->work);
 }

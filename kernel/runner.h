@@ -22,7 +22,7 @@ struct stp_runner {
 	u64 burst_until;    /* a doorbell before then has followed hard on the last */
 	bool awaits_answer; /* a process has posted since the latest packet came */
 	struct llist_head doorbells;
-	struct tasklet_struct tasklet;
+	struct tasklet_struct tasklet, lingerer;
 	struct work_struct work;
 	struct hrtimer timer;
 	struct mutex commands; /* among those who wait for a turn */
@@ -32,6 +32,9 @@ struct stp_runner {
 	struct list_head reporters;
 	u64 timer_deadline;
 	u32 bytes_sent; /* over UDP, in this pass */
+	bool must_keep_order;
+	bool was_in_time;
+	u8 lingerings;
 	unsigned int allocation_flags;
 };
 

@@ -133,6 +133,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	dst = stp_path_route(path);
 	if (likely(dst)) {
 		send_runs(path, &route->ends, dst, packets, count);
+		path->dev->runner.must_keep_order |= qp && qp->type == STP_QP_UC;
 	} else {
 		stp_count(path->dev->engine, STP_CTR_TX_DISCARDS, count);
 		stp_count(path->dev->engine, STP_CTR_TX_UNREACHABLE, count);

@@ -109,6 +109,9 @@ int stp_uverbs_register_region(struct stp_device *device, stp_handle pd,
 	struct ib_uverbs_reg_mr_resp out = {};
 	int error;
 
+	/* Some kernels would say EINVAL. */
+	if (region->access & STP_ACCESS_ON_DEMAND)
+		return -EOPNOTSUPP;
 	if (*key) {
 		const struct known_key *entry = find(device, *key);
 

@@ -23,15 +23,16 @@ nodes_of() {
 }
 
 make_view() {
-	local view=$VIEWS_DIR/$1 nodes
+	local view=$VIEWS_DIR/$1 mount_sysfs='mount -n -t sysfs sysfs /sys' nodes
 
 	mapfile -t nodes < <(nodes_of "${DEVICE_OF[$1]}")
 	[[ ! -e $view ]] || { umount "$view" && rm -r "$view.nodes"; }
 	mkdir -p "$view.nodes"
 	cp -a "${nodes[@]}" "$view.nodes"
 	: >"$view"
+	[[ ! /run/netns/$1 -ef /proc/self/ns/net ]] || mount_sysfs=true
 	nsenter "--net=/run/netns/$1" unshare "--mount=$view" \
-		sh -c "mount -n -t sysfs sysfs /sys && mount -n --bind $view.nodes /dev/infiniband"
+		sh -c "$mount_sysfs && mount -n --bind $view.nodes /dev/infiniband"
 }
 
 # add_kernel_device HOST NAME [INTERFACE]: the name is the driver's, and a number.

@@ -48,7 +48,7 @@ static struct ibv_mr *create_trap(struct endpoint *self, int number)
 	void *page;
 
 	check(file >= 0 && !ftruncate(file, getpagesize()));
-	page = mmap(NULL, 1, PROT_READ, MAP_SHARED, file, 0);
+	page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
 	mr = ibv_reg_mr(self->pd, page, 1, 0);
 	check(mr && !(number == SIGBUS ? ftruncate(file, 0) : mprotect(page, 1, PROT_NONE)));
 	close(file);

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Stored counters, tallies and harvests, each with a right checksum or a wrong one; and the
+ * messages by which stpcp's listener is asked to store files.
+ */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "lib/input.h"
+#include "lib/stpcp.h"
+#include "lib/wrap.h"
+#include "libstp/core/icrc.h"
+#include "utils/counters/state_dir.h"
+#include "utils/counters/tallies.h"
+#include "utils/stpctl/accumulator.h"
+
+#define MAX_LINES	 12
+#define TALLIES_CHECKSUM 8188 /* its offset */
+
+static const struct stp_settings settings = { .udp_port = 1, .keep_counters = true };
+static const struct harvest_port port = { 1, 1 };
+
+static char ledger_path[PATH_MAX], tallies_path[PATH_MAX], harvested_path[PATH_MAX];
+static u8 good_tallies[1 << 18];
+static size_t tallies_size;
+static u32 complaints;
+
+WRAP(void, stp_complain, const char *format, ...)
+{
+	(void)format;
+	complaints++;
+}
+
+/* Which makes the name of a file that is set aside always the same. */
+WRAP(time_t, time, time_t *result)
+{
+	require(!result);
+	return 0;
+}
+
+static void write_file(const char *path, const void *bytes, size_t size)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	require(fd >= 0 && write(fd, bytes, size) == (ssize_t)size);
+	close(fd);
+}
+
+static void write_sheet(struct input *input, const char *path)
+{
+	static const char *const sections[] = { "total",  "seen",   "PortCounters", "reading",
+						"losses", "source", "policy" };
+	char text[MAX_LINES * 200] = "stp-counters 1\n";
+	size_t size = strlen(text);
+
+	for (u32 lines = input_below(input, MAX_LINES); lines; lines--) {
+		const char *section = INPUT_PICK(input, sections);
+		u32 index = input_number(input, 1);
+		const char *name =
+			index & 1 ? stp_counter_info[index / 2 % STP_NUM_COUNTERS].name
+				  : stp_port_counter_info[index / 2 % STP_NUM_PORT_COUNTERS].name;
+		int width = input_below(input, 128);
+
+		size += sprintf(text + size, "%s.%s%.*d %" PRIu64 "\n", section, name, width, 0,
+				input_number(input, input_below(input, 9)));
+	}
+	input_spoil(input, text, size);
+	size += sprintf(text + size, "crc32 %u\n", stp_host_crc32(0, text, size));
+	input_spoil(input, text, size);
+	write_file(path, text, size - input_size(input, 4) % size);
+}
+
+/* A file is taken whole and in silence, or else set aside with a message. */
+static void check_sheet(struct sheet *sheet, const char *path)
+{
+	struct sheet again;
+
+	require(complaints == (access(path, F_OK) != 0));
+	require(!complaints || !sheet->count);
+	sheet->is_changed = true;
+	require(!sheet_save(sheet, false) && sheet_load(&again, path));
+	require(again.count == sheet->count);
+	for (size_t i = 0; i < again.count; i++)
+		require(!strcmp(again.lines[i].key, sheet->lines[i].key) &&
+			again.lines[i].value == sheet->lines[i].value);
+	sheet_free(&again);
+}
+
+static struct stp_counters totals;
+
+static bool collect(struct stp_pma *pma, struct stp_port_counters *counters)
+{
+	(void)pma;
+	stp_port_counters_derive(counters, &totals);
+	return true;
+}
+
+static void load_ledger(struct input *input)
+{
+	struct stp_pma pma = { .collect = collect, .port = 1 };
+	struct sheet sheet;
+
+	write_sheet(input, ledger_path);
+	ledger_load(&sheet, &settings, &totals);
+	check_sheet(&sheet, ledger_path);
+	ledger_get_pma(&sheet, &pma);
+	stp_pma_sample(&pma);
+	ledger_set_totals(&sheet, &totals);
+	ledger_set_pma(&sheet, &pma);
+	complaints = 0;
+	check_sheet(&sheet, ledger_path);
+	sheet_free(&sheet);
+}
+
+/* The card's answers are input too. */
+static void load_harvest(struct input *input)
+{
+	struct accumulator accumulator = { 0 };
+	u8 reading[PORT_COUNTERS_SIZE] = { 0 };
+	struct sheet sheet;
+
+	write_sheet(input, harvested_path);
+	harvest_load(&sheet, port, &accumulator.harvest);
+	check_sheet(&sheet, harvested_path);
+	for (u32 readings = input_below(input, 4); readings; readings--) {
+		input_spoil(input, reading, sizeof(reading));
+		accumulator_note_clear(&accumulator, accumulator_add(&accumulator, reading),
+				       input_below(input, 2));
+	}
+	require(!harvest_save(&sheet, port, &accumulator.harvest));
+	sheet_free(&sheet);
+}
+
+static void load_tallies(struct input *input)
+{
+	static u8 bytes[sizeof(good_tallies)];
+	u32 checksum;
+
+	memcpy(bytes, good_tallies, tallies_size);
+	input_spoil(input, bytes, 256);
+	input_spoil(input, bytes, tallies_size);
+	checksum = stp_host_crc32(0, bytes, TALLIES_CHECKSUM) + (input_below(input, 8) == 1);
+	memcpy(bytes + TALLIES_CHECKSUM, &checksum, sizeof(checksum));
+	write_file(tallies_path, bytes, tallies_size - input_size(input, 14) % tallies_size);
+	totals = (struct stp_counters){ 0 };
+	tallies_recover(tallies_path, &totals);
+	require(complaints == (unlink(tallies_path) != 0));
+	require(!complaints || !memcmp(&totals, &(struct stp_counters){ 0 }, sizeof(totals)));
+}
+
+void fuzz_prepare(void)
+{
+	char folder[] = "/tmp/stp-fuzz.XXXXXX";
+	struct tallies tallies;
+	u32 checksum;
+
+	require(mkdtemp(folder) && !setenv("XDG_STATE_HOME", folder, true));
+	state_path_of_device(ledger_path, &settings, LEDGER_EXTENSION);
+	state_path_of_device(tallies_path, &settings, TALLIES_EXTENSION);
+	harvest_path(harvested_path, port, LEDGER_EXTENSION);
+
+	require(!tallies_create(&tallies, "", &(struct stp_counters){ { 1, 2, 3 } }));
+	require(!tallies_reserve(&tallies, 1));
+	tallies_size = read(tallies.fd, good_tallies, sizeof(good_tallies));
+	checksum = stp_host_crc32(0, good_tallies, TALLIES_CHECKSUM);
+	require(!memcmp(good_tallies + TALLIES_CHECKSUM, &checksum, sizeof(checksum)));
+	stpcp_prepare(folder);
+}
+
+void fuzz_one(struct input *input)
+{
+	static void (*const readers[])(struct input *) = { load_ledger, load_harvest, load_tallies,
+							   stpcp_listen };
+
+	complaints = 0;
+	INPUT_PICK(input, readers)(input);
+}

@@ -41,6 +41,7 @@ void stp_account_close(struct stp_accounts *accounts, struct stp_account *accoun
 	stp_counters_gather(&accounts->closed, &account->counters);
 	mutex_unlock(&accounts->lock);
 	put_pid(account->pid);
+	stp_host_free(account->explanations);
 }
 
 /* Every device has a QP1, which is nobody's use of it. */

@@ -20,7 +20,8 @@ struct stp_account {
 	struct pid *pid;
 	char command[TASK_COMM_LEN];
 	atomic_t num_qps, num_cqs, num_mrs;
-	struct stp_counters counters; /* the runner writes them */
+	struct stp_counters counters;	       /* the runner writes them */
+	struct stp_explanations *explanations; /* NULL until its process asks for one */
 };
 
 struct stp_qp_record {

@@ -3,6 +3,7 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
+#include "explain.h"
 #include "direct.h"
 #include "local.h"
 #include "objects.h"
@@ -155,6 +156,7 @@ static int start(struct stp_dev *dev)
 	struct stp_hosted_engine *hosted = kvzalloc(sizeof(*hosted), GFP_KERNEL);
 	struct stp_engine_config config = {
 		.counters = &dev->counters,
+		.explainer = &stp_kernel_explainer,
 		.receive_budget = STP_RECEIVE_BUDGET,
 		.scheduled = true,
 		.delays_acks = true,

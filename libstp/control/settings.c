@@ -78,6 +78,15 @@ static bool parse_strict(const char *text, struct stp_settings *settings)
 	return parse_choice(text, "off", "on", &settings->strict);
 }
 
+/* stp_log_explains() gives the answer, also to programs on the kernel device. */
+static bool parse_log(const char *text, struct stp_settings *settings)
+{
+	bool explains;
+
+	(void)settings;
+	return parse_choice(text, "off", "warn", &explains);
+}
+
 static bool parse_threshold(const char *text, struct stp_settings *settings)
 {
 	return parse_number(text, UINT32_MAX, &settings->threshold);
@@ -89,6 +98,7 @@ static const struct variable {
 	const char *expected;
 } variables[] = {
 	{ "STP_KEEP_COUNTERS", parse_keep_counters, "on or off" },
+	{ "STP_LOG", parse_log, "off or warn" },
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
 	{ "STP_PATH", parse_path, "auto or udp" },
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },

@@ -55,6 +55,8 @@ typedef int64_t s64;
 #define STP_ARRAY_SIZE(a)		  (sizeof(a) / sizeof((a)[0]))
 #define stp_container_of(p, type, member) ((type *)((char *)(p)-offsetof(type, member)))
 
+#define STP_COLD __attribute__((__cold__, __noinline__))
+
 #define STP_CACHE_LINE	  64
 #define STP_CACHE_ALIGNED __attribute__((aligned(STP_CACHE_LINE)))
 

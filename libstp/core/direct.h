@@ -8,6 +8,7 @@
 #define STP_CORE_DIRECT_H
 
 #include "abi.h"
+#include "explain/sentence.h"
 #include "regions/name.h"
 
 enum stp_direct_target {
@@ -32,8 +33,18 @@ struct stp_direct_query {
 	u32 reserved;
 };
 
+/*
+ * Takes the oldest sentence that the host has kept about the failures of the context's QPs, or
+ * gives an empty one. It keeps them from the first such command on. The user host prints its own.
+ */
+struct stp_direct_explain {
+	char sentence[STP_SENTENCE_SIZE];
+	u32 missed; /* how many it had no room for, once none is left */
+	u32 reserved;
+};
+
 /* X(number, name, target) */
-#define STP_DEVICE_COMMANDS(X) X(0, query, STP_ON_DEVICE)
+#define STP_DEVICE_COMMANDS(X) X(0, query, STP_ON_DEVICE) X(1, explain, STP_ON_DEVICE)
 
 /* Persistent regions: 8 to 23 */
 

@@ -18,6 +18,7 @@
 
 struct stp_engine_config {
 	struct stp_counters *counters;
+	const struct stp_explainer *explainer;
 	u32 receive_budget; /* bytes of payload that the host's network queue can really hold */
 	bool scheduled;	    /* offer scheduled transfer to peers */
 	bool data_crc;
@@ -47,6 +48,7 @@ struct stp_engine {
 		struct stp_range ranges[STP_MAX_RANGES];
 		u8 states[STP_STREAM_LONG + 1][STP_MAX_RANGES * STP_RANGE_SIZE];
 		struct stp_qp_counters unread_counters;
+		struct stp_sentence sentence;
 	} scratch;
 	struct stp_list pacers[STP_PACER_BUCKETS];
 	struct stp_keys keys;

@@ -8,6 +8,7 @@
 #define STP_CORE_HOST_H
 
 #include "abi.h"
+#include "explain/sentence.h"
 #include "link.h"
 
 struct stp_engine;
@@ -64,6 +65,14 @@ void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key
 int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 		       const struct stp_address *address, u32 qpn, struct stp_route *route);
 void stp_host_put_route(struct stp_engine *engine, struct stp_route *route);
+
+/* Optional, in the engine's configuration: takes a sentence for each failure of a QP's work. */
+struct stp_explainer {
+	stp_formatter format;
+	bool (*is_heard)(const struct stp_qp *qp);
+	void (*tell)(const struct stp_qp *qp, const char *sentence);
+	bool has_many_users; /* who must not learn of each other's keys */
+};
 
 /* `owner` is what the object was created with. */
 void stp_host_completion_event(struct stp_engine *engine, u64 owner);

@@ -145,6 +145,7 @@ void stp_qp_set_route(struct stp_qp *qp, const struct stp_route *route)
 void stp_qp_set_state(struct stp_qp *qp, enum stp_qp_state state)
 {
 	qp->attr.state = state;
+	qp->flush_is_explained = false;
 	qp->lists_stale = true;
 }
 
@@ -237,9 +238,13 @@ void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, 
 {
 	cqe->tag = qp->tag;
 	cqe->qpn = qp->qpn;
-	if (unlikely(cqe->status && cqe->status != STP_WC_WR_FLUSH_ERR))
-		stp_count(qp->engine, STP_CTR_ERROR_COMPLETIONS, 1);
+	if (unlikely(cqe->status)) {
+		stp_count(qp->engine, STP_CTR_ERROR_COMPLETIONS,
+			  cqe->status != STP_WC_WR_FLUSH_ERR);
+		stp_explain_completion(qp, cqe);
+	}
 	if (unlikely(!stp_cq_push(cq, cqe, solicited))) {
+		stp_explain_overrun(qp, cq);
 		qp->lost_completion = true;
 		stp_qp_schedule(qp);
 	}

@@ -5,6 +5,7 @@
 
 #include "cq.h"
 #include "engine.h"
+#include "explain/explain.h"
 #include "rq.h"
 #include "sq.h"
 #include "transport/requester.h"
@@ -64,12 +65,19 @@ struct stp_qp {
 	struct stp_event_list transmit_list;
 	u32 num_windows;
 	u32 num_groups;
+	bool flush_is_explained, drop_is_explained;
 	struct stp_sge receive_sge[]; /* of responder.receive */
 };
 
 int stp_qp_create(const struct stp_qp_init *init, struct stp_qp **qp);
 int stp_qp_destroy(struct stp_qp *qp);
 int stp_qp_modify(struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask);
+
+/* Why stp_qp_modify() refuses these attributes. Says nothing if only their address could be wrong.
+ */
+void stp_qp_say_flaw(struct stp_sentence *sentence, enum stp_qp_type type,
+		     const struct stp_qp_attr *now, const struct stp_qp_attr *attr, u32 mask);
+
 void stp_qp_query(const struct stp_qp *qp, struct stp_qp_attr *attr);
 
 /* The doorbell: the next stp_engine_transmit() runs this QP. */

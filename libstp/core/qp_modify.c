@@ -48,23 +48,36 @@ static const struct transition transitions[] = {
 	  .optional = { 0, STP_ATTR_CUR_STATE | STP_ATTR_ACCESS, UD_LIVE } },
 };
 
+static const struct transition *find_transition(u32 from, u32 to)
+{
+	static const struct transition winding_down;
+
+	if (to == STP_QP_RESET || (to == STP_QP_ERR && from != STP_QP_RESET))
+		return &winding_down;
+	for (size_t i = 0; i < STP_ARRAY_SIZE(transitions); i++)
+		if (transitions[i].from == from && transitions[i].to == to)
+			return &transitions[i];
+	return NULL;
+}
+
+static u32 missing(const struct transition *t, enum stp_qp_type type, u32 mask)
+{
+	return t->required[type - STP_QP_RC] & ~mask;
+}
+
+static u32 unwanted(const struct transition *t, enum stp_qp_type type, u32 mask)
+{
+	u32 column = type - STP_QP_RC;
+
+	return mask & ~(t->required[column] | t->optional[column] | STP_ATTR_STATE);
+}
+
 static bool may_move(const struct stp_qp *qp, u32 to, u32 mask)
 {
-	u32 from = qp->attr.state, column = qp->type - STP_QP_RC;
+	const struct transition *t = find_transition(qp->attr.state, to);
 
-	mask &= ~STP_ATTR_STATE;
-	if (to == STP_QP_RESET || (to == STP_QP_ERR && from != STP_QP_RESET))
-		return !mask;
-	if (from == STP_QP_SQD && to == STP_QP_SQD && qp->attr.draining)
-		return false;
-	for (size_t i = 0; i < STP_ARRAY_SIZE(transitions); i++) {
-		const struct transition *t = &transitions[i];
-
-		if (t->from == from && t->to == to)
-			return (mask & t->required[column]) == t->required[column] &&
-			       !(mask & ~(t->required[column] | t->optional[column]));
-	}
-	return false;
+	return t && !(to == STP_QP_SQD && qp->attr.state == STP_QP_SQD && qp->attr.draining) &&
+	       !missing(t, qp->type, mask) && !unwanted(t, qp->type, mask);
 }
 
 struct field {
@@ -107,22 +120,51 @@ static u32 field_value(const struct stp_qp_attr *attr, const struct field *field
 	return field->size == sizeof(u16) ? *(const u16 *)value : *(const u8 *)value;
 }
 
-static bool merge(struct stp_qp_attr *merged, const struct stp_qp_attr *attr, u32 mask)
+static const struct field *find_out_of_range(const struct stp_qp_attr *attr, u32 mask)
 {
-	for (size_t i = 0; i < STP_ARRAY_SIZE(fields); i++) {
-		const struct field *field = &fields[i];
+	for (const struct field *field = fields; field < fields + STP_ARRAY_SIZE(fields); field++) {
 		u32 value = field_value(attr, field);
 
-		if (!(mask & field->bit))
-			continue;
-		if (value < field->lowest || value > field->highest)
-			return false;
-		stp_memcpy((u8 *)merged + field->offset, (const u8 *)attr + field->offset,
-			   field->size);
+		if (mask & field->bit && (value < field->lowest || value > field->highest))
+			return field;
 	}
+	return NULL;
+}
+
+static void merge(struct stp_qp_attr *merged, const struct stp_qp_attr *attr, u32 mask)
+{
+	for (const struct field *field = fields; field < fields + STP_ARRAY_SIZE(fields); field++)
+		if (mask & field->bit)
+			stp_memcpy((u8 *)merged + field->offset, (const u8 *)attr + field->offset,
+				   field->size);
 	if (mask & STP_ATTR_ADDRESS)
 		merged->address = attr->address;
-	return true;
+}
+
+void stp_qp_say_flaw(struct stp_sentence *sentence, enum stp_qp_type type,
+		     const struct stp_qp_attr *now, const struct stp_qp_attr *attr, u32 mask)
+{
+	u32 to = mask & STP_ATTR_STATE ? attr->state : now->state;
+	const struct transition *t = find_transition(now->state, to);
+	const struct field *field = find_out_of_range(attr, mask);
+
+	if (!t) {
+		stp_say(sentence, "there is no such transition");
+	} else if (to == STP_QP_SQD && now->state == STP_QP_SQD && now->draining) {
+		stp_say(sentence, "its send queue has not drained yet");
+	} else if (missing(t, type, mask)) {
+		stp_say(sentence, "for %s, attr_mask must also have ", stp_name_of_type(type));
+		stp_say_attributes(sentence, missing(t, type, mask));
+	} else if (unwanted(t, type, mask)) {
+		stp_say(sentence, "for %s, attr_mask must not have ", stp_name_of_type(type));
+		stp_say_attributes(sentence, unwanted(t, type, mask));
+	} else if (field) {
+		stp_say_attributes(sentence, field->bit);
+		stp_say(sentence, " is %u, outside %u to %u", field_value(attr, field),
+			field->lowest, field->highest);
+	} else if (mask & STP_ATTR_CUR_STATE && attr->cur_state != now->state) {
+		stp_say(sentence, "cur_qp_state claims %s", stp_name_of_state(attr->cur_state));
+	}
 }
 
 static u32 mtu_shift(const struct stp_qp_attr *attr)
@@ -175,9 +217,10 @@ int stp_qp_modify(struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask)
 	u32 to = mask & STP_ATTR_STATE ? attr->state : from;
 
 	merged.notify_drained = false;
-	if (!may_move(qp, to, mask) || !merge(&merged, attr, mask) ||
+	if (!may_move(qp, to, mask) || find_out_of_range(attr, mask) ||
 	    (mask & STP_ATTR_CUR_STATE && attr->cur_state != from))
 		return -EINVAL;
+	merge(&merged, attr, mask);
 	if (mask & STP_ATTR_ADDRESS) {
 		int error = connect_peer(qp, &merged);
 

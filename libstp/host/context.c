@@ -2,6 +2,7 @@
 #include "context.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -14,6 +15,7 @@
 #include "libstp/control/client.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/guard.h"
+#include "libstp/os/log.h"
 #include "libstp/os/loop_socket.h"
 #include "libstp/os/shm.h"
 
@@ -97,12 +99,27 @@ static int call_open(struct stp_context *context, struct stp_reply *reply, struc
 	return error;
 }
 
+static bool is_heard(const struct stp_qp *qp)
+{
+	(void)qp;
+	return stp_log_explains();
+}
+
+static void tell(const struct stp_qp *qp, const char *sentence)
+{
+	(void)qp;
+	stp_complain("%s", sentence);
+}
+
+static const struct stp_explainer explainer = { vsnprintf, is_heard, tell, false };
+
 static void start_engine(struct stp_context *context, const struct stp_reply *reply, int socket)
 {
 	const struct stp_settings *settings = &context->settings;
 	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD) : 0;
 	struct stp_engine_config config = {
 		.counters = context->counters,
+		.explainer = &explainer,
 		.receive_budget = stp_receiver_budget(socket),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,

@@ -12,6 +12,14 @@ int stp_user_query(struct stp_context *context, struct stp_object *object,
 	STP_RETURN_LOCKED(context, context->is_dead ? -EIO : 0);
 }
 
+int stp_user_explain(struct stp_context *context, struct stp_object *object,
+		     struct stp_direct_explain *arguments)
+{
+	(void)context, (void)object;
+	*arguments = (struct stp_direct_explain){};
+	return 0;
+}
+
 int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		    void *arguments)
 {

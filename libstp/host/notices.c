@@ -7,6 +7,7 @@
 #include "context.h"
 #include "libstp/core/pacing.h"
 #include "libstp/core/scheduled/scheduled.h"
+#include "libstp/os/log.h"
 
 static void raise_event(struct stp_context *context, enum stp_event event)
 {
@@ -77,6 +78,8 @@ static bool take(struct stp_context *context, const struct stp_notice *notice,
 
 static void lose_daemon(struct stp_context *context)
 {
+	if (stp_log_explains())
+		stp_complain("stpd has gone, so the device fails with IBV_EVENT_DEVICE_FATAL");
 	context->is_dead = true;
 	stp_engine_fail(&context->engine);
 	stp_context_disconnect(context);

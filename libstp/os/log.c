@@ -4,8 +4,27 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+bool stp_log_explains(void)
+{
+	static enum {
+		UNREAD,
+		OFF,
+		WARN
+	} known;
+	int level = __atomic_load_n(&known, __ATOMIC_RELAXED);
+
+	if (level == UNREAD) {
+		const char *text = secure_getenv("STP_LOG");
+
+		level = text && !strcmp(text, "warn") ? WARN : OFF;
+		__atomic_store_n(&known, level, __ATOMIC_RELAXED);
+	}
+	return level == WARN;
+}
 
 void stp_complain(const char *format, ...)
 {

@@ -2,6 +2,11 @@
 #ifndef STP_OS_LOG_H
 #define STP_OS_LOG_H
 
+#include <stdbool.h>
+
+/* Whether STP_LOG asks for failures to be explained. */
+bool stp_log_explains(void);
+
 /* Writes "stp: ", the message and a newline to standard error in one call. Keeps errno. */
 void stp_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

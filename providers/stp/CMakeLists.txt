@@ -5,7 +5,8 @@ set(provider_abi 34)
 file(GLOB direct_verbs CONFIGURE_DEPENDS dv*.c)
 add_library(stp SHARED
   address.c builders.c cq.c device.c domains.c memory.c poll.c provider.c qp.c rdma_core.c
-  receive.c send.c srq.c mapped.c mappings.c region_memory.c ${direct_verbs})
+  receive.c send.c srq.c mapped.c mappings.c region_memory.c
+  explain.c lacking.c reasons.c ${direct_verbs})
 set(version_map "${CMAKE_CURRENT_SOURCE_DIR}/libstp.map")
 set_target_properties(stp PROPERTIES SOVERSION 1 LINK_DEPENDS "${version_map}")
 add_custom_command(TARGET stp POST_BUILD COMMAND "${CMAKE_COMMAND}" -E create_symlink

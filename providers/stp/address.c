@@ -13,7 +13,7 @@ static struct stp_gid gid_from(const union ibv_gid *gid)
 	return ours;
 }
 
-int stp_address_from_attr(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
+int stp_address_from_attr(const char *call, struct ibv_pd *pd, const struct ibv_ah_attr *attr,
 			  struct stp_address *address)
 {
 	const u8 highest_service_level = 15;
@@ -26,22 +26,29 @@ int stp_address_from_attr(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
 			.traffic_class = attr->grh.traffic_class,
 			.hop_limit = attr->grh.hop_limit,
 		};
-	if (attr->port_num != STP_PORT || attr->sl > highest_service_level)
-		return EINVAL;
-	return COMMAND(pd->context, check_address, to_stp(pd, pd)->handle, address);
+	if (attr->port_num != STP_PORT)
+		return REFUSAL(EINVAL, call, "the address has port_num %u, and the only port is 1",
+			       attr->port_num);
+	if (attr->sl > highest_service_level)
+		return REFUSAL(EINVAL, call, "sl is %u, outside 0 to 15", attr->sl);
+	return stp_explained_address(
+		call, COMMAND(pd->context, check_address, to_stp(pd, pd)->handle, address),
+		pd->context, address);
 }
 
 struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	u32 *count = &to_stp(context, pd->context)->num_ahs;
 	struct stp_verbs_ah *ah = calloc(1, sizeof(*ah));
-	int error = ah ? stp_address_from_attr(pd, attr, &ah->address) : ENOMEM;
+	int error = ah ? stp_address_from_attr("ibv_create_ah", pd, attr, &ah->address)
+		       : stp_explained("ibv_create_ah", ENOMEM);
 
 	if (error)
 		return stp_refuse(ah, error);
 	if (__atomic_fetch_add(count, 1, __ATOMIC_RELAXED) >= STP_MAX_AHS) {
 		stp_release(count);
-		return stp_refuse(ah, ENOMEM);
+		return stp_refuse(
+			ah, REFUSAL(ENOMEM, "ibv_create_ah", "the context has max_ah of them"));
 	}
 	stp_pd_hold(pd);
 	return &ah->ibv;
@@ -60,7 +67,8 @@ int stp_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 	struct stp_gid group = gid_from(gid);
 
 	(void)lid;
-	return COMMAND(qp->context, attach, to_stp(qp, qp)->handle, &group);
+	return stp_explained("ibv_attach_mcast",
+			     COMMAND(qp->context, attach, to_stp(qp, qp)->handle, &group));
 }
 
 int stp_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
@@ -68,5 +76,6 @@ int stp_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 	struct stp_gid group = gid_from(gid);
 
 	(void)lid;
-	return COMMAND(qp->context, detach, to_stp(qp, qp)->handle, &group);
+	return stp_explained("ibv_detach_mcast",
+			     COMMAND(qp->context, detach, to_stp(qp, qp)->handle, &group));
 }

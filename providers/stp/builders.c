@@ -23,16 +23,20 @@ static void wr_abort(struct ibv_qp_ex *ex)
 /* No QP has a number of more than 24 bits. */
 #define NO_DESTINATION UINT32_MAX
 
-static bool lacks_destination(const struct stp_verbs_qp *qp)
+#define MISUSE(reason) REFUSAL(EINVAL, POSTING_A_SEND, reason)
+
+static int check_destination(const struct stp_verbs_qp *qp)
 {
-	return qp->ibv.qp_type == IBV_QPT_UD && qp->sq.drafts &&
-	       stp_latest_draft(qp)->ud.qpn == NO_DESTINATION;
+	if (qp->ibv.qp_type == IBV_QPT_UD && qp->sq.drafts &&
+	    stp_latest_draft(qp)->ud.qpn == NO_DESTINATION)
+		return MISUSE("a datagram needs ibv_wr_set_ud_addr()");
+	return 0;
 }
 
 static int wr_complete(struct ibv_qp_ex *ex)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ex);
-	int error = !qp->sq.draft_error && lacks_destination(qp) ? EINVAL : qp->sq.draft_error;
+	int error = qp->sq.draft_error ? qp->sq.draft_error : check_destination(qp);
 
 	if (!error)
 		return stp_drafts_submit(qp);
@@ -44,7 +48,7 @@ static int wr_complete(struct ibv_qp_ex *ex)
 static struct stp_send_wqe *current(struct stp_verbs_qp *qp)
 {
 	if (!qp->sq.drafts && !qp->sq.draft_error)
-		qp->sq.draft_error = EINVAL;
+		qp->sq.draft_error = MISUSE("ibv_wr_set_*() came before any operation");
 	return qp->sq.draft_error ? NULL : stp_latest_draft(qp);
 }
 
@@ -54,7 +58,7 @@ static struct stp_send_wqe *begin(struct ibv_qp_ex *ex, enum stp_wr_opcode opcod
 	struct stp_send_wqe *wqe;
 
 	if (!qp->sq.draft_error)
-		qp->sq.draft_error = lacks_destination(qp)
+		qp->sq.draft_error = check_destination(qp)
 					     ? EINVAL
 					     : stp_draft_begin(qp, opcode, ex->wr_id, ex->wr_flags);
 	wqe = current(qp);
@@ -154,7 +158,7 @@ static void wr_flush(struct ibv_qp_ex *ex, uint32_t rkey, uint64_t address, size
 		to_stp(qp, ex)->sq.draft_error =
 			is_known ? stp_draft_flush(wqe, rkey, address, length,
 						   type | scope * STP_FETH_WHOLE_REGION)
-				 : EINVAL;
+				 : MISUSE("the type or level of the FLUSH is unknown");
 }
 
 static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
@@ -164,7 +168,7 @@ static void wr_bind_mw(struct ibv_qp_ex *ex, struct ibv_mw *mw, uint32_t rkey,
 
 	if (wqe)
 		to_stp(qp, ex)->sq.draft_error =
-			mw->type == IBV_MW_TYPE_2 ? stp_draft_bind(wqe, mw, rkey, info) : EINVAL;
+			stp_draft_check_window(mw) ? EINVAL : stp_draft_bind(wqe, mw, rkey, info);
 }
 
 static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
@@ -175,7 +179,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 	if (wqe)
 		qp->sq.draft_error = qp->ibv.qp_type == IBV_QPT_UD
 					     ? stp_draft_destination(qp, wqe, ah, qpn, qkey)
-					     : EINVAL;
+					     : MISUSE("ibv_wr_set_ud_addr() is only for UD");
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *ex, size_t count, const struct ibv_sge *list)
@@ -201,7 +205,8 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count,
 	if (!wqe)
 		return;
 	wqe->count = 0;
-	qp->sq.draft_error = stp_draft_may_be_inline(wqe) ? 0 : EINVAL;
+	qp->sq.draft_error =
+		stp_draft_may_be_inline(wqe) ? 0 : MISUSE("this operation takes no inline data");
 	for (size_t i = 0; i < count && !qp->sq.draft_error; i++)
 		qp->sq.draft_error = stp_draft_inline(qp, wqe, list[i].addr, list[i].length);
 }

@@ -25,14 +25,18 @@ static struct stp_verbs_cq *create(struct ibv_context *context,
 	struct stp_verbs_cq *cq;
 	int error;
 
-	if (attr->comp_vector >= (u32)context->num_comp_vectors ||
-	    (attr->channel && attr->channel->context != context))
-		return stp_refuse(NULL, EINVAL);
+	if (attr->comp_vector >= (u32)context->num_comp_vectors)
+		return stp_refuse(NULL, REFUSAL(EINVAL, "ibv_create_cq",
+						"comp_vector is %d, and the only one is 0",
+						(int)attr->comp_vector));
+	if (attr->channel && attr->channel->context != context)
+		return stp_refuse(NULL, REFUSAL(EINVAL, "ibv_create_cq",
+						"the channel is of another context"));
 	cq = calloc(1, sizeof(*cq));
 	request.element = (uintptr_t)cq;
 	error = cq ? COMMAND(context, create_cq, &request, &created) : ENOMEM;
 	if (error)
-		return stp_refuse(cq, error);
+		return stp_refuse(cq, stp_explained_cq("ibv_create_cq", error, attr->cqe));
 	cq->handle = created.handle;
 	attach_ring(cq, created.ring);
 	return cq;
@@ -57,10 +61,16 @@ struct ibv_cq_ex *stp_create_cq_ex(struct ibv_context *context, struct ibv_cq_in
 
 	if (attr->wc_flags & ~(u64)(IBV_WC_STANDARD_FLAGS | TIMESTAMPS) ||
 	    flags & ~(IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN))
-		return stp_refuse(NULL, EOPNOTSUPP);
+		return stp_refuse(
+			NULL, REFUSAL(EOPNOTSUPP, "ibv_create_cq_ex",
+				      "the device lacks part of wc_flags 0x%llx or of flags 0x%x",
+				      STP_LLU(attr->wc_flags), flags));
 	if (attr->comp_mask & ~(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
 	    (parent && !to_stp(pd, parent)->real))
-		return stp_refuse(NULL, EINVAL);
+		return stp_refuse(
+			NULL,
+			REFUSAL(EINVAL, "ibv_create_cq_ex",
+				"comp_mask has unknown bits, or parent_domain is a plain PD"));
 	cq = create(
 		context, attr,
 		(attr->wc_flags & TIMESTAMPS ? STP_CQ_TIMESTAMPS : 0) |
@@ -85,7 +95,7 @@ int stp_resize_cq(struct ibv_cq *ibv, int entries)
 	if (!error)
 		attach_ring(cq, ring);
 	stp_unlock(&cq->lock);
-	return error;
+	return stp_explained_cq("ibv_resize_cq", error, entries);
 }
 
 int stp_destroy_cq(struct ibv_cq *ibv)
@@ -95,7 +105,7 @@ int stp_destroy_cq(struct ibv_cq *ibv)
 	int error = COMMAND(ibv->context, destroy, cq->handle, &events);
 
 	if (error)
-		return error;
+		return stp_explained("ibv_destroy_cq", error);
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->comp_events_completed, events.completion);
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->async_events_completed, events.async);
 	if (cq->parent_domain)
@@ -106,5 +116,6 @@ int stp_destroy_cq(struct ibv_cq *ibv)
 
 int stp_req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	return COMMAND(cq->context, arm_cq, to_stp(cq, cq)->handle, solicited_only);
+	return stp_explained("ibv_req_notify_cq",
+			     COMMAND(cq->context, arm_cq, to_stp(cq, cq)->handle, solicited_only));
 }

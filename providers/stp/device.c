@@ -72,10 +72,11 @@ int stp_query_device_ex(struct ibv_context *context, const struct ibv_query_devi
 	int error;
 
 	if ((input && input->comp_mask) || size < sizeof(all.orig_attr))
-		return EINVAL;
+		return REFUSAL(EINVAL, "ibv_query_device_ex",
+			       "the input's comp_mask is not 0, or the struct is too short");
 	error = COMMAND(context, query, &info);
 	if (error)
-		return error;
+		return stp_explained("ibv_query_device", error);
 	if (!info.pages_on_demand)
 		all.odp_caps = (struct ibv_odp_caps){};
 	all.orig_attr = basic_attributes(&info);
@@ -89,7 +90,10 @@ int stp_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_at
 {
 	struct stp_device_info info;
 	struct ibv_port_attr all;
-	int error = port == STP_PORT ? COMMAND(context, query, &info) : EINVAL;
+	int error = port == STP_PORT
+			    ? stp_explained("ibv_query_port", COMMAND(context, query, &info))
+			    : REFUSAL(EINVAL, "ibv_query_port",
+				      "port_num is %u, and the only port is 1", port);
 
 	if (error)
 		return error;
@@ -121,7 +125,8 @@ int stp_query_rt_values(struct ibv_context *context, struct ibv_values_ex *value
 	struct stp_device *device = device_of(context);
 
 	if (values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK)
-		return EINVAL;
+		return REFUSAL(EINVAL, "ibv_query_rt_values_ex",
+			       "the device has only the raw clock");
 	/* As cards do, the raw count goes whole into the nanoseconds. */
 	if (values->comp_mask)
 		values->raw_clock =

@@ -11,7 +11,7 @@ struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
 	int error = pd ? COMMAND(context, create_pd, &created) : ENOMEM;
 
 	if (error)
-		return stp_refuse(pd, error);
+		return stp_refuse(pd, stp_explained("ibv_alloc_pd", error));
 	pd->handle = created.handle;
 	return &pd->ibv;
 }
@@ -25,10 +25,12 @@ struct ibv_pd *stp_alloc_parent_domain(struct ibv_context *context,
 	struct stp_verbs_pd *pd;
 
 	if (!attr->pd || attr->pd->context != context || attr->comp_mask & ~known)
-		return stp_refuse(NULL, EINVAL);
+		return stp_refuse(
+			NULL, REFUSAL(EINVAL, "ibv_alloc_parent_domain",
+				      "it needs a PD of this context, and no unknown comp_mask"));
 	pd = calloc(1, sizeof(*pd));
 	if (!pd)
-		return NULL;
+		return stp_refuse(NULL, stp_explained("ibv_alloc_parent_domain", ENOMEM));
 	pd->ibv.context = context;
 	pd->real = to_stp(pd, attr->pd);
 	pd->handle = pd->real->handle;
@@ -47,7 +49,7 @@ int stp_dealloc_pd(struct ibv_pd *ibv)
 	if (!error && !pd->real)
 		error = COMMAND(ibv->context, destroy, pd->handle, NULL);
 	if (error)
-		return error;
+		return stp_explained("ibv_dealloc_pd", error);
 	if (pd->real)
 		stp_release(&pd->real->users);
 	if (pd->td)
@@ -61,10 +63,10 @@ struct ibv_td *stp_alloc_td(struct ibv_context *context, struct ibv_td_init_attr
 	struct stp_verbs_td *td;
 
 	if (attr->comp_mask)
-		return stp_refuse(NULL, EINVAL);
+		return stp_refuse(NULL, REFUSAL(EINVAL, "ibv_alloc_td", "comp_mask is not 0"));
 	td = calloc(1, sizeof(*td));
 	if (!td)
-		return NULL;
+		return stp_refuse(NULL, stp_explained("ibv_alloc_td", ENOMEM));
 	td->ibv.context = context;
 	return &td->ibv;
 }
@@ -72,7 +74,7 @@ struct ibv_td *stp_alloc_td(struct ibv_context *context, struct ibv_td_init_attr
 int stp_dealloc_td(struct ibv_td *td)
 {
 	if (stp_load_acquire(&to_stp(td, td)->users))
-		return EBUSY;
+		return REFUSAL(EBUSY, "ibv_dealloc_td", "a parent domain still uses it");
 	free(td);
 	return 0;
 }

@@ -23,11 +23,16 @@ static inline int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id
 	struct stp_send_wqe *wqe;
 
 	if (unlikely(stp_read_once(&qp->state) < IBV_QPS_RTS || opcode >= STP_NUM_WR_OPCODES ||
-		     !(sq->opcodes >> opcode & 1) || flags & IBV_SEND_IP_CSUM))
+		     !(sq->opcodes >> opcode & 1) || flags & IBV_SEND_IP_CSUM)) {
+		stp_explain_draft(qp, opcode);
 		return EINVAL;
+	}
 	if (unlikely(sq->ring.position + sq->drafts - stp_load_acquire(&sq->retired) >=
 		     qp->caps.max_send_wr))
-		return ENOMEM;
+		return REFUSAL(
+			ENOMEM, POSTING_A_SEND,
+			"QP 0x%x has max_send_wr (%u) requests, whose places are free only once a signalled one has been polled",
+			qp->ibv.qp_num, qp->caps.max_send_wr);
 	sq->drafts++;
 	wqe = stp_latest_draft(qp);
 	wqe->opcode = opcode;
@@ -37,10 +42,19 @@ static inline int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id
 	return 0;
 }
 
+static inline int stp_draft_check_sges(const struct stp_verbs_qp *qp, size_t count)
+{
+	if (unlikely(count > qp->caps.max_send_sge))
+		return REFUSAL(EINVAL, POSTING_A_SEND,
+			       "it has %d SGEs, and the max_send_sge of QP 0x%x is %u", (int)count,
+			       qp->ibv.qp_num, qp->caps.max_send_sge);
+	return 0;
+}
+
 static inline int stp_draft_sges(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 				 const struct ibv_sge *list, size_t count)
 {
-	if (unlikely(count > qp->caps.max_send_sge))
+	if (stp_draft_check_sges(qp, count))
 		return EINVAL;
 	wqe->flags &= ~STP_SEND_INLINE;
 	wqe->count = count;
@@ -61,7 +75,9 @@ static inline int stp_draft_inline(const struct stp_verbs_qp *qp, struct stp_sen
 	u32 room = wqe->opcode == STP_WR_ATOMIC_WRITE ? sizeof(u64) : qp->caps.max_inline;
 
 	if (unlikely(length > room - wqe->count))
-		return ENOMEM;
+		return REFUSAL(ENOMEM, POSTING_A_SEND,
+			       "it has %zu bytes inline, and QP 0x%x takes %u", wqe->count + length,
+			       qp->ibv.qp_num, room);
 	if (length)
 		memcpy((u8 *)wqe->sge + wqe->count, bytes, length);
 	wqe->flags |= STP_SEND_INLINE;
@@ -82,17 +98,27 @@ static inline int stp_draft_flush(struct stp_send_wqe *wqe, u32 rkey, u64 addres
 	wqe->immediate = feth;
 	wqe->flush.address = address;
 	wqe->flush.length = feth & STP_FETH_WHOLE_REGION ? 0 : length;
-	return feth & STP_FETH_WHOLE_REGION || length <= UINT32_MAX ? 0 : EINVAL;
+	if (!(feth & STP_FETH_WHOLE_REGION) && length > UINT32_MAX)
+		return REFUSAL(EINVAL, POSTING_A_SEND, "the range of a FLUSH must be below 4 GiB");
+	return 0;
 }
 
 static inline int stp_draft_destination(const struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 					struct ibv_ah *ah, u32 qpn, u32 qkey)
 {
 	if (unlikely(!ah || ah->context != qp->ibv.context))
-		return EINVAL;
+		return REFUSAL(EINVAL, POSTING_A_SEND,
+			       "a datagram needs an AH of the QP's context");
 	wqe->ud.address = to_stp(ah, ah)->address;
 	wqe->ud.qpn = qpn;
 	wqe->ud.qkey = qkey;
+	return 0;
+}
+
+static inline int stp_draft_check_window(const struct ibv_mw *mw)
+{
+	if (mw && mw->type != IBV_MW_TYPE_2)
+		return REFUSAL(EINVAL, POSTING_A_SEND, "only ibv_bind_mw() binds a type 1 window");
 	return 0;
 }
 
@@ -102,7 +128,9 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 	if (!mw || (info->length && !info->mr) ||
 	    info->mw_access_flags &
 		    ~(STP_ACCESS_REMOTE | STP_ACCESS_ZERO_BASED | STP_ACCESS_LOCAL_WRITE))
-		return EINVAL;
+		return REFUSAL(
+			EINVAL, POSTING_A_SEND,
+			"a bind needs a window, a region, and mw_access_flags that a window can have");
 	wqe->rkey = mw->handle;
 	wqe->immediate = new_key;
 	wqe->bind.address = info->addr;
@@ -116,13 +144,15 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 {
 	bool any = qp->mappings ? stp_mapped_perform(qp) : qp->sq.drafts;
+	int error;
 
 	for (; qp->sq.drafts; qp->sq.drafts--)
 		stp_ring_publish(&qp->sq.ring);
 	stp_write_once(&qp->sq.ring.header->backlog,
 		       qp->sq.ring.position - stp_read_once(&qp->sq.retired));
 	stp_unlock(&qp->sq.lock);
-	return any ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
+	error = any ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
+	return stp_explained(POSTING_A_SEND, error);
 }
 
 #endif

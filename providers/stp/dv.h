@@ -6,10 +6,15 @@
 #include "provider.h"
 #include "stpdv.h"
 
+#define A_DIRECT_VERB "a direct verb"
+
 /* Every direct verb asks this before it takes an object for ours, and gives EOPNOTSUPP if not. */
 static inline bool stp_is_ours(const struct ibv_context *context)
 {
-	return stp_driver_owns(context->device);
+	if (stp_driver_owns(context->device))
+		return true;
+	stp_explain(EOPNOTSUPP, A_DIRECT_VERB, "%s is not an STP device", context->device->name);
+	return false;
 }
 
 /* The size of a struct that ended with `field`, as when it was first released. */

@@ -12,9 +12,9 @@ int stpdv_post_flush(struct ibv_qp *ibv, const struct stpdv_flush_wr *theirs, si
 	u32 feth;
 
 	if (error || wr.flags & ~(STPDV_FLUSH_RANGE | STPDV_FLUSH_VISIBLE))
-		return error ? error : EOPNOTSUPP;
+		return error ? error : REFUSAL(EOPNOTSUPP, __func__, "flags has unknown bits");
 	if (wr.reserved)
-		return EINVAL;
+		return REFUSAL(EINVAL, __func__, "reserved is not 0");
 	feth = (wr.flags & STPDV_FLUSH_VISIBLE ? STP_FETH_VISIBLE : STP_FETH_PERSISTENT) |
 	       (wr.flags & STPDV_FLUSH_RANGE ? 0 : STP_FETH_WHOLE_REGION);
 	stp_lock(&qp->sq.lock);

@@ -22,14 +22,17 @@ static int import(struct stp_direct_post_long *request, const struct ibv_qp *qp,
 		.address = wr.addr,
 		.length = wr.length,
 		.window = wr.window,
+		.is_receive = request->is_receive,
 	};
-	return wr.reserved || qp->qp_type != IBV_QPT_RC ? EINVAL : 0;
+	if (wr.reserved)
+		return REFUSAL(EINVAL, A_DIRECT_VERB, "reserved is not 0");
+	return qp->qp_type == IBV_QPT_RC ? 0 : stp_explained_long(EINVAL, qp, request);
 }
 
 int stpdv_post_long_send(struct ibv_qp *ibv, const struct stpdv_long_wr *wr, size_t inlen)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
-	struct stp_direct_post_long request;
+	struct stp_direct_post_long request = { .is_receive = false };
 	int error = import(&request, ibv, wr, inlen);
 
 	if (error)
@@ -38,7 +41,9 @@ int stpdv_post_long_send(struct ibv_qp *ibv, const struct stpdv_long_wr *wr, siz
 	error = stp_draft_begin(qp, STP_WR_SEND, request.wr_id, STP_SEND_SIGNALED);
 	if (!error) {
 		stp_latest_draft(qp)->opcode = STP_WR_LONG_SEND;
-		error = DIRECT_COMMAND(ibv->context, post_long, qp->handle, &request);
+		error = stp_explained_long(
+			DIRECT_COMMAND(ibv->context, post_long, qp->handle, &request), ibv,
+			&request);
 	}
 	if (error)
 		qp->sq.drafts = 0;
@@ -48,13 +53,14 @@ int stpdv_post_long_send(struct ibv_qp *ibv, const struct stpdv_long_wr *wr, siz
 
 int stpdv_post_long_recv(struct ibv_qp *qp, const struct stpdv_long_wr *wr, size_t inlen)
 {
-	struct stp_direct_post_long request;
+	struct stp_direct_post_long request = { .is_receive = true };
 	int error = import(&request, qp, wr, inlen);
 
 	if (error)
 		return error;
-	request.is_receive = true;
-	return DIRECT_COMMAND(qp->context, post_long, to_stp(qp, qp)->handle, &request);
+	return stp_explained_long(
+		DIRECT_COMMAND(qp->context, post_long, to_stp(qp, qp)->handle, &request), qp,
+		&request);
 }
 
 int stpdv_query_long(struct ibv_qp *qp, uint64_t wr_id, struct stpdv_long_progress *progress,
@@ -68,7 +74,7 @@ int stpdv_query_long(struct ibv_qp *qp, uint64_t wr_id, struct stpdv_long_progre
 		return EOPNOTSUPP;
 	error = DIRECT_COMMAND(qp->context, query_long, to_stp(qp, qp)->handle, &state);
 	if (error)
-		return error;
+		return stp_explained(__func__, error);
 	all = (struct stpdv_long_progress){
 		.length = state.length,
 		.moved = state.moved,
@@ -84,5 +90,6 @@ int stpdv_cancel_long(struct ibv_qp *qp, uint64_t wr_id)
 
 	if (!stp_is_ours(qp->context))
 		return EOPNOTSUPP;
-	return DIRECT_COMMAND(qp->context, cancel_long, to_stp(qp, qp)->handle, &request);
+	return stp_explained(__func__, DIRECT_COMMAND(qp->context, cancel_long,
+						      to_stp(qp, qp)->handle, &request));
 }

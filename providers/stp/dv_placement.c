@@ -37,7 +37,8 @@ static int import_format(struct stp_unit_format *format, const struct stpdv_plac
 		.opcode_mask = attr.opcode_mask,
 		.opcode_value = attr.opcode_value,
 	};
-	return attr.header_length ? 0 : EINVAL;
+	return attr.header_length ? 0
+				  : REFUSAL(EINVAL, "stpdv_set_placement", "header_length is 0");
 }
 
 int stpdv_set_placement(struct ibv_qp *qp, const struct stpdv_placement_attr *attr, size_t inlen)
@@ -49,7 +50,8 @@ int stpdv_set_placement(struct ibv_qp *qp, const struct stpdv_placement_attr *at
 		return EOPNOTSUPP;
 	error = attr ? import_format(&request.format, attr, inlen) : 0;
 	return error ? error
-		     : DIRECT_COMMAND(qp->context, set_placement, to_stp(qp, qp)->handle, &request);
+		     : stp_explained(__func__, DIRECT_COMMAND(qp->context, set_placement,
+							      to_stp(qp, qp)->handle, &request));
 }
 
 int stpdv_post_tag(struct ibv_qp *qp, uint64_t tag, const struct ibv_sge *sg_list, int num_sge)
@@ -59,9 +61,10 @@ int stpdv_post_tag(struct ibv_qp *qp, uint64_t tag, const struct ibv_sge *sg_lis
 	if (!stp_is_ours(qp->context))
 		return EOPNOTSUPP;
 	if (request.count > STP_MAX_SGE || (num_sge && !sg_list))
-		return EINVAL;
+		return REFUSAL(EINVAL, __func__, "it needs a list of at most %d SGEs", STP_MAX_SGE);
 	stp_copy_sges(request.sge, sg_list, request.count);
-	return DIRECT_COMMAND(qp->context, post_tag, to_stp(qp, qp)->handle, &request);
+	return stp_explained(
+		__func__, DIRECT_COMMAND(qp->context, post_tag, to_stp(qp, qp)->handle, &request));
 }
 
 int stpdv_withdraw_tag(struct ibv_qp *qp, uint64_t tag)
@@ -70,5 +73,6 @@ int stpdv_withdraw_tag(struct ibv_qp *qp, uint64_t tag)
 
 	if (!stp_is_ours(qp->context))
 		return EOPNOTSUPP;
-	return DIRECT_COMMAND(qp->context, withdraw_tag, to_stp(qp, qp)->handle, &request);
+	return stp_explained(__func__, DIRECT_COMMAND(qp->context, withdraw_tag,
+						      to_stp(qp, qp)->handle, &request));
 }

@@ -8,6 +8,8 @@
 #include "mapped.h"
 #include "region_memory.h"
 
+#define CREATING "stpdv_create_region"
+
 #define FIRST_NAP_USEC	 20
 #define LONGEST_NAP_USEC 1000
 
@@ -25,8 +27,12 @@ static bool import_name(struct stp_name *name, const char *text)
 {
 	name->length = text ? strnlen(text, STP_MAX_NAME + 1) : 0;
 	if (!stp_name_is_valid(name) || strchr(text, '/') || !strcmp(text, ".") ||
-	    !strcmp(text, ".."))
+	    !strcmp(text, "..")) {
+		stp_explain(EINVAL, A_DIRECT_VERB,
+			    "a region's name must be that of a file, of 1 to %d bytes",
+			    STP_MAX_NAME);
 		return false;
+	}
 	memcpy(name->text, text, name->length);
 	return true;
 }
@@ -56,7 +62,7 @@ static int publish(struct stp_verbs_region *region, struct ibv_pd *pd,
 	error = DIRECT_COMMAND(pd->context, name_region, to_stp(pd, pd)->handle, naming);
 	if (error)
 		ibv_dereg_mr(region->mr);
-	return error;
+	return stp_explained(CREATING, error);
 }
 
 static int create(struct stp_verbs_region *region, struct ibv_pd *pd,
@@ -67,17 +73,21 @@ static int create(struct stp_verbs_region *region, struct ibv_pd *pd,
 	int error;
 
 	if (attr->flags & ~STPDV_REGION_NO_MAPPING)
-		return EOPNOTSUPP;
-	if (!import_name(&naming.name, attr->name) || attr->length > PTRDIFF_MAX ||
-	    (!attr->length && !attr->directory) ||
-	    attr->access & ~(STP_ACCESS_REMOTE | STP_ACCESS_LOCAL_WRITE))
+		return REFUSAL(EOPNOTSUPP, CREATING, "flags has unknown bits");
+	if (!import_name(&naming.name, attr->name))
 		return EINVAL;
+	if (attr->length > PTRDIFF_MAX || (!attr->length && !attr->directory))
+		return REFUSAL(EINVAL, CREATING,
+			       "the length is vast, or 0 with no file to give it");
+	if (attr->access & ~(STP_ACCESS_REMOTE | STP_ACCESS_LOCAL_WRITE))
+		return REFUSAL(EINVAL, CREATING,
+			       "access may have only local write and the remote rights");
 	error = DIRECT_COMMAND(pd->context, query, 0, &device);
 	if (error || !(device.caps & STP_CAP_PERSISTENT_REGIONS))
-		return error ? error : EOPNOTSUPP;
+		return stp_explained(CREATING, error ? error : EOPNOTSUPP);
 	error = stp_region_memory_open(&region->memory, attr, device.in_kernel);
 	if (error)
-		return error;
+		return stp_explained(CREATING, error);
 	error = publish(region, pd, attr, &naming);
 	if (error)
 		stp_region_memory_close(&region->memory);
@@ -96,7 +106,9 @@ struct stpdv_region *stpdv_create_region(struct ibv_pd *pd,
 	if (error)
 		return stp_refuse(NULL, error);
 	region = calloc(1, sizeof(*region));
-	error = region ? create(region, pd, &attr) : ENOMEM;
+	if (!region)
+		return stp_refuse(NULL, stp_explained(CREATING, ENOMEM));
+	error = create(region, pd, &attr);
 	if (error)
 		return stp_refuse(region, error);
 	region->public = (struct stpdv_region){ pd, region->memory.bytes, region->memory.length,
@@ -125,7 +137,7 @@ int stpdv_close_region(struct stpdv_region *public)
 	pthread_mutex_unlock(&context->keys_lock);
 	stp_region_memory_close(&region->memory);
 	free(region);
-	return error;
+	return stp_explained(__func__, error);
 }
 
 void stp_regions_close_all(struct stp_verbs_context *context)
@@ -171,7 +183,7 @@ int stpdv_open_region(struct ibv_qp *ibv, const char *name, int timeout_ms,
 	is_mapped = !error && stp_mappings_add(qp, &open);
 	pthread_mutex_unlock(&qp->opening_lock);
 	if (error)
-		return error;
+		return stp_explained(__func__, error);
 	region = (struct stpdv_remote_region){
 		.addr = open.address,
 		.length = open.length,

@@ -19,12 +19,12 @@ struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint6
 	int error;
 
 	if (!mr)
-		return NULL;
+		return stp_refuse(NULL, stp_explained("ibv_reg_mr", ENOMEM));
 	mr->region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
 	describe(&mr->region, address, length, iova);
 	error = COMMAND(pd->context, register_region, to_stp(pd, pd)->handle, &mr->region, &key);
 	if (error)
-		return stp_refuse(mr, error);
+		return stp_refuse(mr, stp_explained_region("ibv_reg_mr", error, &mr->region));
 	stp_pd_hold(pd);
 	mr->ibv.handle = key;
 	mr->ibv.lkey = key;
@@ -49,9 +49,13 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
 		describe(&region, address, length, (uintptr_t)address);
 	error = !flags || pd->context != ibv->context
-			? EINVAL
-			: COMMAND(ibv->context, register_region, to_stp(pd, pd)->handle, &region,
-				  &ibv->handle);
+			? REFUSAL(EINVAL, "ibv_rereg_mr",
+				  "it needs flags, and a PD of the same context")
+			: stp_explained_region("ibv_rereg_mr",
+					       COMMAND(ibv->context, register_region,
+						       to_stp(pd, pd)->handle, &region,
+						       &ibv->handle),
+					       &region);
 	if (error) {
 		errno = error;
 		return error;
@@ -70,7 +74,7 @@ int stp_dereg_mr(struct ibv_mr *mr)
 	int error = COMMAND(mr->context, deregister_region, mr->handle);
 
 	if (error)
-		return error;
+		return stp_explained("ibv_dereg_mr", error);
 	stp_keys_remove(to_stp(mr, mr));
 	stp_pd_release(mr->pd);
 	free(mr);
@@ -83,14 +87,14 @@ int stp_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t 
 	int error = 0;
 
 	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
-		return EOPNOTSUPP;
+		return REFUSAL(EOPNOTSUPP, "ibv_advise_mr", "advice %d is unknown", advice);
 	if (flags & ~IBV_ADVISE_MR_FLAG_FLUSH)
-		return EINVAL;
+		return REFUSAL(EINVAL, "ibv_advise_mr", "flags 0x%x has unknown bits", flags);
 	for (uint32_t i = 0; i < count && !error; i++)
 		error = COMMAND(pd->context, prefetch, to_stp(pd, pd)->handle,
 				&(struct stp_sge){ list[i].addr, list[i].length, list[i].lkey },
 				(enum stp_advice)advice);
-	return error;
+	return stp_explained("ibv_advise_mr", error);
 }
 
 struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
@@ -101,7 +105,7 @@ struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 		       : ENOMEM;
 
 	if (error)
-		return stp_refuse(mw, error);
+		return stp_refuse(mw, stp_explained("ibv_alloc_mw", error));
 	stp_pd_hold(pd);
 	*mw = (struct ibv_mw){
 		.context = pd->context, .pd = pd, .rkey = key, .handle = key, .type = type
@@ -114,7 +118,7 @@ int stp_dealloc_mw(struct ibv_mw *mw)
 	int error = COMMAND(mw->context, destroy_window, mw->handle);
 
 	if (error)
-		return error;
+		return stp_explained("ibv_dealloc_mw", error);
 	stp_pd_release(mw->pd);
 	free(mw);
 	return 0;

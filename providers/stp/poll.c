@@ -36,6 +36,8 @@ static bool take(struct stp_verbs_cq *cq, struct stp_cqe *cqe)
 	*cqe = *slot;
 	stp_ring_consume(&cq->ring, 1);
 	count_polled((struct stp_verbs_qp *)(uintptr_t)cqe->tag, cqe);
+	if (unlikely(cqe->status))
+		stp_relay_explanations(cq->ibv.context);
 	return true;
 }
 
@@ -121,7 +123,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 	int error;
 
 	if (attr && attr->comp_mask)
-		return EINVAL;
+		return REFUSAL(EINVAL, "ibv_start_poll", "comp_mask is not 0");
 	lock_and_refill(cq);
 	error = advance(cq);
 	if (error)

@@ -45,19 +45,27 @@ static int open_context(struct ibv_context *ibv)
 	if (error == -ENOTTY)
 		error = stp_user_device_open(&context->device);
 	if (error)
-		return -error;
+		return stp_explained("ibv_open_device", -error);
 	ibv->async_fd = context->device->async_fd;
 	ibv->num_comp_vectors = 1;
 	pthread_mutex_init(&context->mappers_lock, NULL);
 	pthread_mutex_init(&context->keys_lock, NULL);
 	stp_list_init(&context->mappers);
 	stp_list_init(&context->regions);
+	stp_relay_explanations(ibv);
 	return 0;
+}
+
+static void stp_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	(void)event;
+	stp_relay_explanations(context);
 }
 
 static void free_context(struct ibv_context *context)
 {
 	stp_regions_close_all(to_stp(context, context));
+	stp_relay_explanations(context);
 	device_of(context)->ops->close(device_of(context));
 	stp_driver_free_context(context);
 }
@@ -81,6 +89,7 @@ static const struct stp_verb verbs[] = {
 	DIRECT(post_srq_recv),
 	DIRECT(req_notify_cq),
 	WRAPPED(alloc_pd),
+	WRAPPED(async_event),
 	WRAPPED(attach_mcast),
 	WRAPPED(create_ah),
 	WRAPPED(create_cq),
@@ -101,17 +110,24 @@ static const struct stp_verb verbs[] = {
 	WRAPPED(rereg_mr),
 	WRAPPED(resize_cq),
 	EXTENDED(advise_mr),
+	EXTENDED(alloc_dm),
+	EXTENDED(alloc_null_mr),
 	EXTENDED(alloc_parent_domain),
 	EXTENDED(alloc_td),
+	EXTENDED(create_counters),
+	VERB(STP_EXTENDED_MIRROR(ibv_create_flow), 0, stp_create_flow),
 	EXTENDED(create_qp_ex),
 	EXTENDED(create_srq_ex),
+	EXTENDED(create_wq),
 	EXTENDED(dealloc_td),
+	EXTENDED(open_xrcd),
 	EXTENDED(query_device_ex),
 	EXTENDED(query_rt_values),
 	/* The library's table is in alphabetical order. */
 	VERB(STP_BASE_MIRROR(_compat_create_cq), 1, stp_create_cq_ex),
 	VERB(STP_EXTENDED_MIRROR(free_dm), -1, free_context),
 	VERB(STP_EXTENDED_MIRROR(query_device_ex), 2, stp_query_port),
+	VERB(STP_BASE_MIRROR(_compat_reg_mr), -1, stp_reg_dmabuf_mr),
 };
 
 __attribute__((constructor)) static void register_provider(void)

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "explain.h"
 #include "libstp/core/list.h"
 #include "libstp/core/regions/lease.h"
 #include "libstp/device.h"
@@ -189,7 +190,7 @@ struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int stp_dealloc_mw(struct ibv_mw *mw);
 
 /* address.c */
-int stp_address_from_attr(struct ibv_pd *pd, const struct ibv_ah_attr *attr,
+int stp_address_from_attr(const char *call, struct ibv_pd *pd, const struct ibv_ah_attr *attr,
 			  struct stp_address *address);
 struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
 int stp_destroy_ah(struct ibv_ah *ah);
@@ -236,6 +237,18 @@ int stp_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 
 /* dv_regions.c */
 void stp_regions_close_all(struct stp_verbs_context *context);
+
+/* lacking.c. Each gives NULL, whatever its arguments. */
+#define STP_LACKING_VERBS(X)                  \
+	X(alloc_dm, "memory of its own")      \
+	X(alloc_null_mr, "null regions")      \
+	X(create_counters, "counter objects") \
+	X(create_flow, "flow steering")       \
+	X(create_wq, "work queues")           \
+	X(open_xrcd, "XRC")                   \
+	X(reg_dmabuf_mr, "dma-buf regions")
+#define STP_DECLARE_LACKING(name, feature) void *stp_##name(void);
+STP_LACKING_VERBS(STP_DECLARE_LACKING)
 
 /* builders.c */
 void stp_qp_set_builders(struct ibv_qp_ex *qp);

@@ -56,6 +56,13 @@ static bool is_supported(enum ibv_qp_type type)
 	return type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD;
 }
 
+static struct ibv_qp *refuse_type(enum ibv_qp_type type)
+{
+	return stp_refuse(NULL,
+			  REFUSAL(EOPNOTSUPP, "ibv_create_qp",
+				  "qp_type is %d, and the device has only RC, UC and UD", type));
+}
+
 struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	struct stp_qp_request request;
@@ -64,15 +71,17 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	int error;
 
 	if (!is_supported(attr->qp_type))
-		return stp_refuse(NULL, EOPNOTSUPP);
+		return refuse_type(attr->qp_type);
 	if (!belongs(pd->context, attr))
-		return stp_refuse(NULL, EINVAL);
+		return stp_refuse(
+			NULL, REFUSAL(EINVAL, "ibv_create_qp",
+				      "send_cq, recv_cq and any srq must be of the PD's context"));
 	qp = calloc(1, sizeof(*qp));
 	request = make_request(pd, attr);
 	request.element = (uintptr_t)qp;
 	error = qp ? COMMAND(pd->context, create_qp, &request, &created) : ENOMEM;
 	if (error)
-		return stp_refuse(qp, error);
+		return stp_refuse(qp, stp_explained_qp(error, attr));
 
 	stp_pd_hold(pd);
 	fill_public(&qp->ibv, pd, attr);
@@ -105,19 +114,41 @@ static u64 builders_of(enum ibv_qp_type type)
 	return opcodes;
 }
 
-struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+static int check_extensions(const struct ibv_context *context,
+			    const struct ibv_qp_init_attr_ex *attr)
 {
+	const char *call = "ibv_create_qp_ex";
 	const u32 known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
 			  IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
+	u64 lacking = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS
+			      ? attr->send_ops_flags & ~builders_of(attr->qp_type)
+			      : 0;
+
+	if (attr->comp_mask & ~known)
+		return REFUSAL(EOPNOTSUPP, call, "the device lacks bits 0x%x of comp_mask",
+			       attr->comp_mask & ~known);
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags)
+		return REFUSAL(EOPNOTSUPP, call, "the device takes no create_flags");
+	if (lacking)
+		return REFUSAL(EOPNOTSUPP, call, "%s lacks bits 0x%llx of send_ops_flags",
+			       stp_name_of_type(attr->qp_type), STP_LLU(lacking));
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context)
+		return REFUSAL(EINVAL, call,
+			       "it needs IBV_QP_INIT_ATTR_PD and a PD of this context");
+	return 0;
+}
+
+struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
 	bool builds = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	struct ibv_qp *qp;
+	int error;
 
-	if (attr->comp_mask & ~known || !is_supported(attr->qp_type) ||
-	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags) ||
-	    (builds && attr->send_ops_flags & ~builders_of(attr->qp_type)))
-		return stp_refuse(NULL, EOPNOTSUPP);
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context)
-		return stp_refuse(NULL, EINVAL);
+	if (!is_supported(attr->qp_type))
+		return refuse_type(attr->qp_type);
+	error = check_extensions(context, attr);
+	if (error)
+		return stp_refuse(NULL, error);
 	qp = stp_create_qp(attr->pd, (struct ibv_qp_init_attr *)attr);
 	if (!qp || !builds)
 		return qp;
@@ -125,7 +156,8 @@ struct ibv_qp *stp_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_
 	if (stp_driver_mark_extended(qp))
 		return qp;
 	stp_destroy_qp(qp);
-	return stp_refuse(NULL, EOPNOTSUPP);
+	return stp_refuse(NULL, REFUSAL(EOPNOTSUPP, "ibv_create_qp_ex",
+					"the provider does not know this libibverbs' extended QP"));
 }
 
 static void forget_completions(struct stp_verbs_qp *qp)
@@ -152,13 +184,16 @@ int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	int error = 0;
 
 	if (mask & IBV_QP_RATE_LIMIT)
-		return EOPNOTSUPP;
+		return REFUSAL(EOPNOTSUPP, "ibv_modify_qp", "the device has no IBV_QP_RATE_LIMIT");
 	if (mask & IBV_QP_AV || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET))
 		stp_mappings_free(qp);
 	if (mask & IBV_QP_AV)
-		error = stp_address_from_attr(ibv->pd, &attr->ah_attr, &wanted.address);
+		error = stp_address_from_attr("ibv_modify_qp", ibv->pd, &attr->ah_attr,
+					      &wanted.address);
 	if (!error)
-		error = COMMAND(ibv->context, modify_qp, qp->handle, &wanted, mask);
+		error = stp_explained_transition(
+			COMMAND(ibv->context, modify_qp, qp->handle, &wanted, mask), qp, &wanted,
+			mask);
 	if (error)
 		return error;
 	if (mask & IBV_QP_AV)
@@ -179,7 +214,7 @@ int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 
 	(void)mask;
 	if (error)
-		return error;
+		return stp_explained("ibv_query_qp", error);
 	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps),
 				      .ah_attr = qp->ah_attr,
 				      STP_QP_REPORTS(TO_VERBS) };
@@ -197,7 +232,8 @@ int stp_destroy_qp(struct ibv_qp *ibv)
 	stp_mappings_free(qp);
 	error = COMMAND(ibv->context, destroy, qp->handle, &events);
 	if (error)
-		return error;
+		return stp_explained("ibv_destroy_qp", error);
+	stp_relay_explanations(ibv->context);
 	forget_completions(qp);
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, events.async);
 	stp_pd_release(ibv->pd);

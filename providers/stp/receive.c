@@ -14,9 +14,13 @@ static int post_one(struct stp_verbs_rq *rq, const struct ibv_recv_wr *wr)
 	struct stp_recv_wqe *wqe = stp_ring_slot(&rq->ring, rq->ring.position);
 
 	if (unlikely((u32)wr->num_sge > rq->max_sge))
-		return EINVAL;
+		return REFUSAL(EINVAL, POSTING_A_RECEIVE, "it has %d SGEs, and the queue takes %u",
+			       wr->num_sge, rq->max_sge);
 	if (unlikely(rq->ring.position - stp_load_acquire(&rq->polled) >= rq->depth))
-		return ENOMEM;
+		return REFUSAL(
+			ENOMEM, POSTING_A_RECEIVE,
+			"the queue has its %u receives, whose places are free only once they have been polled",
+			rq->depth);
 	wqe->wr_id = wr->wr_id;
 	wqe->count = wr->num_sge;
 	stp_copy_sges(wqe->sge, wr->sg_list, wr->num_sge);
@@ -40,14 +44,17 @@ int stp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	int error;
 
-	if (unlikely(ibv->srq || stp_read_once(&qp->state) == IBV_QPS_RESET))
+	if (unlikely(ibv->srq || stp_read_once(&qp->state) == IBV_QPS_RESET)) {
+		stp_explain(EINVAL, POSTING_A_RECEIVE, "QP 0x%x %s", ibv->qp_num,
+			    ibv->srq ? "takes its receives from an SRQ" : "is in RESET");
 		return stp_blame(bad, wr, EINVAL);
+	}
 	error = post(qp->rq, wr, bad);
 	/* Either a QP that is failing sees these receives, or we see that it has failed. */
 	stp_full_barrier();
 	if (unlikely(stp_read_once(&qp->rq->ring.header->wants_doorbell)) &&
 	    qp->device->ops->doorbell(qp->device, qp->handle))
-		return stp_blame(bad, wr, EIO);
+		return stp_blame(bad, wr, stp_explained(POSTING_A_RECEIVE, EIO));
 	return error;
 }
 

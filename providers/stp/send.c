@@ -27,9 +27,11 @@ static int draft_operands(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 		wqe->immediate = wr->invalidate_rkey;
 		return 0;
 	case STP_WR_FLUSH:
-		return EINVAL; /* struct ibv_send_wr has no fields for it */
+		return REFUSAL(
+			EINVAL, POSTING_A_SEND,
+			"struct ibv_send_wr has no fields for a FLUSH; use stpdv_post_flush()");
 	case IBV_WR_BIND_MW:
-		if (wr->bind_mw.mw && wr->bind_mw.mw->type != IBV_MW_TYPE_2)
+		if (stp_draft_check_window(wr->bind_mw.mw))
 			return EINVAL;
 		return stp_draft_bind(wqe, wr->bind_mw.mw, wr->bind_mw.rkey,
 				      &wr->bind_mw.bind_info);
@@ -48,7 +50,7 @@ static int draft_data(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 		return 0;
 	if (!(wr->send_flags & IBV_SEND_INLINE) || !stp_draft_may_be_inline(wqe))
 		return stp_draft_sges(qp, wqe, wr->sg_list, wr->num_sge);
-	if (unlikely((u32)wr->num_sge > qp->caps.max_send_sge))
+	if (stp_draft_check_sges(qp, (u32)wr->num_sge))
 		return EINVAL;
 	for (int i = 0; i < wr->num_sge && !error; i++)
 		error = stp_draft_inline(qp, wqe, (const void *)(uintptr_t)wr->sg_list[i].addr,

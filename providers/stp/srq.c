@@ -17,7 +17,7 @@ struct ibv_srq *stp_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr
 	int error = srq ? COMMAND(pd->context, create_srq, &request, &created) : ENOMEM;
 
 	if (error)
-		return stp_refuse(srq, error);
+		return stp_refuse(srq, stp_explained_srq(error, &attr->attr));
 	stp_pd_hold(pd);
 	srq->handle = created.handle;
 	stp_rq_attach(&srq->rq, created.ring, request.depth, request.max_sge);
@@ -30,10 +30,13 @@ struct ibv_srq *stp_create_srq_ex(struct ibv_context *context, struct ibv_srq_in
 	struct ibv_srq *srq;
 
 	if (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type != IBV_SRQT_BASIC)
-		return stp_refuse(NULL, EOPNOTSUPP);
+		return stp_refuse(NULL, REFUSAL(EOPNOTSUPP, "ibv_create_srq_ex",
+						"the device has only IBV_SRQT_BASIC"));
 	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) ||
 	    attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED)
-		return stp_refuse(NULL, EINVAL);
+		return stp_refuse(
+			NULL, REFUSAL(EINVAL, "ibv_create_srq_ex",
+				      "comp_mask needs IBV_SRQ_INIT_ATTR_PD, and no unknown bit"));
 	srq = stp_create_srq(attr->pd, (struct ibv_srq_init_attr *)attr);
 	if (!srq)
 		return NULL;
@@ -49,8 +52,11 @@ struct ibv_srq *stp_create_srq_ex(struct ibv_context *context, struct ibv_srq_in
 int stp_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 {
 	if (mask & ~IBV_SRQ_LIMIT)
-		return EINVAL;
-	return mask ? COMMAND(srq->context, arm_srq, to_stp(srq, srq)->handle, attr->srq_limit) : 0;
+		return REFUSAL(EINVAL, "ibv_modify_srq", "only IBV_SRQ_LIMIT can be changed");
+	return mask ? stp_explained("ibv_modify_srq",
+				    COMMAND(srq->context, arm_srq, to_stp(srq, srq)->handle,
+					    attr->srq_limit))
+		    : 0;
 }
 
 int stp_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
@@ -59,7 +65,8 @@ int stp_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 
 	attr->max_wr = srq->rq.depth;
 	attr->max_sge = srq->rq.max_sge;
-	return COMMAND(ibv->context, query_srq, srq->handle, &attr->srq_limit);
+	return stp_explained("ibv_query_srq",
+			     COMMAND(ibv->context, query_srq, srq->handle, &attr->srq_limit));
 }
 
 int stp_destroy_srq(struct ibv_srq *srq)
@@ -68,7 +75,7 @@ int stp_destroy_srq(struct ibv_srq *srq)
 	int error = COMMAND(srq->context, destroy, to_stp(srq, srq)->handle, &events);
 
 	if (error)
-		return error;
+		return stp_explained("ibv_destroy_srq", error);
 	stp_await_acks(&srq->mutex, &srq->cond, &srq->events_completed, events.async);
 	stp_pd_release(srq->pd);
 	free(srq);

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 add_library(verbs_harness STATIC
   verbs/main.c
+  verbs/lib/audit.c
   verbs/lib/buffer.c
   verbs/lib/child.c
   verbs/lib/connection.c
@@ -11,12 +12,17 @@ add_library(verbs_harness STATIC
   verbs/lib/transfer.c
   verbs/lib/work.c)
 target_link_libraries(verbs_harness PUBLIC PkgConfig::VERBS Threads::Threads)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS verbs/lib/audit.c)
+file(STRINGS verbs/lib/audit.c audited REGEX "^LINKED")
+list(TRANSFORM audited REPLACE ".*, (.*)\\)" "LINKER:--wrap=\\1")
+target_link_options(verbs_harness INTERFACE ${audited} LINKER:--wrap=ibv_open_device)
 
 add_library(verbs_scenarios OBJECT
   verbs/scenarios/access.c
   verbs/scenarios/atomics.c
   verbs/scenarios/builders.c
   verbs/scenarios/completions.c
+  verbs/scenarios/explained.c
   verbs/scenarios/limits.c
   verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c

@@ -53,7 +53,7 @@ void stp_flush_finish(struct stp_engine *engine, struct stp_named *named,
 	if (!qp || qp->responder.sync_ticket != sync->ticket || qp->attr.state == STP_QP_ERR)
 		return;
 	qp->responder.sync_ticket = 0;
-	stp_responder_conclude(qp, named->has_failed ? STP_NOT_DURABLE : stp_replies_confirm(qp),
-			       1);
+	stp_responder_conclude(qp, named->has_failed ? STP_NOT_DURABLE : stp_replies_confirm(qp), 1,
+			       NULL);
 	stp_qp_schedule(qp);
 }

@@ -221,7 +221,7 @@ static void take_request(struct stp_qp *qp, const struct stp_packet *packet)
 	struct stp_scheduled *s = qp->scheduled;
 
 	if (stp_responder_in_sequence(qp, packet))
-		stp_responder_conclude(qp, accept_request(qp, packet), 1);
+		stp_responder_conclude(qp, accept_request(qp, packet), 1, packet);
 	else if (packet->stream == STP_STREAM_RESPONSE)
 		stp_outflow_revive(qp, &s->out[STP_STREAM_RESPONSE]);
 }
@@ -242,9 +242,10 @@ static void finish_pushes(struct stp_qp *qp, struct stp_inflow *in)
 	if (likely(!transfer || !transfer->faulted))
 		return;
 	if (transfer->arrival.traits & STP_IS_WRITE) {
-		stp_responder_refuse(qp, STP_FORBIDDEN, transfer->psn);
+		stp_responder_refuse(qp, STP_FORBIDDEN, transfer->psn, NULL);
 		return;
 	}
+	stp_explain_faulted_send(qp, transfer);
 	transfer->has_receive = false;
 	stp_receive_fail(qp, transfer->wr_id,
 			 transfer->overflowed ? STP_WC_LOC_LEN_ERR : STP_WC_LOC_PROT_ERR);

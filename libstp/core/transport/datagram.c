@@ -129,6 +129,7 @@ static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
 	enum stp_verdict verdict;
 
 	if (unlikely(packet->qkey != qp->attr.qkey)) {
+		stp_explain_drop(qp, STP_INVALID, packet);
 		stp_count(qp->engine, STP_CTR_RX_BAD_QKEY, 1);
 		return;
 	}
@@ -138,12 +139,14 @@ static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
 		return;
 	}
 	verdict = land(qp, packet);
-	if (likely(verdict == STP_ACCEPTED))
+	if (likely(verdict == STP_ACCEPTED)) {
 		complete(qp, packet);
-	else if (verdict == STP_NOT_READY)
+	} else if (verdict == STP_NOT_READY) {
+		stp_explain_drop(qp, verdict, packet);
 		stp_count(qp->engine, STP_CTR_OUT_OF_BUFFER, 1);
-	else
-		stp_responder_refuse(qp, verdict, packet->psn);
+	} else {
+		stp_responder_refuse(qp, verdict, packet->psn, packet);
+	}
 }
 
 static void take_datagrams(struct stp_qp *qp, struct stp_batch *batch)

@@ -79,7 +79,7 @@ static void retire(struct stp_qp *qp, struct stp_batch *batch)
 		stp_host_async_event(qp->engine, STP_EVENT_QP_FATAL, qp->owner);
 		stp_qp_fail(qp);
 	} else if (unlikely(qp->responder.faulted)) {
-		stp_responder_refuse(qp, STP_FORBIDDEN, qp->responder.nak_psn);
+		stp_responder_refuse(qp, STP_FORBIDDEN, qp->responder.nak_psn, NULL);
 	} else {
 		stp_requester_retire(qp);
 	}

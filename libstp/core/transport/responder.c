@@ -68,10 +68,12 @@ void stp_responder_fail(struct stp_qp *qp, u8 syndrome, u32 psn)
 	stp_qp_fail(qp);
 }
 
-void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn)
+void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn,
+			  const struct stp_packet *request)
 {
 	u8 syndrome = STP_NAK_INVALID_REQUEST;
 
+	stp_explain_refusal(qp, verdict, request);
 	if (verdict == STP_TOO_LONG) {
 		stp_receive_abandon(qp, STP_WC_LOC_LEN_ERR);
 	} else if (verdict == STP_BAD_RECEIVE) {
@@ -96,7 +98,8 @@ void stp_responder_fault(struct stp_qp *qp, u32 psn)
 	stp_qp_schedule(qp);
 }
 
-void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn_count)
+void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn_count,
+			    const struct stp_packet *request)
 {
 	struct stp_responder *r = &qp->responder;
 
@@ -121,7 +124,7 @@ void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn
 		r->has_lent = false;
 		ask_again(qp);
 	} else {
-		stp_responder_refuse(qp, verdict, r->expected_psn);
+		stp_responder_refuse(qp, verdict, r->expected_psn, request);
 	}
 }
 
@@ -148,7 +151,7 @@ static void take_request(struct stp_qp *qp, const struct stp_packet *packet)
 			stp_qp_schedule(qp);
 		}
 	}
-	stp_responder_conclude(qp, verdict, stp_qp_psn_count(qp, length));
+	stp_responder_conclude(qp, verdict, stp_qp_psn_count(qp, length), packet);
 }
 
 static void take_requests(struct stp_qp *qp, struct stp_batch *batch)

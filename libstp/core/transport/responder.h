@@ -57,7 +57,8 @@ void stp_responder_reset(struct stp_qp *qp);
 bool stp_responder_in_sequence(struct stp_qp *qp, const struct stp_packet *packet);
 
 /* RC: acts on the verdict for the expected request. May fail the QP. */
-void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn_count);
+void stp_responder_conclude(struct stp_qp *qp, enum stp_verdict verdict, u32 psn_count,
+			    const struct stp_packet *request);
 
 /* RC: a later request has shown that the expected one is missing. */
 void stp_responder_note_gap(struct stp_qp *qp);
@@ -65,8 +66,12 @@ void stp_responder_note_gap(struct stp_qp *qp);
 /* Fails the QP over the request with `psn`, telling a reliable peer why. */
 void stp_responder_fail(struct stp_qp *qp, u8 syndrome, u32 psn);
 
-/* The same, telling the program too: through the claimed receive, or else by an event. */
-void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn);
+/*
+ * The same, telling the program too: through the claimed receive, or else by an event.
+ * `request` is for stp_explain_refusal().
+ */
+void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn,
+			  const struct stp_packet *request);
 
 /* The memory behind the reply with `psn` is gone. The retire stage will refuse it. */
 void stp_responder_fault(struct stp_qp *qp, u32 psn);

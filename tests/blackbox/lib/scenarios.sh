@@ -3,14 +3,16 @@
 # Running a scenario of verbs-test on the current path. Its jobs are target-N and initiator-N.
 
 SCENARIO_PROGRAM=verbs-test
+# With warn, every refusal and error completion of a scenario must be explained.
+SCENARIO_LOG=${STP_TEST_LOG-$(in_guest || echo warn)}
 
 # start_side ROLE HOST PAIR SCENARIO
 start_side() {
 	local gid
 
 	gid=$(gid_index "$2")
-	start "$1-$3" with_device "$2" "$SCENARIO_PROGRAM" -g "$gid" -q "$QPS" \
-		"$1" "pair-$3.socket" "$4"
+	start "$1-$3" with_device "$2" ${SCENARIO_LOG:+env "STP_LOG=$SCENARIO_LOG"} \
+		"$SCENARIO_PROGRAM" -g "$gid" -q "$QPS" "$1" "pair-$3.socket" "$4"
 }
 
 # start_scenario NAME
@@ -30,6 +32,8 @@ finish_scenario() {
 		finish "initiator-$pair"
 		finish "target-$pair"
 	done
+	[[ -z $SCENARIO_LOG ]] ||
+		awk -f "$SOURCE_DIR/tests/blackbox/lib/audit.awk" initiator-*.log target-*.log
 }
 
 run_scenario() {

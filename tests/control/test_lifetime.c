@@ -75,11 +75,13 @@ TEST(a_killed_stpd_is_noticed_and_its_files_are_swept)
 	shell("mkdir stpd-runtime.kept");
 	end_daemon(SIGKILL);
 	assert_true(is_readable(context.events, PATIENCE_MS));
-	assert_int_equal(access(killed.tree, F_OK), 0);
+	assert_eventually(access(killed.tree, F_OK));
 
+	/* As if the sweeper had been killed too. */
+	shell("mkdir -p stpd-runtime.ORPHAN/view-0");
 	open_view(&next);
 	assert_int_equal(next.port_error, EADDRINUSE);
-	assert_int_equal(access(killed.tree, F_OK), -1);
+	assert_int_equal(access("stpd-runtime.ORPHAN", F_OK), -1);
 	assert_int_equal(access("stpd-runtime.kept", F_OK), 0);
 	close(context.udp);
 	assert_int_equal(fake_open(NULL).port_error, 0);

@@ -18,6 +18,7 @@
 #include "rdma_cm/rdma_cm.h"
 #include "runtime_dir.h"
 #include "server.h"
+#include "sweeper.h"
 #include "udp_group.h"
 #include "utils/common/options.h"
 
@@ -65,6 +66,8 @@ static bool serve(u16 udp_port, bool foreground)
 	    failed(counter_files_start(), "watch the counters' files"))
 		return false;
 
+	sweeper_start();
+
 	/* If this fails it is tried again, and reported, whenever a client asks. */
 	(void)udp_group_open();
 	lifetime_start();
@@ -99,6 +102,7 @@ int main(int argc, char **argv)
 	/* The name goes last, so that a successor finds the UDP port free. */
 	udp_group_close();
 	runtime_dir_remove();
+	sweeper_stop();
 	server_stop();
 	return served ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,14 +6,15 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "libstp/core/base.h"
-
-#define PREFIX "stpd-runtime."
+#define PREFIX	   "stpd-runtime."
+#define NUM_PLACES 3
 
 /* Leaves room for a view's name within the path that a reply carries. */
 static char directory[224];
@@ -97,20 +98,25 @@ static int create_in(const char *parent)
 	return fd;
 }
 
+static bool find_place(size_t choice, char parent[PATH_MAX])
+{
+	const char *paths[NUM_PLACES] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp" };
+
+	return paths[choice] && *paths[choice] == '/' && realpath(paths[choice], parent);
+}
+
 const char *runtime_dir(void)
 {
-	const char *choices[] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp" };
-
 	if (lock_fd >= 0) {
 		if (is_ours(lock_fd, directory))
 			return directory;
 		close(lock_fd);
 		lock_fd = -1;
 	}
-	for (size_t i = 0; i < STP_ARRAY_SIZE(choices); i++) {
+	for (size_t i = 0; i < NUM_PLACES; i++) {
 		char parent[PATH_MAX];
 
-		if (!choices[i] || *choices[i] != '/' || !realpath(choices[i], parent))
+		if (!find_place(i, parent))
 			continue;
 		lock_fd = create_in(parent);
 		if (lock_fd >= 0) {
@@ -120,6 +126,16 @@ const char *runtime_dir(void)
 		errno = -lock_fd;
 	}
 	return NULL;
+}
+
+void runtime_dirs_sweep(void)
+{
+	char parent[PATH_MAX];
+
+	for (size_t i = 0; i < NUM_PLACES; i++) {
+		if (find_place(i, parent))
+			sweep(parent);
+	}
 }
 
 void runtime_dir_remove(void)

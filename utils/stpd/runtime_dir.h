@@ -11,6 +11,9 @@ const char *runtime_dir(void);
 
 void runtime_dir_remove(void);
 
+/* Removes those of this user's killed daemons, wherever ours could be. */
+void runtime_dirs_sweep(void);
+
 /* Removes a directory and its contents, without following links or crossing mounts. */
 void remove_tree(const char *path);
 

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Runs libFuzzer on each target in turn, in a sandbox, starting from the stored corpus.
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"

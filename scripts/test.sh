@@ -28,7 +28,7 @@ fetch_servers() {
 	unpack_packages "$STP_BUILD_DIR/servers" ibsim-utils libumad2sim0 prometheus-node-exporter
 }
 
-install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps \
+install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps uidmap \
 	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils groff-base
 if will_run apps "$@"; then
 	fetch_applications

@@ -4,7 +4,7 @@
 
 declare -A IPV4_OF IPV6_OF
 
-# A user namespace has no second user to become, so there only the capabilities go.
+# A user namespace may have no second user to become, so there only the capabilities go.
 if [[ $(</proc/self/uid_map) == *4294967295 ]]; then
 	UNPRIVILEGED=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
 else

@@ -8,6 +8,8 @@ SANDBOX=(unshare --mount --pid --fork --kill-child --mount-proc)
 # A guest has no network to protect, and rxe works only in its first namespace.
 in_guest || SANDBOX+=(--net)
 ((EUID == 0)) || SANDBOX+=(--map-root-user)
+# The trust cases need a second user, which only a range in /etc/subuid can supply.
+((EUID == 0)) || ! unshare --map-root-user --map-auto true 2>/dev/null || SANDBOX+=(--map-auto)
 
 SCRATCH_DIRS=(/tmp /var/tmp /dev/shm)
 STAGE_DIR=/run/stage

@@ -23,6 +23,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/builders.c
   verbs/scenarios/completions.c
   verbs/scenarios/explained.c
+  verbs/scenarios/kills.c
   verbs/scenarios/limits.c
   verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c
@@ -68,6 +69,8 @@ target_link_libraries(late-verbs PRIVATE ${CMAKE_DL_LIBS})
 add_executable(record-stream tools/record_stream.c)
 target_link_libraries(record-stream PRIVATE verbs_harness stp)
 
+add_executable(control-socket tools/control_socket.c)
+target_link_libraries(control-socket PRIVATE stp_control)
 add_executable(hold-udp-port tools/hold_udp_port.c)
 add_executable(refuse-process-vm tools/refuse_process_vm.c)
 add_executable(stray-packet tools/stray_packet.c)

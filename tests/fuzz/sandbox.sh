@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # usage: sandbox.sh COMMAND...
 # The first process of a fuzzer's sandbox.
 # shellcheck source=../../scripts/lib/common.sh

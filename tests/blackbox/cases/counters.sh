@@ -4,6 +4,7 @@
 
 counters_cases() {
 	test_case counters/gibibyte/local gibibyte_locally
+	test_case counters/views views_after_traffic
 	test_case counters/capture/brief counts_match_capture 8
 	PACE=slow test_case counters/capture/gibibyte counts_match_capture 1024
 	test_case counters/multicast multicast_counted
@@ -27,6 +28,14 @@ views_agree() {
 	expect_pma "$1" "$2" "$4" -x
 	expect "$3 in sysfs" "$(sysfs_counter "$1" "counters/$3")" = "$4"
 	expect "$3 in stpctl" "$(figure "$1" "$3")" = "$4"
+}
+
+views_after_traffic() {
+	use_path local
+	expect_pma alone PortXmitPkts 0
+	run_scenario immediate_data
+	expect_counter local_tx_packets -gt 0
+	views_agree alone PortXmitPkts port_xmit_packets "$(counter local_tx_packets)"
 }
 
 gibibyte_locally() {

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 # Each fuzzer's stored inputs, through the same code.
 . "$SOURCE_DIR/scripts/lib/fuzz.sh"

@@ -322,3 +322,21 @@ SCENARIO(region_rules, closing_the_device_closes_its_regions)
 		check_ok(ibv_close_device(own.context));
 	}
 }
+
+/* The harness looks at both processes while they share a file and a region in memory. */
+SCENARIO(driven, regions_at_rest)
+{
+	struct stpdv_region_init_attr attr = { .name = "in-memory", .length = LONG_MESSAGE };
+	struct share shares[2];
+
+	shares[0] = share_open(self, attr);
+	attr.name = "on-disk";
+	attr.directory = ".";
+	shares[1] = share_open(self, attr);
+	pause_for_harness("");
+	for (size_t i = 0; i < ARRAY_SIZE(shares); i++) {
+		if (!self->initiator)
+			blank_check(shares[i].own->addr, attr.length, "a region");
+		share_close(&shares[i]);
+	}
+}

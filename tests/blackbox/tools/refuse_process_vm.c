@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Runs a command with process_vm_readv and process_vm_writev refused, as Yama or a container may.
- */
+/* Runs a command with process_vm_* and io_uring refused, as a container's seccomp filter may. */
 #include <err.h>
 #include <errno.h>
 #include <linux/filter.h>
@@ -10,22 +9,32 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static const unsigned int refused[] = { SYS_process_vm_readv, SYS_process_vm_writev,
+					SYS_io_uring_setup, SYS_io_uring_enter,
+					SYS_io_uring_register };
+
+#define NUM_REFUSED (sizeof(refused) / sizeof(refused[0]))
+
 int main(int argc, char **argv)
 {
-	struct sock_filter rules[] = {
+	struct sock_filter rules[NUM_REFUSED + 3] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+		[NUM_REFUSED + 1] = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
 	};
-	struct sock_fprog filter = { .len = sizeof(rules) / sizeof(rules[0]), .filter = rules };
+	struct sock_fprog filter = { .len = NUM_REFUSED + 3, .filter = rules };
 
 	if (argc < 2)
 		errx(2, "usage: refuse-process-vm COMMAND...");
+	for (size_t i = 0; i < NUM_REFUSED; i++)
+		rules[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refused[i],
+							    NUM_REFUSED - i, 0);
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
 	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
 		err(1, "cannot install the filter");
+	for (size_t i = 0; i < NUM_REFUSED; i++)
+		if (syscall(refused[i], 0, 0, 0, 0, 0, 0) >= 0 || errno != EPERM)
+			errx(1, "system call %u is not refused", refused[i]);
 	execvp(argv[1], argv + 1);
 	err(127, "%s", argv[1]);
 }

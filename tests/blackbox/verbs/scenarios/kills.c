@@ -25,7 +25,7 @@ struct stream {
 	struct remote remote;
 	size_t length;
 	uint64_t seed, rounds;
-	bool has_failed;
+	bool sends_failed, receives_failed;
 };
 
 static uint8_t *bytes_of(const struct stream *stream, enum part part)
@@ -60,18 +60,18 @@ static bool is_busy(const struct work_queue *queue)
 	return queue->completed != queue->posted;
 }
 
-/* After a failure there is nothing but flushes. */
-static bool take_completion(struct stream *stream, struct work_queue *queue)
+/* After a failure a queue has nothing but flushes. The other queue's news may be older. */
+static bool take_completion(struct stream *stream, struct work_queue *queue, bool *has_failed)
 {
 	struct ibv_wc wc;
 
 	if (!poll_completion(stream->connection, queue, &wc))
 		return false;
-	if (stream->has_failed || (wc.status && wc.status != IBV_WC_RETRY_EXC_ERR))
+	if (*has_failed || (wc.status && wc.status != IBV_WC_RETRY_EXC_ERR))
 		check_status(&wc, IBV_WC_WR_FLUSH_ERR);
 	if (wc.status) {
 		printf("failed: %s\n", ibv_wc_status_str(wc.status));
-		stream->has_failed = true;
+		*has_failed = true;
 	} else if (wc.opcode == IBV_WC_RECV || wc.opcode == IBV_WC_RDMA_READ) {
 		pattern_check(bytes_of(stream, wc.opcode == IBV_WC_RECV ? SENT : READ_BACK),
 			      stream->length, stream->seed, 0);
@@ -91,10 +91,10 @@ static bool advance(struct stream *stream)
 {
 	struct connection *connection = stream->connection;
 
-	if (take_completion(stream, &connection->sends) ||
-	    take_completion(stream, &connection->receives))
+	if (take_completion(stream, &connection->sends, &stream->sends_failed) ||
+	    take_completion(stream, &connection->receives, &stream->receives_failed))
 		return true;
-	if (!stream->has_failed && !is_busy(&connection->sends) &&
+	if (!stream->sends_failed && !is_busy(&connection->sends) &&
 	    peer_has_gone(connection->endpoint))
 		post(connection, IBV_WR_RDMA_WRITE, buffer_sge(&stream->buffer, 0, 0),
 		     stream->remote);

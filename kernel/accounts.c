@@ -24,6 +24,7 @@ int stp_account_open(struct stp_accounts *accounts, struct stp_account *account)
 	int result;
 
 	account->pid = get_pid(task_tgid(current));
+	account->user.process = pid_nr(account->pid);
 	get_task_comm(account->command, current->group_leader);
 	mutex_lock(&accounts->lock);
 	result = xa_alloc_cyclic(&accounts->open, &account->id, account, XA_LIMIT(1, INT_MAX),
@@ -89,6 +90,7 @@ void stp_dev_read_totals(struct stp_dev *dev, struct stp_counters *totals)
 	*totals = accounts->closed;
 	stp_counters_gather(totals, &dev->counters);
 	stp_counters_gather(totals, &accounts->kernel.counters);
-	xa_for_each(&accounts->open, id, account) stp_counters_gather(totals, &account->counters);
+	xa_for_each(&accounts->open, id, account)
+		stp_counters_gather(totals, &account->counters);
 	mutex_unlock(&accounts->lock);
 }

@@ -10,7 +10,8 @@
 #include <linux/sched.h>
 #include <linux/xarray.h>
 
-#include "libstp/core/counters.h"
+#include "libstp/core/inspect/inspect.h"
+#include "libstp/core/inspect/summary.h"
 
 struct stp_dev;
 
@@ -22,12 +23,14 @@ struct stp_account {
 	atomic_t num_qps, num_cqs, num_mrs;
 	struct stp_counters counters;	       /* the runner writes them */
 	struct stp_explanations *explanations; /* NULL until its process asks for one */
+	struct stp_user user;		       /* the runner's */
 };
 
 struct stp_qp_record {
 	struct stp_account *account;
 	u32 type;
 	struct stp_qp_counters counters;
+	struct stp_qp_summary summary;
 };
 
 struct stp_accounts {

@@ -108,7 +108,8 @@ static bool link_is_up(const struct net_device *netdev)
 
 void stp_dev_follow_link(struct stp_dev *dev)
 {
-	bool is_up = link_is_up(dev->netdev);
+	bool is_up =
+		link_is_up(dev->netdev) && !READ_ONCE(dev->engine->inspection.orders.link_is_down);
 
 	if (is_up == dev->port_is_active)
 		return;
@@ -138,6 +139,7 @@ static void stop(struct ib_device *ib)
 	struct stp_dev *dev = to_stp_dev(ib);
 
 	stp_runner_halt(dev);
+	stp_pipeline_free(dev);
 	if (dev->sockets)
 		stp_sockets_detach(dev);
 	stp_runner_free(dev);
@@ -227,6 +229,7 @@ int stp_dev_create(const char *name, struct net_device *netdev)
 	stp_accounts_init(&dev->accounts);
 	stp_agent_init(&dev->agent);
 	stp_runner_init(dev);
+	stp_pipeline_init(dev);
 	describe(dev);
 	error = start(dev) ?: ib_device_set_netdev(&dev->ib, netdev, STP_PORT);
 	if (!error)

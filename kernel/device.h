@@ -14,6 +14,7 @@
 #include "gids.h"
 #include "libstp/core/kernel_abi.h"
 #include "libstp/core/qp.h"
+#include "pipeline.h"
 #include "runner.h"
 
 #define STP_PORT 1
@@ -28,11 +29,13 @@ struct stp_dev {
 	struct stp_sockets *sockets;
 	struct list_head sockets_node;
 	bool port_is_active;
+	bool takes_taps;
 	struct stp_gids gids;
 	struct stp_counters counters; /* those of no account; stp_dev_read_totals() has all */
 	struct stp_accounts accounts;
 	struct stp_agent agent;
 	struct stp_runner runner;
+	struct stp_pipeline pipeline;
 
 	/* The rest is the runner's. */
 	struct stp_engine *engine;

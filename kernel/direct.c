@@ -17,6 +17,17 @@ int stp_kernel_query(const struct stp_direct_call *call, struct stp_direct_query
 	return 0;
 }
 
+int stp_kernel_set_faults(const struct stp_direct_call *call,
+			  struct stp_direct_set_faults *arguments)
+{
+	if (!stp_faults_are_valid(&arguments->faults))
+		return -EINVAL;
+	stp_dev_enter(call->dev);
+	call->context->account.user.faults = arguments->faults;
+	stp_dev_leave(call->dev);
+	return 0;
+}
+
 static int run(const struct stp_direct_call *call, u32 command, void *arguments, size_t size)
 {
 	struct stp_direct_shape shape = stp_direct_shape(command);

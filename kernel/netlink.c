@@ -3,7 +3,7 @@
 
 #include <net/genetlink.h>
 
-#include "device.h"
+#include "orders.h"
 #include "uapi/stp_netlink.h"
 
 enum group {
@@ -13,6 +13,7 @@ enum group {
 /* Where a dump keeps its place, among the arguments of its callback. */
 enum {
 	CURSOR,
+	TAP,
 };
 
 static struct genl_family family;
@@ -80,11 +81,15 @@ static int describe_device(struct sk_buff *skb, void *object, u32 index)
 	struct stp_dev *dev = object;
 	struct stp_gid_entry entry;
 	struct stp_counters totals;
+	struct stp_orders orders;
 
 	for (u32 i = 0; i < STP_NUM_GIDS; i++)
 		if (stp_gids_read(&dev->gids, i, &entry) && describe_gid(skb, &entry, i))
 			return -EMSGSIZE;
 	stp_dev_read_totals(dev, &totals);
+	stp_dev_read_orders(dev, &orders);
+	if (orders.faulted.process)
+		orders.faulted.process = stp_process_for_caller(orders.faulted.process) ?: U32_MAX;
 	return nla_put_u32(skb, STP_NL_A_DEVICE_INDEX, index) ||
 	       nla_put_string(skb, STP_NL_A_DEVICE_NAME, dev->ib.name) ||
 	       nla_put_u32(skb, STP_NL_A_IFINDEX, READ_ONCE(dev->netdev->ifindex)) ||
@@ -92,6 +97,7 @@ static int describe_device(struct sk_buff *skb, void *object, u32 index)
 	       nla_put_u32(skb, STP_NL_A_ACTIVE, READ_ONCE(dev->port_is_active)) ||
 	       nla_put_u32(skb, STP_NL_A_REMOTE_CLEAR,
 			   !READ_ONCE(dev->agent.pma.refuses_remote_clears)) ||
+	       nla_put(skb, STP_NL_A_ORDERS, sizeof(orders), &orders) ||
 	       nla_put(skb, STP_NL_A_COUNTERS, sizeof(totals), &totals);
 }
 
@@ -146,6 +152,7 @@ static int describe_qp(struct sk_buff *skb, void *object, u32 qpn)
 	return nla_put_u32(skb, STP_NL_A_CONTEXT, record->account->id) ||
 	       nla_put_u32(skb, STP_NL_A_QPN, qpn) ||
 	       nla_put_u32(skb, STP_NL_A_QP_TYPE, record->type) ||
+	       nla_put(skb, STP_NL_A_QP_SUMMARY, sizeof(record->summary), &record->summary) ||
 	       nla_put(skb, STP_NL_A_QP_COUNTERS, sizeof(counters), counters);
 }
 
@@ -155,8 +162,9 @@ static void dump_array(struct sk_buff *skb, struct netlink_callback *dump, struc
 	unsigned long key;
 	void *object;
 
-	xa_for_each_start(array, key, object,
-			  dump->args[CURSOR]) if (!dump_one(skb, dump, put, object, key)) break;
+	xa_for_each_start(array, key, object, dump->args[CURSOR])
+		if (!dump_one(skb, dump, put, object, key))
+			break;
 }
 
 static int dump_accounts(struct sk_buff *skb, struct netlink_callback *dump)
@@ -189,16 +197,83 @@ static int dump_qps(struct sk_buff *skb, struct netlink_callback *dump)
 	return skb->len;
 }
 
+static int amend(struct stp_dev *dev, const struct nlattr *attribute)
+{
+	struct stp_amendment amendment;
+
+	nla_memcpy(&amendment, attribute, sizeof(amendment));
+	return stp_process_from_caller(&amendment.orders.faulted.process)
+		       ?: stp_dev_amend(dev, &amendment);
+}
+
 static int set_device(struct sk_buff *request, struct genl_info *info)
 {
 	const struct nlattr *remote_clear = info->attrs[STP_NL_A_REMOTE_CLEAR];
+	const struct nlattr *amendment = info->attrs[STP_NL_A_AMENDMENT];
 	struct stp_dev *dev = get_named_device(request, info->nlhdr);
+	int error;
 
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 	if (remote_clear)
 		WRITE_ONCE(dev->agent.pma.refuses_remote_clears, !nla_get_u32(remote_clear));
+	error = amendment ? amend(dev, amendment) : 0;
 	ib_device_put(&dev->ib);
+	return error;
+}
+
+static int start_tap(struct netlink_callback *dump)
+{
+	const struct nlattr *attribute = nlmsg_find_attr(dump->nlh, GENL_HDRLEN, STP_NL_A_TAP_SPEC);
+	struct stp_tap_spec spec;
+	struct stp_ktap *tap;
+	struct stp_dev *dev;
+
+	if (!attribute)
+		return -EINVAL;
+	nla_memcpy(&spec, attribute, sizeof(spec));
+	if (stp_process_from_caller(&spec.selector.process))
+		return -ESRCH;
+	dev = get_named_device(dump->skb, dump->nlh);
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	tap = stp_tap_open(dev, &spec);
+	ib_device_put(&dev->ib);
+	dump->args[TAP] = (long)tap;
+	dump->min_dump_alloc = SZ_16K;
+	return PTR_ERR_OR_ZERO(tap);
+}
+
+static int describe_records(struct sk_buff *skb, void *object, u32 key)
+{
+	struct stp_ktap *tap = object;
+
+	if (nla_put_u32(skb, STP_NL_A_LOST, READ_ONCE(tap->marks.lost)))
+		return -EMSGSIZE;
+	for (;;) {
+		u32 length = ALIGN_DOWN(stp_excess(min(skb_tailroom(skb), SZ_32K), NLA_HDRLEN), 8);
+		const void *bytes = length ? stp_tap_peek(tap, &length) : NULL;
+
+		if (!bytes || nla_put(skb, STP_NL_A_RECORDS, length, bytes))
+			return 0;
+		stp_tap_advance(tap, length);
+	}
+}
+
+static int dump_tap(struct sk_buff *skb, struct netlink_callback *dump)
+{
+	struct stp_ktap *tap = (struct stp_ktap *)dump->args[TAP];
+	u32 size;
+
+	if (!READ_ONCE(tap->is_attached) && !stp_record_peek(&tap->reader, &size))
+		return -ENODEV;
+	dump_one(skb, dump, describe_records, tap, 0);
+	return skb->len;
+}
+
+static int end_tap(struct netlink_callback *dump)
+{
+	stp_tap_close((struct stp_ktap *)dump->args[TAP]);
 	return 0;
 }
 
@@ -277,6 +352,8 @@ static const struct nla_policy policy[STP_NL_NUM_ATTRIBUTES] = {
 	[STP_NL_A_DEVICE_INDEX] = { .type = NLA_U32 },
 	[STP_NL_A_REMOTE_CLEAR] = NLA_POLICY_MAX(NLA_U32, 1),
 	[STP_NL_A_MAD] = { .type = NLA_BINARY, .len = STP_MAD_SIZE },
+	[STP_NL_A_AMENDMENT] = NLA_POLICY_EXACT_LEN(sizeof(struct stp_amendment)),
+	[STP_NL_A_TAP_SPEC] = NLA_POLICY_EXACT_LEN(sizeof(struct stp_tap_spec)),
 };
 
 static const struct genl_ops commands[] = {
@@ -285,6 +362,11 @@ static const struct genl_ops commands[] = {
 	{ .cmd = STP_NL_CMD_GET_CONTEXTS, .dumpit = dump_accounts },
 	{ .cmd = STP_NL_CMD_GET_QPS, .dumpit = dump_qps },
 	{ .cmd = STP_NL_CMD_ASK_PMA, .doit = ask_pma },
+	{ .cmd = STP_NL_CMD_TAP,
+	  .start = start_tap,
+	  .dumpit = dump_tap,
+	  .done = end_tap,
+	  .flags = GENL_ADMIN_PERM },
 };
 
 static const struct genl_multicast_group groups[] = {
@@ -309,12 +391,14 @@ static int list_device(struct ib_device *ib)
 {
 	if (ib->ops.driver_id != STP_DRIVER_ID)
 		return -EOPNOTSUPP;
+	stp_dev_allow_taps(to_stp_dev(ib));
 	return xa_insert(&devices, ib->index, to_stp_dev(ib), GFP_KERNEL);
 }
 
 static void unlist_device(struct ib_device *ib, void *data)
 {
 	xa_erase(&devices, ib->index);
+	stp_dev_end_taps(to_stp_dev(ib));
 }
 
 static struct ib_client client = { .name = "stp_netlink",

@@ -79,6 +79,14 @@ int stp_host_write(const struct stp_span *to, const void *from)
 	return 0;
 }
 
+int stp_host_read(const struct stp_span *from, void *to)
+{
+	struct stp_span flat = { .address = (uintptr_t)to, .length = from->length };
+
+	stp_cursor_copy(&(struct stp_cursor){ &flat }, &(struct stp_cursor){ from }, from->length);
+	return 0;
+}
+
 /* Two regions may have the same addresses, and yet have been registered over different pages. */
 bool stp_host_is_same_memory(struct stp_span *span, void *pages)
 {

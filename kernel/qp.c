@@ -94,6 +94,8 @@ static struct stp_qp_init describe_init(struct stp_kqp *qp, const struct ib_qp_i
 		.srq = attr->srq ? stp_from_ib(srq, attr->srq)->core : NULL,
 		.counters = &qp->record.counters,
 		.tally = is_gsi ? NULL : &qp->record.account->counters,
+		.summary = &qp->record.summary,
+		.user = &qp->record.account->user,
 		.caps = { attr->cap.max_send_wr, attr->cap.max_recv_wr, attr->cap.max_send_sge,
 			  attr->cap.max_recv_sge, attr->cap.max_inline_data },
 		.owner = stp_reporter_init(&qp->reporter, report),

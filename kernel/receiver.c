@@ -11,6 +11,7 @@
 #include "device.h"
 #include "libstp/core/hello.h"
 #include "libstp/core/icrc.h"
+#include "libstp/core/inspect/taps.h"
 #include "libstp/core/pacing.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "pages.h"
@@ -176,16 +177,22 @@ static bool can_place(struct stp_receiver *receiver, const struct sk_buff *skb, 
 	       stp_data_follows(packet, &receiver->first, receiver->count, size);
 }
 
-static void take_hello(struct stp_receiver *receiver, const u8 *mad)
+static void take_hello(struct stp_receiver *receiver, const struct stp_packet *packet)
 {
 	struct stp_engine *engine = receiver->engine;
 	const struct stp_origin *origin = &receiver->origin;
 	int index = stp_gids_find(&stp_dev_of(engine)->gids, &origin->destination);
 	struct stp_address back = { .gid = origin->source, .source_index = index };
 	u32 room = stp_excess(STP_RECEIVE_BUDGET, atomic_read(&receiver->queued_bytes) / 2);
+	const struct stp_qp *qp1 = stp_engine_find_qp(engine, STP_GSI_QPN);
+	const u8 *mad = packet->bytes;
 
+	if (qp1 && qp1->taps)
+		stp_tap_incoming(qp1, packet);
 	flush(receiver);
-	if (index < 0)
+	if (engine->inspection.orders.link_is_down)
+		stp_count(engine, STP_CTR_INJECTED_LOSSES, 1);
+	else if (index < 0)
 		stp_count(engine, STP_CTR_RX_UNEXPECTED, 1);
 	else if (!stp_pacing_receive(engine, &back, mad, room))
 		stp_engine_receive_hello(engine, origin, mad);
@@ -215,7 +222,7 @@ static void take_whole(struct stp_receiver *receiver, const struct sk_buff *skb,
 			  !has_right_icrc(receiver, skb, data, offset, size)))
 		stp_count(receiver->engine, STP_CTR_RX_BAD_ICRC, 1);
 	else if (unlikely(packet->dest_qpn == STP_GSI_QPN) && stp_hello_destination(packet, &qpn))
-		take_hello(receiver, packet->bytes);
+		take_hello(receiver, packet);
 	else
 		receiver->count++;
 }

@@ -103,6 +103,8 @@ static void flatten(const struct stp_run *run, const struct stp_packet *packet, 
 		return;
 	memset(payload + packet->length, 0, STP_ICRC_SIZE);
 	stp_icrc_store(&run->path->flow, run->count, data, size);
+	if (unlikely(packet->traits & STP_IS_SPOILED))
+		stp_icrc_spoil(&run->path->flow, run->count, data, size);
 }
 
 static bool add_flat(struct stp_run *run, const struct stp_packet *packet, u32 size)

@@ -115,6 +115,11 @@ static void set_timer(struct stp_dev *dev)
 	}
 }
 
+static bool has_backlog(void)
+{
+	return local_softirq_pending() & BIT(NET_RX_SOFTIRQ);
+}
+
 /*
  * Called with softirqs off. In a long transfer they run between the passes, and we keep the engine
  * for what they bring: left to them alone, the transfer would fall to ksoftirqd. After a short
@@ -131,8 +136,10 @@ static bool run_slice(struct stp_dev *dev)
 		test_and_clear_bit(PENDING, state);
 		stp_engine_set_time(dev->engine, now);
 		dev->runner.bytes_sent = 0;
-		more = pass(dev);
-		dev->runner.must_keep_order |= dev->runner.bytes_sent > SHORT_MESSAGE;
+		dev->runner.frames_sent = 0;
+		more = pass(dev) || stp_runner_has_sent_enough(&dev->runner);
+		dev->runner.must_keep_order |= dev->runner.bytes_sent > SHORT_MESSAGE ||
+					       stp_runner_has_sent_enough(&dev->runner);
 		if (more || dev->runner.bytes_sent > SHORT_MESSAGE ||
 		    stp_engine_expects_data(dev->engine)) {
 			local_bh_enable();
@@ -141,7 +148,8 @@ static bool run_slice(struct stp_dev *dev)
 		if (!more && !test_bit(PENDING, state))
 			break;
 		now = ktime_get_ns();
-		if (now > end || test_bit(WANTED, state)) {
+		if (now > end || test_bit(WANTED, state) ||
+		    (stp_runner_has_sent_enough(&dev->runner) && has_backlog())) {
 			set_bit(PENDING, state);
 			break;
 		}
@@ -170,8 +178,7 @@ static bool is_due(const struct stp_runner *runner)
  */
 static bool linger(struct stp_runner *runner)
 {
-	if (runner->must_keep_order && local_softirq_pending() & BIT(NET_RX_SOFTIRQ) &&
-	    runner->lingerings++ < MAX_LINGERINGS) {
+	if (runner->must_keep_order && has_backlog() && runner->lingerings++ < MAX_LINGERINGS) {
 		tasklet_schedule(&runner->lingerer);
 		return true;
 	}
@@ -300,6 +307,7 @@ void stp_dev_enter(struct stp_dev *dev)
 	wait_event(runner->turn, !test_and_set_bit_lock(BUSY, &runner->state));
 	/* Writing pages back may need this very engine. */
 	runner->allocation_flags = memalloc_noio_save();
+	runner->frames_sent = 0;
 	stp_engine_set_time(dev->engine, ktime_get_ns());
 	answer_doorbells(runner);
 }

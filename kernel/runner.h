@@ -31,7 +31,8 @@ struct stp_runner {
 	/* The rest is for the present runner. */
 	struct list_head reporters;
 	u64 timer_deadline;
-	u32 bytes_sent; /* over UDP, in this pass */
+	u32 bytes_sent;	 /* over UDP, in this pass */
+	u32 frames_sent; /* the same, as the interface will count them */
 	bool must_keep_order;
 	bool was_in_time;
 	u8 lingerings;
@@ -70,6 +71,12 @@ static inline u64 stp_reporter_init(struct stp_reporter *reporter,
 static inline void stp_reporter_withdraw(struct stp_reporter *reporter)
 {
 	list_del_init(&reporter->node);
+}
+
+/* A veth has no queue to push back, and its ring holds 256 frames until softirqs can run. */
+static inline bool stp_runner_has_sent_enough(const struct stp_runner *runner)
+{
+	return runner->frames_sent >= 128;
 }
 
 int stp_runners_start(void);

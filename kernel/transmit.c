@@ -14,7 +14,7 @@ static struct stp_room room(struct stp_link *link)
 	struct stp_path *path = container_of(link, struct stp_path, link);
 	u32 bytes = stp_excess(READ_ONCE(path->sk->sk_sndbuf), sk_wmem_alloc_get(path->sk));
 
-	if (bytes < STP_BURST_BYTES)
+	if (bytes < STP_BURST_BYTES || stp_runner_has_sent_enough(&path->dev->runner))
 		return (struct stp_room){};
 	link->drained_at = path->dev->engine->now;
 	return (struct stp_room){ .packets = STP_TX_PACKETS, .bytes = bytes };
@@ -40,7 +40,7 @@ static struct udphdr *push_udp(const struct stp_run *run)
 	return udp;
 }
 
-static int send_ipv4(const struct stp_run *run, const struct stp_origin *ends)
+static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
 {
 	struct sk_buff *skb = run->head;
 	struct udphdr *udp = push_udp(run);
@@ -58,10 +58,9 @@ static int send_ipv4(const struct stp_run *run, const struct stp_origin *ends)
 	ip->saddr = stp_gid_ipv4(&ends->source);
 	ip->daddr = stp_gid_ipv4(&ends->destination);
 	udp->check = ~udp_v4_check(ntohs(udp->len), ip->saddr, ip->daddr, 0);
-	return ip_local_out(run->path->dev->net, skb->sk, skb);
 }
 
-static int send_ipv6(const struct stp_run *run, const struct stp_origin *ends)
+static void push_ipv6(const struct stp_run *run, const struct stp_origin *ends)
 {
 	struct sk_buff *skb = run->head;
 	struct udphdr *udp = push_udp(run);
@@ -74,7 +73,6 @@ static int send_ipv6(const struct stp_run *run, const struct stp_origin *ends)
 	ip->saddr = stp_gid_ipv6(&ends->source);
 	ip->daddr = stp_gid_ipv6(&ends->destination);
 	udp->check = ~udp_v6_check(ntohs(udp->len), &ip->saddr, &ip->daddr, 0);
-	return ip6_local_out(run->path->dev->net, skb->sk, skb);
 }
 
 static void send_run(const struct stp_run *run, const struct stp_origin *ends,
@@ -82,14 +80,18 @@ static void send_run(const struct stp_run *run, const struct stp_origin *ends,
 {
 	const struct stp_engine *engine = run->path->dev->engine;
 	u32 bytes = run->head->len + run->count * stp_ip_udp_size(&ends->source);
-	int verdict;
 
 	skb_dst_set(run->head, dst_clone(dst));
 	skb_set_owner_w(run->head, run->path->sk);
 	/* The socket's own hash would put every path on one queue of the interface. */
 	skb_set_hash(run->head, run->path->hash, PKT_HASH_TYPE_L4);
-	verdict = stp_gid_is_ipv4(&ends->source) ? send_ipv4(run, ends) : send_ipv6(run, ends);
-	if (net_xmit_eval(verdict)) {
+	if (stp_gid_is_ipv4(&ends->source))
+		push_ipv4(run, ends);
+	else
+		push_ipv6(run, ends);
+	run->path->dev->runner.frames_sent +=
+		run->netdev->features & NETIF_F_GSO_UDP_L4 ? 1 : run->count;
+	if (!stp_pipeline_send(run->path->dev, run->head)) {
 		stp_count(engine, STP_CTR_TX_DISCARDS, run->count);
 		return;
 	}

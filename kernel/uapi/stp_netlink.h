@@ -19,20 +19,25 @@
 enum stp_nl_command {
 	STP_NL_CMD_UNSPEC,
 	/*
-	 * A dump, of DEVICE_INDEX, DEVICE_NAME, IFINDEX, LINK_MTU, ACTIVE, REMOTE_CLEAR, COUNTERS
-	 * and any number of GID.
+	 * A dump, of DEVICE_INDEX, DEVICE_NAME, IFINDEX, LINK_MTU, ACTIVE, REMOTE_CLEAR, COUNTERS,
+	 * ORDERS and any number of GID.
 	 */
 	STP_NL_CMD_GET_DEVICES,
-	/* Takes REMOTE_CLEAR. */
+	/* Takes REMOTE_CLEAR and AMENDMENT. */
 	STP_NL_CMD_SET_DEVICE,
 	/* A dump, of CONTEXT, PID, COMMAND, NUM_QPS, NUM_CQS, NUM_MRS and COUNTERS. */
 	STP_NL_CMD_GET_CONTEXTS,
-	/* A dump, of CONTEXT, QPN, QP_TYPE and QP_COUNTERS. */
+	/* A dump, of CONTEXT, QPN, QP_TYPE, QP_COUNTERS and QP_SUMMARY. */
 	STP_NL_CMD_GET_QPS,
 	/* Gives a MAD to the device's own PMA, and returns its answer. A Set is a change. */
 	STP_NL_CMD_ASK_PMA,
 	/* From the kernel: DEVICE_INDEX has received MAD, an answer from the PMA at ADDRESS. */
 	STP_NL_CMD_PMA_ANSWER,
+	/*
+	 * Takes TAP_SPEC, and needs CAP_NET_ADMIN. A dump of LOST and any number of RECORDS, which
+	 * never waits, and ends only with the device or the socket.
+	 */
+	STP_NL_CMD_TAP,
 };
 
 enum stp_nl_attribute {
@@ -57,6 +62,13 @@ enum stp_nl_attribute {
 	STP_NL_A_QP_TYPE,      /* u32, an enum ibv_qp_type */
 	STP_NL_A_QP_COUNTERS,  /* unaligned u64s: packets and bytes sent, then received */
 	STP_NL_A_MAD,	       /* up to 256 bytes */
+	/* The structs are in libstp/core/inspect/. Their processes are numbered as PID is. */
+	STP_NL_A_ORDERS,     /* struct stp_orders */
+	STP_NL_A_AMENDMENT,  /* struct stp_amendment */
+	STP_NL_A_QP_SUMMARY, /* struct stp_qp_summary */
+	STP_NL_A_TAP_SPEC,   /* struct stp_tap_spec */
+	STP_NL_A_RECORDS,    /* the next bytes of a stream of struct stp_record */
+	STP_NL_A_LOST,	     /* u32: the records that have found no room so far */
 	STP_NL_NUM_ATTRIBUTES,
 };
 

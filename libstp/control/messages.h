@@ -58,6 +58,14 @@ enum stp_request_type {
 	STP_REQUEST_PEER_LID,
 	/* Asks, and may choose, whether other hosts can clear the PMA's counters. */
 	STP_REQUEST_REMOTE_CLEAR,
+	/* Changes the bulletin's orders. */
+	STP_REQUEST_AMEND,
+	/* Sends the memory of a tap, which lasts as long as this connection. EBUSY if too many. */
+	STP_REQUEST_TAP,
+	/* Receives the memory of the tap `tap_id`. ENOENT if it has gone. */
+	STP_REQUEST_TAP_MEMORY,
+	/* Asks for a process that has not yet heeded the bulletin. ENOENT if all have. */
+	STP_REQUEST_LAGGARD,
 };
 
 enum stp_remote_clear {
@@ -79,6 +87,9 @@ struct stp_request {
 		struct stp_umad umad;
 		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
 		u32 remote_clear;
+		struct stp_amendment amendment;
+		struct stp_tap_spec tap;
+		u32 tap_id;
 	};
 };
 
@@ -88,6 +99,8 @@ struct stp_reply {
 	s32 port_error; /* VIEW, OPEN: why stpd could not take the UDP port, or zero */
 	u32 block;	/* OPEN, BLOCK: the first QP number, shifted by STP_QPN_BLOCK_SHIFT */
 	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
+	u32 slot;	/* OPEN: its ring in each tap */
+	u32 process;	/* OPEN, LAGGARD: as stpd numbers it */
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* VIEW: the directory that stands for "/" */
 	union {

@@ -8,6 +8,8 @@
 
 #include "libstp/core/abi.h"
 #include "libstp/core/counters.h"
+#include "libstp/core/inspect/orders.h"
+#include "libstp/core/inspect/summary.h"
 #include "libstp/core/wire.h"
 
 #define STP_GID_TABLE_SIZE 32
@@ -18,11 +20,26 @@ struct stp_gid_entry {
 	u32 link_mtu;
 };
 
+struct stp_posted_tap {
+	u32 id; /* zero in a free place */
+	struct stp_tap_spec spec;
+};
+
+/* What stpctl has asked of every context. */
+struct stp_bulletin {
+	struct stp_orders orders;
+	u32 number;    /* grows with each change */
+	u32 qp_errors; /* grows each time that `failed` is to be acted on */
+	struct stp_selector failed;
+	struct stp_posted_tap taps[STP_MAX_TAPS];
+};
+
 struct stp_port_state {
 	u64 node_guid; /* host byte order */
 	u32 active;    /* whether any listed address is on a running interface */
 	u32 link_mtu;  /* of the interface behind the first GID */
 	struct stp_gid_entry gids[STP_GID_TABLE_SIZE];
+	struct stp_bulletin bulletin;
 };
 
 /* stpd writes it and contexts read it, with stp_port_page_read(). */
@@ -45,6 +62,7 @@ struct stp_qp_entry {
 	u32 qpn; /* zero in a free entry */
 	u32 type;
 	struct stp_qp_counters counters;
+	struct stp_qp_summary summary;
 };
 
 /* A context writes it; stpd and local peers read it. */
@@ -62,6 +80,7 @@ struct stp_context_page {
 	u32 num_qps STP_CACHE_ALIGNED;
 	u32 num_cqs;
 	u32 num_mrs;
+	u32 bulletin_heeded;
 	u32 num_qp_entries; /* none beyond has ever been used, so none beyond takes memory */
 	struct stp_qp_entry qp_entries[STP_MAX_QPS];
 };

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libstp/control/faults.h"
 #include "libstp/core/wire.h"
 #include "libstp/os/log.h"
 
@@ -92,11 +93,17 @@ static bool parse_threshold(const char *text, struct stp_settings *settings)
 	return parse_number(text, UINT32_MAX, &settings->threshold);
 }
 
+static bool parse_faults(const char *text, struct stp_settings *settings)
+{
+	return stp_faults_parse(&settings->faults, text);
+}
+
 static const struct variable {
 	const char *name;
 	bool (*parse)(const char *text, struct stp_settings *settings);
 	const char *expected;
 } variables[] = {
+	{ "STP_FAULTS", parse_faults, "a list such as loss=1%,delay=5ms" },
 	{ "STP_KEEP_COUNTERS", parse_keep_counters, "on or off" },
 	{ "STP_LOG", parse_log, "off or warn" },
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },

@@ -5,7 +5,7 @@
 
 #include <net/if.h>
 
-#include "libstp/core/base.h"
+#include "libstp/core/inspect/orders.h"
 
 #define STP_MAX_NETDEVS 8
 
@@ -30,6 +30,7 @@ struct stp_settings {
 	bool keep_counters;	    /* STP_KEEP_COUNTERS=on|off, on by default */
 	bool strict;		    /* STP_STRICT=on|off, off by default */
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
+	struct stp_faults faults;   /* STP_FAULTS=NAME=VALUE[,...] */
 };
 
 /* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */

@@ -69,7 +69,12 @@
 	X(EARLY_BYTES, early_bytes, BYTES, "bytes of units held until an earlier packet came")     \
 	X(MAPPED_BYTES, mapped_bytes, BYTES, "payload bytes moved through a mapped region")        \
 	X(DURABLE_FLUSHES, durable_flushes, EVENTS, "FLUSH requests whose bytes reached the disk") \
-	X(FAILED_FLUSHES, failed_flushes, EVENTS, "FLUSH requests whose sync failed")
+	X(FAILED_FLUSHES, failed_flushes, EVENTS, "FLUSH requests whose sync failed")              \
+	X(INJECTED_LOSSES, injected_losses, PACKETS, "packets dropped on purpose")                 \
+	X(INJECTED_DUPLICATES, injected_duplicates, PACKETS, "packets sent twice on purpose")      \
+	X(INJECTED_REORDERINGS, injected_reorderings, PACKETS, "packets held back on purpose")     \
+	X(INJECTED_CORRUPTIONS, injected_corruptions, PACKETS, "packets spoiled on purpose")       \
+	X(INJECTED_ERRORS, injected_errors, EVENTS, "QPs failed on purpose")
 
 #define STP_COUNTER_ID(id, name, unit, meaning) STP_CTR_##id,
 enum stp_counter {

@@ -88,25 +88,34 @@ static bool overflow(struct stp_cq *cq)
 	return false;
 }
 
+static bool disarm(struct stp_cq *cq, bool is_solicited)
+{
+	u8 arming = stp_read_once(&cq->arming);
+
+	if (arming != STP_CQ_ARMED && !(arming && is_solicited))
+		return false;
+	stp_write_once(&cq->arming, STP_CQ_UNARMED);
+	return true;
+}
+
 bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited)
 {
 	struct stp_cqe *slot = stp_ring_reserve(&cq->ring);
-	u8 arming;
+	bool was_armed;
 
 	if (unlikely(!slot || cq->overrun))
 		return overflow(cq);
 	fill(slot, cqe);
 	if (unlikely(cq->flags & STP_CQ_TIMESTAMPS))
 		slot->timestamp = stp_host_timestamp(cq->engine);
+	/* Before it can be seen, or we might undo an arming that is meant for the next. */
+	was_armed = disarm(cq, solicited || cqe->status);
 	stp_ring_publish(&cq->ring);
 	cq->engine->completions++;
 
 	/* Either we see the CQ armed, or whoever arms it sees this completion. */
 	stp_arming_barrier();
-	arming = stp_read_once(&cq->arming);
-	if (arming == STP_CQ_ARMED || (arming && (solicited || cqe->status))) {
-		stp_write_once(&cq->arming, STP_CQ_UNARMED);
+	if (was_armed || disarm(cq, solicited || cqe->status))
 		stp_host_completion_event(cq->engine, cq->owner);
-	}
 	return true;
 }

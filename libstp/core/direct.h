@@ -9,6 +9,7 @@
 
 #include "abi.h"
 #include "explain/sentence.h"
+#include "inspect/orders.h"
 #include "regions/name.h"
 
 enum stp_direct_target {
@@ -43,8 +44,14 @@ struct stp_direct_explain {
 	u32 reserved;
 };
 
+/* For the QPs that the context creates from now on. */
+struct stp_direct_set_faults {
+	struct stp_faults faults;
+};
+
 /* X(number, name, target) */
-#define STP_DEVICE_COMMANDS(X) X(0, query, STP_ON_DEVICE) X(1, explain, STP_ON_DEVICE)
+#define STP_DEVICE_COMMANDS(X) \
+	X(0, query, STP_ON_DEVICE) X(1, explain, STP_ON_DEVICE) X(2, set_faults, STP_ON_DEVICE)
 
 /* Persistent regions: 8 to 23 */
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "engine.h"
 
+#include "inspect/faults.h"
 #include "long/long.h"
 #include "multicast.h"
 #include "qp.h"
@@ -111,14 +112,17 @@ void stp_engine_run_timers(struct stp_engine *engine)
 			stp_scheduled_expire(qp);
 		if (qp->longs)
 			stp_long_expire(qp);
+		if (qp->injector)
+			stp_injector_expire(qp);
 		stp_count_into(engine, outer);
 	}
 }
 
 void stp_engine_fail(struct stp_engine *engine)
 {
-	for (u32 i = 0; i < STP_QP_BUCKETS; i++)
-		for (struct stp_qp *qp = engine->qps[i]; qp; qp = qp->bucket_next)
-			if (qp->attr.state != STP_QP_RESET)
-				stp_qp_fail(qp);
+	struct stp_qp *qp;
+
+	stp_engine_for_each_qp(engine, qp)
+		if (qp->attr.state != STP_QP_RESET)
+			stp_qp_fail(qp);
 }

@@ -8,6 +8,7 @@
 #define STP_CORE_ENGINE_H
 
 #include "host.h"
+#include "inspect/inspect.h"
 #include "scheduled/grants.h"
 #include "scheduled/ranges.h"
 #include "timer.h"
@@ -50,6 +51,8 @@ struct stp_engine {
 		struct stp_qp_counters unread_counters;
 		struct stp_sentence sentence;
 	} scratch;
+	struct stp_inspection inspection;
+	struct stp_user own_user;
 	struct stp_list pacers[STP_PACER_BUCKETS];
 	struct stp_keys keys;
 	struct stp_qp *qps[STP_QP_BUCKETS];
@@ -95,6 +98,11 @@ void stp_engine_run_timers(struct stp_engine *engine);
 void stp_engine_fail(struct stp_engine *engine);
 
 struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn);
+
+/* The body may create and destroy none. */
+#define stp_engine_for_each_qp(engine, qp)                      \
+	for (u32 bucket = 0; bucket < STP_QP_BUCKETS; bucket++) \
+		for ((qp) = (engine)->qps[bucket]; (qp); (qp) = (qp)->bucket_next)
 
 /* Makes stp_count() add to `counters`. Returns those that it added to before, to be put back. */
 static inline struct stp_counters *stp_count_into(struct stp_engine *engine,

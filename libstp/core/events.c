@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "events.h"
 
+#include "inspect/faults.h"
+#include "inspect/taps.h"
 #include "long/long.h"
 #include "qp.h"
 #include "regions/opening.h"
@@ -13,7 +15,37 @@ static void append(struct stp_event_list *list, const struct stp_stage *stage, b
 		list->stages[list->count++] = stage;
 }
 
-static void compose(struct stp_qp *qp)
+static void name_stages(const struct stp_event_list *list, char names[STP_STAGE_NAMES_SIZE])
+{
+	u32 used = 0;
+
+	for (u32 i = 0; i < list->count; i++) {
+		if (i && used < STP_STAGE_NAMES_SIZE - 1)
+			names[used++] = ' ';
+		for (const char *c = list->stages[i]->name; *c && used < STP_STAGE_NAMES_SIZE - 1;)
+			names[used++] = *c++;
+	}
+	names[used] = 0;
+}
+
+static enum stp_path_kind path_of(const struct stp_qp *qp)
+{
+	if (qp->type == STP_QP_UD || !qp->route.link)
+		return STP_PATH_NONE;
+	return stp_link_is_local(qp->route.link) ? STP_PATH_LOCAL : STP_PATH_UDP;
+}
+
+static void summarise(const struct stp_qp *qp, struct stp_qp_summary *summary)
+{
+	summary->state = qp->attr.state;
+	summary->path = path_of(qp);
+	summary->peer = qp->route.ends.destination;
+	summary->peer_qpn = qp->attr.dest_qpn;
+	name_stages(&qp->receive_list, summary->receive_list);
+	name_stages(&qp->transmit_list, summary->transmit_list);
+}
+
+void stp_events_compose(struct stp_qp *qp)
 {
 	struct stp_event_list *rx = &qp->receive_list, *tx = &qp->transmit_list;
 	u32 state = qp->attr.state;
@@ -23,8 +55,11 @@ static void compose(struct stp_qp *qp)
 	bool scheduled = receiving && qp->scheduled;
 	bool agreed = scheduled && stp_scheduled_agreed(qp);
 	bool may_ack = reliable && qp->route.link;
+	bool emits = sending || may_ack;
 
 	rx->count = 0;
+	append(rx, &stp_receive_fault_stage, qp->injector);
+	append(rx, &stp_receive_tap_stage, qp->taps);
 	append(rx, &stp_admit_stage, receiving);
 	append(rx, &stp_establish_stage,
 	       state == STP_QP_RTR && qp->type != STP_QP_UD && !qp->established);
@@ -37,6 +72,7 @@ static void compose(struct stp_qp *qp)
 	append(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
 
 	tx->count = 0;
+	append(tx, &stp_release_stage, qp->injector);
 	append(tx, &stp_replies_stage, receiving && reliable && qp->responder.replies);
 	append(tx, &stp_requester_stage, sending && reliable);
 	append(tx, &stp_unreliable_stage, sending && !reliable);
@@ -46,10 +82,14 @@ static void compose(struct stp_qp *qp)
 	       may_ack && qp->engine->config.delays_acks && !stp_link_is_local(qp->route.link));
 	append(tx, &stp_acknowledge_stage, may_ack);
 	append(tx, &stp_long_transmit_stage, receiving && qp->longs);
-	append(tx, &stp_emit_stage, sending || may_ack);
+	append(tx, &stp_transmit_fault_stage, emits && qp->injector);
+	append(tx, &stp_transmit_tap_stage, emits && qp->taps);
+	append(tx, &stp_emit_stage, emits);
 	append(tx, &stp_retire_stage, receiving);
 	append(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);
 	qp->lists_stale = false;
+	if (qp->summary)
+		summarise(qp, qp->summary);
 }
 
 void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,
@@ -69,7 +109,7 @@ void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
 
 	do {
 		if (unlikely(qp->lists_stale))
-			compose(qp);
+			stp_events_compose(qp);
 		for (u32 i = 0; i < list->count && batch.count && !qp->lists_stale; i++)
 			if (list->stages[i]->classes & class)
 				list->stages[i]->run(qp, &batch);
@@ -87,10 +127,21 @@ void stp_events_transmit(struct stp_qp *qp)
 
 	do {
 		if (unlikely(qp->lists_stale))
-			compose(qp);
+			stp_events_compose(qp);
 		stp_tx_begin(tx);
 		for (u32 i = 0; i < list->count && !qp->lists_stale; i++)
 			list->stages[i]->run(qp, &tx->batch);
 	} while (unlikely(qp->lists_stale));
 	stp_count_into(qp->engine, outer);
+}
+
+void stp_events_emit(struct stp_qp *qp)
+{
+	struct stp_batch *batch = &qp->engine->tx.batch;
+
+	if (unlikely(qp->injector))
+		stp_transmit_fault_stage.run(qp, batch);
+	if (unlikely(qp->taps))
+		stp_transmit_tap_stage.run(qp, batch);
+	stp_emit_stage.run(qp, batch);
 }

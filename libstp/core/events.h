@@ -8,7 +8,7 @@
 
 #include "packet.h"
 
-#define STP_MAX_STAGES 12
+#define STP_MAX_STAGES 14
 
 struct stp_qp;
 
@@ -31,9 +31,15 @@ struct stp_event_list {
 	const struct stp_stage *stages[STP_MAX_STAGES];
 };
 
+/* Makes the lists, and the QP's summary, fit its state. Not for stages, which mark them stale. */
+void stp_events_compose(struct stp_qp *qp);
+
 /* Each runs until its list ends or goes stale. What no stage has taken is dropped and counted. */
 void stp_events_receive(struct stp_qp *qp, struct stp_batch batch);
 void stp_events_transmit(struct stp_qp *qp);
+
+/* Sends a batch that was built outside the transmit list, through the stages that end that list. */
+void stp_events_emit(struct stp_qp *qp);
 
 /* For receive stages: gives each packet to `handle`, stopping if the QP's lists go stale. */
 void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Apart from hello.c, which also serves programs that host no engine. */
 #include "hello.h"
+#include "inspect/faults.h"
+#include "inspect/taps.h"
+#include "qp.h"
 
 void stp_hello_send(struct stp_engine *engine, const struct stp_address *address,
 		    const struct stp_hello *hello, const struct stp_qp *qp)
@@ -19,9 +22,13 @@ void stp_hello_send(struct stp_engine *engine, const struct stp_address *address
 		.source_qpn = STP_GSI_QPN,
 	};
 
+	if (engine->inspection.orders.link_is_down || (qp && qp->injector && stp_is_cut_off(qp)))
+		return;
 	if (stp_host_get_route(engine, STP_QP_UD, address, STP_GSI_QPN, &route))
 		return;
 	stp_hello_build(hello, mad);
+	if (qp && qp->taps)
+		stp_tap_outgoing(qp, &route, (struct stp_batch){ &packet, 1 }, STP_RECORD_SENT);
 	if (route.link->ops->room(route.link).packets)
 		route.link->ops->send(&route, qp, &packet, 1);
 	stp_host_put_route(engine, &route);

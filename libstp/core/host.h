@@ -30,6 +30,7 @@ u64 stp_host_timestamp(struct stp_engine *engine);
 
 /* These fail with -EFAULT if the memory is no longer there. */
 int stp_host_write(const struct stp_span *to, const void *from);
+int stp_host_read(const struct stp_span *from, void *to);
 
 /*
  * Whether the address of `span` means the same memory under other `pages`. May shorten `span` to a

@@ -107,3 +107,15 @@ bool stp_icrc_check(const struct stp_flow *flow, u16 likely_id, const u8 *data, 
 	return stp_gid_is_ipv4(&flow->destination) &&
 	       rewind_register(difference, from_id) <= 0xffff;
 }
+
+void stp_icrc_spoil(const struct stp_flow *flow, u16 ip_id, u8 *data, u32 size)
+{
+	u8 *victim = &data[size - STP_ICRC_SIZE - 1];
+
+	for (u8 bit = 1; bit; bit <<= 1) {
+		*victim ^= bit;
+		if (!stp_icrc_check(flow, ip_id, data, size))
+			return;
+		*victim ^= bit;
+	}
+}

@@ -27,6 +27,9 @@ bool stp_icrc_check_exact(const struct stp_flow *flow, u16 ip_id, const u8 *data
  */
 bool stp_icrc_check(const struct stp_flow *flow, u16 likely_id, const u8 *data, u32 size);
 
+/* Flips a bit of a packet with a right ICRC, such that even stp_icrc_check() notices. */
+void stp_icrc_spoil(const struct stp_flow *flow, u16 ip_id, u8 *data, u32 size);
+
 /* The CRC-32 of Ethernet and zlib, continued from `crc`, which starts at zero. From the host. */
 u32 stp_host_crc32(u32 crc, const void *data, u32 size);
 

@@ -39,6 +39,9 @@ enum stp_trait {
 	STP_HAS_CTS = 1 << 18,
 	STP_HAS_PAYLOAD = 1 << 19,
 	STP_LACKS_ICRC = 1 << 20,
+
+	/* Of one packet, not of its opcode: it is to leave with a wrong ICRC. */
+	STP_IS_SPOILED = 1 << 21,
 };
 
 struct stp_opcode {

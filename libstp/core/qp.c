@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp.h"
 
+#include "inspect/faults.h"
+#include "inspect/taps.h"
 #include "long/long.h"
 #include "placement/placement.h"
 #include "ring_memory.h"
@@ -37,6 +39,9 @@ static void enrol(struct stp_qp *qp, const struct stp_qp_init *init)
 	qp->tag = init->tag;
 	qp->counters = init->counters ? init->counters : &engine->scratch.unread_counters;
 	qp->tally = init->tally ? init->tally : engine->config.counters;
+	qp->summary = init->summary;
+	qp->user = init->user ? init->user : &engine->own_user;
+	qp->ordinal = qp->user->num_created++;
 	qp->pd = init->pd;
 	qp->send_cq = init->send_cq;
 	qp->recv_cq = init->recv_cq;
@@ -76,9 +81,13 @@ int stp_qp_create(const struct stp_qp_init *init, struct stp_qp **created)
 		return error;
 	}
 	enrol(qp, init);
+	error = stp_inspection_cover(qp);
 	stp_qp_reset(qp);
-	*created = qp;
-	return 0;
+	if (error)
+		stp_qp_destroy(qp);
+	else
+		*created = qp;
+	return error;
 }
 
 int stp_qp_destroy(struct stp_qp *qp)
@@ -100,6 +109,7 @@ int stp_qp_destroy(struct stp_qp *qp)
 	if (!qp->shares_rq)
 		stp_rq_destroy(qp->rq);
 	stp_sq_free(&qp->sq);
+	stp_host_free(qp->injector);
 	stp_host_free(qp);
 	return 0;
 }
@@ -156,12 +166,14 @@ static void settle_debts(struct stp_qp *qp)
 		return;
 	stp_tx_begin(&qp->engine->tx);
 	stp_responder_take_leave(qp);
-	stp_emit_stage.run(qp, &qp->engine->tx.batch);
+	stp_events_emit(qp);
 }
 
 void stp_qp_reset(struct stp_qp *qp)
 {
 	settle_debts(qp);
+	if (qp->injector)
+		stp_injector_reset(qp);
 	stp_host_revoke(qp->engine, qp, 0);
 	if (qp->shares_rq) {
 		/* The provider discards these completions, but needs them to free their places. */
@@ -187,6 +199,7 @@ void stp_qp_reset(struct stp_qp *qp)
 	qp->established = false;
 	qp->lost_completion = false;
 	stp_qp_set_state(qp, STP_QP_RESET);
+	stp_events_compose(qp);
 }
 
 static void flush(struct stp_qp *qp, struct stp_batch *batch)
@@ -243,6 +256,8 @@ void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, 
 			  cqe->status != STP_WC_WR_FLUSH_ERR);
 		stp_explain_completion(qp, cqe);
 	}
+	if (unlikely(qp->taps))
+		stp_tap_completion(qp, cqe);
 	if (unlikely(!stp_cq_push(cq, cqe, solicited))) {
 		stp_explain_overrun(qp, cq);
 		qp->lost_completion = true;

@@ -6,6 +6,7 @@
 #include "cq.h"
 #include "engine.h"
 #include "explain/explain.h"
+#include "inspect/summary.h"
 #include "rq.h"
 #include "sq.h"
 #include "transport/requester.h"
@@ -18,6 +19,8 @@ struct stp_qp_init {
 	struct stp_rq *srq;
 	struct stp_qp_counters *counters; /* NULL if nobody will read them */
 	struct stp_counters *tally;	  /* where its work is counted, if not with the engine's */
+	struct stp_qp_summary *summary;	  /* NULL if nobody will read it */
+	struct stp_user *user;		  /* NULL for the host's own */
 	struct stp_qp_caps caps;
 	u64 owner;
 	u64 tag; /* for its completions */
@@ -37,6 +40,7 @@ struct stp_qp {
 	bool lists_stale;
 	bool established; /* a packet has arrived in RTR */
 	bool lost_completion;
+	u8 taps; /* a bit for each of the engine's */
 	struct stp_pd *pd;
 	struct stp_cq *send_cq;
 	struct stp_cq *recv_cq;
@@ -57,12 +61,16 @@ struct stp_qp {
 	struct stp_placement *placement; /* NULL unless SENDs are read as units */
 	struct stp_opening *opening;
 	struct stp_longs *longs; /* from the first long transfer on */
+	struct stp_injector *injector;
 
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;
 	struct stp_route route;
 	struct stp_event_list receive_list;
 	struct stp_event_list transmit_list;
+	struct stp_qp_summary *summary;
+	struct stp_user *user;
+	u32 ordinal; /* among its user's */
 	u32 num_windows;
 	u32 num_groups;
 	bool flush_is_explained, drop_is_explained;
@@ -133,6 +141,12 @@ static inline bool stp_qp_is_from_peer(const struct stp_qp *qp, const struct stp
 		return false;
 	return origin->peer || (stp_gid_equal(&origin->source, &ours->destination) &&
 				stp_gid_equal(&origin->destination, &ours->source));
+}
+
+/* Then all its traffic must pass its event lists. */
+static inline bool stp_qp_is_inspected(const struct stp_qp *qp)
+{
+	return qp->taps || qp->injector;
 }
 
 static inline u32 stp_qp_mtu(const struct stp_qp *qp)

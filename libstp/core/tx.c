@@ -19,7 +19,8 @@ struct stp_piece stp_tx_piece(const struct stp_qp *qp, u32 remaining)
 
 	room_of(qp);
 	/* An unreliable request completes when it leaves, so its buffer cannot be lent. */
-	if (remaining >= link->threshold && link->max_reference && qp->type == STP_QP_RC)
+	if (remaining >= link->threshold && link->max_reference && qp->type == STP_QP_RC &&
+	    !qp->injector)
 		return (struct stp_piece){ stp_min(remaining, link->max_reference),
 					   STP_PAYLOAD_REFERENCE };
 	return (struct stp_piece){ stp_min(remaining, stp_qp_max_payload(qp)), STP_PAYLOAD_SPANS };

@@ -45,6 +45,8 @@ void stp_context_disconnect(struct stp_context *context)
 
 static void release(struct stp_context *context)
 {
+	stp_pipeline_bind(&context->sender.pipeline, -1);
+	stp_orders_free(context);
 	stp_context_disconnect(context);
 	close_fd(&context->doorbell);
 	if (context->page)
@@ -140,6 +142,9 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	stp_list_init(&context->peers.list);
 	context->blocks[context->num_blocks++] = reply->block;
 	context->next_qpn = stp_host_random(&context->engine);
+	context->obedience.user.process = reply->process;
+	context->obedience.slot = reply->slot;
+	stp_orders_follow(context);
 }
 
 static bool map_pages(struct stp_context *context, const struct stp_reply *reply,

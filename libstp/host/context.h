@@ -12,6 +12,7 @@
 #include "libstp/local/peers.h"
 #include "libstp/udp/receiver.h"
 #include "libstp/udp/sender.h"
+#include "orders.h"
 #include "pagers.h"
 #include "progress.h"
 
@@ -59,6 +60,7 @@ struct stp_context {
 
 	struct stp_progress progress;
 	struct stp_pagers pagers;
+	struct stp_obedience obedience;
 	struct stp_peers peers;
 	struct stp_engine engine;
 	struct stp_receiver receiver;

@@ -20,6 +20,19 @@ int stp_user_explain(struct stp_context *context, struct stp_object *object,
 	return 0;
 }
 
+static int set_faults(struct stp_context *context, const struct stp_faults *faults)
+{
+	context->obedience.user.faults = *faults;
+	return 0;
+}
+
+int stp_user_set_faults(struct stp_context *context, struct stp_object *object,
+			struct stp_direct_set_faults *arguments)
+{
+	(void)object;
+	STP_RETURN_LOCKED(context, set_faults(context, &arguments->faults));
+}
+
 int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		    void *arguments)
 {

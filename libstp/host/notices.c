@@ -36,6 +36,7 @@ void stp_context_follow_port(struct stp_context *context)
 		raise_event(context, before.active ? STP_EVENT_PORT_ERR : STP_EVENT_PORT_ACTIVE);
 	if (!same_gids(&before, &context->port))
 		raise_event(context, STP_EVENT_GID_CHANGE);
+	stp_orders_follow(context);
 }
 
 /* An address that is not in the table is loopback's, which a zero GID stands for. */

@@ -71,6 +71,7 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 		.send_cq = stp_object_of(request->send_cq)->cq,
 		.recv_cq = stp_object_of(request->recv_cq)->cq,
 		.srq = request->srq ? stp_object_of(request->srq)->srq : NULL,
+		.user = &context->obedience.user,
 		.caps = request->caps,
 		.owner = (uintptr_t)object,
 		.tag = request->element,
@@ -84,6 +85,7 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 		return error;
 	entry = find_qp_entry(context);
 	init.counters = &entry->counters;
+	init.summary = &entry->summary;
 	error = stp_qp_create(&init, &object->qp);
 	if (error)
 		return error;

@@ -111,7 +111,7 @@ static int start_thread(struct stp_context *context)
 
 	stp_list_init(&pagers->jobs);
 	pthread_cond_init(&pagers->has_job, NULL);
-	error = stp_progress_spawn(&pagers->thread, run, context);
+	error = stp_thread_spawn(&pagers->thread, run, context);
 	pagers->has_thread = !error;
 	return error;
 }

@@ -67,6 +67,11 @@ int stp_host_write(const struct stp_span *to, const void *from)
 	return stp_guarded_copy(stp_span_pointer(to), from, to->length);
 }
 
+int stp_host_read(const struct stp_span *from, void *to)
+{
+	return stp_guarded_copy(to, stp_span_pointer(from), from->length);
+}
+
 /* Addresses are the process's own. */
 bool stp_host_is_same_memory(struct stp_span *span, void *pages)
 {
@@ -120,5 +125,6 @@ int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packe
 
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key)
 {
+	stp_pipeline_drain(stp_context_of_engine(engine)->sender.pipeline);
 	stp_peers_revoke(&stp_context_of_engine(engine)->peers, qp, key);
 }

@@ -7,10 +7,10 @@
 #ifndef STP_HOST_PROGRESS_H
 #define STP_HOST_PROGRESS_H
 
-#include <pthread.h>
 #include <semaphore.h>
 
 #include "libstp/core/base.h"
+#include "libstp/os/threads.h"
 
 struct stp_context;
 struct stp_qp;
@@ -33,9 +33,6 @@ struct stp_progress {
 	u32 streak;		 /* batches in a row that came while the program polled */
 	u32 streak_needed;	 /* to stand by; it doubles each time that proves wrong */
 };
-
-/* Starts a thread of the device's, which takes none of the program's signals. */
-int stp_progress_spawn(pthread_t *thread, void *(*body)(void *), void *argument);
 
 int stp_progress_start(struct stp_context *context);
 void stp_progress_stop(struct stp_context *context);

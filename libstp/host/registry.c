@@ -92,6 +92,8 @@ __attribute__((destructor)) static void send_owed_packets(void)
 		if (!lock_for_exit(&context->lock))
 			continue;
 		stp_engine_transmit(&context->engine);
+		stp_inspection_flush(&context->engine);
+		stp_pipeline_drain(context->sender.pipeline);
 		pthread_mutex_unlock(&context->lock);
 	}
 	pthread_mutex_unlock(&registry_lock);

@@ -83,7 +83,7 @@ bool stp_syncer_submit(struct stp_syncer *syncer, const struct stp_sync *sync)
 	struct request *request;
 
 	if (!syncer->is_running)
-		syncer->is_running = !stp_progress_spawn(&syncer->thread, run, syncer);
+		syncer->is_running = !stp_thread_spawn(&syncer->thread, run, syncer);
 	request = syncer->is_running ? malloc(sizeof(*request)) : NULL;
 	if (!request)
 		return false;

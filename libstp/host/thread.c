@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -278,21 +277,6 @@ static void init_alive(pthread_mutex_t *alive)
 	pthread_mutexattr_destroy(&attributes);
 }
 
-int stp_progress_spawn(pthread_t *thread, void *(*body)(void *), void *argument)
-{
-	sigset_t blocked, before;
-	int error;
-
-	/* It must survive a vanished buffer. */
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	sigdelset(&blocked, SIGBUS);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	error = pthread_create(thread, NULL, body, argument);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return -error;
-}
-
 int stp_progress_start(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
@@ -301,7 +285,7 @@ int stp_progress_start(struct stp_context *context)
 	progress->streak_needed = STP_FIRST_STREAK;
 	init_alive(&context->page->alive);
 	sem_init(&progress->started, 0, 0);
-	error = stp_progress_spawn(&progress->thread, run, context);
+	error = stp_thread_spawn(&progress->thread, run, context);
 	while (!error && sem_wait(&progress->started))
 		;
 	return error;

@@ -188,6 +188,14 @@ bool stp_peers_have_mail(const struct stp_peers *peers)
 	return false;
 }
 
+void stp_peers_revoke_permits(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		stp_permits_revoke(&peer->inbox, NULL, 0);
+}
+
 void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
 {
 	struct stp_peer *peer;

@@ -47,4 +47,7 @@ bool stp_peers_have_mail(const struct stp_peers *peers);
 
 void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key);
 
+/* Peers get them again as they need them. */
+void stp_peers_revoke_permits(struct stp_peers *peers);
+
 #endif

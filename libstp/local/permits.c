@@ -39,7 +39,7 @@ void stp_permits_revoke(struct stp_inbox *inbox, const struct stp_qp *qp, u32 ke
 	for (u32 i = 0; inbox->channel && i < STP_CHANNEL_PERMITS; i++) {
 		struct stp_permit *permit = &inbox->channel->permits[i];
 
-		if (qp ? permit->qpn != qp->qpn : permit->key != key)
+		if (qp ? permit->qpn != qp->qpn : key && permit->key != key)
 			continue;
 		if (__atomic_fetch_and(&permit->state, ~STP_PERMIT_VALID, __ATOMIC_SEQ_CST) &
 		    STP_PERMIT_IN_USE)

@@ -11,7 +11,10 @@
 /* Receiver: permits further WRITEs like this one, if the engine would accept them. */
 void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write);
 
-/* Receiver: see stp_host_revoke(). On return the sender writes no more under those permits. */
+/*
+ * Receiver: see stp_host_revoke(); with neither a QP nor a key, all of them. On return the sender
+ * writes no more under those permits.
+ */
 void stp_permits_revoke(struct stp_inbox *inbox, const struct stp_qp *qp, u32 key);
 
 /* Sender: returns false if it has no permit for this WRITE, or the copy fails. */

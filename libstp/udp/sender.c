@@ -26,6 +26,7 @@ void stp_sender_free(struct stp_sender *sender)
 	struct stp_socket_link *socket, *next_socket;
 	struct stp_udp_flow *flow, *next;
 
+	stp_pipeline_drain(sender->pipeline);
 	for (size_t i = 0; i < STP_FLOW_BUCKETS; i++)
 		stp_list_for_each_safe(flow, next, &sender->flows[i], node)
 			free(flow);

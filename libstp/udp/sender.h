@@ -11,6 +11,7 @@
 
 #include "libstp/core/engine.h"
 #include "listener.h"
+#include "pipeline.h"
 
 #define STP_FLOW_BUCKETS 256
 
@@ -18,9 +19,10 @@ struct stp_sender {
 	struct stp_engine *engine;
 	u16 port;
 	u32 threshold;
+	struct stp_pipeline *pipeline;
 	struct stp_list sockets;
 	struct stp_list flows[STP_FLOW_BUCKETS];
-	struct iovec iov[STP_TX_PACKETS * 2 + STP_MAX_SGE];
+	struct iovec iov[STP_MAX_SEND_IOV];
 	u8 staging[STP_MAX_DATAGRAM];
 };
 

@@ -116,12 +116,13 @@ static void address(const struct run *run, struct msghdr *message)
 
 static int send_run(const struct run *run)
 {
-	_Alignas(struct cmsghdr) char ancillary[160] = {};
+	_Alignas(struct cmsghdr) char ancillary[STP_MAX_SEND_ANCILLARY] = {};
+	struct stp_sender *sender = run->socket->sender;
 	u16 segment_size = run->segment_size;
 	union stp_sockaddr to;
 	struct msghdr message = {
 		.msg_name = &to,
-		.msg_iov = run->socket->sender->iov,
+		.msg_iov = sender->iov,
 		.msg_iovlen = run->num_iov,
 		.msg_control = ancillary,
 	};
@@ -130,6 +131,11 @@ static int send_run(const struct run *run)
 	if (run->count > 1)
 		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size,
 			      sizeof(segment_size));
+	if (unlikely(sender->pipeline) &&
+	    stp_pipeline_offer(sender->pipeline, sender->engine,
+			       &(struct stp_send){ run->socket->fd, &message, sender->staging,
+						   run->staged, run->count }))
+		return 0;
 	return stp_sys_sendmsg(run->socket->fd, &message, MSG_DONTWAIT) < 0 ? -errno : 0;
 }
 
@@ -199,6 +205,8 @@ static int add_packet(struct run *run, const struct stp_packet *packet, u32 size
 			return -EFAULT;
 		memset(data + header_size + packet->length, 0, STP_ICRC_SIZE);
 		stp_icrc_store(&run->flow, run->count, data, size);
+		if (unlikely(packet->traits & STP_IS_SPOILED))
+			stp_icrc_spoil(&run->flow, run->count, data, size);
 		add_iov(run, data, size);
 		run->staged += size;
 	}

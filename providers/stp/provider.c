@@ -3,6 +3,9 @@
 #include "provider.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "libstp/control/settings.h"
 
 /* The device ABI uses the numbers of verbs, so nothing is translated. */
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours " is not " #theirs)
@@ -37,6 +40,17 @@ void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t
 	pthread_mutex_unlock(mutex);
 }
 
+static int adopt_faults(struct stp_device *device)
+{
+	struct stp_settings settings;
+	int error = stp_settings_read(&settings);
+
+	if (error || !stp_faults_any(&settings.faults))
+		return error;
+	return device->ops->direct(device, STP_DIRECT_ID(set_faults), 0,
+				   &(struct stp_direct_set_faults){ settings.faults });
+}
+
 static int open_context(struct ibv_context *ibv)
 {
 	struct stp_verbs_context *context = to_stp(context, ibv);
@@ -46,6 +60,12 @@ static int open_context(struct ibv_context *ibv)
 		error = stp_user_device_open(&context->device);
 	if (error)
 		return stp_explained("ibv_open_device", -error);
+	error = adopt_faults(context->device);
+	if (error) {
+		close(context->device->async_fd);
+		context->device->ops->close(context->device);
+		return stp_explained("ibv_open_device", -error);
+	}
 	ibv->async_fd = context->device->async_fd;
 	ibv->num_comp_vectors = 1;
 	pthread_mutex_init(&context->mappers_lock, NULL);

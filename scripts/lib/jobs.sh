@@ -39,6 +39,11 @@ await_line() {
 	await "$1" grep -q "$2" "$1.log"
 }
 
+# pid_of NAME: for a job that has printed "pid" and its number.
+pid_of() {
+	awk '$1 == "pid" { print $2 }' "$1.log"
+}
+
 show_logs() {
 	local log
 

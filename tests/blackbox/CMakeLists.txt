@@ -41,6 +41,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/spoiled_commands.c
   verbs/scenarios/spoiled_rings.c
   verbs/scenarios/states.c
+  verbs/scenarios/steady.c
   verbs/scenarios/stopped_peer.c
   verbs/scenarios/strict.c
   verbs/scenarios/threads.c

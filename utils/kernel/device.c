@@ -66,6 +66,8 @@ static void consider(struct attributes message, void *argument)
 	if (its_rank >= search->best_rank)
 		return;
 	attribute_bytes(message, STP_NL_A_COUNTERS, &device.totals, sizeof(device.totals));
+	attribute_bytes(message, STP_NL_A_ORDERS, &device.port.bulletin.orders,
+			sizeof(struct stp_orders));
 	take_gids(&device.port, message);
 	search->best_rank = its_rank;
 	*search->device = device;

@@ -47,6 +47,8 @@ static void add_qp(struct attributes message, void *argument)
 	qp->entry.type = attribute_u32(message, STP_NL_A_QP_TYPE);
 	attribute_bytes(message, STP_NL_A_QP_COUNTERS, &qp->entry.counters,
 			sizeof(qp->entry.counters));
+	attribute_bytes(message, STP_NL_A_QP_SUMMARY, &qp->entry.summary,
+			sizeof(qp->entry.summary));
 }
 
 static int dump(const struct kernel_device *device, enum stp_nl_command command,

@@ -8,8 +8,9 @@
 
 #include "device.h"
 #include "environment.h"
+#include "libstp/control/faults.h"
 #include "libstp/os/log.h"
-#include "utils/common/options.h"
+#include "utils/common/fault_options.h"
 #include "utils/kernel/device.h"
 
 /* As env(1) and the shells have them. */
@@ -29,11 +30,13 @@ static const char usage[] =
 	"  --isolated       a private device, which only the command and its children reach\n"
 	"  --strict         refuse what a RoCE card would, the memlock limit included\n" OPTIONS_HELP
 	"\n"
+	"Faults, for the QPs of the command and its children:\n" FAULT_OPTIONS_HELP "\n"
 	"Examples:\n"
 	"  stp-run ibv_devinfo           describe the device\n"
 	"  stp-run ib_write_bw           wait for a bandwidth test on one host,\n"
 	"  stp-run ib_write_bw HOST      and run it from another\n"
 	"  stp-run --netdev eth1 bash    a shell whose programs all see stp0 on eth1\n"
+	"  stp-run --loss 1% ./my-test   test a program on a bad network\n"
 	"\n"
 	"The exit status is the command's; or 2 for bad usage, 125 if the device cannot\n"
 	"be set up, 126 if the command cannot be run and 127 if it is not found.\n";
@@ -58,9 +61,11 @@ static bool parse_options(int argc, char **argv)
 		{ "path", required_argument, NULL, 'p' },
 		{ "isolated", no_argument, NULL, 'i' },
 		{ "strict", no_argument, NULL, 's' },
-		OPTIONS_COMMON,
+		OPTIONS_OF_FAULTS OPTIONS_COMMON,
 	};
 	char netdevs[(STP_MAX_NETDEVS + 1) * IF_NAMESIZE] = "";
+	char faults_text[STP_FAULTS_TEXT_SIZE];
+	struct stp_faults faults = {};
 	bool isolated = false;
 	int option;
 
@@ -71,9 +76,12 @@ static bool parse_options(int argc, char **argv)
 			options_override("STP_PATH", "--path", optarg);
 		else if (option == 's')
 			options_override("STP_STRICT", "--strict", "on");
-		else
+		else if (!options_take_fault(option, &faults))
 			isolated = true;
 	}
+	stp_faults_format(&faults, faults_text);
+	if (*faults_text)
+		options_override("STP_FAULTS", "the faults", faults_text);
 	if (optind == argc)
 		options_refuse("stp-run", "no command given", NULL);
 	return isolated;

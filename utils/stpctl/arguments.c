@@ -35,7 +35,7 @@ u32 argument_count(const char *text)
 	return count;
 }
 
-static u64 parse_interval(const char *text)
+u64 argument_seconds(const char *text)
 {
 	char *end;
 	double seconds = strtod(text, &end);
@@ -63,7 +63,7 @@ bool argument_pace(int option, struct ticker *ticker)
 	if (option == 'c')
 		ticker->rounds = argument_count(optarg);
 	else if (option == 'i')
-		ticker->interval = parse_interval(optarg);
+		ticker->interval = argument_seconds(optarg);
 	return option == 'c' || option == 'i';
 }
 

@@ -21,6 +21,9 @@ bool argument_pace(int option, struct ticker *ticker);
 
 u32 argument_count(const char *text);
 
+/* Returns nanoseconds. */
+u64 argument_seconds(const char *text);
+
 /* A numeric IPv4 or IPv6 address of one host. */
 struct stp_gid argument_address(const char *text);
 

@@ -13,8 +13,12 @@ static const char usage[] =
 	"Inspect the software RDMA device that stp-run would use: the kernel's if there\n"
 	"is one, else stp0 of the user host. STP_NETDEV=IF chooses among several.\n"
 	"\n"
-	"  status           show its addresses, its users and its counters\n"
+	"  status           show its addresses, its users, their QPs and its counters\n"
 	"  counters         show or watch the 64-bit counters, here or on another host\n"
+	"  trace            print each packet, grant and completion\n"
+	"  capture          write its packets to a file for Wireshark\n"
+	"  fault            lose, delay or spoil packets, take the link down, fail a QP\n"
+	"  bind             run a stage on a processor of its own\n"
 	"  harvest          accumulate 64-bit totals from a card's narrow counters\n"
 	"  lid              print the LID by which perfquery reaches another host\n"
 	"  remote-clear     choose whether other hosts may clear perfquery's counters\n"
@@ -29,6 +33,10 @@ static const struct command {
 } commands[] = {
 	{ "status", command_status },
 	{ "counters", command_counters },
+	{ "trace", command_trace },
+	{ "capture", command_capture },
+	{ "fault", command_fault },
+	{ "bind", command_bind },
 	{ "harvest", command_harvest },
 	{ "lid", command_lid },
 	{ "remote-clear", command_remote_clear },

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format.h"
+#include "inspect/names.h"
 #include "libstp/control/client.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"
@@ -121,13 +122,6 @@ bool read_processes(const struct source *source, struct readout *readout)
 	return true;
 }
 
-static const char *type_name(u32 type)
-{
-	if (type == STP_QP_RC)
-		return "RC";
-	return type == STP_QP_UC ? "UC" : "UD";
-}
-
 static void add_qp(struct readout *readout, const struct stp_context_report *owner,
 		   const struct stp_qp_entry *qp)
 {
@@ -142,7 +136,7 @@ static void add_qp(struct readout *readout, const struct stp_context_report *own
 	struct entry *entry = readout_add_entry(readout, process_labels(owner));
 
 	json_object_set_new(entry->labels, "qpn", json_integer(qp->qpn));
-	json_object_set_new(entry->labels, "type", json_string(type_name(qp->type)));
+	json_object_set_new(entry->labels, "type", json_string(name_of_qp_type(qp->type)));
 	for (size_t i = 0; i < STP_ARRAY_SIZE(info); i++)
 		entry_add(entry, &info[i], values[i]);
 }

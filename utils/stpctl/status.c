@@ -6,13 +6,15 @@
 
 #include "commands.h"
 #include "format.h"
+#include "inspect/status_parts.h"
 #include "sources.h"
 #include "utils/common/options.h"
 
 static const char usage[] =
 	"Usage: stpctl status [--json] [--port N]\n"
-	"Show the device's addresses, its users and its counters. Exits with 3 if there\n"
-	"is neither a kernel device nor an stpd, which leaves a second after its last user.\n"
+	"Show the device's addresses, its users, their QPs and its counters. Exits with 3\n"
+	"if there is neither a kernel device nor an stpd, which leaves a second after its\n"
+	"last user.\n"
 	"\n"
 	"  --json           print JSON, with every counter\n"
 	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP;
@@ -63,12 +65,14 @@ static json_t *report_json(const struct stp_report *report)
 
 	for (u32 i = 0; i < report->num_contexts; i++)
 		json_array_append_new(contexts, context_json(&report->contexts[i]));
-	return json_pack("{si sb ss ss si si ss? so so so so}", "version", JSON_FORMAT_VERSION,
-			 "running", true, "device", format_device(report->kernel_device).name,
-			 "host", *report->kernel_device ? "kernel" : "user", "pid", report->pid,
-			 "udp_port", (int)report->udp_port, "udp_port_error",
+	return json_pack("{si sb ss ss si si ss? so so so so so so}", "version",
+			 JSON_FORMAT_VERSION, "running", true, "device",
+			 format_device(report->kernel_device).name, "host",
+			 *report->kernel_device ? "kernel" : "user", "pid", report->pid, "udp_port",
+			 (int)report->udp_port, "udp_port_error",
 			 report->port_error ? strerror(report->port_error) : NULL, "gids",
-			 gids_json(&report->port), "contexts", contexts, "listeners",
+			 gids_json(&report->port), "contexts", contexts, "qps", qps_json(report),
+			 "orders", orders_json(&report->port.bulletin.orders), "listeners",
 			 listeners_json(report), "counters", format_counters_json(&report->totals));
 }
 
@@ -137,8 +141,10 @@ static void print_report(const struct stp_report *report)
 	if (report->port_error)
 		printf("The UDP port cannot be taken (%s): only local traffic works.\n",
 		       strerror(report->port_error));
+	orders_print(&report->port.bulletin.orders);
 	print_gids(&report->port);
 	print_contexts(report);
+	qps_print(report);
 	print_listeners(report);
 	print_counters(&report->totals);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "agents.h"
+#include "bulletin.h"
 #include "context.h"
 #include "libstp/core/hello.h"
 #include "qp1_sender.h"
@@ -76,6 +77,11 @@ static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const 
 		return STP_CTR_RX_BAD_ICRC;
 	if (packet.dest_qpn != STP_GSI_QPN)
 		return STP_CTR_RX_UNKNOWN_QP;
+	if (bulletin_current()->orders.link_is_down)
+		return STP_CTR_INJECTED_LOSSES;
+	bulletin_note_mad(STP_RECORD_RECEIVED,
+			  &(struct stp_origin){ .source = flow->source, flow->destination },
+			  &packet, false);
 	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
 		return STP_CTR_RX_BAD_PKEY;
 	return is_management(&packet) ? deliver_mad(flow, &packet) : STP_CTR_RX_UNEXPECTED;

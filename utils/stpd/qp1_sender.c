@@ -8,6 +8,7 @@
 #include <linux/errqueue.h>
 
 #include "addresses.h"
+#include "bulletin.h"
 #include "libstp/core/packet.h"
 #include "libstp/os/fds.h"
 #include "libstp/udp/address.h"
@@ -126,6 +127,41 @@ static bool transmit(const struct sender *sender, const struct stp_flow *flow, s
 	return false;
 }
 
+static struct stp_packet packet_of(u32 qpn, const u8 mad[STP_MAD_SIZE])
+{
+	return (struct stp_packet){
+		.opcode = STP_WIRE_UD | STP_OP_SEND_ONLY,
+		.traits = stp_opcodes[STP_WIRE_UD | STP_OP_SEND_ONLY].traits,
+		.dest_qpn = qpn,
+		.source_qpn = STP_GSI_QPN,
+		.psn = next_psn++ & STP_24_BITS,
+		.pkey = STP_DEFAULT_PKEY,
+		.qkey = STP_GSI_QKEY,
+		.length = STP_MAD_SIZE,
+		.bytes = mad,
+	};
+}
+
+static bool may_leave(const struct stp_gid *source, const struct stp_gid *destination,
+		      const struct stp_packet *packet, bool is_local)
+{
+	bool is_down = bulletin_current()->orders.link_is_down;
+
+	bulletin_note_mad(is_down ? STP_RECORD_DROPPED : STP_RECORD_SENT,
+			  &(struct stp_origin){ .source = *source, *destination }, packet,
+			  is_local);
+	totals_count(STP_CTR_INJECTED_LOSSES, is_down);
+	return !is_down;
+}
+
+bool qp1_may_turn_back(const struct stp_gid *source, const struct stp_gid *destination,
+		       const u8 mad[STP_MAD_SIZE])
+{
+	struct stp_packet packet = packet_of(STP_GSI_QPN, mad);
+
+	return may_leave(source, destination, &packet, true);
+}
+
 void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
 		 const u8 mad[STP_MAD_SIZE])
 {
@@ -136,18 +172,11 @@ void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination
 		.source_port = sender ? sender->port : 0,
 		.destination_port = udp_group_port(),
 	};
-	const struct stp_packet packet = {
-		.opcode = STP_WIRE_UD | STP_OP_SEND_ONLY,
-		.traits = stp_opcodes[STP_WIRE_UD | STP_OP_SEND_ONLY].traits,
-		.dest_qpn = qpn,
-		.source_qpn = STP_GSI_QPN,
-		.psn = next_psn++ & STP_24_BITS,
-		.pkey = STP_DEFAULT_PKEY,
-		.qkey = STP_GSI_QKEY,
-		.length = STP_MAD_SIZE,
-	};
+	const struct stp_packet packet = packet_of(qpn, mad);
 	u8 bytes[PACKET_SIZE];
 
+	if (!may_leave(source, destination, &packet, false))
+		return;
 	memcpy(bytes + stp_packet_build(&packet, bytes), mad, STP_MAD_SIZE);
 	stp_icrc_store(&flow, 0, bytes, sizeof(bytes));
 	if (!sender || !transmit(sender, &flow, (struct iovec){ bytes, sizeof(bytes) })) {

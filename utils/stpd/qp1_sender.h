@@ -24,4 +24,8 @@ static inline void qp1_send(const struct stp_gid *source, const struct stp_gid *
  */
 void qp1_solicit(const struct stp_gid *source, const struct stp_gid *destination);
 
+/* For a MAD that stpd hands to itself: shows it to the taps, and says whether the link is up. */
+bool qp1_may_turn_back(const struct stp_gid *source, const struct stp_gid *destination,
+		       const u8 mad[STP_MAD_SIZE]);
+
 #endif

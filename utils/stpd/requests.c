@@ -6,6 +6,7 @@
 
 #include "addresses.h"
 #include "blocks.h"
+#include "bulletin.h"
 #include "libstp/os/shm.h"
 #include "peer_lids.h"
 #include "rdma_cm/rdma_cm.h"
@@ -60,6 +61,8 @@ static int serve_open(struct client *client, struct exchange *exchange)
 
 	context = client->context;
 	exchange->reply.context = context->id;
+	exchange->reply.slot = context->slot;
+	exchange->reply.process = context->pid;
 	exchange->reply.block = blocks_first(context->slot);
 	exchange->reply.port_error = context->port_error;
 	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
@@ -176,6 +179,51 @@ static int serve_remote_clear(struct client *client, struct exchange *exchange)
 	return choice == STP_REMOTE_CLEAR_AS_IS ? 0 : totals_save();
 }
 
+static int serve_amend(struct client *client, struct exchange *exchange)
+{
+	(void)client;
+	return bulletin_amend(&exchange->request.amendment);
+}
+
+static int serve_tap(struct client *client, struct exchange *exchange)
+{
+	int id = client->tap_id
+			 ? -EISCONN
+			 : bulletin_add_tap(&exchange->request.tap, exchange->received.fd[0]);
+
+	if (id < 0)
+		return id;
+	stp_fds_take(&exchange->received, 0);
+	client->tap_id = id;
+	return 0;
+}
+
+static int serve_tap_memory(struct client *client, struct exchange *exchange)
+{
+	int memory = bulletin_tap_memory(exchange->request.tap_id);
+
+	(void)client;
+	if (memory < 0)
+		return memory;
+	exchange->to_send = (struct stp_fds){ 1, { memory } };
+	return 0;
+}
+
+static int serve_laggard(struct client *client, struct exchange *exchange)
+{
+	(void)client;
+	for (u32 slot = 1; slot <= STP_MAX_CONTEXTS; slot++) {
+		const struct context *context = context_in_slot(slot);
+
+		if (context && stp_load_acquire(&context->page->bulletin_heeded) !=
+				       bulletin_current()->number) {
+			exchange->reply.process = context->pid;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
 static const struct service {
 	int (*serve)(struct client *client, struct exchange *exchange);
 	unsigned int min_fds, max_fds;
@@ -193,6 +241,10 @@ static const struct service {
 	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
 	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
 	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
+	[STP_REQUEST_AMEND] = { serve_amend, 0, 0, false },
+	[STP_REQUEST_TAP] = { serve_tap, 1, 1, false },
+	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true },
+	[STP_REQUEST_LAGGARD] = { serve_laggard, 0, 0, false },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)
@@ -216,6 +268,8 @@ int request_serve(struct client *client, struct exchange *exchange)
 
 void client_release(struct client *client)
 {
+	if (client->tap_id)
+		bulletin_remove_tap(client->tap_id);
 	if (client->context)
 		context_close(client->context);
 	if (client->view)

@@ -10,6 +10,7 @@ struct client {
 	pid_t pid;
 	struct view *view;
 	struct context *context;
+	u32 tap_id;
 };
 
 struct exchange {

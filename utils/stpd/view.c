@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "addresses.h"
+#include "bulletin.h"
 #include "counter_files.h"
 #include "guid.h"
 #include "libstp/os/fds.h"
@@ -31,11 +32,18 @@ static struct stp_list holds = { &holds, &holds };
 static void (*on_change)(const struct view *view);
 static u64 guid;
 
+static void update_table(struct gid_table *table, const struct stp_netdevs *netdevs)
+{
+	gid_table_update(table, netdevs);
+	table->port.bulletin = *bulletin_current();
+	table->port.active &= !table->port.bulletin.orders.link_is_down;
+}
+
 static void refresh(struct view *view)
 {
 	struct stp_port_state before = view->table.port;
 
-	gid_table_update(&view->table, &view->netdevs);
+	update_table(&view->table, &view->netdevs);
 	if (*view->tree && !sysfs_update(view->tree, &view->in_tree, &view->table))
 		view->in_tree = view->table;
 	if (before.active && !view->table.port.active)
@@ -46,7 +54,7 @@ static void refresh(struct view *view)
 	}
 }
 
-static void refresh_all(void)
+void views_refresh(void)
 {
 	struct view *view;
 
@@ -58,7 +66,7 @@ int views_start(void (*changed)(const struct view *view))
 {
 	on_change = changed;
 	guid = node_guid();
-	return addresses_follow(refresh_all);
+	return addresses_follow(views_refresh);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -106,7 +114,7 @@ int views_describe(const struct stp_netdevs *netdevs, struct stp_port_state *por
 		return error;
 	view = find(&set);
 	if (!view)
-		gid_table_update(&fresh, &set);
+		update_table(&fresh, &set);
 	*port = view ? view->table.port : fresh.port;
 	return 0;
 }
@@ -131,7 +139,7 @@ static int create(const struct stp_netdevs *set, struct view **result)
 	}
 	view->netdevs = *set;
 	view->table.port.node_guid = guid;
-	gid_table_update(&view->table, set);
+	update_table(&view->table, set);
 	stp_port_page_write(view->page, &view->table.port);
 	stp_list_append(&views, &view->node);
 	lifetime_add_user();

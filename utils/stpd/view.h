@@ -21,6 +21,9 @@ struct view {
 /* Follows the host's addresses, and calls `changed` for each view whose port page then changes. */
 int views_start(void (*changed)(const struct view *view));
 
+/* Catches up with the bulletin. */
+void views_refresh(void);
+
 /* Fills in the port that users of `netdevs` see, or would see. Failures are a negative errno. */
 int views_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);
 

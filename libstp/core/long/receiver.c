@@ -291,15 +291,16 @@ void stp_long_run_receiver(struct stp_qp *qp)
 		accept_offer(qp, receiver);
 	if (stp_long_live(end))
 		roll(qp, receiver);
-	if (end->owes_packet)
-		send_answer(qp, receiver);
-	if (end->has_flow)
-		stp_inflow_send_state(&receiver->flow);
 	transfer = end->current;
 	if (transfer && transfer->has_ended && stp_rolling_release(&transfer->memory)) {
 		stp_long_complete_receive(qp, transfer, transfer->status);
 		qp->engine->tx.more = true;
 	}
+	/* Told of a success any sooner, the sender could get its next message in ahead. */
+	if (end->owes_packet && !(end->current && end->state == STP_LONG_DONE))
+		send_answer(qp, receiver);
+	if (end->has_flow)
+		stp_inflow_send_state(&receiver->flow);
 }
 
 void stp_long_expire_receiver(struct stp_qp *qp)

@@ -47,7 +47,7 @@ static void send_message(struct stp_qp *qp, u8 opcode, u8 *message, u32 size)
 	if (!packet)
 		return;
 	packet->bytes = message;
-	stp_emit_stage.run(qp, &tx->batch);
+	stp_events_emit(qp);
 }
 
 static void describe(u8 answer[ANSWER_SIZE], struct stp_named *named, const struct stp_qp *qp)
@@ -62,7 +62,7 @@ static void describe(u8 answer[ANSWER_SIZE], struct stp_named *named, const stru
 	stp_put_be(answer + AT_KEY, 4, named->entry->key);
 	stp_put_be(answer + AT_ADDRESS, 8, region->iova);
 	stp_put_be(answer + AT_LENGTH, 8, region->length);
-	if (stp_link_is_local(qp->route.link) && access & STP_ACCESS_REMOTE)
+	if (stp_link_is_local(qp->route.link) && access & STP_ACCESS_REMOTE && !qp->injector)
 		stp_put_be(answer + AT_TICKET, 4, named->ops->share(named, qp, access));
 }
 

@@ -2,6 +2,7 @@
 #include "scheduled.h"
 
 #include "landing.h"
+#include "libstp/core/inspect/taps.h"
 #include "libstp/core/long/long.h"
 #include "libstp/core/transport/replies.h"
 #include "libstp/core/windows.h"
@@ -423,7 +424,7 @@ u32 stp_engine_predict(struct stp_engine *engine, const struct stp_packet *packe
 	int count;
 
 	if (packet->opcode != STP_OP_DATA || !qp || !qp->scheduled ||
-	    !stp_qp_is_from_peer(qp, packet->origin))
+	    !stp_qp_is_from_peer(qp, packet->origin) || (qp->taps && stp_taps_want_payload(qp)))
 		return 0;
 	in = inflow_of(qp, packet);
 	if (!in)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "datagram.h"
 
+#include "libstp/core/ip.h"
 #include "libstp/core/qp.h"
 #include "message.h"
 #include "stages.h"
@@ -56,41 +57,13 @@ void stp_datagram_describe(const struct stp_qp *qp, const struct stp_work *work,
 	packet->source_qpn = qp->qpn;
 }
 
-static void put_ipv4_header(u8 *header, const struct stp_origin *origin, u32 udp_length)
-{
-	u32 sum = 0;
-
-	header[0] = 0x45;
-	header[1] = origin->traffic_class;
-	stp_put_be(header + 2, 2, STP_IPV4_SIZE + udp_length);
-	header[6] = 0x40;
-	header[8] = origin->hop_limit;
-	header[9] = STP_IP_PROTOCOL_UDP;
-	stp_memcpy(header + 12, origin->source.raw + 12, 4);
-	stp_memcpy(header + 16, origin->destination.raw + 12, 4);
-	for (u32 i = 0; i < STP_IPV4_SIZE; i += 2)
-		sum += stp_get_be(header + i, 2);
-	sum = (sum & 0xffff) + (sum >> 16);
-	stp_put_be(header + 10, 2, ~(sum + (sum >> 16)));
-}
-
 /* RoCEv2 puts the IP header in the GRH area: IPv4 at its end. */
 static void put_grh(u8 grh[STP_GRH_SIZE], const struct stp_packet *packet)
 {
-	const struct stp_origin *origin = packet->origin;
-	u32 udp_length = STP_UDP_SIZE + stp_packet_size(packet);
+	u32 unused = stp_gid_is_ipv4(&packet->origin->source) ? STP_GRH_SIZE - STP_IPV4_SIZE : 0;
 
-	stp_memset(grh, 0, STP_GRH_SIZE);
-	if (stp_gid_is_ipv4(&origin->source)) {
-		put_ipv4_header(grh + STP_GRH_SIZE - STP_IPV4_SIZE, origin, udp_length);
-		return;
-	}
-	stp_put_be(grh, 4, 6U << 28 | (u32)origin->traffic_class << 20);
-	stp_put_be(grh + 4, 2, udp_length);
-	grh[6] = STP_IP_PROTOCOL_UDP;
-	grh[7] = origin->hop_limit;
-	stp_memcpy(grh + 8, &origin->source, sizeof(origin->source));
-	stp_memcpy(grh + 24, &origin->destination, sizeof(origin->destination));
+	stp_memset(grh, 0, unused);
+	stp_ip_header_build(grh + unused, packet->origin, STP_UDP_SIZE + stp_packet_size(packet));
 }
 
 static enum stp_verdict land(struct stp_qp *qp, const struct stp_packet *packet)

@@ -27,7 +27,7 @@ const struct stp_region *stp_target_region(const struct stp_engine *engine,
 
 	if (!qp || qp->type != STP_QP_RC || qp->attr.state < STP_QP_RTR ||
 	    qp->attr.state == STP_QP_ERR || !stp_qp_is_from_peer(qp, write->origin) ||
-	    !write->length ||
+	    !write->length || stp_qp_is_inspected(qp) ||
 	    stp_target_check(qp, write, write->length, STP_ACCESS_REMOTE_WRITE, &target))
 		return NULL;
 	return &stp_key_find(&engine->keys, write->rkey)->region;

@@ -276,7 +276,7 @@ static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
 	struct stp_packet write;
 
 	if (!link->ops->write || !work->length || work->length >= link->threshold ||
-	    !is_lone_write(qp, work))
+	    stp_qp_is_inspected(qp) || !is_lone_write(qp, work))
 		return;
 	write = (struct stp_packet){
 		.opcode = STP_OP_WRITE_ONLY,

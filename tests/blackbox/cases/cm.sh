@@ -26,7 +26,11 @@ cm_cases() {
 
 cm_api() {
 	use_path local
-	with_device "$SERVER" cm-api
+	if has_kernel_device "$SERVER"; then
+		with_device "$SERVER" cm-api "${IPV4_OF[$SERVER]}"
+	else
+		with_device "$SERVER" cm-api
+	fi
 }
 
 # start_peer JOB HOST ROLE NUMBER: returns once it listens, or is connected.

@@ -77,10 +77,6 @@ copies_files() {
 	expect_carried $((9 << 20))
 }
 
-pid_of() {
-	awk '$1 == "pid" { print $2 }' "$1.log"
-}
-
 has_sent_over() {
 	(($(link_bytes "$CLIENT" eth0) > $1))
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What librdmacm's callers may rely on, with both sides of each connection in one process. */
+/*
+ * What librdmacm's callers may rely on, with both sides of each connection in one process. Given
+ * the address of a kernel device, it runs those tests that hold for Linux's rdma_cm too.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +15,7 @@
 #include "tests/unit/unit.h"
 
 #define PORT		7001
-#define HERE		ip_address("127.0.0.1", PORT)
+#define HERE		ip_address(own_address, PORT)
 #define MAX_REQ_DATA	56
 #define MAX_REP_DATA	196
 #define MAX_REJ_DATA	148
@@ -25,6 +28,7 @@
 static struct rdma_event_channel *passive, *active;
 static struct rdma_cm_id *listener, *client, *server;
 static uint8_t pattern[UINT8_MAX];
+static const char *own_address = "127.0.0.1";
 
 static void start_pair(enum rdma_port_space space)
 {
@@ -69,6 +73,11 @@ static int tear_down(void **state)
 static bool is_readable(const struct rdma_event_channel *channel)
 {
 	return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 0);
+}
+
+static bool becomes_readable(const struct rdma_event_channel *channel)
+{
+	return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 20000);
 }
 
 static struct rdma_conn_param with_data(uint8_t size)
@@ -179,7 +188,7 @@ TEST(disconnection_goes_in_the_kernels_order)
 TEST(a_destroyed_listener_rejects_what_it_has_not_taken)
 {
 	MUST(rdma_connect(client, NULL));
-	assert_true(is_readable(passive));
+	assert_true(becomes_readable(passive));
 	drop(&listener);
 	assert_false(is_readable(passive));
 	assert_int_equal(await_event(active, RDMA_CM_EVENT_REJECTED).event.status, CONSUMER_REJECT);
@@ -238,6 +247,7 @@ TEST(a_qp_may_be_managed_by_the_program)
 TEST(migration_takes_pending_events_along)
 {
 	MUST(rdma_connect(client, NULL));
+	assert_true(becomes_readable(passive));
 	MUST(rdma_migrate_id(listener, active));
 	assert_false(is_readable(passive));
 	server = await_event(active, RDMA_CM_EVENT_CONNECT_REQUEST).event.id;
@@ -443,7 +453,7 @@ TEST(leaving_a_group_withdraws_its_event)
 	MUST(rdma_bind_addr(server, HERE));
 	assert_fails(rdma_join_multicast(server, HERE, NULL), EINVAL);
 	MUST(rdma_join_multicast(server, ip_address("239.0.0.1", 0), NULL));
-	assert_true(is_readable(passive));
+	assert_true(becomes_readable(passive));
 	MUST(rdma_leave_multicast(server, ip_address("239.0.0.1", 0)));
 	assert_false(is_readable(passive));
 }
@@ -461,7 +471,7 @@ TEST(steps_out_of_order_are_refused)
 
 #define WITH_PAIR(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_PAIR(parameters_reach_the_other_side_and_its_qp),
@@ -469,18 +479,13 @@ int main(void)
 		WITH_PAIR(a_rejection_carries_its_data),
 		WITH_PAIR(disconnection_goes_in_the_kernels_order),
 		WITH_PAIR(a_destroyed_listener_rejects_what_it_has_not_taken),
-		WITH_PAIR(a_client_waits_briefly_for_a_listener_to_return),
-		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
-		WITH_PAIR(data_may_stand_in_for_the_rtu),
 		WITH_PAIR(a_qp_may_be_managed_by_the_program),
 		WITH_PAIR(migration_takes_pending_events_along),
 		WITH_PAIR(a_channel_need_not_block),
 		WITH_PAIR(a_cancelled_wait_leaves_the_channel_usable),
 		WITH_PAIR(a_forked_child_shares_the_channel),
 		WITH_PAIR(options_reach_both_qps),
-		WITH_PAIR(a_port_has_one_owner_in_each_space),
 		WITH_PAIR(a_port_may_be_shared_until_somebody_listens),
-		WITH_PAIR(a_listener_hears_only_its_own_addresses),
 		WITH_PAIR(the_udp_space_resolves_a_datagram_qp),
 		WITH_PAIR(the_ipoib_space_resolves_one_too),
 		WITH_PAIR(the_ib_space_connects_uc_qps),
@@ -488,8 +493,19 @@ int main(void)
 		WITH_PAIR(leaving_a_group_withdraws_its_event),
 		WITH_PAIR(steps_out_of_order_are_refused),
 	};
+	/* These need loopback, or each step to have taken effect when its call returns. */
+	const struct CMUnitTest tests_of_stpd[] = {
+		WITH_PAIR(a_client_waits_briefly_for_a_listener_to_return),
+		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
+		WITH_PAIR(data_may_stand_in_for_the_rtu),
+		WITH_PAIR(a_port_has_one_owner_in_each_space),
+		WITH_PAIR(a_listener_hears_only_its_own_addresses),
+	};
 
+	if (argc > 1)
+		own_address = argv[1];
 	for (size_t i = 0; i < sizeof(pattern); i++)
 		pattern[i] = i + 1;
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, NULL, NULL) ||
+	       (argc == 1 && cmocka_run_group_tests(tests_of_stpd, NULL, NULL));
 }

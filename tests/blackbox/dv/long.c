@@ -372,6 +372,7 @@ SCENARIO(long, windows_obey_the_memlock_limit)
 	struct connection *connection = connection_open(self, NULL);
 	struct side side = { .connection = connection, .length = GIB, .window = 8 * WINDOW };
 	struct stpdv_long_progress progress;
+	size_t queues = memory_figure("VmPin:");
 	struct rlimit usual;
 
 	check_ok(getrlimit(RLIMIT_MEMLOCK, &usual));
@@ -384,7 +385,7 @@ SCENARIO(long, windows_obey_the_memlock_limit)
 	check_equal(progress.window, is_in_kernel(self) ? WINDOW : 32 * MIB);
 	check_ok(stpdv_cancel_long(connection->qp, side.id));
 	expect_end(&side, IBV_WC_REM_ABORT_ERR);
-	check_equal(memory_figure("VmPin:"), 0);
+	check_equal(memory_figure("VmPin:"), queues);
 	check_ok(setrlimit(RLIMIT_MEMLOCK, &usual));
 	barrier(self);
 	finish(connection);
@@ -431,7 +432,7 @@ SCENARIO(vast, memory_stays_bounded)
 		.sends = self->initiator,
 	};
 	size_t checked = 0, most_pinned = 0, most_buffered = 0, window = 0;
-	size_t own_memory = memory_figure("RssAnon:");
+	size_t own_memory = memory_figure("RssAnon:"), queues = memory_figure("VmPin:");
 	long other_pins = pinned_on_machine(), all_pins = 0;
 	struct stpdv_long_progress progress;
 
@@ -443,7 +444,7 @@ SCENARIO(vast, memory_stays_bounded)
 
 		all_pins = pins > all_pins ? pins : all_pins;
 		window = progress.window;
-		raise_to(&most_pinned, memory_figure("VmPin:"));
+		raise_to(&most_pinned, memory_figure("VmPin:") - queues);
 		raise_to(&most_buffered, memory_figure("RssAnon:"));
 		if (!side.sends)
 			checked = check_vast(&side, period, checked, progress.moved);
@@ -461,6 +462,6 @@ SCENARIO(vast, memory_stays_bounded)
 	check(!is_in_kernel(self) || all_pins <= (long)(2 * window + 2 * MIB));
 	check(most_pinned <= window && window <= 32 * MIB &&
 	      most_buffered <= own_memory + 32 * MIB);
-	check_equal(memory_figure("VmPin:"), 0);
+	check_equal(memory_figure("VmPin:"), queues);
 	finish(connection);
 }

@@ -33,6 +33,11 @@ counter_is() {
 	[[ $(counter "$1") == "$2" ]]
 }
 
+# counter_exceeds NAME VALUE
+counter_exceeds() {
+	(($(counter "$1") > $2))
+}
+
 show_counters() {
 	local host
 

@@ -14,6 +14,7 @@
 . "$SOURCE_DIR/tests/blackbox/lib/links.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/paths.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/scenarios.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/taps.sh"
 
 CASE_FILES=("$SOURCE_DIR"/tests/blackbox/cases/*.sh)
 CASE_NAMES=()

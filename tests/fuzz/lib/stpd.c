@@ -60,6 +60,13 @@ WRAP(ssize_t, getrandom, void *bytes, size_t size, unsigned int flags)
 	return size;
 }
 
+bool qp1_may_turn_back(const struct stp_gid *source, const struct stp_gid *destination,
+		       const u8 mad[STP_MAD_SIZE])
+{
+	(void)source, (void)destination, (void)mad;
+	return true;
+}
+
 void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
 		 const u8 mad[STP_MAD_SIZE])
 {

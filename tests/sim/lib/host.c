@@ -72,6 +72,15 @@ u8 *sim_span_bytes(const struct stp_span *span)
 	return buffer->is_unmapped ? NULL : bytes;
 }
 
+int stp_host_read(const struct stp_span *from, void *to)
+{
+	const u8 *bytes = sim_span_bytes(from);
+
+	if (bytes)
+		memcpy(to, bytes, from->length);
+	return bytes ? 0 : -EFAULT;
+}
+
 int stp_host_write(const struct stp_span *to, const void *from)
 {
 	struct sim_buffer *buffer = to->pages;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libstp/core/inspect/taps.h"
 #include "host.h"
 #include "node.h"
 #include "trace.h"
@@ -108,22 +109,6 @@ void sim_frame_seal(struct sim_frame *frame)
 		stp_icrc_store(&flow, 0, frame->data, frame->size);
 }
 
-static bool gather(const struct stp_packet *packet, u8 *to)
-{
-	if (packet->form == STP_PAYLOAD_BYTES) {
-		memcpy(to, packet->bytes, packet->length);
-		return true;
-	}
-	for (u32 i = 0; i < packet->num_spans; to += packet->spans[i++].length) {
-		const u8 *bytes = sim_span_bytes(&packet->spans[i]);
-
-		if (!bytes)
-			return false;
-		memcpy(to, bytes, packet->spans[i].length);
-	}
-	return true;
-}
-
 /* NULL if the payload's memory is gone. */
 struct sim_frame *sim_frame_of(struct sim_node *from, struct sim_node *to,
 			       const struct stp_packet *packet)
@@ -131,11 +116,16 @@ struct sim_frame *sim_frame_of(struct sim_node *from, struct sim_node *to,
 	struct sim_frame *frame = sim_frame_create(from, to, stp_packet_size(packet));
 	u32 header_size = stp_packet_build(packet, frame->data);
 
-	if (packet->length && !gather(packet, frame->data + header_size)) {
+	if (stp_payload_copy(packet, frame->data + header_size, packet->length)) {
 		sim_frame_free(frame);
 		return NULL;
 	}
 	sim_frame_seal(frame);
+	if (packet->traits & STP_IS_SPOILED) {
+		struct stp_flow flow = sim_frame_flow(frame);
+
+		stp_icrc_spoil(&flow, 0, frame->data, frame->size);
+	}
 	return frame;
 }
 

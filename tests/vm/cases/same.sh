@@ -16,6 +16,8 @@ SAME_CASES+='|^counters/(gibibyte/local|capture/brief|multicast|discards/.*|link
 SAME_CASES+='|^perfquery/|^direct/device$|^placement/(units/(local|veth|lossy)|example)$'
 SAME_CASES+='|^regions/((use|rules|files)/(local|veth|lossy)|full-disk)$'
 SAME_CASES+='|^long/(verbs/(local|veth|lossy)|example)$|^stpcp/(files/.*|killed)$'
+SAME_CASES+='|^inspect/(trace|filters|churn|capture/local|bind|limits)'
+SAME_CASES+='|^injected/(\S+/(local|veth)|delay|outage|qp-error)$'
 
 QUICK_SAME_CASES='^(features/(reliable/veth|lossless/veth|single/local|port-events)|threads/local'
 QUICK_SAME_CASES+='|stock/ib_write_bw/veth|cm/(rping/veth|ucmatose/local|faults/killed-server/veth)'
@@ -30,7 +32,7 @@ borrow_black_box_cases() {
 	local first=${#CASE_NAMES[@]} names name pace
 
 	declare_cases_of features stock stock_modes faults cm cm_tools counters perfquery direct \
-		placement regions long stpcp
+		placement regions long stpcp inspect injected
 	names=("${CASE_NAMES[@]:first}")
 	CASE_NAMES=("${CASE_NAMES[@]:0:first}")
 	for name in "${names[@]}"; do

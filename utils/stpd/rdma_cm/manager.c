@@ -33,7 +33,7 @@ static void send_mad(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8
 		qp1_send(&ends->local, &ends->remote, mad);
 		return;
 	}
-	local = malloc(sizeof(*local));
+	local = qp1_may_turn_back(&ends->local, &ends->remote, mad) ? malloc(sizeof(*local)) : NULL;
 	if (!local)
 		return;
 	local->ends = (struct stp_cm_ends){ ends->remote, ends->local };

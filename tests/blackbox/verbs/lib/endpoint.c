@@ -72,6 +72,15 @@ static int meet_peer(bool initiator, const char *path)
 	return accepted;
 }
 
+/* Linked with -lstp, a program finds ours behind the others. */
+static struct ibv_device *choose_device(struct ibv_device **devices)
+{
+	for (struct ibv_device **device = devices; *device; device++)
+		if (!strncmp(ibv_get_device_name(*device), "stp", 3))
+			return *device;
+	return devices[0];
+}
+
 void endpoint_open_device(struct endpoint *self)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
@@ -79,7 +88,7 @@ void endpoint_open_device(struct endpoint *self)
 	struct ibv_port_attr port;
 
 	check(devices && devices[0]);
-	self->context = ibv_open_device(devices[0]);
+	self->context = ibv_open_device(choose_device(devices));
 	check(self->context);
 	ibv_free_device_list(devices);
 

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The reader's end of a tap. Failures are a negative errno. */
+#ifndef STPCTL_INSPECT_SPOUT_H
+#define STPCTL_INSPECT_SPOUT_H
+
+#include <errno.h>
+
+#include "libstp/core/inspect/records.h"
+#include "target.h"
+
+struct spout {
+	/* The caller's. `size` is right, and no less than the struct's. */
+	void (*take)(struct spout *spout, const struct stp_record *record, u32 size);
+
+	/* Takes the records written so far, oldest first. ENODEV once the device has gone. */
+	int (*drain)(struct spout *spout);
+	void (*close)(struct spout *spout);
+	const struct target *target;
+	void *state;
+	u32 lost;
+};
+
+int spout_open_user(struct spout *spout, const struct target *target,
+		    const struct stp_tap_spec *spec);
+int spout_open_kernel(struct spout *spout, const struct target *target,
+		      const struct stp_tap_spec *spec);
+
+#endif

@@ -163,11 +163,11 @@ static void send_request(struct input *input)
 		.qpn = program.qpns[other],
 		.peer = program.contexts[other],
 	} };
-	struct stp_fds fds = { .count = input_below(input, STP_MAX_FDS + 1) };
+	struct stp_fds fds = { .count = input_size(input, 3) % (STP_MAX_FDS + 1) };
 	size_t size = sizeof(requests[0]);
 	struct stp_reply reply;
 
-	requests->type = input_below(input, 32);
+	requests->type = input_below(input, 20);
 	requests->gid = INPUT_PICK(input, addresses);
 	if (input_below(input, 4) == 1)
 		requests->netdevs = (struct stp_netdevs){ 2, { "lo", "eth0" } };
@@ -286,7 +286,7 @@ static struct stp_cm_command plausible_command(struct input *input, u32 code, u3
 	case RDMA_USER_CM_CMD_SET_OPTION:
 		made.set_option = (struct rdma_ucm_set_option){ .optval = 1, .id = id };
 		made.set_option.optname = input_below(input, 5);
-		made.set_option.optlen = input_below(input, 5);
+		made.set_option.optlen = input_below(input, 2) ? sizeof(int) : 1;
 		break;
 	case RDMA_USER_CM_CMD_DESTROY_ID:
 	case RDMA_USER_CM_CMD_LEAVE_MCAST:
@@ -307,7 +307,7 @@ static struct stp_cm_command plausible_command(struct input *input, u32 code, u3
 
 static void send_command(struct input *input)
 {
-	struct handle handle = INPUT_PICK(input, program.handles);
+	struct handle handle = program.handles[input_size(input, 3)];
 	struct stp_cm_command made =
 		plausible_command(input, input_below(input, 24), handle.number);
 
@@ -337,9 +337,25 @@ static void start_connecting(struct input *input)
 	run_commands(input, 1, codes, STP_ARRAY_SIZE(codes));
 }
 
+static void join_group(struct input *input)
+{
+	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_BIND_IP,
+				     RDMA_USER_CM_CMD_JOIN_IP_MCAST };
+
+	run_commands(input, 0, codes, STP_ARRAY_SIZE(codes));
+}
+
+static void create_with_option(struct input *input)
+{
+	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_SET_OPTION };
+
+	run_commands(input, 0, codes, STP_ARRAY_SIZE(codes));
+}
+
 static void take_event_and_accept(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_GET_EVENT, RDMA_USER_CM_CMD_ACCEPT };
+	static const u32 codes[] = { RDMA_USER_CM_CMD_GET_EVENT, RDMA_USER_CM_CMD_INIT_QP_ATTR,
+				     RDMA_USER_CM_CMD_ACCEPT };
 
 	run_commands(input, input_below(input, NUM_FILES), codes, STP_ARRAY_SIZE(codes));
 }
@@ -498,11 +514,23 @@ void fuzz_prepare(void)
 void fuzz_one(struct input *input)
 {
 	static void (*const steps[])(struct input *) = {
-		start_listening, start_connecting, take_event_and_accept,
-		send_command,	 send_command,	   send_command,
-		reflect_mad,	 reflect_mad,	   reflect_mad,
-		receive_new_mad, send_umad,	   send_request,
-		open_context,	 hang_up,	   wait_a_while,
+		start_listening,
+		start_connecting,
+		take_event_and_accept,
+		send_command,
+		send_command,
+		send_command,
+		reflect_mad,
+		reflect_mad,
+		reflect_mad,
+		receive_new_mad,
+		send_umad,
+		send_request,
+		open_context,
+		hang_up,
+		wait_a_while,
+		join_group,
+		create_with_option,
 	};
 	int descriptors = count_descriptors();
 

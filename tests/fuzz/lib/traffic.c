@@ -157,7 +157,7 @@ static void post_message(struct side *side, struct input *input)
 	post(side, request);
 }
 
-/* A SEND among these takes whatever receive there is, if any. */
+/* A SEND takes whatever receive there is. A second WRITE may use the permit of the first. */
 static void post_transfer(struct side *side, struct input *input)
 {
 	static const u8 opcodes[] = { STP_WR_WRITE,	   STP_WR_READ,		STP_WR_FETCH_ADD,
@@ -173,6 +173,8 @@ static void post_transfer(struct side *side, struct input *input)
 	post(side, request);
 	if (input_below(input, 2)) {
 		pass_time(input_size(input, 20));
+		while (stp_ring_peek(&side->end->send.completions))
+			sim_wait(&side->end->send);
 		post(side, request);
 	}
 }
@@ -346,6 +348,14 @@ static void deregister(struct side *side, struct input *input)
 	side->latest = NULL;
 }
 
+/* Only the simulator's own link knows what to do about it. */
+static void unmap(struct side *side, struct input *input)
+{
+	(void)input;
+	if (side->latest && !run.medium->share)
+		side->latest->is_unmapped = true;
+}
+
 static void wait_a_while(struct side *side, struct input *input)
 {
 	(void)side;
@@ -452,7 +462,7 @@ void traffic_run(struct input *input, struct sim_node *nodes[NUM_SIDES],
 		post_message, post_transfer, post_receive, post_units,	change_placement,
 		post_long,    cancel_long,   use_window,   open_region, flush_region,
 		deregister,   wait_a_while,  wait_a_while, damage,	damage,
-		damage,	      damage,	     close_region,
+		damage,	      damage,	     close_region, unmap,
 	};
 	enum stp_qp_type type = INPUT_PICK(input, types);
 	u32 choices = input_number(input, 1);

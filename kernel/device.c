@@ -27,6 +27,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
 				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
 				    IB_DEVICE_MEM_MGT_EXTENSIONS,
+		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
 		.max_send_sge = STP_MAX_SGE,
 		.max_recv_sge = STP_MAX_SGE,
 		.max_sge_rd = STP_MAX_SGE,

@@ -1,18 +1,35 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Runs the cases of tests/vm in a guest, on each kernel.
+# Runs the cases of tests/vm in a guest, and then cuts the power under a writer, on each kernel.
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
+. "$SOURCE_DIR/scripts/lib/kernel.sh"
 
-install_packages ibverbs-providers ibverbs-utils rdmacm-utils iproute2 ethtool jq perftest \
-	nftables procps rdma-core python3-pyverbs infiniband-diags
+# test_kernel SERIES FIRST_KILL
+test_kernel() {
+	local status=0
+
+	[[ $pattern == durability ]] ||
+		"$SOURCE_DIR/scripts/vm.sh" --kernel "$1" "$SOURCE_DIR/tests/vm/guest.sh" "$pattern" || status=1
+	[[ $pattern && $pattern != durability ]] ||
+		STP_FIRST_KILL=$2 "$SOURCE_DIR/tests/vm/durability/run.sh" "$1" || status=1
+	return "$status"
+}
+
+pattern=${1-}
+install_packages "${GUEST_PACKAGES[@]}" ibverbs-providers ibverbs-utils rdmacm-utils iproute2 ethtool \
+	jq perftest nftables procps rdma-core python3-pyverbs infiniband-diags tshark e2fsprogs
 build
 export STP_VM_BUILD=off
-[[ -z ${STP_VM_FULL-} ]] || export STP_VM_SECONDS=${STP_VM_SECONDS:-7200}
-status=0
+[[ -z ${STP_VM_FULL-} ]] || export STP_VM_SECONDS=${STP_VM_SECONDS:-7200} STP_KILLS=${STP_KILLS:-10}
 for series in 6.1 6.12; do
-	echo "Linux $series"
-	"$SOURCE_DIR/scripts/vm.sh" --kernel "$series" "$SOURCE_DIR/tests/vm/guest.sh" "$@" || status=1
+	prepare_guest "$series"
 done
+
+test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1   /' &
+older=$!
+status=0
+test_kernel 6.12 2 2>&1 | sed -u 's/^/6.12  /' || status=1
+wait "$older" || status=1
 exit "$status"

@@ -73,11 +73,9 @@ done
 [[ $series =~ ^6\.(1|12)$ ]] || die "--kernel takes 6.1 or 6.12, not '$series'"
 [[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12] [--no-debug] SCRIPT [ARGUMENT...]"
 
-install_packages qemu-system-x86 busybox-static kmod xz-utils zstd libelf1
+install_packages "${GUEST_PACKAGES[@]}"
 [[ ${STP_VM_BUILD-} == off ]] || build
-build_module "$series"
-fetch_kernel_image "$series"
-unpack_kernel_elf "$series"
+prepare_guest "$series"
 image=$KERNEL_DIR/$series-image
 
 guest=

@@ -30,6 +30,15 @@ wait_until() {
 	done
 }
 
+# in_turn NAME COMMAND...: commands of ./run that are under way together take turns at this.
+in_turn() {
+	mkdir -p "$STP_BUILD_DIR/locks"
+	(
+		flock 9
+		"${@:2}" 9>&-
+	) 9>"$STP_BUILD_DIR/locks/$1"
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
 	local output

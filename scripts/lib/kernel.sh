@@ -4,6 +4,8 @@
 . "$SOURCE_DIR/scripts/lib/unpack.sh"
 
 KERNEL_DIR=$STP_BUILD_DIR/kernels
+# shellcheck disable=SC2034 # the commands that start a guest read it
+GUEST_PACKAGES=(qemu-system-x86 busybox-static kmod xz-utils zstd libelf1)
 # What no kernel log may hold: warnings, crashes, damaged memory, stalls and leaked references.
 # shellcheck disable=SC2034 # the guest's scripts read it
 KERNEL_COMPLAINTS='WARNING:|BUG[: ]|Oops|Call Trace:|Kernel panic|pagealloc:|detected stall|blocked for more than|waiting for .* to become free'
@@ -100,7 +102,14 @@ kbuild() {
 
 # build_module SERIES
 build_module() {
-	quietly kbuild "$1" modules
+	in_turn "module-$1" quietly kbuild "$1" modules
+}
+
+# prepare_guest SERIES
+prepare_guest() {
+	build_module "$1"
+	fetch_kernel_image "$1"
+	unpack_kernel_elf "$1"
 }
 
 # Debian ships it only in the kernel's source. This puts it in $KERNEL_DIR/checkpatch.

@@ -33,7 +33,7 @@ install_packages() {
 	echo "Installing ${missing[*]}" >&2
 	as_root apt-get -qq update >&2 || echo "Going on with the package lists at hand" >&2
 	quietly as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -y --no-install-recommends "${missing[@]}"
+		apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}"
 }
 
 # configure [CMAKE_OPTION...]
@@ -41,12 +41,12 @@ configure() {
 	local generator=(-G Ninja)
 
 	[[ ! -e $STP_BUILD_DIR/CMakeCache.txt ]] || generator=()
-	quietly cmake -S "$SOURCE_DIR" -B "$STP_BUILD_DIR" "${generator[@]}" "$@"
+	in_turn cmake quietly cmake -S "$SOURCE_DIR" -B "$STP_BUILD_DIR" "${generator[@]}" "$@"
 }
 
 # build [CMAKE_OPTION...]
 build() {
 	echo "Building in $STP_BUILD_DIR" >&2
 	configure "$@"
-	quietly cmake --build "$STP_BUILD_DIR" --parallel "$(nproc)"
+	in_turn cmake quietly cmake --build "$STP_BUILD_DIR" --parallel "$(nproc)"
 }

@@ -12,7 +12,7 @@ apt_privately() {
 
 update_private_lists() {
 	mkdir -p "$APT_DIR"/{lists,cache/archives}/partial
-	apt_privately apt-get -qq update || echo "Going on with the package lists at hand" >&2
+	in_turn apt apt_privately apt-get -qq update || echo "Going on with the package lists at hand" >&2
 }
 
 # unpack_packages FOLDER PACKAGE...
@@ -20,7 +20,7 @@ unpack_packages() {
 	local package
 
 	mkdir -p "$1"
-	(cd "$1" && quietly apt_privately apt-get download "${@:2}")
+	(cd "$1" && in_turn apt quietly apt_privately apt-get download "${@:2}")
 	for package in "$1"/*.deb; do
 		dpkg-deb --extract "$package" "$1"
 		rm "$package"

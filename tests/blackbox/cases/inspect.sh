@@ -97,7 +97,7 @@ taps_come_and_go() {
 read_capture() {
 	install -m 644 "$1" readable.pcap
 	install -m 644 "$SOURCE_DIR/utils/wireshark/stp.lua" .
-	on "$CLIENT" tshark -n -r readable.pcap -X lua_script:stp.lua -o {ip,udp}.check_checksum:TRUE \
+	on "$CLIENT" tshark -n -r readable.pcap -X lua_script:stp.lua -o{ip,udp}.check_checksum:TRUE \
 		"${UPPER_PROTOCOLS[@]/#/--disable-protocol=}" --disable-heuristic eth_over_ib "${@:2}" 2>>tshark.log
 }
 

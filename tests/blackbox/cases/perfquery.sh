@@ -38,7 +38,7 @@ every_option() {
 
 	expect_pma "$asker" PortRcvErrors 1 -x "${port[@]}"
 	expect PortRcvData "$(pma "$asker" PortRcvData -x "${port[@]}")" -ge "$total"
-	operate "$asker" perfquery -x -R "${port[@]}"
+	run_perfquery "$asker" -x -R "${port[@]}"
 	expect PortRcvData "$(pma "$asker" PortRcvData -x "${port[@]}")" -lt 1000
 	expect_pma "$asker" PortLocalPhysicalErrors 1 -E -r "${port[@]}"
 	expect_pma "$asker" PortLocalPhysicalErrors 0 -E "${port[@]}"
@@ -54,16 +54,16 @@ remote_clear_off() {
 	spoil_a_packet
 	lid=$(operate "$CLIENT" stpctl lid "${IPV6_OF[$SERVER]}")
 	operate "$SERVER" stpctl remote-clear off
-	expect_complaint 'perf reset' operate "$CLIENT" perfquery -R "$lid" 1
+	expect_complaint 'perf reset' run_perfquery "$CLIENT" -R "$lid" 1
 	expect_pma "$CLIENT" PortRcvErrors 1 "$lid" 1
-	operate "$SERVER" perfquery -R
+	run_perfquery "$SERVER" -R
 	expect_pma "$CLIENT" PortRcvErrors 0 "$lid" 1
 	expect "the errors by --peer" "$(figure "$CLIENT" port_rcv_errors --peer "${IPV6_OF[$SERVER]}")" -eq 1
 }
 
 # expect_fate FATE LID SIZE [OFFSET=VALUE...]
 expect_fate() {
-	expect "the fate of ${*:2}" "$(operate "$CLIENT" send-mad "${@:2}")" = "$1"
+	expect "the fate of ${*:2}" "$(operate "$CLIENT" send-mad "${DEVICE_OF[$CLIENT]-stp0}" "${@:2}")" = "$1"
 }
 
 bad_requests() {
@@ -118,10 +118,10 @@ saturation() {
 	expect "the wide count" "$(pma alone PortXmitData -x)" -gt $((wide + WRITTEN / 4))
 
 	wide=$(pma alone PortXmitData -x)
-	operate alone perfquery -R "$(operate alone stpctl lid "${IPV4_OF[alone]}")" 1 $TRAFFIC_MASK
+	run_perfquery alone -R "$(operate alone stpctl lid "${IPV4_OF[alone]}")" 1 $TRAFFIC_MASK
 	expect_pma alone PortXmitData 0
 	expect_pma alone PortRcvErrors 1
-	operate alone perfquery -R
+	run_perfquery alone -R
 	expect_pma alone PortRcvErrors 0
 	views_agree alone PortXmitData port_xmit_data "$wide"
 	write_mebibytes 64

@@ -29,9 +29,9 @@ regions_in_use() {
 
 # full_disk_is_an_error PATH
 full_disk_is_an_error() {
-	use_path "$1"
 	mkdir small
 	mount -t tmpfs -o size=1m small small
+	use_path "$1"
 	SCENARIO_PROGRAM=dv-test
 	run_scenario a_full_disk_refuses_the_region
 	run_scenario a_disk_that_fills_later_is_an_error

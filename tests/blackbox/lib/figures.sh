@@ -4,9 +4,14 @@
 
 PORT_DIR=/sys/class/infiniband/stp0/ports/1
 
+# run_perfquery HOST [ARGUMENT...]: a guest's hosts see each other's devices.
+run_perfquery() {
+	operate "$1" perfquery ${DEVICE_OF[$1]:+-C "${DEVICE_OF[$1]}"} "${@:2}"
+}
+
 # pma HOST FIELD [PERFQUERY_ARGUMENT...]
 pma() {
-	operate "$1" perfquery "${@:3}" | sed -n "s/^$2:\.*//p" | grep .
+	run_perfquery "$1" "${@:3}" | sed -n "s/^$2:\.*//p" | grep .
 }
 
 # sysfs_counter HOST FOLDER/NAME

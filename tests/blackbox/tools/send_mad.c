@@ -30,20 +30,20 @@ int main(int argc, char **argv)
 		1, PERF_CLASS, 1, 1, [15] = 7, [17] = 0x12, [65] = 1
 	};
 	static uint64_t umad[(sizeof(struct ib_user_mad) + MAD_SIZE) / sizeof(uint64_t)];
-	int port = umad_open_port(NULL, 0), agent = umad_register(port, PERF_CLASS, 1, 0, NULL);
+	int port = umad_open_port(argv[1], 0), agent = umad_register(port, PERF_CLASS, 1, 0, NULL);
 	uint8_t *mad = umad_get_mad(umad);
 	int length = MAD_SIZE;
 
-	if (argc < 3)
-		errx(2, "usage: send-mad LID SIZE [OFFSET=VALUE...]");
+	if (argc < 4)
+		errx(2, "usage: send-mad DEVICE LID SIZE [OFFSET=VALUE...]");
 	if (port < 0 || agent < 0)
 		errx(1, "cannot open the port");
 	memcpy(mad, get, sizeof(get));
-	for (int i = 3; i < argc; i++)
+	for (int i = 4; i < argc; i++)
 		change(mad, argv[i]);
-	umad_set_addr(umad, strtoul(argv[1], NULL, 0), 1, 0, GSI_QKEY);
+	umad_set_addr(umad, strtoul(argv[2], NULL, 0), 1, 0, GSI_QKEY);
 
-	if (umad_send(port, agent, umad, strtoul(argv[2], NULL, 0), TIMEOUT_MS, RETRIES))
+	if (umad_send(port, agent, umad, strtoul(argv[3], NULL, 0), TIMEOUT_MS, RETRIES))
 		printf("refused: %s\n", strerror(errno));
 	else if (umad_recv(port, umad, &length, -1) != agent || length != MAD_SIZE ||
 		 mad[15] != get[15])

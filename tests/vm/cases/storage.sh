@@ -100,10 +100,12 @@ serve_nfs() {
 
 	mount -t nfsd nfsd /proc/fs/nfsd
 	echo -3 >/proc/fs/nfsd/versions
+	echo 10 >/proc/fs/nfsd/nfsv4gracetime
 	echo 'rdma 20049' >/proc/fs/nfsd/portlist
 	echo 2 >/proc/fs/nfsd/threads
 	at_exit stop_nfs
-	echo Y >/proc/fs/nfsd/v4_end_grace
+	# It refuses if it knows of no client to wait for.
+	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 	echo "nfsd ${IPV4_OF[$CLIENT]} $FOREVER client" >"$caches/auth.unix.ip/channel"
 	echo "client $PWD/exported $FOREVER $insecure_async_root 0 0 0" >"$caches/nfsd.export/channel"
 	echo "client 1 \\x00000000 $FOREVER $PWD/exported" >"$caches/nfsd.fh/channel"

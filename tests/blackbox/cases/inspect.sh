@@ -153,6 +153,7 @@ dissector_agrees_with_trace() {
 	operate "$CLIENT" stpctl fault --loss 2% --duplicate 2%
 	run_scenario region_write_overtakes_nothing
 	run_scenario short_receive
+	SCENARIO_PROGRAM=verbs-test run_scenario write_then_read
 	stop_tap trace
 	stop_tap capture
 	read_capture run.pcap -Y 'rdma_stp && !_ws.lua.error && !rdma_stp.malformed' \

@@ -111,13 +111,21 @@ change_links() {
 	ip -n "$CLIENT" link set eth0 "$@"
 }
 
+kill_both_sides() {
+	kill -KILL "$(pgrep -f '^verbs-test .* initiator')"
+	signal_paused target-1 KILL
+	finish initiator-1 137
+	finish target-1 137
+}
+
 link_changes() {
 	start_doomed_traffic veth-jumbo
 	active_mtu_is "$SERVER" 4096
 	change_links mtu 1500
-	finish initiator-1
-	signal_paused target-1 USR1
-	finish target-1
+	# Short messages go on, and long ones fail.
+	wait_until counter_exceeds tx_oversized 0
+	wait_until counter_exceeds error_completions 0
+	kill_both_sides
 	active_mtu_is "$SERVER" 1024
 	run_scenario psn_wrap
 
@@ -144,10 +152,7 @@ reload_once() {
 	add_kernel_device "$SERVER" stp0
 	add_kernel_device "$CLIENT" stp1
 	start_traffic
-	kill -KILL "$(pgrep -f '^verbs-test .* initiator')"
-	signal_paused target-1 KILL
-	finish initiator-1 137
-	finish target-1 137
+	kill_both_sides
 	delete_device "$SERVER"
 	wait_until module_is_unused
 	rmmod rdma_stp

@@ -17,10 +17,12 @@
 #include "lib/input.h"
 #include "lib/stpd.h"
 #include "libstp/control/client.h"
+#include "libstp/control/taps.h"
 #include "libstp/core/hello.h"
 #include "libstp/os/shm.h"
 #include "libstp/udp/address.h"
 #include "utils/stpd/addresses.h"
+#include "utils/stpd/bulletin.h"
 #include "utils/stpd/qp1.h"
 #include "utils/stpd/rdma_cm/manager.h"
 #include "utils/stpd/routes.h"
@@ -131,7 +133,7 @@ static int any_descriptor(struct input *input)
 {
 	int ends[2], kept = input_below(input, 2);
 
-	switch (input_below(input, 8)) {
+	switch (input_below(input, 9)) {
 	case 0:
 		return stp_shm_create("page", kept ? sizeof(struct stp_context_page) : 1);
 	case 1:
@@ -148,6 +150,8 @@ static int any_descriptor(struct input *input)
 		return dup(umad_at(kept));
 	case 6:
 		return (int)syscall(SYS_pidfd_open, getpid(), 0);
+	case 7:
+		return stp_tap_memory_create();
 	default:
 		return open(kept ? "/" : "/dev/null", O_RDONLY);
 	}
@@ -206,6 +210,21 @@ static void open_context(struct input *input)
 	stp_fds_close(&fds);
 	close_if_open(&program.events[client]);
 	program.events[client] = events[0];
+}
+
+/* stpd writes QP1's packets to it, wherever its reader's marks say. */
+static void open_tap(struct input *input)
+{
+	struct stp_request request = { .type = STP_REQUEST_TAP };
+	struct stp_fds fds = { 1, { stp_tap_memory_create() } };
+	struct stp_record_marks marks = { 0 };
+	struct stp_reply reply;
+
+	input_spoil(input, &request.tap, sizeof(request.tap));
+	input_spoil(input, &marks, sizeof(marks));
+	require(write(fds.fd[0], &marks, sizeof(marks)) == sizeof(marks));
+	ask(input_below(input, NUM_CLIENTS), &request, &fds, &reply);
+	stp_fds_close(&fds);
 }
 
 static void hang_up(struct input *input)
@@ -487,6 +506,8 @@ static void leave(void)
 	}
 	stpd_run_for(0);
 	views_end_holds();
+	if (bulletin_current()->orders.link_is_down)
+		bulletin_amend(&(struct stp_amendment){ .changes = STP_AMEND_LINK });
 	while (stp_cm_deadline(&manager) != STP_NEVER)
 		stpd_run_for(3600 * STP_SEC);
 }
@@ -531,6 +552,7 @@ void fuzz_one(struct input *input)
 		wait_a_while,
 		join_group,
 		create_with_option,
+		open_tap,
 	};
 	int descriptors = count_descriptors();
 

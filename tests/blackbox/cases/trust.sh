@@ -6,6 +6,7 @@ trust_cases() {
 	test_case trust/daemon stranger_at_daemon
 	test_case trust/impostor stranger_as_daemon
 	test_case trust/memory-and-files stranger_at_files
+	test_case trust/captures-and-faults stranger_at_inspection
 	test_case trust/local-qp stranger_at_local_qp
 }
 
@@ -97,6 +98,36 @@ stranger_at_files() {
 		signal_paused "$job" USR1
 	done
 	finish_scenario
+}
+
+stranger_at_inspection() {
+	local files
+
+	meet_stranger use_path
+	on "$SERVER" touch own.pcap
+	exec 3<own.pcap
+	start_tap capture "$SERVER" capture --payload 64 own.pcap
+	start_steady_traffic
+
+	# The stranger's commands reach only the stranger's device.
+	expect_complaint 'no such QP' as_stranger stp-run stpctl fault --qp "$FLOWING_QPN" --qp-error
+	as_stranger stp-run sh -ec 'stpctl fault --link down; stpctl trace --seconds 0.2 >stranger.trace
+		stpctl capture --seconds 0.2 stranger.pcap'
+	expect "the stranger's trace" "$(<stranger.trace)" = ""
+	expect "the size of the stranger's capture" "$(stat -c %s stranger.pcap)" -eq 24
+	mapfile -t files < <(descriptors_of "$(pid_of capture)" '*stp-tap*')
+	expect_private own.pcap "${files[@]}"
+
+	stop_steady_traffic
+	kill -TERM "$(pid_of capture)"
+	finish capture
+	expect "the size of the owner's capture" "$(stat -c %s own.pcap)" -gt 24
+	expect "what a descriptor of the earlier file reads" "$(wc -c <&3)" -eq 0
+
+	as_stranger sh -c 'mkdir theirs; touch theirs/bait; mkfifo theirs/pipe; chmod 666 theirs/*'
+	exec 4<>theirs/pipe
+	expect_complaint 'not permitted' on "$SERVER" stpctl capture --seconds 0.1 theirs/bait
+	expect_complaint 'not permitted' on "$SERVER" stpctl capture --seconds 0.1 theirs/pipe
 }
 
 # A QP whose peer is in shared memory takes no packet from the UDP port, even one with its key.

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,18 +29,39 @@ static void take_packet(struct feed *feed, const struct sighting *sighting)
 		frames_write(feed->output, sighting);
 }
 
-/* A file that was there may have been open to others. */
-static FILE *create(const char *path)
+/* For a pipe, a device, a link, or a file that could not be replaced. */
+static int open_existing(const char *path)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open(path, O_WRONLY | O_CLOEXEC);
 	struct stat status;
 
 	if (fd < 0)
-		return NULL;
-	if (!fstat(fd, &status) &&
-	    (!S_ISREG(status.st_mode) || (!fchmod(fd, 0600) && !ftruncate(fd, 0))))
+		return -errno;
+	if (fstat(fd, &status))
+		return stp_close_failed(fd);
+	if (status.st_uid != geteuid() && !S_ISCHR(status.st_mode)) {
+		close(fd);
+		return -EPERM;
+	}
+	if (S_ISREG(status.st_mode) && (fchmod(fd, 0600) || ftruncate(fd, 0)))
+		return stp_close_failed(fd);
+	return fd;
+}
+
+/* A file that was there is replaced, since another user may own it or have it open. */
+static FILE *create(const char *path)
+{
+	struct stat status;
+	int fd;
+
+	if (!lstat(path, &status) && S_ISREG(status.st_mode))
+		(void)unlink(path);
+	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		fd = errno == EEXIST ? open_existing(path) : -errno;
+	if (fd >= 0)
 		return fdopen(fd, "w");
-	stp_close_failed(fd);
+	errno = -fd;
 	return NULL;
 }
 

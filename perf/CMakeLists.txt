@@ -6,6 +6,12 @@ add_executable(connect-rate connect_rate.c)
 target_link_libraries(connect-rate PRIVATE cm_link)
 set_target_properties(connect-rate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
 
-add_executable(region-speed region_speed.c)
-target_link_libraries(region-speed PRIVATE example_lib)
-set_target_properties(region-speed PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
+add_executable(process-vm-speed process_vm_speed.c)
+add_executable(registration-cost registration_cost.c)
+target_link_libraries(registration-cost PRIVATE PkgConfig::VERBS)
+set_target_properties(process-vm-speed registration-cost
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
+
+add_executable(stp-perf
+  stp-perf/latency.c stp-perf/main.c stp-perf/messages.c stp-perf/session.c stp-perf/stream.c)
+target_link_libraries(stp-perf PRIVATE example_lib)

@@ -59,16 +59,25 @@ stp_latency() {
 	perftest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n "$(round_trips "$2")"
 }
 
-# region_bandwidth SIZE: of WRITEs into a persistent region.
-region_bandwidth() {
-	run_pair with_device cm region-speed stream "$(bytes "$1")" "$(stream_length "$1")"
-	cat client.log
+# own_column NUMBER ARGUMENT...: of stp-perf's report.
+own_column() {
+	run_pair with_device cm stp-perf "${@:2}"
+	awk -v column="$1" 'NR == 2 { print $column }' client.log
 }
 
-# region_latency SIZE
-region_latency() {
-	run_pair with_device cm region-speed pingpong "$(bytes "$1")" "$(round_trips "$1")"
-	cat client.log
+# own_bandwidth SIZE ARGUMENT...
+own_bandwidth() {
+	own_column 3 --size "$(bytes "$1")" --count "$(stream_length "$1")" "${@:2}"
+}
+
+# own_rate ARGUMENT...: of 8 bytes.
+own_rate() {
+	own_column 4 --size 8 --count "$(stream_length 8)" "$@"
+}
+
+# own_latency SIZE ARGUMENT...
+own_latency() {
+	own_column 3 --latency --size "$(bytes "$1")" --count "$(round_trips "$1")" "${@:2}"
 }
 
 # guest_column NUMBER COMMAND...: both hosts have their address at the same index.

@@ -22,8 +22,8 @@ host_rows() {
 	done
 	row send-lat-8 host us "stp_latency send 8" "ucx_latency tag_lat 8"
 	row write-lat-8 host us "stp_latency write 8" "ucx_latency ucp_put_lat 8"
-	row region-write-bw-1M host GB/s "region_bandwidth 1M" "memcpy_bandwidth 1M"
-	row region-write-lat-8 host us "region_latency 8" "ucx_latency ucp_put_lat 8"
+	row region-write-bw-1M host GB/s "own_bandwidth 1M --region write" "memcpy_bandwidth 1M"
+	row region-write-lat-8 host us "own_latency 8 --region write" "ucx_latency ucp_put_lat 8"
 	row send-rate-8 host Mmsg/s "stp_rate send 8" "ucx_rate 8"
 	row connections host k/s stp_connections tcp_connections
 }

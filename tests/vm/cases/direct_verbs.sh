@@ -21,7 +21,7 @@ direct_verbs_across() {
 	for scenario in $(dv-test -l regions) $(dv-test -l long); do
 		both_ways run_scenario "$scenario"
 	done
-	expect_clean_exchange
+	expect_counter rx_malformed -eq 0
 }
 
 placement_from_rxe() {

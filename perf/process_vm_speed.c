@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Prints the microseconds of one process_vm_writev() of 8 bytes, to a process that spins on them.
+ */
+#include <err.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CALLS 100000
+
+static uint64_t word;
+
+static void pin(const char *cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(strtoul(cpu, NULL, 10), &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "processor %s", cpu);
+}
+
+static double microseconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+int main(int argc, char **argv)
+{
+	struct iovec place = { &word, sizeof(word) };
+	double start;
+	pid_t child;
+
+	if (argc != 3)
+		errx(2, "usage: process-vm-speed TARGET_CPU WRITER_CPU");
+	child = fork();
+	if (child < 0)
+		err(1, "fork");
+	pin(argv[child ? 2 : 1]);
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		while (__atomic_load_n(&word, __ATOMIC_ACQUIRE) != CALLS)
+			;
+		return 0;
+	}
+	start = microseconds_now();
+	for (word = 1; word <= CALLS; word++)
+		if (process_vm_writev(child, &place, 1, &place, 1, 0) != sizeof(word))
+			err(1, "process_vm_writev");
+	printf("%f\n", (microseconds_now() - start) / CALLS);
+	return waitpid(child, NULL, 0) != child;
+}

@@ -106,6 +106,9 @@ int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 
 	if (count <= 0)
 		return count;
+	/* A program that sees a message, or its end, must also see all that landed before it. */
+	if (packet->traits & (STP_IS_FIRST | STP_IS_LAST))
+		stp_write_barrier();
 	if (packet->form == STP_PAYLOAD_REFERENCE) {
 		if (stp_host_pull(engine, packet, spans, count))
 			return -EAGAIN;

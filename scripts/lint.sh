@@ -23,7 +23,7 @@ check_format() {
 }
 
 check_shell() {
-	tracked '*.sh' run .ci/run | xargs -0 shellcheck
+	tracked '*.sh' '*.bash' run .ci/run | xargs -0 shellcheck
 }
 
 check_tidy() {

@@ -28,10 +28,23 @@ fetch_servers() {
 	unpack_packages "$STP_BUILD_DIR/servers" ibsim-utils libumad2sim0 prometheus-node-exporter
 }
 
+fetch_libraries() {
+	local release
+
+	. "$SOURCE_DIR/scripts/lib/rdma_core.sh"
+	install_packages ca-certificates curl unzip zstd
+	for release in "${!RDMA_CORE_BUILDS[@]}"; do
+		fetch_rdma_core "$release"
+	done
+}
+
 install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps uidmap \
 	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils groff-base
 if will_run apps "$@"; then
 	fetch_applications
+fi
+if will_run libraries "$@"; then
+	fetch_libraries
 fi
 if will_run servers "$@"; then
 	fetch_servers

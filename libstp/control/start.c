@@ -58,10 +58,10 @@ static int run_daemon(char *program, u16 udp_port)
 static int start_daemon(u16 udp_port)
 {
 	char program[PATH_MAX];
-	int error = stp_locate("bin", "stpd", program);
+	int error = stp_locate(STP_PROGRAMS, "stpd", program);
 
 	if (error) {
-		stp_complain("cannot find stpd in ../bin or beside this file: %s",
+		stp_complain("cannot find stpd, which is installed with this file: %s",
 			     strerror(-error));
 		return error;
 	}

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "regions.h"
 
-#include <linux/capability.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "libstp/os/memlock.h"
 
 /* By all of the process's contexts. As in the kernel, a page counts once for each region. */
 static u64 pages_charged;
@@ -25,15 +24,6 @@ static u64 cost_of_key(const struct stp_context *context, u32 key)
 	return entry ? cost_of(context, &entry->region) : 0;
 }
 
-static bool may_lock_any_amount(void)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	return !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK);
-}
-
 static void refund(struct stp_context *context, u64 pages)
 {
 	__atomic_fetch_sub(&pages_charged, pages, __ATOMIC_RELAXED);
@@ -43,14 +33,13 @@ static void refund(struct stp_context *context, u64 pages)
 static int charge(struct stp_context *context, u64 pages)
 {
 	u64 total = __atomic_add_fetch(&pages_charged, pages, __ATOMIC_RELAXED);
-	struct rlimit limit;
+	u64 limit = pages ? stp_memlock_limit() : UINT64_MAX;
 
 	context->pages_charged += pages;
-	if (!pages || getrlimit(RLIMIT_MEMLOCK, &limit) ||
-	    total <= limit.rlim_cur / getpagesize() || may_lock_any_amount())
+	if (total <= limit / getpagesize())
 		return 0;
 	refund(context, pages);
-	return limit.rlim_cur ? -ENOMEM : -EPERM;
+	return limit ? -ENOMEM : -EPERM;
 }
 
 int stp_regions_register(struct stp_context *context, struct stp_pd *pd,

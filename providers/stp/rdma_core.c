@@ -4,12 +4,20 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "libstp/core/kernel_abi.h"
 #include "libstp/os/log.h"
+
+/* Before this one, a provider registered itself with another struct. */
+#define OLDEST_ABI 33
+#define NEWEST_ABI 255
+
+#define TEXT_OF(...)  #__VA_ARGS__
+#define EXPANDED(...) TEXT_OF(__VA_ARGS__)
 
 #define MAX_SLOTS	  128
 #define MAX_CONTEXT_FRONT 2048
@@ -47,6 +55,7 @@ static struct {
 			       uint32_t driver_id);
 	void (*set_ops)(void *front, const stp_verb_function *table);
 	void (*uninit_context)(void *front);
+	int abi;
 	size_t front_size;
 	size_t qp_mask_offset; /* zero if it was not found */
 	stp_verb_function table[MAX_SLOTS];
@@ -112,9 +121,36 @@ static bool measure(struct ibv_device *device)
 	library.qp_mask_offset = find_qp_mask();
 	library.uninit_context(front);
 	free(front);
-	if (!understood)
-		stp_complain("this libibverbs has a provider interface that stp0 does not know");
 	return understood;
+}
+
+static bool is_known(int abi)
+{
+	static const int known[] = { STP_KNOWN_ABIS };
+
+	for (size_t i = 0; i < STP_ARRAY_SIZE(known); i++)
+		if (known[i] == abi)
+			return true;
+	return false;
+}
+
+static void complain_of_abi(void)
+{
+	static bool has_complained;
+
+	if (has_complained)
+		return;
+	has_complained = true;
+	if (is_known(library.abi))
+		stp_complain(
+			"this libibverbs has changed provider ABI %d in a way that STP " STP_VERSION
+			" does not know; use a newer STP or another rdma-core",
+			library.abi);
+	else
+		stp_complain("this libibverbs has provider ABI %d, and STP " STP_VERSION
+			     " knows only " EXPANDED(
+				     STP_KNOWN_ABIS) "; use a newer STP or another rdma-core",
+			     library.abi);
 }
 
 static bool is_understood(struct ibv_device *device)
@@ -124,8 +160,11 @@ static bool is_understood(struct ibv_device *device)
 	bool result;
 
 	pthread_mutex_lock(&lock);
-	if (!understood)
+	if (!understood && is_known(library.abi) && library.alloc_context && library.set_ops &&
+	    library.uninit_context)
 		understood = measure(device);
+	if (!understood)
+		complain_of_abi();
 	result = understood;
 	pthread_mutex_unlock(&lock);
 	return result;
@@ -213,6 +252,21 @@ bool stp_driver_owns(const struct ibv_device *device)
 	return *(const struct device_ops *const *)(device + 1) == &device_ops;
 }
 
+/* The number of the ABI is in the name of this function. */
+static void *find_registration(void *verbs)
+{
+	void *function = NULL;
+	char name[64];
+
+	for (int abi = OLDEST_ABI; abi <= NEWEST_ABI && !function; abi++) {
+		(void)snprintf(name, sizeof(name), "verbs_register_driver_%d", abi);
+		function = dlsym(verbs, name);
+		library.abi = abi;
+	}
+	return function;
+}
+
+/* Under an unknown ABI the device is still listed, and opening it says why it cannot be used. */
 void stp_driver_register(const struct stp_driver *driver)
 {
 	/* A program may have loaded it privately, so it is not always in the global scope. */
@@ -221,14 +275,15 @@ void stp_driver_register(const struct stp_driver *driver)
 
 	if (!verbs)
 		return;
-	register_driver = dlsym(verbs, "verbs_register_driver_" STP_PROVIDER_ABI);
+	register_driver = find_registration(verbs);
 	library.alloc_context = dlsym(verbs, "_verbs_init_and_alloc_context");
 	library.set_ops = dlsym(verbs, "verbs_set_ops");
 	library.uninit_context = dlsym(verbs, "verbs_uninit_context");
 	library.driver = driver;
-	if (register_driver && library.alloc_context && library.set_ops && library.uninit_context)
+	if (register_driver)
 		register_driver(&device_ops);
 	else
-		stp_complain("this libibverbs does not have provider ABI " STP_PROVIDER_ABI);
+		stp_complain(
+			"this libibverbs has no provider ABI that STP knows; use rdma-core 34 or later");
 	dlclose(verbs);
 }

@@ -2,10 +2,10 @@
 /* Why a command of the device has failed. */
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "libstp/core/qp.h"
 #include "libstp/os/log.h"
+#include "libstp/os/memlock.h"
 #include "provider.h"
 
 #define SHORTAGE(limit) \
@@ -231,7 +231,6 @@ static void say_invalid_region(struct stp_sentence *reason, const struct stp_reg
 int stp_explained_region(const char *call, int error, const struct stp_region *region)
 {
 	struct stp_sentence reason = { .format = vsnprintf };
-	struct rlimit limit;
 
 	if (error == EINVAL)
 		say_invalid_region(&reason, region);
@@ -241,11 +240,10 @@ int stp_explained_region(const char *call, int error, const struct stp_region *r
 			region->access & STP_ACCESS_LOCAL_WRITE ? "writing" : "reading");
 	else if (error == EOPNOTSUPP && region->access & STP_ACCESS_ON_DEMAND)
 		stp_say(&reason, "the kernel device has no IBV_ACCESS_ON_DEMAND");
-	else if ((error == ENOMEM || error == EPERM) && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
-		 limit.rlim_cur != RLIM_INFINITY)
+	else if ((error == ENOMEM || error == EPERM) && stp_memlock_limit() != UINT64_MAX)
 		stp_say(&reason,
 			"%llu more bytes would pass ulimit -l, which is %llu KiB, or the device has max_mr regions",
-			STP_LLU(region->length), STP_LLU(limit.rlim_cur / 1024));
+			STP_LLU(region->length), STP_LLU(stp_memlock_limit() / 1024));
 	return conclude(call, error, &reason);
 }
 

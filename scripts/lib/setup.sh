@@ -2,10 +2,9 @@
 # shellcheck shell=bash
 # Installing Debian packages, and building.
 
-BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libibverbs-dev libisal-dev
-	libnl-3-dev libnl-route-3-dev libnl-genl-3-dev
-	libjansson-dev libcmocka-dev libibmad-dev libibumad-dev
-	librdmacm-dev libiscsi-dev)
+LIBRARY_PACKAGES=(libibverbs-dev libisal-dev libnl-3-dev libnl-route-3-dev libnl-genl-3-dev
+	libjansson-dev libcmocka-dev libibmad-dev libibumad-dev librdmacm-dev libiscsi-dev)
+BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}")
 
 as_root() {
 	if ((EUID == 0)); then
@@ -41,7 +40,8 @@ configure() {
 	local generator=(-G Ninja)
 
 	[[ ! -e $STP_BUILD_DIR/CMakeCache.txt ]] || generator=()
-	in_turn cmake quietly cmake -S "$SOURCE_DIR" -B "$STP_BUILD_DIR" "${generator[@]}" "$@"
+	in_turn cmake quietly cmake -S "$SOURCE_DIR" -B "$STP_BUILD_DIR" "${generator[@]}" \
+		-DSTP_TESTS=ON -DSTP_WERROR=ON "$@"
 }
 
 # build [CMAKE_OPTION...]

@@ -72,6 +72,8 @@ target_link_libraries(record-stream PRIVATE verbs_harness stp)
 
 add_executable(control-socket tools/control_socket.c)
 target_link_libraries(control-socket PRIVATE stp_control)
+add_library(other-buffers MODULE tools/other_buffers.c)
+set_target_properties(other-buffers PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
 add_executable(hold-udp-port tools/hold_udp_port.c)
 add_executable(refuse-process-vm tools/refuse_process_vm.c)
 add_executable(stray-packet tools/stray_packet.c)

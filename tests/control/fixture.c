@@ -45,7 +45,7 @@ static void find_programs(void)
 
 	if (found)
 		return;
-	assert_int_equal(stp_locate("bin", "stpd", folder), 0);
+	assert_int_equal(stp_locate(STP_PROGRAMS, "stpd", folder), 0);
 	*strrchr(folder, '/') = '\0';
 	assert_true(asprintf(&path, "%s:%s:/usr/sbin:/sbin", folder, getenv("PATH")) > 0);
 	found = !setenv("PATH", path, 1);

@@ -8,8 +8,6 @@
 #include "libstp/os/locate.h"
 #include "libstp/os/log.h"
 
-#define PRELOAD "libstp-preload.so"
-
 /* libibverbs completes this with its own suffix, such as -rdmav34.so. */
 #define PROVIDER_STEM "libstp"
 
@@ -57,16 +55,16 @@ static bool add_preload(const char *folder)
 {
 	/* A space separates the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
 	if (strchr(folder, ' '))
-		return append("LD_LIBRARY_PATH", folder) && append("LD_PRELOAD", PRELOAD);
-	return append_file("LD_PRELOAD", folder, PRELOAD);
+		return append("LD_LIBRARY_PATH", folder) && append("LD_PRELOAD", STP_PRELOAD);
+	return append_file("LD_PRELOAD", folder, STP_PRELOAD);
 }
 
 bool environment_add_device(void)
 {
 	char folder[PATH_MAX];
 
-	if (stp_locate("lib", PRELOAD, folder)) {
-		stp_complain("cannot find " PRELOAD " in ../lib or beside stp-run");
+	if (stp_locate(STP_MODULES, STP_PRELOAD, folder)) {
+		stp_complain("cannot find " STP_PRELOAD ", which is installed with stp-run");
 		return false;
 	}
 	*strrchr(folder, '/') = '\0';

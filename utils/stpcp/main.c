@@ -14,15 +14,20 @@
 #define PROGRAM	     "stpcp"
 #define DEFAULT_PORT "4792"
 
-static const char usage[] = "usage: stpcp [OPTION...] FILE... ADDRESS[:PORT]\n"
+static const char usage[] = "Usage: stpcp [OPTION...] FILE... ADDRESS[:PORT]\n"
 			    "       stpcp [OPTION...] --listen ADDRESS[:PORT] DIRECTORY\n"
 			    "Copies files over STP. The port is " DEFAULT_PORT
 			    " by default; write [ADDRESS]:PORT for IPv6.\n"
 			    "\n"
+			    "  --listen ADDRESS[:PORT]\n"
+			    "                   receive files into the directory\n"
 			    "  --replace        send: replace files that exist\n"
 			    "  --keep           listen: refuse senders' --replace\n"
 			    "  --once           listen: exit after one sender\n"
-			    "  --quiet          print only problems\n" OPTIONS_HELP;
+			    "  --quiet          print only problems\n" OPTIONS_HELP "\n"
+			    "Examples:\n"
+			    "  stpcp --listen 192.0.2.1 incoming/\n"
+			    "  stpcp disk.img notes.txt 192.0.2.1\n";
 
 /* Returns whether to listen. */
 static bool read_options(int argc, char **argv, struct settings *settings)
@@ -107,8 +112,9 @@ static void run_under_launcher(int argc, char **argv)
 	char launcher[PATH_MAX], self[PATH_MAX];
 	char **command;
 
-	if ((drivers && strstr(drivers, "libstp")) || stp_locate("bin", "stp-run", launcher) ||
-	    stp_locate("bin", PROGRAM, self))
+	if ((drivers && strstr(drivers, "libstp")) ||
+	    stp_locate(STP_PROGRAMS, "stp-run", launcher) ||
+	    stp_locate(STP_PROGRAMS, PROGRAM, self))
 		return;
 	command = calloc(argc + 3, sizeof(*command));
 	if (!command)

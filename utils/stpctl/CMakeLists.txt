@@ -6,6 +6,7 @@ add_executable(stpctl
   readout_print.c sources.c status.c ticker.c
   inspect/capture.c inspect/feed.c inspect/frames.c inspect/line.c inspect/names.c inspect/orders.c
   inspect/spout_kernel.c inspect/spout_user.c inspect/status_parts.c inspect/target.c
-  inspect/trace.c)
+  inspect/trace.c
+  doctor/device.c doctor/doctor.c doctor/probe.c doctor/system.c)
 target_link_libraries(stpctl PRIVATE stp_options stp_counter_files stp_kernel_client stp_core stp_platform
-  PkgConfig::IBMAD PkgConfig::JANSSON)
+  PkgConfig::IBMAD PkgConfig::JANSSON PkgConfig::VERBS)

@@ -11,6 +11,7 @@ int command_trace(int argc, char **argv);
 int command_capture(int argc, char **argv);
 int command_fault(int argc, char **argv);
 int command_bind(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_harvest(int argc, char **argv);
 int command_lid(int argc, char **argv);
 int command_remote_clear(int argc, char **argv);

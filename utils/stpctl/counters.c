@@ -27,7 +27,10 @@ static const char usage[] =
 	"  --watch          repeat, with rates\n"
 	"  --interval SECS  watch at this pace (default 1)\n"
 	"  --count N        watch for N rounds\n"
-	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP;
+	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
+	"Examples:\n"
+	"  stpctl counters --watch --by qp\n"
+	"  stpctl counters --peer 192.0.2.7\n";
 
 struct job {
 	bool (*read)(const struct source *source, struct readout *readout);

@@ -27,7 +27,10 @@ static const char usage[] =
 	"  --count N        stop after N readings\n"
 	"  --all            list the counters that are zero too\n"
 	"  --json           print JSON, with every counter\n"
-	"  --prometheus     print Prometheus text, with every counter\n" OPTIONS_HELP;
+	"  --prometheus     print Prometheus text, with every counter\n" OPTIONS_HELP "\n"
+	"Examples:\n"
+	"  stpctl harvest 7:4\n"
+	"  stpctl harvest --count 10 --json 7:4\n";
 
 struct harvester {
 	char *adapter;

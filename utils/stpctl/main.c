@@ -19,27 +19,30 @@ static const char usage[] =
 	"  capture          write its packets to a file for Wireshark\n"
 	"  fault            lose, delay or spoil packets, take the link down, fail a QP\n"
 	"  bind             run a stage on a processor of its own\n"
+	"  doctor           check that it works here, and say what to do if not\n"
 	"  harvest          accumulate 64-bit totals from a card's narrow counters\n"
 	"  lid              print the LID by which perfquery reaches another host\n"
 	"  remote-clear     choose whether other hosts may clear perfquery's counters\n"
 	"  sysfs            print the real directory that stands for /sys\n"
 	"\n"
 	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
-	"Each command has a --help of its own.\n";
+	"Examples:\n"
+	"  stpctl doctor                    is everything in order?\n"
+	"  stpctl counters --watch          what is moving now?\n"
+	"  stpctl trace --help              each command has a --help of its own\n"
+	"\n"
+	"The exit status is 0 for success, 1 for a failure, 2 for bad usage, and 3 if the\n"
+	"command needs a running device and there is none.\n";
 
 static const struct command {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{ "status", command_status },
-	{ "counters", command_counters },
-	{ "trace", command_trace },
-	{ "capture", command_capture },
-	{ "fault", command_fault },
-	{ "bind", command_bind },
-	{ "harvest", command_harvest },
-	{ "lid", command_lid },
-	{ "remote-clear", command_remote_clear },
+	{ "status", command_status }, { "counters", command_counters },
+	{ "trace", command_trace },   { "capture", command_capture },
+	{ "fault", command_fault },   { "bind", command_bind },
+	{ "doctor", command_doctor }, { "harvest", command_harvest },
+	{ "lid", command_lid },	      { "remote-clear", command_remote_clear },
 	{ "sysfs", command_sysfs },
 };
 

@@ -64,9 +64,10 @@ static int print_result(bool json, const char *name, json_t *value)
 
 int command_lid(int argc, char **argv)
 {
-	static const char usage[] = "Usage: stpctl lid [OPTION...] ADDRESS\n"
-				    "Print the LID by which perfquery reaches another host, as in\n"
-				    "  stp-run perfquery $(stpctl lid 192.0.2.7) 1\n" OPTIONS_TEXT;
+	static const char usage[] =
+		"Usage: stpctl lid [OPTION...] ADDRESS\n"
+		"Print the LID by which perfquery reaches another host.\n" OPTIONS_TEXT
+		"\nExample:\n  stp-run perfquery $(stpctl lid 192.0.2.7) 1\n";
 	struct stp_request request = { .type = STP_REQUEST_PEER_LID };
 	bool json = parse_options(argc, argv, usage);
 	const char *address = argument_last(argc, argv);
@@ -106,7 +107,8 @@ int command_remote_clear(int argc, char **argv)
 {
 	static const char usage[] =
 		"Usage: stpctl remote-clear [OPTION...] [on|off]\n"
-		"Show or choose whether other hosts may clear the PMA's counters.\n" OPTIONS_TEXT;
+		"Show or choose whether other hosts may clear the PMA's counters.\n" OPTIONS_TEXT
+		"\nExample:\n  stpctl remote-clear off\n";
 	struct stp_request request = { .type = STP_REQUEST_REMOTE_CLEAR };
 	bool json = parse_options(argc, argv, usage);
 	const char *choice = argument_last(argc, argv);
@@ -133,7 +135,8 @@ int command_sysfs(int argc, char **argv)
 	static const char usage[] =
 		"Usage: stpctl sysfs [OPTION...]\n"
 		"Print the real directory that stands for /sys. It lasts while a command under\n"
-		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT;
+		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT
+		"\nExample:\n  stp-run sh -c 'ls $(stpctl sysfs)/class/infiniband'\n";
 	struct stp_request request = { .type = STP_REQUEST_VIEW };
 	bool json = parse_options(argc, argv, usage);
 	struct source source = { 0 };

@@ -17,7 +17,10 @@ static const char usage[] =
 	"last user.\n"
 	"\n"
 	"  --json           print JSON, with every counter\n"
-	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP;
+	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
+	"Examples:\n"
+	"  stpctl status\n"
+	"  stpctl status --json | jq .gids\n";
 
 static json_t *gids_json(const struct stp_port_state *port)
 {

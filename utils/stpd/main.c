@@ -28,7 +28,9 @@ static const char usage[] =
 	"demand, and leaves a second after the last program that uses the device.\n"
 	"\n"
 	"  --port N         use UDP port N (default 4791)\n"
-	"  --foreground     do not detach\n" OPTIONS_HELP;
+	"  --foreground     do not detach\n" OPTIONS_HELP "\n"
+	"Examples:\n"
+	"  stpd --foreground        see what it complains of\n";
 
 static bool parse_options(int argc, char **argv)
 {

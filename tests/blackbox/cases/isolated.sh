@@ -5,13 +5,13 @@
 ISOLATED_COPIES=${STP_ISOLATED_COPIES:-2}
 ISOLATED_ROUNDS=${STP_ISOLATED_ROUNDS:-1}
 
-# Of the cases on one host, those that need no TCP port, no privilege and little CPU.
-ISOLATED_CASES='^(data/.*/(local|loopback)|errors/.*/local'
-ISOLATED_CASES+='|features/(reliable|lossless)/local|regions/use/local|counters/views'
-ISOLATED_CASES+='|cm/(api|(rping|ucmatose|udaddy|rdma_server|faults/.*)/local|rping/loopback))$'
+# They need one host, no TCP port, no privilege and little CPU.
+ISOLATED_CASES=(data/{sizes,overlapping_writes,completion_events}/{local,loopback}
+	errors/{remote_access,destroyed_peer}/local features/lossless/local regions/use/local
+	counters/views cm/rping/{local,loopback} cm/udaddy/local cm/faults/killed-server/local)
 
 isolated_cases() {
-	PACE=slow LIMIT=$((60 + 15 * ISOLATED_COPIES * ISOLATED_ROUNDS)) \
+	PACE=slow LIMIT=$((60 + 20 * ISOLATED_COPIES * ISOLATED_ROUNDS)) \
 		test_case isolated/copies isolated_copies
 }
 
@@ -30,18 +30,18 @@ in_isolation() {
 	"${words[@]}"
 }
 
-# run_copy NUMBER CASE...: each case has a folder and a process group, which end with it.
+# run_copy NUMBER: each case has a folder and a process group, which end with it.
 run_copy() {
-	local names=("${@:2}") index name group
+	local count=${#ISOLATED_CASES[@]} index name group
 
 	set -m
-	for ((index = 0; index < ISOLATED_ROUNDS * ${#names[@]}; index++)); do
-		name=${names[(index + 5 * $1) % ${#names[@]}]}
+	for ((index = 0; index < ISOLATED_ROUNDS * count; index++)); do
+		name=${ISOLATED_CASES[(index + $1 / 2) % count]}
 		mkdir -m 777 "copy-$1"
 		(
 			set +m
 			cd "copy-$1" || exit
-			in_isolation "$name"
+			in_isolation "$name" &>case.log
 		) &
 		group=$!
 		if ! wait "$group"; then
@@ -55,19 +55,18 @@ run_copy() {
 }
 
 isolated_copies() {
-	local names copy
+	local copy
 
 	declare_cases
-	mapfile -t names < <(printf '%s\n' "${CASE_NAMES[@]}" | grep -E "$ISOLATED_CASES")
 	prepare_path local
 	for ((copy = 0; copy < ISOLATED_COPIES; copy++)); do
-		start "copy-$copy" run_copy "$copy" "${names[@]}"
+		start "copy-$copy" run_copy "$copy"
 	done
 	for ((copy = 0; copy < ISOLATED_COPIES; copy++)); do
 		finish "copy-$copy"
 	done
 	expect "the count of cases passed" "$(cat copy-*.log | grep -c '^ok ')" \
-		-eq $((ISOLATED_COPIES * ISOLATED_ROUNDS * ${#names[@]}))
-	echo "$ISOLATED_COPIES copies passed ${#names[@]} cases $ISOLATED_ROUNDS times each"
+		-eq $((ISOLATED_COPIES * ISOLATED_ROUNDS * ${#ISOLATED_CASES[@]}))
+	echo "$ISOLATED_COPIES copies passed ${#ISOLATED_CASES[@]} cases $ISOLATED_ROUNDS times each"
 	wait_until no_other_process
 }

@@ -98,6 +98,13 @@ static bool parse_faults(const char *text, struct stp_settings *settings)
 	return stp_faults_parse(&settings->faults, text);
 }
 
+/* A smaller one could not hold two offloaded sends. */
+static bool parse_receive_buffer(const char *text, struct stp_settings *settings)
+{
+	return parse_number(text, INT32_MAX, &settings->receive_buffer) &&
+	       settings->receive_buffer >= 160 * 1024;
+}
+
 static const struct variable {
 	const char *name;
 	bool (*parse)(const char *text, struct stp_settings *settings);
@@ -109,6 +116,7 @@ static const struct variable {
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
 	{ "STP_PATH", parse_path, "auto or udp" },
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },
+	{ "STP_RECEIVE_BUFFER", parse_receive_buffer, "a number of bytes from 163840 to 2^31 - 1" },
 	{ "STP_SCHEDULED", parse_scheduled, "on or off" },
 	{ "STP_DATA_CRC", parse_data_crc, "on or off" },
 	{ "STP_STRICT", parse_strict, "on or off" },

@@ -31,6 +31,7 @@ struct stp_settings {
 	bool strict;		    /* STP_STRICT=on|off, off by default */
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
 	struct stp_faults faults;   /* STP_FAULTS=NAME=VALUE[,...] */
+	u32 receive_buffer;	    /* STP_RECEIVE_BUFFER=BYTES; zero leaves the default */
 };
 
 /* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */

@@ -122,7 +122,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	struct stp_engine_config config = {
 		.counters = context->counters,
 		.explainer = &explainer,
-		.receive_budget = stp_receiver_budget(socket),
+		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
 		.strict = settings->strict,

@@ -23,14 +23,16 @@ struct placement {
 	u32 count;
 };
 
-u32 stp_receiver_budget(int fd)
+u32 stp_receiver_reserve(int fd, u32 size)
 {
-	socklen_t size = sizeof(int);
-	int bytes = 0;
+	/* The kernel doubles what it is asked for. */
+	int wanted = size ? (int)(size / 2) : STP_SOCKET_BUFFER, bytes = 0;
+	socklen_t length = sizeof(int);
 
+	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &wanted, length);
 	/* The kernel charges up to twice a packet's size, and frees a quarter of the buffer late.
 	 */
-	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &size);
+	getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, &length);
 	return bytes / 3;
 }
 

@@ -19,8 +19,11 @@ struct stp_receiver {
 	u8 staging[STP_MAX_DATAGRAM];
 };
 
-/* How much payload the socket can really hold, in packets of any size that Data has. */
-u32 stp_receiver_budget(int fd);
+/*
+ * Asks for a socket buffer of `size` bytes, or with zero for the default. Returns how much payload
+ * the socket can then really hold, in packets of any size that Data has.
+ */
+u32 stp_receiver_reserve(int fd, u32 size);
 
 /* What is left of that, beside the datagrams that are waiting. */
 u32 stp_receiver_room(const struct stp_receiver *receiver);

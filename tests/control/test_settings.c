@@ -25,6 +25,7 @@ TEST(every_variable_is_read)
 	setenv("STP_SCHEDULED", "off", 1);
 	setenv("STP_DATA_CRC", "on", 1);
 	setenv("STP_STRICT", "on", 1);
+	setenv("STP_RECEIVE_BUFFER", "163840", 1);
 	setenv("STP_THRESHOLD", "4294967295", 1);
 	assert_int_equal(stp_settings_read(&settings), 0);
 	assert_int_equal(settings.netdevs.count, 2);
@@ -34,6 +35,7 @@ TEST(every_variable_is_read)
 	assert_int_equal(settings.threshold, UINT32_MAX);
 	assert_true(!settings.scheduled && settings.udp_only && settings.data_crc);
 	assert_true(settings.strict);
+	assert_int_equal(settings.receive_buffer, 163840);
 }
 
 TEST(bad_values_are_refused)
@@ -48,6 +50,8 @@ TEST(bad_values_are_refused)
 		{ "STP_PORT", "65536" },
 		{ "STP_PORT", "-1" },
 		{ "STP_PORT", "12x" },
+		{ "STP_RECEIVE_BUFFER", "163839" },
+		{ "STP_RECEIVE_BUFFER", "2147483648" },
 		{ "STP_SCHEDULED", "1" },
 		{ "STP_DATA_CRC", "yes" },
 		{ "STP_THRESHOLD", "4294967296" },

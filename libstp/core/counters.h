@@ -48,7 +48,7 @@
 	X(GRANTS, grants, EVENTS, "grants given")                                                  \
 	X(REPAIRED_BYTES, repaired_bytes, BYTES, "bytes of scheduled transfers sent again")        \
 	X(DUPLICATE_DATA, duplicate_data, PACKETS, "Data packets received again")                  \
-	X(PROBES, probes, PACKETS, "Request_State packets sent")                                   \
+	X(PROBES, probes, PACKETS, "Request_State packets and early retries sent")                 \
 	X(RING_FAULTS, ring_faults, EVENTS, "descriptors or shared rings found ill-formed")        \
 	X(RX_BAD_QKEY, rx_bad_qkey, PACKETS, "datagrams dropped for a wrong Q_Key")                \
 	X(TX_MULTICAST, tx_multicast, PACKETS, "packets sent to a multicast group")                \

@@ -98,8 +98,7 @@ SIM_TEST(many_senders_share_a_small_socket_with_no_loss, NUM_OPERATIONS)
 
 	load_run(&load, 100 * STP_MSEC, GBIT);
 	assert_in_range(load_run(&load, 400 * STP_MSEC, GBIT), 85, 100);
-	/* First windows are unequal, and come on top of a fair share of the blocks. */
-	assert_in_range(load_fairness(&load), 35, 100);
+	assert_in_range(load_fairness(&load), 80, 100);
 	assert_int_equal(COUNTER(receiver_of(&load), RX_SOCKET_DROPS), 0);
 }
 

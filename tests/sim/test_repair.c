@@ -226,3 +226,81 @@ SIM_TEST(a_path_that_passes_no_data_exhausts_the_retries, NUM_SCHEDULED_MODES *N
 	message_start(pair, any_operation(), LONG_MESSAGE);
 	expect_status(&pair.client->send, RETRY_EXC_ERR);
 }
+
+/* The first of two short messages is lost, and the second draws a NAK. */
+static void suffer_a_loss(struct pair pair, struct tap *tap)
+{
+	struct message first, second;
+
+	tap->drop_next[STP_OP_WRITE_ONLY] = 1;
+	first = message_start(pair, STP_WR_WRITE, 100);
+	second = message_start(pair, STP_WR_WRITE, 100);
+	message_finish(&first);
+	message_finish(&second);
+}
+
+static u64 time_to_move(struct pair pair, u8 opcode, u32 length)
+{
+	u64 start = sim_now();
+
+	message_move(pair, opcode, length);
+	return sim_now() - start;
+}
+
+SIM_TEST(after_one_loss_silence_needs_no_timeout, 5)
+{
+	static const struct {
+		u8 operation, lost;
+		u32 length;
+	} silences[] = {
+		{ STP_WR_SEND, STP_OP_SEND_LAST, 3 * KIB },
+		{ STP_WR_WRITE, STP_OP_ACK, 100 },
+		{ STP_WR_READ, STP_OP_READ_REQUEST, 100 },
+		{ STP_WR_READ, STP_OP_READ_RESPONSE_LAST, 3 * KIB },
+		{ STP_WR_READ, STP_OP_REQUEST_TO_SEND, 256 * KIB },
+	};
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	struct tap *tap = tap_open();
+	u32 which = sim_variant(STP_ARRAY_SIZE(silences));
+
+	suffer_a_loss(pair, tap);
+	tap->drop_next[silences[which].lost] = 1;
+	assert_in_range(time_to_move(pair, silences[which].operation, silences[which].length),
+			STP_MSEC, 6 * STP_MSEC);
+	assert_int_equal(COUNTER(pair.client->node, LOCAL_ACK_TIMEOUT_ERR), 0);
+	pair_expect_quiet(pair);
+}
+
+SIM_TEST(early_retries_learn_a_long_round_trip, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	u8 opcode = any_operation();
+	struct pair pair;
+	u64 duplicates = 0;
+
+	config.path.delay = 15 * STP_MSEC;
+	pair = pair_open(&config);
+	suffer_a_loss(pair, tap_open());
+	for (u32 i = 0; i < 20; i++) {
+		if (i == 5)
+			duplicates = COUNTER(pair.server->node, DUPLICATE_REQUEST);
+		message_move(pair, opcode, 100);
+	}
+	assert_int_equal(COUNTER(pair.server->node, DUPLICATE_REQUEST), duplicates);
+}
+
+SIM_TEST(early_retries_neither_hasten_nor_delay_giving_up, 1)
+{
+	const u64 patience = 8 * (4096ULL << 14);
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	u64 start;
+
+	suffer_a_loss(pair, tap_open());
+	pair.server->node->is_dead = true;
+	start = sim_now();
+	message_start(pair, STP_WR_WRITE, 100);
+	expect_status(&pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, patience, patience + STP_MSEC);
+}

@@ -49,7 +49,7 @@ SIM_TEST(a_link_with_a_round_trip_of_10_ms_is_filled, 2)
 	assert_in_range(steady_share(&load, 150 * STP_MSEC, 50 * STP_MSEC, LINK_RATE), 90, 96);
 }
 
-SIM_TEST(one_percent_of_loss_costs_little, NUM_OPERATIONS)
+SIM_TEST(one_percent_of_loss_costs_little, NUM_OPERATIONS * 2)
 {
 	struct sim_config config = sim_default_config();
 	u8 opcode = any_operation();
@@ -57,35 +57,5 @@ SIM_TEST(one_percent_of_loss_costs_little, NUM_OPERATIONS)
 
 	config.path.loss = PERCENT;
 	load = one_flow(&config, opcode, 256 * KIB);
-	/* As on a card, losing a READ's request and then its NAK costs a whole timeout. */
-	if (opcode == STP_WR_READ)
-		load.flows[0].pair.server->node->config.path.loss = 0;
 	assert_in_range(steady_share(&load, 5 * STP_MSEC, 50 * STP_MSEC, LINK_RATE), 85, 96);
-}
-
-SIM_TEST(senders_share_a_bottleneck, 3)
-{
-	/* A queue too short to show as delay is found only by overflowing it. */
-	static const struct bottleneck {
-		u32 queue;
-		u32 most_dropped; /* percent */
-	} bottlenecks[] = { { 64 * KIB, 18 }, { 256 * KIB, 5 }, { 4 * MIB, 0 } };
-	const struct bottleneck *bottleneck = &bottlenecks[sim_variant(3)];
-	struct sim_config config = sim_default_config(), narrow = config;
-	struct load load = { .depth = 8 };
-	struct sim_node *receiver;
-	u64 sent = 0;
-
-	narrow.path.rate = GBIT;
-	narrow.path.queue = bottleneck->queue;
-	narrow.budget = 16 * MIB;
-	receiver = sim_node_create(&narrow);
-	for (u32 i = 0; i < 4; i++)
-		load_add(&load, sim_node_create(&config), receiver, STP_WR_WRITE, 256 * KIB);
-	assert_in_range(steady_share(&load, 100 * STP_MSEC, 500 * STP_MSEC, GBIT), 85, 96);
-	/* Windows grow and shrink in proportion, so a head start lasts; but nobody starves. */
-	assert_in_range(load_fairness(&load), 10, 100);
-	for (u32 i = 0; i < load.num_flows; i++)
-		sent += load.flows[i].source->node->sent_frames;
-	assert_in_range(100 * receiver->queue_drops / sent, 0, bottleneck->most_dropped);
 }

@@ -46,6 +46,8 @@ static void act(struct receiver *receiver, struct stp_grant *stream)
 		stream->wanted += sim_below(receiver->budget);
 	} else {
 		stream->received += sim_below(allowance(stream) + 1);
+		if (sim_below(2))
+			stream->finished = stream->received;
 	}
 	settle(receiver, stream);
 }

@@ -5,6 +5,7 @@
 
 #define FIRST_CAPACITY	       16
 #define MAX_CAPACITY	       65536
+#define MOMENTS_PER_TRIP       1024
 #define FIRST_REORDER_DISTANCE 3
 
 void stp_flight_init(struct stp_flight *flight, u32 packet_size)
@@ -48,15 +49,30 @@ bool stp_flight_prepare(struct stp_flight *flight)
 	return true;
 }
 
-void stp_flight_record(struct stp_flight *flight, const struct stp_burst *burst)
-{
-	*burst_at(flight, flight->count++) = *burst;
-	flight->bytes += burst->length;
-}
-
 static u32 packets_in(const struct stp_flight *flight, u32 length)
 {
 	return (length - 1) / flight->congestion.packet_size + 1;
+}
+
+/* On a long path, bursts that leave at much the same time need only one record. */
+static bool continues(const struct stp_flight *flight, const struct stp_burst *last,
+		      const struct stp_burst *burst)
+{
+	return burst->sent_at - last->sent_at <
+		       flight->congestion.smoothed_rtt / MOMENTS_PER_TRIP &&
+	       burst->offset == last->offset + last->length &&
+	       last->length == (u64)(burst->number - last->number) * flight->congestion.packet_size;
+}
+
+void stp_flight_record(struct stp_flight *flight, const struct stp_burst *burst)
+{
+	struct stp_burst *last = burst_at(flight, flight->count - 1);
+
+	if (flight->count && continues(flight, last, burst))
+		last->length += burst->length;
+	else
+		*burst_at(flight, flight->count++) = *burst;
+	flight->bytes += burst->length;
 }
 
 /* Takes `length` bytes, a whole number of packets, from the front of the oldest burst. */
@@ -104,7 +120,7 @@ static bool judge_front(struct stp_flight *flight, const struct stp_report *repo
 		arrived = arrived >= burst->length
 				  ? burst->length
 				  : arrived - (u32)arrived % congestion->packet_size;
-		congestion->delivered += arrived;
+		stp_congestion_deliver(congestion, arrived);
 		settle(flight, burst, arrived);
 		return true;
 	}
@@ -113,7 +129,7 @@ static bool judge_front(struct stp_flight *flight, const struct stp_report *repo
 		return false;
 	stp_ranges_add(&flight->lost, packet);
 	if (packet.start < report->declared)
-		congestion->lost += packet.end - packet.start;
+		stp_congestion_lose(congestion, packet.end - packet.start);
 	settle(flight, burst, packet.end - packet.start);
 	return true;
 }
@@ -131,7 +147,7 @@ void stp_flight_judge(struct stp_flight *flight, const struct stp_report *report
 	else if (flight->congestion.lost != lost)
 		flight->barren_reports++;
 	if (!stp_before(report->highest_number, flight->round_end)) {
-		stp_congestion_end_round(&flight->congestion);
+		stp_congestion_end_round(&flight->congestion, now);
 		flight->round_end = flight->next_number;
 	}
 }

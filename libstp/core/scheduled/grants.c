@@ -4,6 +4,7 @@
 #define MAX_CREDIT (128 * 1024)
 #define MIN_CREDIT 1024
 #define MIN_SHARE  (64 * 1024)
+#define LONG_BLOCK (4 * 1024 * 1024)
 
 void stp_grant_pool_init(struct stp_grant_pool *pool, u32 budget)
 {
@@ -26,7 +27,10 @@ void stp_grant_open(struct stp_grant_pool *pool, struct stp_grant *grant, bool w
 
 static void set_active(struct stp_grant_pool *pool, struct stp_grant *grant, bool active)
 {
-	pool->active += (u32)active - grant->active;
+	u32 change = (u32)active - grant->active;
+
+	pool->active += change;
+	pool->active_credit += change * grant->credit;
 	grant->active = active;
 }
 
@@ -44,50 +48,62 @@ void stp_grant_close(struct stp_grant_pool *pool, struct stp_grant *grant)
 	pool->free_credit += grant->credit;
 }
 
+/* First windows are unequal, so a share includes the stream's own. */
 static u32 fair_share(const struct stp_grant_pool *pool)
 {
-	return stp_max(pool->capacity / stp_max(pool->active, 1),
+	return stp_max((pool->capacity + pool->active_credit) / stp_max(pool->active, 1),
 		       stp_min(MIN_SHARE, pool->capacity / 2));
 }
 
-/* What the stream may have now, and the least that is worth a packet. */
-static u32 entitlement(const struct stp_grant_pool *pool, const struct stp_grant *grant, u32 *least)
+static u64 outstanding(const struct stp_grant *grant)
 {
-	u64 needed = stp_excess(grant->wanted, grant->limit);
-	u64 outstanding = grant->limit - grant->received - grant->credit;
-	u32 share = fair_share(pool);
-
-	*least = stp_max(stp_min(needed, share / 4), 1);
-	return stp_min(needed, stp_excess(share, outstanding));
+	return grant->limit - grant->received;
 }
 
-static bool lend(struct stp_grant_pool *pool, struct stp_grant *grant, u32 entitled, u32 least)
+static u32 entitlement(const struct stp_grant *grant, u32 share)
 {
-	u32 block = stp_min(entitled, pool->free);
+	return stp_min(stp_excess(grant->wanted, grant->limit),
+		       stp_excess(share, outstanding(grant)));
+}
 
-	if (pool->free < least)
-		return false;
-	pool->free -= block;
-	grant->charged += block;
+static u32 unused_credit(const struct stp_grant *grant)
+{
+	return stp_excess(grant->credit, outstanding(grant));
+}
+
+static u32 available(const struct stp_grant_pool *pool, const struct stp_grant *grant)
+{
+	return pool->free + unused_credit(grant);
+}
+
+static void lend(struct stp_grant_pool *pool, struct stp_grant *grant, u32 block)
+{
+	u32 charge = stp_excess(block, unused_credit(grant));
+
+	pool->free -= charge;
+	grant->charged += charge;
 	grant->limit += block;
-	return true;
 }
 
 bool stp_grant_update(struct stp_grant_pool *pool, struct stp_grant *grant)
 {
-	u32 repaid, entitled, least;
+	u32 repaid, share, entitled, least;
 
-	grant->limit = stp_max(grant->limit, grant->received + grant->credit);
-	repaid = stp_excess(grant->charged, grant->limit - grant->received - grant->credit);
+	grant->limit = stp_max(grant->limit, grant->finished + grant->credit);
+	repaid = stp_excess(grant->charged, stp_excess(outstanding(grant), grant->credit));
 	grant->charged -= repaid;
 	pool->free += repaid;
 	set_active(pool, grant, grant->received < grant->wanted);
 
-	entitled = entitlement(pool, grant, &least);
-	if (entitled < least || stp_list_linked(&grant->node))
+	share = fair_share(pool);
+	entitled = entitlement(grant, share);
+	least = stp_min(stp_excess(grant->wanted, grant->limit), stp_min(share / 4, LONG_BLOCK));
+	if (!entitled || entitled < least || stp_list_linked(&grant->node))
 		return false;
-	if (stp_list_empty(&pool->waiting) && lend(pool, grant, entitled, least))
+	if (stp_list_empty(&pool->waiting) && available(pool, grant) >= least) {
+		lend(pool, grant, stp_min(entitled, available(pool, grant)));
 		return true;
+	}
 	stp_list_append(&pool->waiting, &grant->node);
 	return false;
 }
@@ -97,13 +113,15 @@ struct stp_grant *stp_grant_serve(struct stp_grant_pool *pool)
 	struct stp_grant *grant;
 
 	while ((grant = stp_list_first(&pool->waiting, struct stp_grant, node))) {
-		u32 least, entitled = entitlement(pool, grant, &least);
+		u32 share = fair_share(pool), turn = stp_min(entitlement(grant, share), share / 2);
 
-		if (entitled && !lend(pool, grant, entitled, stp_min(least, entitled)))
+		if (turn > available(pool, grant))
 			return NULL;
 		stp_list_remove(&grant->node);
-		if (entitled)
+		if (turn) {
+			lend(pool, grant, turn);
 			return grant;
+		}
 	}
 	return NULL;
 }

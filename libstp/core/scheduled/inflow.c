@@ -54,8 +54,10 @@ void stp_inflow_free(struct stp_inflow *in)
 
 void stp_inflow_regrant(struct stp_inflow *in)
 {
+	const struct stp_transfer *oldest = stp_transfers_oldest(&in->transfers);
 	struct stp_engine *engine = in->qp->engine;
 
+	in->grant.finished = oldest ? oldest->start : in->transfers.end;
 	in->grant.wanted = stp_min(in->transfers.end, stp_inflow_arrived(in) + MAX_SPREAD);
 	if (stp_grant_update(&engine->grants, &in->grant))
 		announce_grant(in);

@@ -10,6 +10,8 @@
 #define MAX_PROBE_DELAY	       (24 * STP_MSEC) /* well inside the least acknowledgement timeout */
 #define PROBES_BEFORE_COLLAPSE 6
 #define PROBES_BEFORE_REST     32
+#define LEAST_UNDECLARED       2
+#define GRANT_PER_REQUEST      4096
 
 static u32 packet_size(const struct stp_terms *terms)
 {
@@ -42,7 +44,8 @@ static void plan_probe(struct stp_qp *qp, struct stp_outflow *out)
 
 	/* Many may be waiting their turn for a grant, and their probes would crowd out the Data. */
 	if (!out->flight.count && !out->flight.lost.count && out->unsent < out->declared)
-		delay = stp_max(delay, FIRST_PROBE_DELAY);
+		delay = stp_max(delay, out->flight.congestion.has_lost ? FIRST_PROBE_DELAY
+								       : MAX_PROBE_DELAY);
 	out->probe_at = STP_NEVER;
 	if (out->arrived == out->transfers.end || out->unanswered_probes >= PROBES_BEFORE_REST)
 		return;
@@ -63,6 +66,19 @@ void stp_outflow_append(struct stp_qp *qp, struct stp_outflow *out, struct stp_t
 {
 	stp_transfers_append(&out->transfers, transfer, length);
 	stp_outflow_revive(qp, out);
+}
+
+bool stp_outflow_may_declare(const struct stp_outflow *out)
+{
+	const struct stp_list *node = out->transfers.list.prev;
+	u64 allowed = LEAST_UNDECLARED + (out->limit - out->arrived) / GRANT_PER_REQUEST;
+
+	if (out->transfers.count < allowed)
+		return true;
+	for (; allowed; allowed--, node = node->prev)
+		if (stp_container_of(node, struct stp_transfer, node)->end <= out->declared)
+			return true;
+	return false;
 }
 
 void stp_outflow_expire(struct stp_qp *qp, struct stp_outflow *out)
@@ -102,24 +118,26 @@ static void send_probe(struct stp_qp *qp, struct stp_outflow *out)
 
 static u32 burst_size(const struct stp_outflow *out)
 {
+	const struct stp_congestion *congestion = &out->flight.congestion;
 	u32 packets = stp_min(STP_BURST_BYTES / out->terms->max_datagram, STP_BURST_PACKETS);
 
-	return packets * out->flight.congestion.packet_size;
+	if (stp_congestion_spreads(congestion))
+		packets = stp_min(packets,
+				  stp_congestion_stride(congestion) / congestion->packet_size);
+	return packets * congestion->packet_size;
 }
 
 /*
  * Offloaded sends are cheap only when large, so a burst that the grant or the window would cut
  * short waits for more room, unless little is in flight to bring it.
  */
-static u32 trim(const struct stp_outflow *out, u32 wanted, u64 allowed)
+static u32 trim(const struct stp_outflow *out, u32 wanted, u32 window, u64 granted)
 {
-	u32 size = out->flight.congestion.packet_size;
+	u32 allowed = stp_min(window - window % out->flight.congestion.packet_size, granted);
 
-	if (allowed >= wanted)
+	if (stp_min(window, granted) >= wanted)
 		return wanted;
-	if (allowed < size)
-		return out->flight.bytes ? 0 : allowed;
-	return allowed >= out->flight.bytes / 2 ? allowed - (u32)allowed % size : 0;
+	return allowed >= out->flight.bytes / 2 ? allowed : 0;
 }
 
 /* Chooses the next burst: a repair if there is one, else new bytes. NULL if there is none. */
@@ -138,8 +156,8 @@ static struct stp_transfer *plan_burst(struct stp_outflow *out, struct stp_burst
 		return NULL;
 	wanted = stp_min(stp_min(range.end, transfer->end) - range.start, burst_size(out));
 	burst->offset = range.start;
-	burst->length = trim(out, wanted, stp_min(window, stp_excess(out->limit, range.start)));
-	flight->congestion.window_limited |= window < wanted;
+	burst->length = trim(out, wanted, window, stp_excess(out->limit, range.start));
+	flight->congestion.window_limited |= window < wanted && range.start + window < out->limit;
 	return burst->length ? transfer : NULL;
 }
 
@@ -207,7 +225,8 @@ void stp_outflow_send(struct stp_qp *qp, struct stp_outflow *out)
 	record_burst(qp, out, &burst);
 	more = plan_burst(out, &burst);
 	if (!more || out->probe_owed ||
-	    out->unrequested >= stp_min(out->flight.congestion.window / 4, MAX_UNREQUESTED)) {
+	    out->unrequested + out->flight.congestion.packet_size >
+		    stp_min(stp_congestion_stride(&out->flight.congestion), MAX_UNREQUESTED)) {
 		last->ack_request = true;
 		out->unrequested = 0;
 		out->probe_owed = false;
@@ -221,9 +240,7 @@ void stp_outflow_advance(struct stp_outflow *out, u64 offset)
 	out->arrived = stp_max(out->arrived, offset);
 	out->unsent = stp_max(out->unsent, offset);
 	out->declared = stp_max(out->declared, offset);
-	out->limit =
-		stp_max(out->limit,
-			offset + (out->stream == STP_STREAM_REQUEST ? out->terms->peer_credit : 0));
+	out->limit = stp_max(out->limit, offset);
 	stp_flight_forget_below(&out->flight, out->arrived);
 }
 

@@ -41,6 +41,9 @@ void stp_outflow_free(struct stp_outflow *out);
 void stp_outflow_append(struct stp_qp *qp, struct stp_outflow *out, struct stp_transfer *transfer,
 			u64 length);
 
+/* Each Request_To_Send takes room in the receiver's socket, so few may be on their way at once. */
+bool stp_outflow_may_declare(const struct stp_outflow *out);
+
 /* Adds one burst of Data, or a probe, to the QP's batch. */
 void stp_outflow_send(struct stp_qp *qp, struct stp_outflow *out);
 

@@ -57,10 +57,12 @@ bool stp_scheduled_request(struct stp_qp *qp, const struct stp_work *work)
 void stp_scheduled_end(struct stp_qp *qp, const struct stp_work *work)
 {
 	struct stp_outflow *out = &qp->scheduled->out[STP_STREAM_REQUEST];
+	u64 end = work->stream_offset + work->length;
 
 	if (is_read(work))
 		return;
-	stp_outflow_advance(out, work->stream_offset + work->length);
+	stp_outflow_advance(out, end);
+	out->limit = stp_max(out->limit, end + out->terms->peer_credit);
 	stp_transfers_drop_oldest(&out->transfers);
 }
 

@@ -29,6 +29,8 @@ static void restart_timer(struct stp_qp *qp)
 		return;
 	r->deadline = qp->engine->now + ack_timeout(qp);
 	stp_qp_wake_at(qp, r->deadline);
+	if (unlikely(r->early.wary_until))
+		stp_early_retry_restart(qp);
 }
 
 void stp_requester_heard(struct stp_qp *qp)
@@ -42,6 +44,7 @@ static void go_back(struct stp_qp *qp)
 {
 	qp->requester.next_psn = qp->requester.oldest_psn;
 	qp->requester.rewound = true;
+	qp->requester.early.timed_at = 0;
 	qp->sq.next = qp->sq.done;
 	stp_qp_schedule(qp);
 }
@@ -55,6 +58,12 @@ static void recover_from_loss(struct stp_qp *qp)
 		r->slow_start_end = r->window;
 	}
 	go_back(qp);
+}
+
+static void note_loss(struct stp_qp *qp)
+{
+	stp_early_retry_arm(qp);
+	recover_from_loss(qp);
 }
 
 static void widen_window(struct stp_requester *r, u32 acknowledged)
@@ -115,6 +124,8 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn)
 		r->sent_psn = psn;
 	r->rewound = false;
 	r->rnr_retries = 0;
+	if (unlikely(r->early.wary_until))
+		stp_early_retry_advance(qp);
 	stp_requester_retire(qp);
 	stp_requester_heard(qp);
 	if (stp_sq_has_unsent(&qp->sq))
@@ -148,7 +159,7 @@ bool stp_requester_acknowledge(struct stp_qp *qp, u32 psn)
 	stp_requester_advance(qp, work ? work->psn : psn);
 	if (lost && !r->rewound && qp->attr.state != STP_QP_ERR) {
 		stp_count(qp->engine, STP_CTR_IMPLIED_NAK_SEQ_ERR, 1);
-		recover_from_loss(qp);
+		note_loss(qp);
 	}
 	return !work && qp->attr.state != STP_QP_ERR;
 }
@@ -204,7 +215,7 @@ static void take_nak(struct stp_qp *qp, u8 syndrome, u32 psn)
 		wait_for_receiver(qp, syndrome & STP_SYNDROME_VALUE_MASK);
 	} else if (syndrome == STP_NAK_SEQUENCE) {
 		stp_count(qp->engine, STP_CTR_PACKET_SEQ_ERR, 1);
-		recover_from_loss(qp);
+		note_loss(qp);
 	} else {
 		stp_qp_fail_send(qp, nak_status(syndrome));
 	}
@@ -311,8 +322,11 @@ void stp_requester_expire(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 
-	if (!stp_qp_is_due(qp, r->deadline))
+	if (!stp_qp_is_due(qp, r->deadline)) {
+		if (stp_early_retry_is_due(qp))
+			recover_from_loss(qp);
 		return;
+	}
 	if (r->rnr_waiting) {
 		end_rnr_wait(qp);
 		return;
@@ -325,5 +339,5 @@ void stp_requester_expire(struct stp_qp *qp)
 	if (qp->attr.timeout && r->retries++ == qp->attr.retry_count)
 		stp_qp_fail_send(qp, STP_WC_RETRY_EXC_ERR);
 	else
-		recover_from_loss(qp);
+		note_loss(qp);
 }

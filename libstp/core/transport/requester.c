@@ -250,6 +250,9 @@ static bool may_begin(struct stp_qp *qp, struct stp_work *work)
 	work->bulk_read = is_read && is_long && (work->scheduled || stp_link_is_local(link));
 	if (r->reads && must_wait_for_reads(qp, work))
 		return false;
+	if (work->scheduled && !is_read &&
+	    !stp_outflow_may_declare(&qp->scheduled->out[STP_STREAM_REQUEST]))
+		return false;
 	/* The responder takes nothing but another long SEND or WRITE while Data is missing. */
 	if (qp->scheduled && (!work->scheduled || is_read) && stp_scheduled_has_unsent(qp))
 		return false;
@@ -340,6 +343,8 @@ static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 		}
 		if (qp->sq.next == qp->sq.started && !begin_reliably(qp, work))
 			return;
+		if (unlikely(r->early.wary_until))
+			stp_early_retry_time(qp, work);
 		if (work->psn_count && !send_packet(qp, work))
 			return;
 		if (stp_requester_has_sent(r, work))

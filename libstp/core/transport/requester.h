@@ -3,6 +3,7 @@
 #ifndef STP_CORE_TRANSPORT_REQUESTER_H
 #define STP_CORE_TRANSPORT_REQUESTER_H
 
+#include "early_retry.h"
 #include "libstp/core/sq.h"
 
 /* PSNs, in order: oldest <= next <= sent <= end. */
@@ -26,6 +27,7 @@ struct stp_requester {
 	bool rnr_waiting;
 	u64 rnr_delay; /* of a wait whose end is not yet fixed */
 	u64 deadline;  /* for an acknowledgement, or the end of an RNR wait */
+	struct stp_early_retry early;
 };
 
 void stp_requester_reset(struct stp_qp *qp);

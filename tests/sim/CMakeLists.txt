@@ -2,10 +2,11 @@
 # Objects, because the core and its host each need the other.
 add_library(stp_sim OBJECT lib/endpoint.c lib/host.c lib/load.c lib/main.c lib/memory.c lib/model.c
   lib/network.c lib/node.c lib/pair.c lib/socket.c lib/tap.c lib/trace.c lib/world.c
-  lib/long.c lib/pull.c)
+  lib/long.c lib/model_check.c lib/weather.c lib/pull.c)
 target_link_libraries(stp_sim PUBLIC stp_core stp_platform PkgConfig::CMOCKA)
 
-foreach(name discovery errors grants hostile long random regions repair speed transport)
+foreach(name congestion discovery errors grants hostile long random regions repair scale speed
+    transport unreliable)
   add_executable(test_sim_${name} test_${name}.c)
   target_link_libraries(test_sim_${name} PRIVATE stp_sim)
 endforeach()

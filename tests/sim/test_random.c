@@ -2,72 +2,26 @@
 /* Random programs on random networks, against the model. */
 #include "lib/host.h"
 #include "lib/model.h"
+#include "lib/weather.h"
 
 #define MAX_NODES  3
 #define MAX_MODELS 8
-
-enum weather {
-	CALM,
-	FAULTY,
-	STORMY, /* so lossy that only QPs that never give up get through */
-};
+#define MAX_STEPS  96 /* in all, beside those that open windows first or trespass */
 
 struct program {
 	struct sim_node *nodes[MAX_NODES];
 	u32 num_nodes;
 	struct model *models[MAX_MODELS];
 	u32 num_models;
-	u32 steps; /* for each model */
 };
 
-static struct sim_path random_path(enum weather weather)
+static void vary(struct stp_qp_attr *attr, enum weather weather)
 {
-	struct sim_path path = { .queue = 64 * MIB };
-
-	path.rate = SIM_PICK(GBIT, 10 * GBIT, 100 * GBIT);
-	path.delay = SIM_PICK(2, 50, 50, 2000) * STP_USEC;
-	if (weather == CALM)
-		return path;
-	path.queue = SIM_PICK(32 * KIB, 256 * KIB, 4 * MIB);
-	path.loss = weather == STORMY ? 20 * PERCENT : SIM_PICK(0, 1, 1, 4) * PERCENT;
-	path.duplication = SIM_PICK(0, 1, 20) * PERCENT;
-	path.reordering = SIM_PICK(0, 1, 20) * PERCENT;
-	path.corruption = SIM_PICK(0, 1) * PERCENT;
-	path.lateness = SIM_PICK(10, 300, 5000) * STP_USEC;
-	return path;
-}
-
-static struct sim_node *random_node(enum weather weather, bool ipv6)
-{
-	struct sim_config config = sim_default_config();
-
-	config.path = random_path(weather);
-	config.uplink_rate = SIM_PICK(GBIT, 10 * GBIT, 100 * GBIT);
-	config.drain_rate = SIM_PICK(2 * GBIT, 100 * GBIT);
-	config.latency = SIM_PICK(0, 5, 200) * STP_USEC;
-	config.mtu = SIM_PICK(1500, 1500, 9000);
-	config.send_buffer = SIM_PICK(32 * KIB, 256 * KIB);
-	config.budget = SIM_PICK(68 * KIB, 256 * KIB, 4 * MIB);
-	config.threshold = SIM_PICK(65, 4 * KIB, 16 * KIB);
-	config.scheduled = sim_chance(90 * PERCENT);
-	config.data_crc = sim_chance(10 * PERCENT);
-	config.delays_acks = sim_chance(50 * PERCENT);
-	config.predicts = sim_chance(60 * PERCENT);
-	config.ipv6 = ipv6;
-	return sim_node_create(&config);
-}
-
-static void add_direction(struct program *program, struct pair pair, enum weather weather)
-{
-	struct stp_qp_attr *attr = &pair.client->attr;
-
 	if (sim_chance(25 * PERCENT))
 		attr->sq_psn = STP_24_BITS - sim_below(100);
 	attr->max_reads = SIM_PICK(1, 4, 64);
 	attr->min_rnr_timer = SIM_PICK(1, 12);
 	attr->timeout = weather == STORMY ? 0 : attr->timeout;
-	program->models[program->num_models++] =
-		model_create(pair, SIM_PICK(8 * KIB, 48 * KIB, 48 * KIB, 200 * KIB));
 }
 
 static void add_connection(struct program *program, enum weather weather)
@@ -76,11 +30,15 @@ static void add_connection(struct program *program, enum weather weather)
 	u32 second = sim_below(program->num_nodes - 1);
 	struct pair pair =
 		pair_between(program->nodes[first], program->nodes[second + (second >= first)]);
+	struct model *model;
 
 	pair.client->attr.path_mtu = SIM_PICK(1, 3, 3, 3);
 	pair.server->attr.path_mtu = pair.client->attr.path_mtu;
-	add_direction(program, pair, weather);
-	add_direction(program, pair_reversed(pair), weather);
+	vary(&pair.client->attr, weather);
+	vary(&pair.server->attr, weather);
+	model = model_create(pair);
+	program->models[program->num_models++] = model;
+	program->models[program->num_models++] = model->reverse;
 	sim_connect(pair.client, pair.server);
 	sim_run_for(SIM_PICK(0, STP_MSEC));
 	sim_connect(pair.server, pair.client);
@@ -96,7 +54,6 @@ static struct program random_program(enum weather weather)
 	do
 		add_connection(&program, weather);
 	while (program.num_models < MAX_MODELS && sim_chance(50 * PERCENT));
-	program.steps = 1 + sim_below(2 * MODEL_MAX_STEPS / program.num_models);
 	return program;
 }
 
@@ -115,25 +72,32 @@ static void pass_time(const struct program *program, u64 duration)
 		poll_all(program);
 }
 
-static struct model *any_model(const struct program *program)
+static void open_windows(const struct program *program)
 {
-	return program->models[sim_below(program->num_models)];
+	for (u32 i = 0; i < program->num_models; i++)
+		for (u32 count = sim_below(4); count; count--)
+			model_post_bind(program->models[i]);
+	SIM_AWAIT(poll_all(program));
 }
 
-/* `meddle` is called once, at some point in the middle. */
-static void post_everything(const struct program *program, void (*meddle)(struct model *model))
+/* It is called once, at some point in the middle. */
+typedef void meddler(const struct program *program, struct model *model);
+
+static void post_everything(const struct program *program, meddler *meddle)
 {
-	u32 left = program->steps * program->num_models, meddle_at = sim_below(left);
+	u32 steps = 1 + sim_below(MAX_STEPS / program->num_models), posted[MAX_MODELS] = {};
+	u32 left = steps * program->num_models, meddle_at = sim_below(left);
 	u32 pauses = SIM_PICK(0, 10, 50) * PERCENT, prompt = SIM_PICK(70, 100) * PERCENT;
 
 	while (left) {
-		struct model *model = any_model(program);
+		u32 index = sim_below(program->num_models);
+		struct model *model = program->models[index];
 
-		if (model->num_steps < program->steps) {
-			model_post_send(model, model->num_steps + 1 == program->steps);
+		if (posted[index] < steps) {
+			model_post_send(model, ++posted[index] == steps);
 			if (--left == meddle_at && meddle) {
 				pass_time(program, sim_below(SIM_PICK(100, 5000) * STP_USEC));
-				meddle(model);
+				meddle(program, model);
 			}
 		}
 		if (sim_chance(prompt))
@@ -142,16 +106,20 @@ static void post_everything(const struct program *program, void (*meddle)(struct
 			pass_time(program, sim_below(SIM_PICK(20, 500, 5000) * STP_USEC));
 	}
 	pass_time(program, sim_below(2 * STP_MSEC));
-	for (u32 i = 0; i < program->num_models * program->steps; i++)
+	for (u32 i = 0; i < program->num_models * steps; i++)
 		model_post_receive(program->models[i % program->num_models]);
 }
 
-static void run(const struct program *program, void (*meddle)(struct model *model))
+static void run(const struct program *program, meddler *meddle)
 {
+	if (sim_chance(50 * PERCENT))
+		open_windows(program);
 	post_everything(program, meddle);
 	SIM_AWAIT(poll_all(program) && sim_is_idle());
-	for (u32 i = 0; meddle && i < program->num_models; i++)
-		sim_set_state(program->models[i]->pair.server, STP_QP_ERR);
+	/* This flushes the receives whose messages will never come. */
+	for (u32 i = 0; i < program->num_models; i++)
+		if (program->models[i]->may_fail && !program->models[i]->is_torn_down)
+			sim_set_state(program->models[i]->pair.client, STP_QP_ERR);
 	for (u32 i = 0; i < program->num_models; i++)
 		model_conclude(program->models[i]);
 }
@@ -165,7 +133,7 @@ static u64 total(const struct program *program, enum stp_counter which)
 	return sum;
 }
 
-SIM_TEST(calm_networks_need_no_timeout, 200)
+SIM_TEST(calm_networks_need_no_timeout, 300)
 {
 	struct program program = random_program(CALM);
 
@@ -174,18 +142,81 @@ SIM_TEST(calm_networks_need_no_timeout, 200)
 		assert_int_equal(total(&program, STP_CTR_LOCAL_ACK_TIMEOUT_ERR), 0);
 }
 
-SIM_TEST(faulty_networks_change_no_outcome, 400)
+SIM_TEST(faulty_networks_change_no_outcome, 500)
 {
 	struct program program = random_program(FAULTY);
 
 	run(&program, NULL);
 }
 
-SIM_TEST(heavy_loss_changes_no_outcome, 100)
+SIM_TEST(heavy_loss_changes_no_outcome, 150)
 {
 	struct program program = random_program(STORMY);
 
 	run(&program, NULL);
+}
+
+static void cut_link(const struct program *program, struct sim_node *node, u64 duration)
+{
+	u32 loss = node->config.path.loss;
+
+	node->config.path.loss = 100 * PERCENT;
+	pass_time(program, duration);
+	node->config.path.loss = loss;
+}
+
+static void interrupt(const struct program *program, struct model *model)
+{
+	struct sim_endpoint *client = model->pair.client;
+
+	if (sim_below(2)) {
+		cut_link(program, sim_below(2) ? client->node : model->pair.server->node,
+			 sim_below(150 * STP_MSEC));
+		return;
+	}
+	sim_set_state(client, STP_QP_SQD);
+	pass_time(program, sim_below(10 * STP_MSEC));
+	sim_set_state(client, STP_QP_RTS);
+}
+
+SIM_TEST(a_short_outage_or_a_drained_queue_changes_no_outcome, 150)
+{
+	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
+
+	run(&program, interrupt);
+}
+
+/* The other connections must come to no harm. */
+static void doom_connection(struct model *model)
+{
+	model->may_fail = true;
+	model->reverse->may_fail = true;
+}
+
+static void trespass(const struct program *program, struct model *model)
+{
+	(void)program;
+	doom_connection(model);
+	model_post_trespass(model);
+}
+
+SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 400)
+{
+	enum weather weather = sim_variant(2) ? FAULTY : CALM;
+	struct program program = random_program(weather);
+
+	run(&program, trespass);
+	/* A lost NAK turns the error into a timeout. */
+	if (weather != CALM || total(&program, STP_CTR_RX_SOCKET_DROPS))
+		return;
+	for (u32 i = 0; i < program.num_models; i++) {
+		const struct model *model = program.models[i];
+
+		if (model->trespass < model->num_steps) {
+			assert_int_equal(model->first_failure.wr_id, model->trespass);
+			assert_int_equal(model->first_failure.status, STP_WC_REM_ACCESS_ERR);
+		}
+	}
 }
 
 static struct sim_buffer *any_buffer(const struct model *model)
@@ -197,28 +228,64 @@ static struct sim_buffer *any_buffer(const struct model *model)
 	return step->receive && sim_chance(50 * PERCENT) ? step->receive : step->request.local;
 }
 
-static void sabotage(struct model *model)
+static void deregister(struct model *model, struct sim_buffer *buffer)
 {
-	switch (sim_below(4)) {
+	if (buffer == model->arena) {
+		model_destroy_windows(model);
+		model_freeze_arena(model);
+	}
+	sim_deregister(buffer);
+}
+
+static void tear_down(struct model *model)
+{
+	if (sim_below(2))
+		sim_destroy_qp(model->pair.client);
+	else
+		sim_set_state(model->pair.client, STP_QP_RESET);
+	model_tear_down(model);
+}
+
+static void harm_everybody(const struct program *program, const struct model *model)
+{
+	for (u32 i = 0; i < program->num_models; i++)
+		program->models[i]->may_fail = true;
+	if (sim_below(2))
+		sim_host.refusals = 10 * PERCENT;
+	else
+		cut_link(program, model->pair.server->node, sim_below(2 * STP_SEC));
+}
+
+static void sabotage(const struct program *program, struct model *model)
+{
+	struct model *either = sim_below(2) ? model : model->reverse;
+
+	doom_connection(model);
+	switch (sim_below(6)) {
 	case 0:
-		sim_deregister(any_buffer(model));
+		deregister(model, any_buffer(model));
 		break;
 	case 1:
 		any_buffer(model)->is_unmapped = true;
 		break;
 	case 2:
-		sim_set_state(sim_below(2) ? model->pair.client : model->pair.server, STP_QP_ERR);
+		model_destroy_windows(model);
+		break;
+	case 3:
+		sim_set_state(either->pair.server, STP_QP_ERR);
+		model_freeze_arena(either);
+		break;
+	case 4:
+		tear_down(either);
 		break;
 	default:
-		sim_host.refusals = 10 * PERCENT;
+		harm_everybody(program, model);
 	}
 }
 
-SIM_TEST(after_sabotage_each_request_still_ends_once, 300)
+SIM_TEST(after_sabotage_each_request_still_ends_once, 500)
 {
 	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
 
-	for (u32 i = 0; i < program.num_models; i++)
-		program.models[i]->may_fail = true;
 	run(&program, sabotage);
 }

@@ -110,10 +110,9 @@ static void post_flush(struct pair pair, const struct disk *disk, u32 feth, u32 
 		.remote = disk->memory,
 		.remote_offset = offset,
 		.immediate = feth,
+		.flush_length = length,
 	};
-	struct stp_send_wqe operands = { .flush.length = length };
 
-	request.swap_or_add = operands.remote.swap_or_add;
 	sim_post_send(pair.client, &request);
 }
 

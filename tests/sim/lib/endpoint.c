@@ -3,11 +3,21 @@
 
 #include <string.h>
 
+#define QKEY 0x1234
+
+void sim_destroy_qp(struct sim_endpoint *self)
+{
+	sim_enter(self->node);
+	assert_int_equal(stp_qp_destroy(self->qp), 0);
+	self->qp = NULL;
+}
+
 static void destroy(void *object)
 {
 	struct sim_endpoint *self = object;
 
-	assert_int_equal(stp_qp_destroy(self->qp), 0);
+	if (self->qp)
+		assert_int_equal(stp_qp_destroy(self->qp), 0);
 	assert_int_equal(stp_cq_destroy(self->send.cq), 0);
 	assert_int_equal(stp_cq_destroy(self->receive.cq), 0);
 }
@@ -29,7 +39,7 @@ static u32 unused_qpn(const struct sim_node *node)
 	return qpn;
 }
 
-struct sim_endpoint *sim_endpoint_create(struct sim_node *node)
+struct sim_endpoint *sim_endpoint_of_type(struct sim_node *node, enum stp_qp_type type)
 {
 	struct sim_endpoint *self = sim_object(sizeof(*self), destroy);
 	struct stp_qp_init init = {
@@ -39,12 +49,13 @@ struct sim_endpoint *sim_endpoint_create(struct sim_node *node)
 		.caps = { SIM_QUEUE_DEPTH, SIM_QUEUE_DEPTH, SIM_MAX_PIECES, SIM_MAX_PIECES,
 			  SIM_MAX_INLINE },
 		.qpn = unused_qpn(node),
-		.type = STP_QP_RC,
+		.type = type,
 	};
 
 	self->node = node;
 	self->attr = (struct stp_qp_attr){
 		.access = STP_ACCESS_REMOTE,
+		.qkey = QKEY,
 		.path_mtu = 3,
 		.port = 1,
 		.timeout = 14,
@@ -75,16 +86,20 @@ void sim_set_state(struct sim_endpoint *self, enum stp_qp_state state)
 
 void sim_connect(struct sim_endpoint *self, const struct sim_endpoint *peer)
 {
+	bool is_reliable = self->qp->type == STP_QP_RC, is_connected = self->qp->type != STP_QP_UD;
+	u32 path = STP_ATTR_ADDRESS | STP_ATTR_PATH_MTU | STP_ATTR_DEST_QPN | STP_ATTR_RQ_PSN;
+	u32 responder = STP_ATTR_MAX_DEST_READS | STP_ATTR_MIN_RNR_TIMER;
+	u32 requester =
+		STP_ATTR_TIMEOUT | STP_ATTR_RETRY_COUNT | STP_ATTR_RNR_RETRY | STP_ATTR_MAX_READS;
+
 	self->attr.address.gid = peer->node->gid;
 	self->attr.dest_qpn = peer->qp->qpn;
 	self->attr.rq_psn = peer->attr.sq_psn;
-	modify(self, STP_QP_INIT, STP_ATTR_PKEY_INDEX | STP_ATTR_PORT | STP_ATTR_ACCESS);
-	modify(self, STP_QP_RTR,
-	       STP_ATTR_ADDRESS | STP_ATTR_PATH_MTU | STP_ATTR_DEST_QPN | STP_ATTR_RQ_PSN |
-		       STP_ATTR_MAX_DEST_READS | STP_ATTR_MIN_RNR_TIMER);
-	modify(self, STP_QP_RTS,
-	       STP_ATTR_SQ_PSN | STP_ATTR_TIMEOUT | STP_ATTR_RETRY_COUNT | STP_ATTR_RNR_RETRY |
-		       STP_ATTR_MAX_READS);
+	modify(self, STP_QP_INIT,
+	       STP_ATTR_PKEY_INDEX | STP_ATTR_PORT |
+		       (is_connected ? STP_ATTR_ACCESS : STP_ATTR_QKEY));
+	modify(self, STP_QP_RTR, (is_connected ? path : 0) | (is_reliable ? responder : 0));
+	modify(self, STP_QP_RTS, STP_ATTR_SQ_PSN | (is_reliable ? requester : 0));
 }
 
 static u32 cut_into_pieces(const struct sim_buffer *buffer, struct stp_sge *sge)
@@ -114,6 +129,32 @@ static void ring_doorbell(struct sim_endpoint *self)
 	stp_qp_schedule(self->qp);
 }
 
+static void aim(struct stp_send_wqe *wqe, const struct sim_request *request)
+{
+	const struct sim_window *window = request->window;
+	const struct sim_buffer *remote = request->remote;
+
+	if (request->peer) {
+		wqe->ud.address = (struct stp_address){ .gid = request->peer->node->gid };
+		wqe->ud.qpn = request->peer->qp->qpn;
+		wqe->ud.qkey = QKEY;
+	}
+	if (!remote)
+		return;
+	wqe->rkey = (window ? window->key : remote->key) ^ request->key_damage;
+	wqe->remote.address = remote->iova + request->remote_offset;
+	if (request->opcode == STP_WR_FLUSH) {
+		wqe->flush.length = request->flush_length;
+	} else if (window && request->opcode == STP_WR_BIND_MW) {
+		wqe->bind.address = remote->iova + window->offset;
+		wqe->bind.length = window->length;
+		wqe->bind.region = remote->key;
+		wqe->bind.access = window->access;
+	} else if (window && window->access & STP_ACCESS_ZERO_BASED) {
+		wqe->remote.address = (u64)request->remote_offset - window->offset;
+	}
+}
+
 void sim_post_send(struct sim_endpoint *self, const struct sim_request *request)
 {
 	struct stp_send_wqe *wqe = reserve(&self->send);
@@ -125,10 +166,7 @@ void sim_post_send(struct sim_endpoint *self, const struct sim_request *request)
 	wqe->immediate = request->immediate;
 	wqe->remote.swap_or_add = request->swap_or_add;
 	wqe->remote.compare = request->compare;
-	if (request->remote) {
-		wqe->rkey = request->remote->key ^ request->key_damage;
-		wqe->remote.address = request->remote->iova + request->remote_offset;
-	}
+	aim(wqe, request);
 	if (request->flags & STP_SEND_INLINE) {
 		memcpy(wqe->sge, local->bytes, local->length);
 		wqe->count = local->length;

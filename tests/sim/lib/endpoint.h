@@ -26,20 +26,38 @@ struct sim_endpoint {
 	struct sim_queue send, receive;
 };
 
+/* A stretch of a buffer, under a key of its own. */
+struct sim_window {
+	u32 key;
+	u32 offset, length;
+	u32 access;
+};
+
 struct sim_request {
 	u8 opcode;
 	u8 flags;
 	bool unsignalled;
 	struct sim_buffer *local; /* all of it, cut at random into a few pieces */
 	struct sim_buffer *remote;
+	const struct sim_window *window; /* to bind to `remote`, or to reach it through */
+	const struct sim_endpoint *peer; /* of a datagram */
 	u32 remote_offset;
+	u32 flush_length;
 	u32 key_damage; /* bits to flip in the remote key */
 	u32 immediate;
 	u64 swap_or_add;
 	u64 compare;
 };
 
-struct sim_endpoint *sim_endpoint_create(struct sim_node *node);
+struct sim_endpoint *sim_endpoint_of_type(struct sim_node *node, enum stp_qp_type type);
+
+static inline struct sim_endpoint *sim_endpoint_create(struct sim_node *node)
+{
+	return sim_endpoint_of_type(node, STP_QP_RC);
+}
+
+/* Its CQs remain. */
+void sim_destroy_qp(struct sim_endpoint *self);
 
 /* Takes one end from RESET to RTS. */
 void sim_connect(struct sim_endpoint *self, const struct sim_endpoint *peer);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "host.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,17 +18,23 @@ void *sim_calloc(size_t size)
 	return memory;
 }
 
+static void *account(void *memory)
+{
+	sim_host.allocations++;
+	sim_host.bytes += malloc_usable_size(memory);
+	sim_host.most_bytes = stp_max(sim_host.most_bytes, sim_host.bytes);
+	return memory;
+}
+
 void *stp_host_alloc(size_t size)
 {
-	if (sim_chance(sim_host.refusals))
-		return NULL;
-	sim_host.allocations++;
-	return sim_calloc(size);
+	return sim_chance(sim_host.refusals) ? NULL : account(sim_calloc(size));
 }
 
 void stp_host_free(void *memory)
 {
 	sim_host.allocations -= memory != NULL;
+	sim_host.bytes -= malloc_usable_size(memory);
 	free(memory);
 }
 
@@ -37,8 +44,7 @@ void *stp_host_alloc_ring(size_t size)
 
 	if (sim_chance(sim_host.refusals) || posix_memalign(&memory, STP_CACHE_LINE, size))
 		return NULL;
-	sim_host.allocations++;
-	return memset(memory, 0, size);
+	return account(memset(memory, 0, size));
 }
 
 void stp_host_free_ring(void *memory, size_t size)

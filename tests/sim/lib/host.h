@@ -7,7 +7,8 @@
 
 struct sim_host {
 	s64 allocations;
-	u32 refusals; /* the chance that an allocation fails */
+	u64 bytes, most_bytes; /* in those, now and at the peak */
+	u32 refusals;	       /* the chance that an allocation fails */
 };
 
 extern struct sim_host sim_host;

@@ -41,6 +41,12 @@ u32 load_run(struct load *load, u64 duration, u64 rate)
 	return 100 * sim_duration(bytes / KIB, rate / KIB) / duration;
 }
 
+void load_forget(struct load *load)
+{
+	for (u32 i = 0; i < load->num_flows; i++)
+		load->forgotten[i] += load_progress(load, i);
+}
+
 u32 load_fairness(const struct load *load)
 {
 	u32 least = UINT32_MAX, most = 1;

@@ -9,6 +9,7 @@
 
 struct load {
 	struct message flows[LOAD_MAX_FLOWS];
+	u32 forgotten[LOAD_MAX_FLOWS];
 	u32 num_flows;
 	u32 depth;				/* messages outstanding on each */
 	void (*check)(const struct load *load); /* if set, called after each event */
@@ -24,8 +25,11 @@ u32 load_run(struct load *load, u64 duration, u64 rate);
 /* Messages that a flow has finished. */
 static inline u32 load_progress(const struct load *load, u32 flow)
 {
-	return load->flows[flow].pair.client->send.completed;
+	return load->flows[flow].pair.client->send.completed - load->forgotten[flow];
 }
+
+/* Counts progress afresh. */
+void load_forget(struct load *load);
 
 /* The slowest flow has done at least this percentage of the fastest's work. */
 u32 load_fairness(const struct load *load);

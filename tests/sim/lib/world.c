@@ -92,7 +92,7 @@ void sim_random_bytes(void *bytes, size_t length)
 
 void sim_schedule(struct sim_event *event, u64 when)
 {
-	u32 refusals = sim_host.refusals;
+	struct sim_host before = sim_host;
 
 	when = stp_max(when, world.now);
 	if (when >= event->timer.deadline)
@@ -100,7 +100,9 @@ void sim_schedule(struct sim_event *event, u64 when)
 	sim_host.refusals = 0;
 	if (stp_timers_reserve(&world.events, world.events.count + 1))
 		abort();
-	sim_host.refusals = refusals;
+	/* The heap is the simulator's own, though the core's code allocates it. */
+	before.allocations = sim_host.allocations;
+	sim_host = before;
 	stp_timer_advance(&world.events, &event->timer, when);
 }
 

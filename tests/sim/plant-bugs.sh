@@ -1,0 +1,43 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Plants each bug of bugs/ in a copy of the source. The random programs must find it, and the seed
+# that they print must fail again in the same way. Run ./run build first, for the packages.
+# shellcheck source=../../scripts/lib/common.sh
+. "$(dirname "$0")/../../scripts/lib/common.sh"
+
+PROGRAM=build/tests/test_sim_random
+
+build() {
+	quietly cmake --build build --target "${PROGRAM##*/}"
+}
+
+# first_failure LOG: the command that replays it, and what went wrong where.
+first_failure() {
+	grep -m 1 '^replay: ' "$1" && grep -m 1 '^\[   LINE   \]' "$1"
+}
+
+expect_found() {
+	local seed name
+
+	! "$PROGRAM" &>run.log || die "no program found $1"
+	read -r _ seed _ name < <(grep -m 1 '^replay: ' run.log) || die "$1 gave no seed"
+	! env "$seed" "$PROGRAM" "$name" &>replay.log || die "$seed did not fail again"
+	[[ $(first_failure run.log) == "$(first_failure replay.log)" ]] ||
+		die "$seed failed differently when it was replayed"
+	printf '%-30s %-18s %s\n' "$1" "$seed" "$name"
+}
+
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+tar -C "$SOURCE_DIR" --exclude ./build --exclude ./.git -c . | tar -C "$copy" -x
+cd "$copy"
+quietly cmake -S . -B build -G Ninja
+build
+quietly "$PROGRAM"
+
+for bug in tests/sim/bugs/*.patch; do
+	quietly git apply "$bug"
+	build
+	expect_found "$(basename "$bug" .patch)"
+	git apply --reverse "$bug"
+done

@@ -15,3 +15,7 @@ set_target_properties(process-vm-speed registration-cost
 add_executable(stp-perf
   stp-perf/latency.c stp-perf/main.c stp-perf/messages.c stp-perf/session.c stp-perf/stream.c)
 target_link_libraries(stp-perf PRIVATE example_lib)
+
+add_executable(crowd-send crowd_send.c)
+target_link_libraries(crowd-send PRIVATE cm_link)
+set_target_properties(crowd-send PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")

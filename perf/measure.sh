@@ -127,6 +127,63 @@ tcp_bandwidth() {
 	jq '.end.sum_received.bits_per_second / 8e9' client.log
 }
 
+# crowd_bandwidth SENDERS: together, into a socket buffer of 208 KiB.
+crowd_bandwidth() {
+	DEVICE_PREFIX=(STP_RECEIVE_BUFFER=212992)
+	run_crowd "$1" 1048576 $((512 / $1))
+	awk 'END { print $1 * 1048576 / 1e9 / $2 }' server.log
+}
+
+# start_flow stp|CONTROL: an STP connection, or a TCP one with that congestion control.
+start_flow() {
+	if [[ $1 == stp ]]; then
+		start_crowd 1 1048576 4096
+		return
+	fi
+	start tcp-server as_admin_on "$SERVER" iperf3 --server --one-off
+	await tcp-server is_listening "$SERVER" tcp "$IPERF_PORT"
+	start tcp-client as_admin_on "$CLIENT" iperf3 --congestion "$1" --time 60 \
+		--client "${IPV4_OF[$SERVER]}"
+}
+
+is_deserted() {
+	[[ -z $(ip netns pids "$1") ]]
+}
+
+# arrived_bytes tcp|udp
+arrived_bytes() {
+	as_admin_on "$SERVER" nft list counter inet use "$1_in" | awk '$3 == "bytes" { print $4 }'
+}
+
+# link_use FLOW [FLOWS...]: in Mb/s, what FLOW gets alone, or among FLOWS that start in that order.
+link_use() {
+	local flows=("${@:2}") protocol=tcp flow bytes since host
+
+	[[ $1 != stp ]] || protocol=udp
+	as_admin_on "$SERVER" nft -f - <<-END
+		flush ruleset
+		table inet use {
+			counter ${protocol}_in {}
+			chain input {
+				type filter hook input priority 0
+				meta l4proto $protocol counter name ${protocol}_in
+			}
+		}
+	END
+	for flow in "${flows[@]:-$1}"; do
+		start_flow "$flow"
+		sleep 1
+	done
+	bytes=$(arrived_bytes $protocol) since=${EPOCHREALTIME/./}
+	sleep "${LINK_USE_SECONDS:-3}"
+	bytes=$(($(arrived_bytes $protocol) - bytes))
+	awk "BEGIN { print 8 * $bytes / $((${EPOCHREALTIME/./} - since)) }"
+	for host in "$CLIENT" "$SERVER"; do
+		ip netns pids "$host" | xargs -r kill 2>/dev/null || true
+		wait_until is_deserted "$host"
+	done
+}
+
 # These two give thousands of connections a second.
 stp_connections() {
 	run_pair with_device cm connect-rate rdma 1000
@@ -159,6 +216,19 @@ rxe() {
 plain_roce() {
 	DEVICE_PREFIX=(STP_SCHEDULED=off "${DEVICE_PREFIX[@]}")
 	"$@"
+}
+
+# with_loss PERCENT MEASUREMENT...: on a link that carries single packets, and drops some each way.
+# shellcheck disable=SC2034 # links.sh reads HOSTS
+with_loss() {
+	SERVER=loss$1-left CLIENT=loss$1-right
+	HOSTS=("$SERVER" "$CLIENT")
+	add_linked_hosts "$SERVER" "$CLIENT" 1500
+	segment_before_link
+	(($1 == 0)) || drop_packets "$1"
+	"${@:2}"
+	ip netns delete "$SERVER"
+	ip netns delete "$CLIENT"
 }
 
 # threshold SIZE MEASUREMENT...

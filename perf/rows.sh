@@ -4,7 +4,7 @@
 #
 #   row NAME SETTING UNIT OURS PEER
 #
-# SETTING is host, veth1500, veth9000 or guest-SERIES.
+# SETTING is host, veth1500, veth9000, tbfMEGABITS or guest-SERIES.
 # OURS and PEER are calls of functions in measure.sh.
 
 host_rows() {
@@ -40,11 +40,27 @@ network_rows() {
 	row send-lat-8 "$1" us "stp_latency send 8" "ucx_latency tag_lat 8"
 }
 
+# bottleneck_rows MEGABITS
+bottleneck_rows() {
+	local control
+
+	row send-bw-1M "tbf$1" Mb/s "link_use stp" "link_use cubic"
+	for control in cubic bbr; do
+		row "$control-after-stp" "tbf$1" Mb/s "link_use $control stp $control" "link_use $control"
+		row "$control-before-stp" "tbf$1" Mb/s "link_use $control $control stp" "link_use $control"
+		row "stp-beside-$control" "tbf$1" Mb/s "link_use stp stp $control" "link_use stp"
+	done
+}
+
 standard_rows() {
 	host_rows
 	network_rows veth1500
 	row connections veth1500 k/s stp_connections tcp_connections
+	row crowd-16 veth1500 GB/s "crowd_bandwidth 16" "crowd_bandwidth 1"
+	row write-bw-1M-loss veth1500 GB/s "with_loss 1 stp_bandwidth write 1M" \
+		"with_loss 0 stp_bandwidth write 1M"
 	network_rows veth9000
+	bottleneck_rows 200
 }
 
 # guest_rows SERIES: the kernel device beside rxe.

@@ -10,6 +10,8 @@
 . "$SOURCE_DIR/scripts/lib/jobs.sh"
 . "$SOURCE_DIR/scripts/lib/device.sh"
 . "$SOURCE_DIR/scripts/lib/pairs.sh"
+. "$SOURCE_DIR/scripts/lib/crowd.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/links.sh"
 . "$SOURCE_DIR/perf/measure.sh"
 . "$SOURCE_DIR/perf/rows.sh"
 
@@ -38,6 +40,11 @@ add_guest_hosts() {
 	add_kernel_device rxe-right rxe1 rxe-right
 }
 
+# add_slow_hosts tbfMEGABITS: the queue holds 20 ms.
+add_slow_hosts() {
+	add_bottleneck "$1" "${1#tbf}mbit" $((${1#tbf} * 2500))
+}
+
 # use_setting SETTING: makes its hosts on first use.
 use_setting() {
 	if [[ $1 == host ]]; then
@@ -46,6 +53,9 @@ use_setting() {
 	elif [[ $1 == guest-* ]]; then
 		SERVER=left CLIENT=right
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_guest_hosts
+	elif [[ $1 == tbf* ]]; then
+		SERVER=$1-l CLIENT=$1-r
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_slow_hosts "$1"
 	else
 		SERVER=$1-left CLIENT=$1-right UCX_SETTINGS=(UCX_TLS=tcp UCX_NET_DEVICES=eth0)
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1#veth}"

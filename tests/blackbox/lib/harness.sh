@@ -8,6 +8,7 @@
 . "$SOURCE_DIR/scripts/lib/jobs.sh"
 . "$SOURCE_DIR/scripts/lib/device.sh"
 . "$SOURCE_DIR/scripts/lib/pairs.sh"
+. "$SOURCE_DIR/scripts/lib/crowd.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/checks.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/cm.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/figures.sh"

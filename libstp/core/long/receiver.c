@@ -274,6 +274,10 @@ static void send_answer(struct stp_qp *qp, struct stp_long_receiver *receiver)
 	if (!packet)
 		return;
 	receiver->end.owes_packet = false;
+	/* Told of a success before it completes here, the sender could get its next message ahead.
+	 */
+	if (receiver->end.current && receiver->end.state == STP_LONG_DONE)
+		packet->lth.state = STP_LONG_WAITING;
 	if (transfer) {
 		receiver->granted = transfer->memory.ready;
 		packet->lth.offset = transfer->moved;
@@ -294,10 +298,10 @@ void stp_long_run_receiver(struct stp_qp *qp)
 	transfer = end->current;
 	if (transfer && transfer->has_ended && stp_rolling_release(&transfer->memory)) {
 		stp_long_complete_receive(qp, transfer, transfer->status);
+		end->owes_packet |= end->state == STP_LONG_DONE;
 		qp->engine->tx.more = true;
 	}
-	/* Told of a success any sooner, the sender could get its next message in ahead. */
-	if (end->owes_packet && !(end->current && end->state == STP_LONG_DONE))
+	if (end->owes_packet)
 		send_answer(qp, receiver);
 	if (end->has_flow)
 		stp_inflow_send_state(&receiver->flow);

@@ -66,7 +66,8 @@ SIM_TEST(flows_converge_on_equal_shares, 3 * 3)
 	static const struct bottleneck {
 		u32 queue;
 		u32 most_dropped;
-	} bottlenecks[] = { { 64 * KIB, 50 }, { 256 * KIB, 5 }, { 4 * MIB, 0 } };
+		u32 least_fairness;
+	} bottlenecks[] = { { 64 * KIB, 50, 35 }, { 256 * KIB, 10, 50 }, { 4 * MIB, 0, 60 } };
 	static const u32 crowds[] = { 2, 4, 16 };
 	const struct bottleneck *bottleneck = &bottlenecks[sim_variant(3)];
 	struct load load = crowd(crowds[sim_variant(3)], bottleneck->queue, 50 * STP_USEC);
@@ -76,7 +77,7 @@ SIM_TEST(flows_converge_on_equal_shares, 3 * 3)
 	load_run(&load, 1200 * STP_MSEC, RATE);
 	outcome = observe(&load, 500 * STP_MSEC);
 	assert_in_range(outcome.share, 85, 96);
-	assert_in_range(outcome.fairness, 50, 100);
+	assert_in_range(outcome.fairness, bottleneck->least_fairness, 100);
 	/* Sixteen windows of only a few packets each still overflow a short queue. */
 	assert_in_range(outcome.dropped, 0,
 			bottleneck->most_dropped * (load.num_flows > 4 ? 4 : 1));

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Very many senders, and a very long and fast link. Rates count only payload. */
-#include <stdlib.h>
-
 #include "lib/host.h"
 #include "lib/load.h"
 
@@ -56,29 +54,26 @@ SIM_TEST(a_thousand_senders_fill_one_link, 2)
 	assert_in_range(sim_host.most_bytes - at_rest, 1, NUM_SENDERS * 3 * KIB);
 }
 
-/*
- * With STP_SIM_FULL the link has 100 Gb/s, and otherwise a tenth of that. So up to 625 MB are on
- * the wire at once, and the engines keep no copy of them.
- */
-SIM_TEST(a_fast_link_with_a_round_trip_of_50_ms_is_filled, 1)
+/* 625 MB are on the wire at once, and the engines keep no copy of them. */
+SIM_TEST(a_link_of_100_gigabits_with_a_round_trip_of_50_ms_is_filled, 1)
 {
-	const u64 round_trip = 50 * STP_MSEC, scale = getenv("STP_SIM_FULL") ? 10 : 1;
+	const u64 round_trip = 50 * STP_MSEC;
 	struct sim_config config = sim_default_config();
 	struct load load = { .depth = SIM_QUEUE_DEPTH };
 	struct sim_node *sender, *receiver;
 	u64 before;
 	u32 share;
 
-	config.path.rate = scale * 10 * GBIT;
+	config.path.rate = 100 * GBIT;
 	config.path.delay = round_trip / 2;
-	config.uplink_rate = scale * 10 * GBIT;
+	config.uplink_rate = 100 * GBIT;
 	config.drain_rate = 200 * GBIT;
 	config.mtu = 9000;
-	config.budget = scale * 100 * MIB;
+	config.budget = 1024 * MIB;
 	sender = sim_node_create(&config);
 	receiver = sim_node_create(&config);
 	load_add(&load, sender, receiver, STP_WR_WRITE, 16 * MIB);
-	load_run(&load, (scale > 1 ? 15 : 12) * round_trip, config.path.rate);
+	load_run(&load, 16 * round_trip, config.path.rate);
 	before = landed(receiver);
 	load_run(&load, 2 * round_trip, config.path.rate);
 	share = percent_of_link(landed(receiver) - before, 2 * round_trip, receiver);

@@ -8,6 +8,8 @@ void load_add(struct load *load, struct sim_node *client, struct sim_node *serve
 
 	assert_true(load->num_flows < LOAD_MAX_FLOWS);
 	pair.client->attr.max_reads = STP_MAX_READS;
+	if (client->config.mtu > 4096 + STP_MAX_HEADERS)
+		pair.client->attr.path_mtu = pair.server->attr.path_mtu = 5;
 	pair_connect(pair);
 	load->flows[load->num_flows++] = message_prepare(pair, opcode, length);
 }

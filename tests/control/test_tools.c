@@ -101,12 +101,14 @@ TEST(status_shows_gids_contexts_and_counters)
 	context.page->num_cqs = 2;
 	context.page->num_mrs = 3;
 	context.counters->value[STP_CTR_GRANTS] = 5000000000;
-	expect_shell("stpctl status --json | tr -d '\"[]'", 0,
-		     "{version:1,running:true,device:stp0,host:user,pid:*,udp_port:4791,udp_port_error:null,"
-		     "gids:{index:0,address:127.0.0.1,netdev:lo},*"
-		     "contexts:{pid:*,command:test_control_to,path:udp,qps:1,cqs:2,mrs:3,"
-		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}},listeners:,"
-		     "counters:{udp_tx_packets:0,*,grants:5000000000,*}}\n");
+	expect_shell(
+		"stpctl status --json | tr -d '\"[]'", 0,
+		"{version:1,running:true,device:stp0,host:user,pid:*,udp_port:4791,udp_port_error:null,"
+		"gids:{index:0,address:127.0.0.1,netdev:lo},*"
+		"contexts:{pid:*,command:test_control_to,path:udp,qps:1,cqs:2,mrs:3,"
+		"counters:{udp_tx_packets:0,*,grants:5000000000,*}},qps:,"
+		"orders:{faults:,pid:null,qpn:null,link:up,emit_cpu:null},listeners:,"
+		"counters:{udp_tx_packets:0,*,grants:5000000000,*}}\n");
 	expect_shell("stpctl status | tr -s ' '", 0,
 		     "stp0: port active*\n0 lo 127.0.0.1\n* udp 1 2 3\n\n"
 		     "grants 5000000000 grants given\n");

@@ -27,7 +27,7 @@ cm_cases() {
 cm_api() {
 	use_path local
 	if has_kernel_device "$SERVER"; then
-		with_device "$SERVER" cm-api "${IPV4_OF[$SERVER]}"
+		with_device "$SERVER" timeout 90 cm-api "${IPV4_OF[$SERVER]}"
 	else
 		with_device "$SERVER" cm-api
 	fi

@@ -6,7 +6,7 @@ PORT_DIR=/sys/class/infiniband/stp0/ports/1
 
 # run_perfquery HOST [ARGUMENT...]: a guest's hosts see each other's devices.
 run_perfquery() {
-	operate "$1" perfquery ${DEVICE_OF[$1]:+-C "${DEVICE_OF[$1]}"} "${@:2}"
+	operate "$1" perfquery ${DEVICE_OF[$1]:+-C "${DEVICE_OF[$1]}" -P 1} "${@:2}"
 }
 
 # pma HOST FIELD [PERFQUERY_ARGUMENT...]

@@ -7,10 +7,11 @@
 
 usage() {
 	cat <<'END'
-usage: ./run bench [--pairs N] [--json FILE] [--threshold | --native | --emulated] [PATTERN]
+usage: ./run bench [--pairs N] [--json FILE] [--sizes SVG | --threshold | --native | --emulated] [PATTERN]
 
   --pairs N    runs of STP and of its peer for each row (7)
   --json FILE  also write every sample there
+  --sizes SVG  instead, measure each size from 2 B to 8 MiB beside UCX, and draw that in this file
   --threshold  instead, compare each size sent as a long message (ours) and as a short one (peer)
   --native     only the rows of the user host
   --emulated   only the rows of the kernel device, beside rxe in a guest on each kernel
@@ -68,11 +69,12 @@ sample_all() {
 }
 
 kernels=(6.1 6.12)
-table=standard pairs=7 json='' pattern=.
+table=standard pairs=7 json='' svg='' pattern=.
 while (($#)); do
 	case $1 in
 	--pairs) pairs=${2:?--pairs needs a number} && shift ;;
 	--json) json=${2:?--json needs a file} && shift ;;
+	--sizes) table=sizes kernels=() svg=${2:?--sizes needs a file} && shift ;;
 	--threshold) table=threshold kernels=() ;;
 	--native) kernels=() ;;
 	--emulated) table= ;;
@@ -86,10 +88,11 @@ done
 
 require_sandbox
 rows=$(mktemp)
-trap 'rm -f "$rows"' EXIT
+trap 'rm -f "$rows" "$rows.json"' EXIT
 sample_all | tee "$rows" | print_table
 [[ -s $rows ]] || die "no row matches $pattern"
 [[ -z $json ]] || write_json "$json"
+[[ -z $svg ]] || { write_json "$rows.json" && "$SOURCE_DIR/perf/plot.sh" "$rows.json" "$svg"; }
 
 cat <<END
 

@@ -11,13 +11,13 @@ bytes() {
 	numfmt --from=iec "$1"
 }
 
-# message_count SIZE MOST: enough for a few tenths of a second. The network gets a quarter.
+# message_count SIZE MOST: enough for a few tenths of a second, unless $STREAM_BYTES says how much.
 message_count() {
-	local count=$(((4 << 30) / $(bytes "$1")))
+	local count=$((${STREAM_BYTES:-4 << 30} / $(bytes "$1")))
 
 	((count <= $2)) || count=$2
-	[[ $SERVER == "$CLIENT" ]] || count=$((count / 4))
-	echo "$count"
+	[[ $SERVER == "$CLIENT" || ${STREAM_BYTES-} ]] || count=$((count / 4))
+	echo $((count / ${BREVITY:-1}))
 }
 
 stream_length() {
@@ -25,7 +25,7 @@ stream_length() {
 }
 
 round_trips() {
-	echo $(($(message_count "$1" 400000) / 8))
+	echo $(($(message_count "$1" 400000) / 8 + 10))
 }
 
 # The MB/s of perftest and of UCX are MiB/s.
@@ -57,6 +57,11 @@ stp_rate() {
 # stp_latency VERB SIZE
 stp_latency() {
 	perftest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n "$(round_trips "$2")"
+}
+
+# stp_p99 VERB SIZE
+stp_p99() {
+	perftest_column 8 "ib_$1_lat" -s "$(bytes "$2")" -n "$(round_trips "$2")"
 }
 
 # own_column NUMBER ARGUMENT...: of stp-perf's report.
@@ -96,21 +101,26 @@ guest_latency() {
 	guest_column 5 "ib_$1_lat" -s "$(bytes "$2")" -n 2000
 }
 
-# ucx_column NUMBER TEST SIZE COUNT
+# ucx_column NUMBER TEST SIZE COUNT [OPTION...]
 ucx_column() {
 	run_pair on "$UCX_PORT" env "${UCX_SETTINGS[@]}" \
-		ucx_perftest -f -t "$2" -s "$(bytes "$3")" -n "$4" -w $(($4 / 20))
+		ucx_perftest -f -t "$2" -s "$(bytes "$3")" -n "$4" -w $(($4 / 20)) "${@:5}"
 	awk -v column="$1" -v count="$4" '$1 == count { print $column }' client.log
 }
 
-# ucx_bandwidth SIZE
+# ucx_stream_length SIZE: over TCP it sends a short message with a system call of its own.
+ucx_stream_length() {
+	message_count "$1" "$([[ $SERVER == "$CLIENT" ]] && echo 1000000 || echo 200000)"
+}
+
+# ucx_bandwidth SIZE [TEST]
 ucx_bandwidth() {
-	ucx_column 6 tag_bw "$1" "$(stream_length "$1")" | to_gigabytes
+	ucx_column 6 "${2:-tag_bw}" "$1" "$(ucx_stream_length "$1")" | to_gigabytes
 }
 
 # ucx_rate SIZE
 ucx_rate() {
-	ucx_column 8 tag_bw "$1" "$(stream_length "$1")" | awk '{ print $1 / 1e6 }'
+	ucx_column 8 tag_bw "$1" "$(ucx_stream_length "$1")" | awk '{ print $1 / 1e6 }'
 }
 
 # ucx_latency TEST SIZE
@@ -118,10 +128,22 @@ ucx_latency() {
 	ucx_column 2 "$1" "$2" "$(round_trips "$2")"
 }
 
+# ucx_p99 TEST SIZE
+ucx_p99() {
+	ucx_column 2 "$1" "$2" "$(round_trips "$2")" -R 99
+}
+
+process_vm_latency() {
+	process-vm-speed "${SERVER_PREFIX[-1]}" "${CLIENT_PREFIX[-1]}"
+}
+
 tcp_bandwidth() {
+	local length=(--time 1)
+
+	[[ -z ${STREAM_BYTES-} ]] || length=(--bytes "$STREAM_BYTES")
 	start server on "$SERVER" "${SERVER_PREFIX[@]}" iperf3 --server --one-off
 	await server is_listening "$SERVER" tcp "$IPERF_PORT"
-	on "$CLIENT" "${CLIENT_PREFIX[@]}" iperf3 --json --time 1 --client "${IPV4_OF[$SERVER]}" \
+	on "$CLIENT" "${CLIENT_PREFIX[@]}" iperf3 --json "${length[@]}" --client "${IPV4_OF[$SERVER]}" \
 		>client.log
 	finish server
 	jq '.end.sum_received.bits_per_second / 8e9' client.log
@@ -207,6 +229,11 @@ no_process_vm() {
 	"$@"
 }
 
+# briefly MEASUREMENT...: a quarter as long.
+briefly() {
+	BREVITY=4 "$@"
+}
+
 # rxe MEASUREMENT...
 rxe() {
 	SERVER=rxe-left CLIENT=rxe-right "$@"
@@ -229,6 +256,14 @@ with_loss() {
 	"${@:2}"
 	ip netns delete "$SERVER"
 	ip netns delete "$CLIENT"
+}
+
+# with_bound_emit MEASUREMENT...: the client's emit stage runs on the server's processor.
+with_bound_emit() {
+	# shellcheck disable=SC2016 # the inner shell expands these
+	CLIENT_PREFIX+=(sh -c 'stpctl bind emit "$0" >/dev/null; "$@"; stpctl bind emit off >/dev/null'
+		"${SERVER_PREFIX[-1]}")
+	"$@"
 }
 
 # threshold SIZE MEASUREMENT...

@@ -5,7 +5,7 @@
 #   row NAME SETTING UNIT OURS PEER
 #
 # SETTING is host, veth1500, veth9000, tbfMEGABITS or guest-SERIES.
-# OURS and PEER are calls of functions in measure.sh.
+# OURS and PEER are calls of functions in measure.sh and costs.sh.
 
 host_rows() {
 	local verb size
@@ -21,11 +21,31 @@ host_rows() {
 			"no_process_vm ucx_bandwidth 1M"
 	done
 	row send-lat-8 host us "stp_latency send 8" "ucx_latency tag_lat 8"
-	row write-lat-8 host us "stp_latency write 8" "ucx_latency ucp_put_lat 8"
+	row send-lat-8-p99 host us "stp_p99 send 8" "ucx_p99 tag_lat 8"
+	row send-lat-8-inline host us "own_latency 8 --inline send" "ucx_latency tag_lat 8"
+	row write-lat-8 host us "stp_latency write 8" process_vm_latency
+	row long-bw-64M host GB/s "own_bandwidth 64M long" "ucx_bandwidth 64M"
+	row region-write-bw-1M-ucx host GB/s "own_bandwidth 1M --region write" "ucx_bandwidth 1M ucp_put_bw"
 	row region-write-bw-1M host GB/s "own_bandwidth 1M --region write" "memcpy_bandwidth 1M"
 	row region-write-lat-8 host us "own_latency 8 --region write" "ucx_latency ucp_put_lat 8"
 	row send-rate-8 host Mmsg/s "stp_rate send 8" "ucx_rate 8"
 	row connections host k/s stp_connections tcp_connections
+	row write-cpu-1M host s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds ucx_bandwidth 1M"
+	row write-placed-1M host % "placed_share stp_bandwidth write 1M" "fixed 100"
+}
+
+growth_rows() {
+	local unit
+
+	row busy-qps-1000 host Mmsg/s "busy_qps 1000" "busy_qps 1"
+	row idle-qps-10000 host Mmsg/s "own_rate --idle-qps 10000 send" "own_rate send"
+	row idle-qp-memory host B "idle_qp_bytes 10000" "fixed 4096"
+	for unit in ms kB; do
+		row "regions-100000-$unit" host "$unit" "registration_cost $unit 100000" \
+			"registration_cost $unit 10000"
+	done
+	row launch host ms launch_time "fixed 30"
+	row file-walk host ms "file_walk stp-run" file_walk
 }
 
 # network_rows SETTING
@@ -38,6 +58,11 @@ network_rows() {
 	row write-bw-1M-ucx "$1" GB/s "stp_bandwidth write 1M" "ucx_bandwidth 1M"
 	row write-bw-1M-plain "$1" GB/s "stp_bandwidth write 1M" "plain_roce stp_bandwidth write 1M"
 	row send-lat-8 "$1" us "stp_latency send 8" "ucx_latency tag_lat 8"
+	row send-lat-8-p99 "$1" us "stp_p99 send 8" "ucx_p99 tag_lat 8"
+	row write-lat-8 "$1" us "stp_latency write 8" "stp_latency send 8"
+	for verb in write send; do
+		row "$verb-rate-8" "$1" Mmsg/s "stp_rate $verb 8" "ucx_rate 8"
+	done
 }
 
 # bottleneck_rows MEGABITS
@@ -54,7 +79,12 @@ bottleneck_rows() {
 
 standard_rows() {
 	host_rows
+	growth_rows
 	network_rows veth1500
+	row write-cpu-1M veth1500 s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds tcp_bandwidth"
+	row write-placed-1M veth1500 % "placed_share stp_bandwidth write 1M" "fixed 100"
+	row write-bw-1M-bound veth1500 GB/s "with_bound_emit stp_bandwidth write 1M" "stp_bandwidth write 1M"
+	row idle-qp-memory veth1500 B "idle_qp_bytes 2000" "fixed 4096"
 	row connections veth1500 k/s stp_connections tcp_connections
 	row crowd-16 veth1500 GB/s "crowd_bandwidth 16" "crowd_bandwidth 1"
 	row write-bw-1M-loss veth1500 GB/s "with_loss 1 stp_bandwidth write 1M" \
@@ -75,6 +105,17 @@ guest_rows() {
 	done
 	for verb in send write; do
 		row "$verb-lat-8" "guest-$1" us "guest_latency $verb 8" "rxe guest_latency $verb 8"
+	done
+}
+
+sizes_rows() {
+	local setting size
+
+	for setting in host veth1500; do
+		for ((size = 2; size <= 8 << 20; size *= 2)); do
+			row "size-bw-$size" "$setting" GB/s "briefly stp_bandwidth send $size" "briefly ucx_bandwidth $size"
+			row "size-lat-$size" "$setting" us "briefly stp_latency send $size" "briefly ucx_latency tag_lat $size"
+		done
 	done
 }
 

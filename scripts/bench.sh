@@ -4,6 +4,6 @@
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 
-install_packages perftest ucx-utils iperf3 iproute2 nftables ethtool jq ibverbs-providers
+install_packages perftest ucx-utils iperf3 iproute2 nftables ethtool jq ibverbs-providers gnuplot-nox
 [[ ${STP_VM_BUILD-} == off ]] || build
 exec "$SOURCE_DIR/perf/bench.sh" "$@"

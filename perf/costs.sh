@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # measure.sh reads the settings
+# Measurements of what traffic costs, and of how costs grow. Each prints one number.
+
+# fixed NUMBER: a peer that is only a limit, or a whole.
+fixed() {
+	echo "$1"
+}
+
+# Of all processors, so it includes the kernel's work for either end.
+busy_ticks() {
+	awk '$1 == "cpu" { print $2 + $3 + $4 + $7 + $8 }' /proc/stat
+}
+
+# ticks_for GIBIBYTES MEASUREMENT...
+ticks_for() {
+	local before
+
+	before=$(busy_ticks)
+	STREAM_BYTES=$(($1 << 30)) "${@:2}" >/dev/null
+	echo $(($(busy_ticks) - before))
+}
+
+# cpu_seconds MEASUREMENT...: for each GiB. The difference of two runs leaves their set-up out.
+cpu_seconds() {
+	local more=8
+
+	[[ $SERVER == "$CLIENT" ]] || more=2
+	awk "BEGIN { print ($(ticks_for $((1 + more)) "$@") - $(ticks_for 1 "$@")) / $(getconf CLK_TCK) / $more }"
+}
+
+# landed_bytes: those placed, and those copied, on the server's host.
+landed_bytes() {
+	on "$SERVER" stpctl counters --json | jq -r '.entries[0].counters | "\(.placed_bytes) \(.copied_bytes)"'
+}
+
+# placed_share MEASUREMENT...: the percentage of bytes that land with no copy of ours.
+placed_share() {
+	local before
+
+	before=$(landed_bytes)
+	"$@" >/dev/null
+	echo "$before $(landed_bytes)" | awk '{ print 100 * ($3 - $1) / ($3 - $1 + $4 - $2) }'
+}
+
+# busy_qps COUNT: millions of 8-byte WRITEs a second, over so many QPs.
+busy_qps() {
+	perftest_column 5 ib_write_bw --noPeak -s 8 -q "$1" -n $((1000000 / $1))
+}
+
+# idle_qp_bytes COUNT: with queues of one request, which it includes.
+idle_qp_bytes() {
+	own_column 1 --idle-qps "$1" --size 8 --count 1 send >/dev/null
+	awk '/idle QP/ { print $1 }' client.log
+}
+
+# registration_cost ms|kB COUNT
+registration_cost() {
+	with_device "$SERVER" registration-cost "$2" | awk -v unit="$1" '{ print unit == "ms" ? $1 : $2 }'
+}
+
+# milliseconds COMMAND...
+milliseconds() {
+	# shellcheck disable=SC2016 # the inner shell expands these
+	on "$SERVER" bash -c 'since=${EPOCHREALTIME/./}; "$@" >/dev/null &&
+		echo $((${EPOCHREALTIME/./} - since))' - "$@" | awk '{ print $1 / 1000 }'
+}
+
+# A port that has had no stpd, so this includes starting one.
+launch_time() {
+	milliseconds stp-run --port $((20000 + RANDOM % 10000)) true
+}
+
+# file_walk [stp-run]: the milliseconds to stat, open and read the system's headers five times.
+file_walk() {
+	# shellcheck disable=SC2016 # the inner shell expands these
+	on "$SERVER" "$@" bash -c 'since=${EPOCHREALTIME/./}; for round in 1 2 3 4 5; do
+		grep -rc stp /usr/include >/dev/null; ls -lR /usr/include >/dev/null; done
+		echo $((${EPOCHREALTIME/./} - since))' | awk '{ print $1 / 1000 }'
+}

@@ -61,6 +61,7 @@ void stp_events_compose(struct stp_qp *qp)
 	append(rx, &stp_receive_fault_stage, qp->injector);
 	append(rx, &stp_receive_tap_stage, qp->taps);
 	append(rx, &stp_admit_stage, receiving);
+	rx->gates = rx->count;
 	append(rx, &stp_establish_stage,
 	       state == STP_QP_RTR && qp->type != STP_QP_UD && !qp->established);
 	append(rx, &stp_responder_stage, receiving && reliable);
@@ -104,15 +105,18 @@ void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,
 void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
 {
 	const struct stp_event_list *list = &qp->receive_list;
+	bool is_inside = false;
 	u32 class = batch.packets->traits & STP_CLASS_MASK;
 	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
 
 	do {
 		if (unlikely(qp->lists_stale))
 			stp_events_compose(qp);
-		for (u32 i = 0; i < list->count && batch.count && !qp->lists_stale; i++)
+		for (u32 i = is_inside ? list->gates : 0;
+		     i < list->count && batch.count && !qp->lists_stale; i++)
 			if (list->stages[i]->classes & class)
 				list->stages[i]->run(qp, &batch);
+		is_inside = true;
 	} while (unlikely(batch.count && qp->lists_stale));
 	if (unlikely(batch.count))
 		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, batch.count);

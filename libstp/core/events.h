@@ -28,6 +28,8 @@ struct stp_stage {
 
 struct stp_event_list {
 	u32 count;
+	u32 gates; /* so many at its start see a batch only once, even if the list changes under it
+		    */
 	const struct stp_stage *stages[STP_MAX_STAGES];
 };
 

@@ -42,6 +42,8 @@ trace_misses_nothing() {
 	[[ $1 != local ]] || sed -i '/ HELLO /d' trace.out
 	expect 'the count of packets sent' "$(count_lines trace.out ' sent ')" \
 		-eq "$(device_counter "$CLIENT" "${medium}_tx_packets")"
+	expect 'the count of packets received' "$(count_lines trace.out ' received ')" \
+		-le "$(device_counter "$CLIENT" "${medium}_rx_packets")"
 }
 
 # own_qp JQ_FILTER: the status of the QP of the steady traffic's initiator.
@@ -58,9 +60,9 @@ filters_and_status() {
 	start_steady_traffic
 	expect 'the QP' "$(own_qp '"\(.pid) \(.type) \(.state) \(.path) \(.peer.address) \(.receive_list[0])"')" \
 		= "$FLOWING_PID RC RTS $path $(server_address) admit"
-	operate "$CLIENT" stpctl trace --json --count 200 --qp "$FLOWING_QPN" >by-qp.json
+	operate "$CLIENT" stpctl trace --json --count 1000 --qp "$FLOWING_QPN" >by-qp.json
 	expect 'what --qp chose' "$(jq -cs '[length, (map(.qpn) | unique), (map(.event) | unique)]' by-qp.json)" \
-		= "[200,[$FLOWING_QPN],[\"completed\",\"received\",\"sent\"]]"
+		= "[1000,[$FLOWING_QPN],[\"completed\",\"received\",\"sent\"]]"
 	operate "$CLIENT" stpctl trace --json --count 3000 --pid "$FLOWING_PID" >by-pid.json
 	expect 'what --pid chose' "$(jq -cs '[(map(.pid) | unique), (map(.qpn) | unique | length)]' by-pid.json)" \
 		= "[[$FLOWING_PID],2]"

@@ -20,12 +20,17 @@ use_storage_path() {
 	PATH_NAME=$1 SERVER=left CLIENT=left HOSTS=(left)
 	# It holds that namespace's UDP port for as long as it is loaded.
 	[[ ! -e /sys/module/rdma_rxe ]] || rmmod rdma_rxe
-	add_hosts_in_first_namespace left right
-	at_exit remove_hosts_in_first_namespace left
-	add_kernel_device left stp0 left
 	if [[ $1 == veth ]]; then
+		add_hosts_in_first_namespace left right
+		at_exit remove_hosts_in_first_namespace left
 		CLIENT=right HOSTS+=(right)
+		add_kernel_device left stp0 left
 		add_kernel_device right stp1 right
+	else
+		use_first_namespace left
+		add_lone_link left
+		at_exit ip link delete eth0
+		add_kernel_device left stp0
 	fi
 	make_original
 }

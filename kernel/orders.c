@@ -131,6 +131,14 @@ void stp_tap_close(struct stp_ktap *tap)
 	kfree(tap);
 }
 
+/* A kernel client's wr_id is an address in the kernel. */
+static void disguise(struct stp_record *record)
+{
+	if (!record->process && record->kind == STP_RECORD_COMPLETION)
+		record->completion.wr_id = 0;
+	record->process = stp_process_for_caller(record->process);
+}
+
 const void *stp_tap_peek(struct stp_ktap *tap, u32 *length)
 {
 	u32 size;
@@ -139,7 +147,7 @@ const void *stp_tap_peek(struct stp_ktap *tap, u32 *length)
 	if (!record)
 		return NULL;
 	if (!tap->taken)
-		record->process = stp_process_for_caller(record->process);
+		disguise(record);
 	*length = min(*length, size - tap->taken);
 	return (u8 *)record + tap->taken;
 }

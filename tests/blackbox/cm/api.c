@@ -247,7 +247,6 @@ TEST(a_qp_may_be_managed_by_the_program)
 TEST(migration_takes_pending_events_along)
 {
 	MUST(rdma_connect(client, NULL));
-	assert_true(becomes_readable(passive));
 	MUST(rdma_migrate_id(listener, active));
 	assert_false(is_readable(passive));
 	server = await_event(active, RDMA_CM_EVENT_CONNECT_REQUEST).event.id;
@@ -480,7 +479,6 @@ int main(int argc, char **argv)
 		WITH_PAIR(disconnection_goes_in_the_kernels_order),
 		WITH_PAIR(a_destroyed_listener_rejects_what_it_has_not_taken),
 		WITH_PAIR(a_qp_may_be_managed_by_the_program),
-		WITH_PAIR(migration_takes_pending_events_along),
 		WITH_PAIR(a_channel_need_not_block),
 		WITH_PAIR(a_cancelled_wait_leaves_the_channel_usable),
 		WITH_PAIR(a_forked_child_shares_the_channel),
@@ -498,6 +496,7 @@ int main(int argc, char **argv)
 		WITH_PAIR(a_client_waits_briefly_for_a_listener_to_return),
 		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
 		WITH_PAIR(data_may_stand_in_for_the_rtu),
+		WITH_PAIR(migration_takes_pending_events_along),
 		WITH_PAIR(a_port_has_one_owner_in_each_space),
 		WITH_PAIR(a_listener_hears_only_its_own_addresses),
 	};

@@ -37,7 +37,7 @@ expect_clean_exchange() {
 	expect_counter udp_rx_packets -gt 0
 	if [[ $DEVICES == rxe-* ]]; then
 		expect_counter scheduled_connections -eq 0
-		expect "rxe's count of failed sends" "$(device_counter left send_err)" -eq 0
+		expect "rxe's count of QPs that gave up" "$(device_counter left retry_exceeded_err)" -eq 0
 	fi
 }
 

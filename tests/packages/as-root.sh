@@ -10,9 +10,10 @@ apt_get() {
 		{ cat /tmp/apt.log; return 1; }
 }
 
-# All but what apt and DKMS keep for themselves, and the user's home.
+# All but what apt, DKMS and depmod keep for themselves, and the user's home.
 list_files() {
-	find / -xdev | grep -vE '^/(tmp|home|var/(cache|log|lib/apt))/|^/var/lib/dkms/mok\.' | sort
+	find / -xdev | grep -vE -e '^/(tmp|home|var/(cache|log|lib/apt))/' \
+		-e '^/var/lib/dkms/mok\.' -e '^/usr/lib/modules/[^/]+/modules\.' | sort
 }
 
 architecture=$(dpkg --print-architecture)

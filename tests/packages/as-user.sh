@@ -12,7 +12,7 @@ stp-run ib_write_bw -F -n 200 127.0.0.1 | grep -E '^ 65536 +200 '
 wait $!
 
 stp-run rping -s -C 3 -V &
-until [[ $(stpctl status) == *LISTENER* ]]; do sleep 0.1; done
+until stpctl status | grep LISTENER; do sleep 0.1; done
 stp-run rping -c -a 127.0.0.1 -C 3 -V -v | grep 'rdma-ping-2'
 wait $!
 
@@ -23,4 +23,5 @@ examples=/usr/share/doc/rdma-stp/examples
 cc -o query $examples/{query.c,lib/link.c} $(pkg-config --cflags --libs libstp librdmacm)
 stp-run ./query | grep '^stp0: on the user host'
 
+set +x
 while stpctl status >/dev/null; do sleep 0.1; done

@@ -39,11 +39,12 @@ build -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
 	-DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc "-DCMAKE_SYSROOT=$root"
 
 status=0
-for source in "$SOURCE_DIR"/tests/{unit,sim,placement}/test_*.c; do
-	name=$(basename "$source" .c)
-	[[ $name =~ ${1:-.} ]] || continue
+for program in "$STP_BUILD_DIR"/tests/test_*; do
+	name=${program##*/}
+	# Those start stpd, which the kernel could not run.
+	[[ $name != test_control_* && $name =~ ${1:-.} ]] || continue
 	started=$SECONDS
-	if (quietly qemu-aarch64 -L "$root" "$STP_BUILD_DIR/tests/$name"); then
+	if (quietly qemu-aarch64 -L "$root" "$program"); then
 		printf 'ok    %-24s %4d s\n' "$name" $((SECONDS - started))
 	else
 		echo "FAIL  $name"

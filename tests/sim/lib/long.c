@@ -225,9 +225,10 @@ u64 long_moved(const struct sim_long *end)
 
 void long_cancel(const struct sim_long *end)
 {
+	int expected = end->is_closed ? -ENOENT : 0;
+
 	sim_enter(end->self->node);
-	assert_int_equal(stp_long_cancel(end->self->qp, end->request.wr_id),
-			 end->is_closed ? -ENOENT : 0);
+	assert_int_equal(stp_long_cancel(end->self->qp, end->request.wr_id), expected);
 }
 
 enum stp_status long_wait(struct sim_long *end)

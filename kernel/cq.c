@@ -65,7 +65,7 @@ static int create(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struct i
 	return error;
 }
 
-#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
+#if KERNEL_VERSION(6, 11, 0) <= LINUX_VERSION_CODE
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		     struct uverbs_attr_bundle *bundle)
 {

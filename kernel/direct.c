@@ -38,10 +38,8 @@ static int run(const struct stp_direct_call *call, u32 command, void *arguments,
 	    !call->qp == (shape.target == STP_ON_QP))
 		return -EINVAL;
 	switch (command) {
-#define STP_CALL_HANDLER(number, name, target) \
-	case number:                           \
-		return stp_kernel_##name(call, arguments);
-		STP_DIRECT_COMMANDS(STP_CALL_HANDLER)
+#define STP_DIRECT_CALL(name) stp_kernel_##name(call, arguments)
+		STP_DIRECT_COMMANDS(STP_DIRECT_CASE)
 	default:
 		return -EOPNOTSUPP;
 	}

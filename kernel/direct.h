@@ -15,10 +15,9 @@ struct stp_direct_call {
 };
 
 /* Each runs in the caller's process, not as the runner, on a private copy of the arguments. */
-#define STP_DECLARE_HANDLER(number, name, target)                 \
-	int stp_kernel_##name(const struct stp_direct_call *call, \
-			      struct stp_direct_##name *arguments);
-STP_DIRECT_COMMANDS(STP_DECLARE_HANDLER)
+#define STP_DIRECT_HANDLER(name) \
+	stp_kernel_##name(const struct stp_direct_call *call, struct stp_direct_##name *arguments)
+STP_DIRECT_COMMANDS(STP_DIRECT_PROTOTYPE)
 
 extern const struct uapi_definition stp_direct_methods[];
 

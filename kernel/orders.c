@@ -48,9 +48,9 @@ int stp_dev_amend(struct stp_dev *dev, const struct stp_amendment *amendment)
 	return error;
 }
 
-/* Anybody may ask, so this must not stop the engine. */
 void stp_dev_read_orders(struct stp_dev *dev, struct stp_orders *orders)
 {
+	/* Anybody may ask, so this must not stop the engine. */
 	*orders = data_race(dev->engine->inspection.orders);
 }
 

@@ -44,6 +44,7 @@ write_json() {
 has_guest_rows() (
 	# shellcheck disable=SC2317 # the table calls it
 	row() { [[ ! $2/$1 =~ $pattern ]] || exit 0; }
+	# shellcheck source=/dev/null
 	. "$SOURCE_DIR/perf/rows.sh"
 	guest_rows "$1"
 	exit 1

@@ -205,6 +205,12 @@ struct stp_direct_withdraw_tag {
 
 #define STP_DIRECT_ID(name) STP_DIRECT_ID_##name
 
+/* For the list above. A host says how it declares a command's handler, and how it calls one. */
+#define STP_DIRECT_PROTOTYPE(number, name, target) int STP_DIRECT_HANDLER(name);
+#define STP_DIRECT_CASE(number, name, target) \
+	case number:                          \
+		return STP_DIRECT_CALL(name);
+
 enum stp_direct_command {
 #define X(number, name, target) STP_DIRECT_ID(name) = (number),
 	STP_DIRECT_COMMANDS(X)

@@ -37,11 +37,9 @@ int stp_user_direct(struct stp_device *device, enum stp_direct_command command, 
 		    void *arguments)
 {
 	switch (command) {
-#define X(number, name, target) \
-	case number:            \
-		return stp_user_##name(stp_context_of(device), stp_object_of(object), arguments);
-		STP_DIRECT_COMMANDS(X)
-#undef X
+#define STP_DIRECT_CALL(name) \
+	stp_user_##name(stp_context_of(device), stp_object_of(object), arguments)
+		STP_DIRECT_COMMANDS(STP_DIRECT_CASE)
 	default:
 		return -EOPNOTSUPP;
 	}

@@ -18,11 +18,10 @@
 	} while (0)
 
 /* Each is called without that lock. `object` is NULL for a command on the device. */
-#define X(number, name, target)                                                     \
-	int stp_user_##name(struct stp_context *context, struct stp_object *object, \
-			    struct stp_direct_##name *arguments);
-STP_DIRECT_COMMANDS(X)
-#undef X
+#define STP_DIRECT_HANDLER(name)                                                \
+	stp_user_##name(struct stp_context *context, struct stp_object *object, \
+			struct stp_direct_##name *arguments)
+STP_DIRECT_COMMANDS(STP_DIRECT_PROTOTYPE)
 
 int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		    void *arguments);

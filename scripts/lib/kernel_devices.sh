@@ -91,6 +91,7 @@ kernel_counter() {
 
 # introduce_neighbour HOST PEER: the kernel gives up on connecting a QP if finding the peer's
 # Ethernet address takes a second, as it may under emulation.
+# shellcheck disable=SC2153 # hosts.sh fills IPV6_OF
 introduce_neighbour() {
 	local mac
 
@@ -110,7 +111,7 @@ add_hosts_in_first_namespace() {
 	for host; do
 		number=$((number + 1))
 		use_first_namespace "$host"
-		IPV4_OF[$host]=198.51.100.$number
+		IPV4_OF["$host"]=198.51.100.$number
 		echo 1 >"/proc/sys/net/ipv4/conf/$host/accept_local"
 		ip -batch - <<-END
 			address add 198.51.100.$number/24 dev $host

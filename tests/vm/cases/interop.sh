@@ -21,6 +21,7 @@ interop_cases() {
 }
 
 # both_ways COMMAND...
+# shellcheck disable=SC2153 # the topology sets DEVICES
 both_ways() {
 	echo "${DEVICES%-*} serves $*"
 	SERVER=left CLIENT=right "$@"

@@ -113,7 +113,7 @@ serve_nfs() {
 	echo Y 2>/dev/null >/proc/fs/nfsd/v4_end_grace || true
 	echo "nfsd ${IPV4_OF[$CLIENT]} $FOREVER client" >"$caches/auth.unix.ip/channel"
 	echo "client $PWD/exported $FOREVER $insecure_async_root 0 0 0" >"$caches/nfsd.export/channel"
-	echo "client 1 \\x00000000 $FOREVER $PWD/exported" >"$caches/nfsd.fh/channel"
+	printf '%s\n' "client 1 \\x00000000 $FOREVER $PWD/exported" >"$caches/nfsd.fh/channel"
 }
 
 nfs_over_rdma() {

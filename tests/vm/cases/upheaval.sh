@@ -134,7 +134,7 @@ link_changes() {
 	finish initiator-1
 	signal_paused target-1 USR1
 	finish target-1
-	IPV4_OF[$SERVER]=192.0.2.3
+	IPV4_OF["$SERVER"]=192.0.2.3
 	ip -n "$SERVER" address add 192.0.2.3/24 dev eth0
 	change_links down
 	change_links up

@@ -13,11 +13,11 @@
 	OPTIONS_OF_SELECTORS{ "count", required_argument, NULL, 'c' }, \
 		{ "seconds", required_argument, NULL, 's' },
 
-#define FEED_OPTIONS_HELP                                 \
-	SELECTOR_OPTIONS_HELP                             \
-		"  --count N        stop after so many\n" \
-		"  --seconds S      stop after so long\n" \
-		"  --port N         address the device on UDP port N (default 4791)\n"
+#define FEED_OPTIONS_HELP                         \
+	SELECTOR_OPTIONS_HELP                     \
+	"  --count N        stop after so many\n" \
+	"  --seconds S      stop after so long\n" \
+	"  --port N         address the device on UDP port N (default 4791)\n"
 
 /* A record that has been checked. */
 struct sighting {

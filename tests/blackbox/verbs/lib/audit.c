@@ -78,17 +78,25 @@ struct ibv_context *__real_ibv_open_device(struct ibv_device *device);
 struct ibv_context *__wrap_ibv_open_device(struct ibv_device *device);
 /* NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp) */
 
-#define IN_CONTEXT(X)                                                                              \
-	X(object, context.ops., alloc_mw)                                                          \
-	X(int, context.ops., bind_mw)                                                              \
-	X(int, context.ops., post_recv) X(int, context.ops., post_send)                            \
-		X(int, context.ops., post_srq_recv) X(int, context.ops., req_notify_cq)            \
-			X(int, , advise_mr) X(object, , alloc_dm) X(object, , alloc_parent_domain) \
-				X(object, , alloc_td) X(object, , create_cq_ex)                    \
-					X(object, , create_srq_ex) X(int, , dealloc_td)            \
-						X(object, , ibv_create_flow)                       \
-							X(object, , open_xrcd)                     \
-								X(int, , query_port)
+/* clang-format off */
+#define IN_CONTEXT(X) \
+	X(object, context.ops., alloc_mw) \
+	X(int, context.ops., bind_mw) \
+	X(int, context.ops., post_recv) \
+	X(int, context.ops., post_send) \
+	X(int, context.ops., post_srq_recv) \
+	X(int, context.ops., req_notify_cq) \
+	X(int, , advise_mr) \
+	X(object, , alloc_dm) \
+	X(object, , alloc_parent_domain) \
+	X(object, , alloc_td) \
+	X(object, , create_cq_ex) \
+	X(object, , create_srq_ex) \
+	X(int, , dealloc_td) \
+	X(object, , ibv_create_flow) \
+	X(object, , open_xrcd) \
+	X(int, , query_port)
+/* clang-format on */
 
 #define DEFINE(type, place, name)               \
 	static type (*real_##name)(PARAMETERS); \

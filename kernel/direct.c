@@ -37,12 +37,11 @@ static int run(const struct stp_direct_call *call, u32 command, void *arguments,
 	if (size != shape.size || !call->pd == (shape.target == STP_ON_PD) ||
 	    !call->qp == (shape.target == STP_ON_QP))
 		return -EINVAL;
-	switch (command) {
 #define STP_DIRECT_CALL(name) stp_kernel_##name(call, arguments)
+	switch (command) {
 		STP_DIRECT_COMMANDS(STP_DIRECT_CASE)
-	default:
-		return -EOPNOTSUPP;
 	}
+	return -EOPNOTSUPP;
 }
 
 static int UVERBS_HANDLER(STP_METHOD_DIRECT)(struct uverbs_attr_bundle *attrs)

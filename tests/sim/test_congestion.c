@@ -45,19 +45,20 @@ static struct outcome observe(struct load *load, u64 duration)
 	load_forget(load);
 	outcome.share = load_run(load, duration, RATE);
 	outcome.fairness = load_fairness(load);
-	outcome.dropped = 1000 * (receiver->queue_drops - drops) / (frames_sent(load) - sent);
+	outcome.dropped =
+		1000 * (receiver->queue_drops - drops) / stp_max(frames_sent(load) - sent, 1);
 	print_message("%u%% of the link, slowest %u%% of fastest, %u in 1000 dropped\n",
 		      outcome.share, outcome.fairness, outcome.dropped);
 	return outcome;
 }
 
 /* Each flow finds the queue that the earlier ones have built. */
-static void start_one_by_one(struct load *load, u64 interval)
+static void start_one_by_one(struct load *load, u64 duration)
 {
 	u32 num_flows = load->num_flows;
 
 	for (load->num_flows = 1; load->num_flows < num_flows; load->num_flows++)
-		load_run(load, interval, RATE);
+		load_run(load, duration / num_flows, RATE);
 }
 
 SIM_TEST(flows_converge_on_equal_shares, 3 * 3)
@@ -73,7 +74,7 @@ SIM_TEST(flows_converge_on_equal_shares, 3 * 3)
 	struct load load = crowd(crowds[sim_variant(3)], bottleneck->queue, 50 * STP_USEC);
 	struct outcome outcome;
 
-	start_one_by_one(&load, 200 * STP_MSEC / load.num_flows);
+	start_one_by_one(&load, 200 * STP_MSEC);
 	load_run(&load, 1200 * STP_MSEC, RATE);
 	outcome = observe(&load, 500 * STP_MSEC);
 	assert_in_range(outcome.share, 85, 96);

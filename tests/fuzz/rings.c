@@ -54,7 +54,7 @@ static void scribble(struct input *input)
 {
 	u32 choices = input_number(input, 1), to = choices & 1;
 	struct stp_channel *channel = channels[to];
-	u32 position = contexts[to].other.inbox.ring.position + input_below(input, 4);
+	u32 position = contexts[to].other.inbox.ring.position + input_size(input, 2);
 	struct stp_slot *slot = &channel->slots[position % STP_CHANNEL_SLOTS];
 
 	switch (choices >> 1 & 7) {
@@ -75,6 +75,13 @@ static void scribble(struct input *input)
 			    256);
 		break;
 	case 5:
+		slot->kind = input_below(input, 4);
+		if (input_below(input, 2))
+			slot->arena_offset = input_size(input, 32);
+		else
+			slot->length = input_size(input, 21);
+		break;
+	case 6:
 		*slot = channel->slots[(position - input_below(input, 8)) % STP_CHANNEL_SLOTS];
 		slot->stamp = position + 1;
 		/* fall through */

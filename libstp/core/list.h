@@ -41,6 +41,13 @@ static inline void stp_list_remove(struct stp_list *node)
 	stp_list_init(node);
 }
 
+/* Whatever `to` held is forgotten, and `from` is left empty. */
+static inline void stp_list_move_all(struct stp_list *to, struct stp_list *from)
+{
+	stp_list_append(from, to);
+	stp_list_remove(from);
+}
+
 #define stp_list_first(list, type, member) \
 	(stp_list_empty(list) ? NULL : stp_container_of((list)->next, type, member))
 

@@ -43,12 +43,10 @@ static void serve_waiting(struct stp_syncer *syncer)
 	struct stp_list batch;
 	bool succeeded;
 
-	stp_list_init(&batch);
-	stp_list_for_each_safe(request, next, &syncer->waiting, node) {
+	stp_list_move_all(&batch, &syncer->waiting);
+	stp_list_for_each(request, &batch, node) {
 		start = stp_min(start, request->sync.offset);
 		end = stp_max(end, request->sync.offset + request->sync.length);
-		stp_list_remove(&request->node);
-		stp_list_append(&batch, &request->node);
 	}
 	pthread_mutex_unlock(&context->lock);
 	succeeded = sync_range(syncer, start, end);

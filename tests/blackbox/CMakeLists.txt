@@ -69,6 +69,8 @@ target_link_libraries(late-verbs PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(record-stream tools/record_stream.c)
 target_link_libraries(record-stream PRIVATE verbs_harness stp)
+# Each of its calls into libstp is audited, through a weak reference that would not keep the library.
+target_link_options(record-stream PRIVATE LINKER:--no-as-needed)
 
 add_executable(control-socket tools/control_socket.c)
 target_link_libraries(control-socket PRIVATE stp_control)

@@ -78,7 +78,7 @@ void model_init(struct unit_model *model, uint64_t seed, const struct stpdv_plac
 	first = draw(model) & largest(model->format.tag);
 	for (uint64_t i = 0; i < MODEL_TAGS; i++)
 		model->tags[i] = (struct model_tag){
-			.value = first ^ i << 8 * (model->format.tag.size - 1),
+			.value = first ^ i * ((largest(model->format.tag) >> 8) + 1),
 			.length = lengths[i],
 		};
 }

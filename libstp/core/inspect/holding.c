@@ -165,7 +165,7 @@ void stp_held_flush(struct stp_qp *qp)
 {
 	struct held *held, *next;
 
-	while (first_held(qp) && send_batch(qp, STP_NEVER))
+	while (!stp_list_empty(&qp->injector->held) && send_batch(qp, STP_NEVER))
 		;
 	stp_list_for_each_safe(held, next, &qp->injector->held, node) {
 		stp_count(qp->engine, STP_CTR_INJECTED_LOSSES, 1);

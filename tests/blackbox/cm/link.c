@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "link.h"
 
+#include <fcntl.h>
 #include <netdb.h>
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -53,6 +55,8 @@ struct notice next_event(struct rdma_event_channel *channel)
 	struct rdma_cm_event *event;
 	struct notice notice = {};
 
+	if (fcntl(channel->fd, F_GETFL) & O_NONBLOCK)
+		poll(&(struct pollfd){ .fd = channel->fd, .events = POLLIN }, 1, -1);
 	MUST(rdma_get_cm_event(channel, &event));
 	notice.event = *event;
 	if (event->param.conn.private_data_len)

@@ -30,7 +30,7 @@ struct share share_open(struct endpoint *self, struct stpdv_region_init_attr att
 		memset(share.own->addr, BLANK, share.own->length);
 	}
 	connect_and_open(&share, self, attr.name);
-	check_equal(self->initiator ? share.remote.length : share.own->length, attr.length);
+	check_equal(share.own ? share.own->length : share.remote.length, attr.length);
 	return share;
 }
 

@@ -17,6 +17,7 @@ SAME_CASES+='|^perfquery/|^direct/device$|^placement/(units/(local|veth|lossy)|e
 SAME_CASES+='|^regions/((use|rules)/(local|veth|lossy)|full-disk)$'
 SAME_CASES+='|^long/(verbs/(local|veth|lossy)|example)$|^stpcp/(files/.*|killed)$'
 SAME_CASES+='|^inspect/(trace|filters|churn|capture/local|bind|limits)'
+SAME_CASES+='|^explain/mistakes/(local|veth)$'
 SAME_CASES+='|^injected/(\S+/(local|veth)|delay|outage|qp-error)$'
 
 QUICK_SAME_CASES='^(features/(reliable/veth|lossless/veth|single/local|port-events)|threads/local'
@@ -32,7 +33,7 @@ borrow_black_box_cases() {
 	local first=${#CASE_NAMES[@]} names name pace
 
 	declare_cases_of features stock stock_modes faults cm cm_tools counters perfquery direct \
-		placement regions long stpcp inspect injected
+		placement regions long stpcp inspect injected explain
 	names=("${CASE_NAMES[@]:first}")
 	CASE_NAMES=("${CASE_NAMES[@]:0:first}")
 	for name in "${names[@]}"; do
@@ -52,6 +53,8 @@ same_cases() {
 	done
 	kernel_case repair data_scenario psn_wrap lossy
 	kernel_case strict refused_liberties
+	PACE=slow kernel_case doctor kernel_doctor
+	PACE=slow kernel_case explain/kernel-log explanations_in_the_kernel_log
 	kernel_case pyverbs kernel_pyverbs
 	PACE=slow kernel_case limits reachable_limits
 	borrow_black_box_cases
@@ -79,6 +82,27 @@ error_suite() {
 refused_liberties() {
 	use_path local
 	run_scenario liberties_refused
+}
+
+kernel_doctor() {
+	use_path veth
+	consult 0
+	expect_line findings '^ok module: stp0 is a device of rdma_stp'
+	expect_line findings '^ok provider: '
+	consult 0 prlimit --memlock=1048576
+	expect_line findings '^warn memlock: '
+}
+
+explanations_in_the_kernel_log() {
+	local parameter=/sys/module/rdma_stp/parameters/explain
+
+	use_path local
+	SCENARIO_LOG='' run_scenario mistakes
+	expect "the count of sentences" "$(dmesg | grep -c 'stp0: .*QP')" -eq 0
+	at_exit sh -c "echo 0 >$parameter"
+	echo 1 >"$parameter"
+	SCENARIO_LOG='' run_scenario mistakes
+	expect "the count of sentences" "$(dmesg | grep -c 'stp0: .*QP')" -gt 0
 }
 
 # A guest has no room for the most objects that a device can have.

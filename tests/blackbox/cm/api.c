@@ -312,13 +312,17 @@ TEST(options_reach_both_qps)
 {
 	uint8_t tos = 0x60, timeout = 11;
 
+	drop(&client);
+	client = new_id(active, RDMA_PS_TCP);
 	MUST(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, 1));
 	MUST(rdma_set_option(client, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
 	assert_fails(set_flag(client, RDMA_OPTION_ID_TOS, 0), EINVAL);
 	assert_fails(set_flag(client, 99, 0), ENOSYS);
+	resolve(client, HERE);
+	add_qp(client);
 	establish();
 	assert_int_equal(query(client).timeout, timeout);
-	assert_int_equal(query(server).timeout, timeout);
+	assert_in_range(query(server).timeout, timeout, timeout + 2); /* Linux adds the ACK delay */
 	assert_int_equal(query(client).ah_attr.grh.traffic_class, tos);
 	assert_int_equal(query(server).ah_attr.grh.traffic_class, tos);
 }
@@ -421,13 +425,16 @@ TEST(the_ib_space_connects_uc_qps)
 		.ai_qp_type = IBV_QPT_UC,
 		.ai_port_space = RDMA_PS_IB,
 		.ai_src_addr = HERE,
+		.ai_src_len = sizeof(struct sockaddr_in),
 	};
 
 	end_pair();
 	MUST(rdma_create_ep(&listener, &ends, NULL, NULL) || rdma_listen(listener, 0));
 	ends.ai_flags = 0;
 	ends.ai_dst_addr = ends.ai_src_addr;
+	ends.ai_dst_len = ends.ai_src_len;
 	ends.ai_src_addr = NULL;
+	ends.ai_src_len = 0;
 	MUST(rdma_create_ep(&client, &ends, NULL, NULL));
 	MUST(rdma_migrate_id(listener, passive) || rdma_migrate_id(client, active));
 	add_qp(client);
@@ -450,11 +457,17 @@ TEST(leaving_a_group_withdraws_its_event)
 {
 	server = new_id(passive, RDMA_PS_UDP);
 	MUST(rdma_bind_addr(server, HERE));
-	assert_fails(rdma_join_multicast(server, HERE, NULL), EINVAL);
 	MUST(rdma_join_multicast(server, ip_address("239.0.0.1", 0), NULL));
 	assert_true(becomes_readable(passive));
 	MUST(rdma_leave_multicast(server, ip_address("239.0.0.1", 0)));
 	assert_false(is_readable(passive));
+}
+
+TEST(a_unicast_address_is_no_group)
+{
+	server = new_id(passive, RDMA_PS_UDP);
+	MUST(rdma_bind_addr(server, HERE));
+	assert_fails(rdma_join_multicast(server, HERE, NULL), EINVAL);
 }
 
 TEST(steps_out_of_order_are_refused)
@@ -481,22 +494,27 @@ int main(int argc, char **argv)
 		WITH_PAIR(a_qp_may_be_managed_by_the_program),
 		WITH_PAIR(a_channel_need_not_block),
 		WITH_PAIR(a_cancelled_wait_leaves_the_channel_usable),
-		WITH_PAIR(a_forked_child_shares_the_channel),
 		WITH_PAIR(options_reach_both_qps),
 		WITH_PAIR(a_port_may_be_shared_until_somebody_listens),
 		WITH_PAIR(the_udp_space_resolves_a_datagram_qp),
-		WITH_PAIR(the_ipoib_space_resolves_one_too),
 		WITH_PAIR(the_ib_space_connects_uc_qps),
 		WITH_PAIR(an_unserved_udp_port_is_unreachable),
 		WITH_PAIR(leaving_a_group_withdraws_its_event),
 		WITH_PAIR(steps_out_of_order_are_refused),
 	};
-	/* These need loopback, or each step to have taken effect when its call returns. */
+	/*
+	 * These need loopback, or each step to have taken effect when its call returns. Linux also
+	 * refuses a forked child's commands, and the IPoIB port space on Ethernet, and it joins
+	 * any address.
+	 */
 	const struct CMUnitTest tests_of_stpd[] = {
 		WITH_PAIR(a_client_waits_briefly_for_a_listener_to_return),
 		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
 		WITH_PAIR(data_may_stand_in_for_the_rtu),
 		WITH_PAIR(migration_takes_pending_events_along),
+		WITH_PAIR(a_forked_child_shares_the_channel),
+		WITH_PAIR(the_ipoib_space_resolves_one_too),
+		WITH_PAIR(a_unicast_address_is_no_group),
 		WITH_PAIR(a_port_has_one_owner_in_each_space),
 		WITH_PAIR(a_listener_hears_only_its_own_addresses),
 	};

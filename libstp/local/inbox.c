@@ -95,16 +95,26 @@ static u32 unfold_ack(const struct stp_slot *slot, const struct stp_packet *carr
 	return stp_packet_header_size(ack);
 }
 
+/* In so short a loop the processor fetches many slots' lines at once. */
+static u32 count_mail(const struct stp_ring *ring)
+{
+	u32 count = 0;
+
+	while (count < BATCH_PACKETS && stp_ring_peek_at(ring, ring->position + count))
+		count++;
+	return count;
+}
+
 void stp_inbox_deliver(struct stp_inbox *inbox)
 {
 	struct stp_packet packets[2 * BATCH_PACKETS];
 	const struct stp_packet *last = NULL;
-	const struct stp_slot *slot;
-	u32 taken = 0, count = 0, bytes = 0;
+	u32 waiting = count_mail(&inbox->ring), taken = 0, count = 0, bytes = 0;
 
 	/* A batch is short in bytes too, so that the sender can refill the arena behind it. */
-	while (taken < BATCH_PACKETS && bytes < STP_LOCAL_PAYLOAD &&
-	       (slot = stp_ring_peek_at(&inbox->ring, inbox->ring.position + taken))) {
+	while (taken < waiting && bytes < STP_LOCAL_PAYLOAD) {
+		const struct stp_slot *slot =
+			stp_ring_slot(&inbox->ring, inbox->ring.position + taken);
 		u32 kind = stp_read_once(&slot->kind);
 		struct stp_packet *packet = &packets[count];
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "libstp/os/clock.h"
 #include "libstp/os/spans.h"
 #include "permits.h"
 
@@ -148,6 +149,9 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	u64 bytes = 0;
 	u32 sent;
 
+	/* Each slot's line must come from the receiver's cache, so ask for them all at once. */
+	for (u32 i = 1; i < count; i++)
+		stp_prefetch_for_writing(stp_ring_slot(&outbox->ring, outbox->ring.position + i));
 	for (sent = 0; sent < count && !fill(outbox, route, qp, &packets[sent]); sent++) {
 		struct stp_slot *slot = stp_ring_slot(&outbox->ring, outbox->ring.position);
 		bool has_ack = sent + 1 < count && is_plain_ack(&packets[sent + 1]);

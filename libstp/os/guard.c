@@ -17,7 +17,18 @@
 
 #define KEPT_ACTIONS 16
 
-static __thread sigjmp_buf *volatile escape __attribute__((tls_model("initial-exec")));
+/* The compiler's jump saves three words and libc's a dozen, but sanitizers know only libc's. */
+#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+typedef sigjmp_buf landing;
+#define set_landing(place) sigsetjmp(place, 0)
+#define land_at(place)	   siglongjmp(place, 1)
+#else
+typedef void *landing[5];
+#define set_landing(place) __builtin_setjmp(place)
+#define land_at(place)	   __builtin_longjmp(place, 1)
+#endif
+
+static __thread landing *volatile escape __attribute__((tls_model("initial-exec")));
 
 /* A handler may be reading one action while another is set, so each goes in a fresh place. */
 static struct wish {
@@ -93,7 +104,7 @@ static void on_fault(int number, siginfo_t *info, void *context)
 {
 	if (escape && info->si_code > 0) {
 		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
-		siglongjmp(*escape, 1);
+		land_at(*escape);
 	}
 	pass_on(number, info, context);
 }
@@ -149,9 +160,9 @@ void stp_guard_install(void)
 
 #define GUARDED(statement)                               \
 	do {                                             \
-		sigjmp_buf here;                         \
+		landing here;                            \
                                                          \
-		if (sigsetjmp(here, 0)) {                \
+		if (set_landing(here)) {                 \
 			escape = NULL;                   \
 			return -EFAULT;                  \
 		}                                        \

@@ -13,7 +13,7 @@ bytes() {
 
 # message_count SIZE MOST: enough for a few tenths of a second, unless $STREAM_BYTES says how much.
 message_count() {
-	local count=$((${STREAM_BYTES:-4 << 30} / $(bytes "$1")))
+	local count=$(((${STREAM_BYTES:-4 << 30}) / $(bytes "$1")))
 
 	((count <= $2)) || count=$2
 	[[ $SERVER == "$CLIENT" || ${STREAM_BYTES-} ]] || count=$((count / 4))

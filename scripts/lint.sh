@@ -30,7 +30,7 @@ check_tidy() {
 	configure &&
 		tracked '*.c' | grep -zvE '^(\./)?kernel/' |
 		xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$STP_BUILD_DIR" 2>&1 |
-		sed -E '/^[0-9]+ warnings? generated\.$/d'
+		sed -E '/^[0-9]* ?warnings? generated\.$/d'
 }
 
 check_kernel() {

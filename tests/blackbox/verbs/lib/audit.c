@@ -101,8 +101,10 @@ struct ibv_context *__wrap_ibv_open_device(struct ibv_device *device);
 #define DEFINE(type, place, name)               \
 	static type (*real_##name)(PARAMETERS); \
 	static AUDITED(type, name, audited_##name, real_##name)
-#define REPLACE(holder, name)                \
-	real_##name = (void *)(holder name); \
+/* Threads open contexts at once, but after the first there is nothing new to store. */
+#define REPLACE(holder, name)                             \
+	if ((void *)real_##name != (void *)(holder name)) \
+		real_##name = (void *)(holder name);      \
 	holder name = (void *)audited_##name;
 #define REPLACE_IN_CONTEXT(type, place, name) REPLACE(verbs->place, name)
 

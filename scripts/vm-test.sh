@@ -10,6 +10,7 @@
 test_kernel() {
 	local status=0
 
+	prepare_guest "$1"
 	[[ $pattern == durability ]] ||
 		"$SOURCE_DIR/scripts/vm.sh" --kernel "$1" "$SOURCE_DIR/tests/vm/guest.sh" "$pattern" || status=1
 	[[ $pattern && $pattern != durability ]] ||
@@ -23,13 +24,9 @@ install_packages "${GUEST_PACKAGES[@]}" ibverbs-providers ibverbs-utils rdmacm-u
 build
 export STP_VM_BUILD=off
 [[ -z ${STP_VM_FULL-} ]] || export STP_VM_SECONDS=${STP_VM_SECONDS:-7200} STP_KILLS=${STP_KILLS:-10}
-for series in 6.1 6.12; do
-	prepare_guest "$series"
-done
 
-test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1   /' &
-older=$!
+# In turn: two guests at once take longer, since each spins while its other processor waits to run.
 status=0
+test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1   /' || status=1
 test_kernel 6.12 2 2>&1 | sed -u 's/^/6.12  /' || status=1
-wait "$older" || status=1
 exit "$status"

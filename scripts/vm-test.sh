@@ -10,7 +10,6 @@
 test_kernel() {
 	local status=0
 
-	prepare_guest "$1"
 	[[ $pattern == durability ]] ||
 		"$SOURCE_DIR/scripts/vm.sh" --kernel "$1" "$SOURCE_DIR/tests/vm/guest.sh" "$pattern" || status=1
 	[[ $pattern && $pattern != durability ]] ||

@@ -141,6 +141,17 @@ static void expect_all_ended(struct sim_queue *queue)
 		sim_wait(queue);
 }
 
+static void flush_and_expect_all_ended(struct pair pair)
+{
+	sim_set_state(pair.client, STP_QP_ERR);
+	sim_set_state(pair.server, STP_QP_ERR);
+	expect_all_ended(&pair.client->send);
+	expect_all_ended(&pair.client->receive);
+	expect_all_ended(&pair.server->send);
+	expect_all_ended(&pair.server->receive);
+	pair_expect_quiet(pair);
+}
+
 /* The host checks each access to memory, and a leak or a busy loop fails the run too. */
 SIM_TEST(mutated_packets_break_nothing_but_the_connection, 1000)
 {
@@ -160,13 +171,7 @@ SIM_TEST(mutated_packets_break_nothing_but_the_connection, 1000)
 		message_start(i % 3 ? pair : pair_reversed(pair), opcode, length);
 	}
 	sim_run_for(STP_SEC);
-	sim_set_state(pair.client, STP_QP_ERR);
-	sim_set_state(pair.server, STP_QP_ERR);
-	expect_all_ended(&pair.client->send);
-	expect_all_ended(&pair.client->receive);
-	expect_all_ended(&pair.server->send);
-	expect_all_ended(&pair.server->receive);
-	pair_expect_quiet(pair);
+	flush_and_expect_all_ended(pair);
 }
 
 SIM_TEST(mutated_packets_keep_long_transfers_inside_their_windows, 150)
@@ -180,13 +185,7 @@ SIM_TEST(mutated_packets_keep_long_transfers_inside_their_windows, 150)
 		long_start(i % 2 ? pair : pair_reversed(pair), sim_below(SIM_PICK(4, 600) * KIB),
 			   STP_MIN_LONG_WINDOW, SIM_PICK(0, 30 * STP_USEC));
 	sim_run_for(STP_SEC);
-	sim_set_state(pair.client, STP_QP_ERR);
-	sim_set_state(pair.server, STP_QP_ERR);
-	expect_all_ended(&pair.client->send);
-	expect_all_ended(&pair.client->receive);
-	expect_all_ended(&pair.server->send);
-	expect_all_ended(&pair.server->receive);
-	pair_expect_quiet(pair);
+	flush_and_expect_all_ended(pair);
 }
 
 /* It names the QP and comes from the peer's address, but knows no sequence number or cookie. */

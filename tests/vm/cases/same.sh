@@ -119,7 +119,7 @@ reachable_limits() {
 kernel_pyverbs() {
 	use_path veth
 	unpack_pyverbs_tests
-	sed -i "s|'/sys/class/infiniband/{}/device/net/'|'/run/work/{}-interfaces/'|" tests/base.py
+	sed -i "s|'/sys/class/infiniband/{}/device/net/'|'$WORK_DIR/{}-interfaces/'|" tests/base.py
 	mkdir -p stp0-interfaces/eth0
 	PYVERBS_EXCUSES+='|ODP'
 	run_pyverbs_tests 97

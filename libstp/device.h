@@ -7,6 +7,7 @@
 #define STP_DEVICE_H
 
 #include "libstp/core/direct.h"
+#include "libstp/os/bias.h"
 
 /* Names an object of the device. */
 typedef uintptr_t stp_handle;
@@ -120,6 +121,7 @@ struct stp_device_ops {
 struct stp_device {
 	const struct stp_device_ops *ops;
 	int async_fd;
+	struct stp_bias runner; /* of the lock around an engine in this process, if there is one */
 };
 
 /* Opens a device whose engine runs in this process. */

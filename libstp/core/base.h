@@ -56,6 +56,9 @@ typedef int64_t s64;
 #define stp_container_of(p, type, member) ((type *)((char *)(p)-offsetof(type, member)))
 
 #define STP_COLD __attribute__((__cold__, __noinline__))
+#define STP_NOINLINE __attribute__((__noinline__))
+/* For the path of a short message, where a call and the struct that it needs cost too much. */
+#define STP_INLINE static inline __attribute__((__always_inline__))
 
 #define STP_CACHE_LINE	  64
 #define STP_CACHE_ALIGNED __attribute__((aligned(STP_CACHE_LINE)))

@@ -92,6 +92,7 @@ static void *run(void *argument)
 
 		if (!pager) {
 			pthread_cond_wait(&pagers->has_job, &context->lock);
+			stp_bias_exclude(&context->device.runner);
 			continue;
 		}
 		stp_list_remove(&pager->node);

@@ -7,7 +7,7 @@
 #include "step.h"
 
 #define DATAGRAMS_PER_STEP 8
-#define LOOKS_PER_POLL	   8
+#define LOOKS_PER_POLL	   64
 #define BATCHES_PER_POST   4
 #define LEAST_BURST	   8
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
@@ -83,11 +83,37 @@ void stp_progress_take_over(struct stp_context *context)
 
 void stp_progress_lock(struct stp_context *context)
 {
-	if (likely(!pthread_mutex_trylock(&context->lock)))
-		return;
-	__atomic_fetch_add(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
-	pthread_mutex_lock(&context->lock);
-	__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
+	if (unlikely(pthread_mutex_trylock(&context->lock))) {
+		__atomic_fetch_add(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
+		pthread_mutex_lock(&context->lock);
+		__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
+	}
+	stp_bias_exclude(&context->device.runner);
+}
+
+static STP_COLD void lock_unbiased(struct stp_context *context)
+{
+	stp_progress_lock(context);
+	if (context->progress.standing_by)
+		stp_bias_earn(&context->device.runner);
+}
+
+/* For posts and polls. The result is for unlock(). */
+static inline u8 *lock(struct stp_context *context)
+{
+	u8 *seat = stp_bias_enter(&context->device.runner);
+
+	if (unlikely(!seat))
+		lock_unbiased(context);
+	return seat;
+}
+
+static inline void unlock(struct stp_context *context, u8 *seat)
+{
+	if (likely(seat))
+		stp_bias_leave(seat);
+	else
+		pthread_mutex_unlock(&context->lock);
 }
 
 static void begin_call(struct stp_context *context, bool exact_time)
@@ -103,7 +129,6 @@ static void end_call(struct stp_context *context, u64 slack)
 
 	if (!progress->standing_by && stp_excess(progress->wake_at, stp_next_need(context)) > slack)
 		wake_thread(context);
-	pthread_mutex_unlock(&context->lock);
 }
 
 bool stp_progress_enter(struct stp_context *context)
@@ -124,6 +149,7 @@ void stp_progress_leave(struct stp_context *context)
 	stp_write_once(&context->page->num_cqs, engine->num_cqs);
 	stp_write_once(&context->page->num_mrs, engine->keys.num_regions);
 	end_call(context, 0);
+	pthread_mutex_unlock(&context->lock);
 }
 
 /*
@@ -139,24 +165,29 @@ static bool may_gather(struct stp_context *context)
 	       progress->standing_by;
 }
 
-void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
+static STP_NOINLINE void send_posted(struct stp_context *context)
 {
 	struct stp_engine *engine = &context->engine;
 
-	if (unlikely(context->is_inherited))
-		return;
-	stp_progress_lock(context);
-	stp_qp_schedule(qp);
-	if (!context->progress.burst)
-		context->progress.answers = context->progress.has_delivered;
-	if (may_gather(context)) {
-		pthread_mutex_unlock(&context->lock);
-		return;
-	}
 	begin_call(context, context->udp_users || !context->progress.standing_by);
 	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
 		;
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
+}
+
+void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
+{
+	u8 *seat;
+
+	if (unlikely(context->is_inherited))
+		return;
+	seat = lock(context);
+	stp_qp_schedule(qp);
+	if (!context->progress.burst)
+		context->progress.answers = context->progress.has_delivered;
+	if (!may_gather(context))
+		send_posted(context);
+	unlock(context, seat);
 }
 
 /* In a local ping-pong, a short look at the rings alone sees the answer sooner than a whole poll.
@@ -168,17 +199,18 @@ static void await_answer(const struct stp_context *context)
 	if (!progress->answers || context->udp_users || stp_engine_is_ready(&context->engine))
 		return;
 	for (u32 i = 0; i < LOOKS_PER_POLL && !stp_peers_have_mail(&context->peers); i++)
-		stp_relax();
+		;
 }
 
 void stp_progress_poll(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
 	u32 polls;
+	u8 *seat;
 
 	if (unlikely(context->is_inherited))
 		return;
-	stp_progress_lock(context);
+	seat = lock(context);
 	if (progress->burst)
 		progress->last_burst = progress->burst;
 	else if (progress->has_delivered && stp_engine_is_ready(&context->engine))
@@ -194,4 +226,5 @@ void stp_progress_poll(struct stp_context *context)
 		stp_note_polled_batch(context);
 	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
 	end_call(context, STP_TICK);
+	unlock(context, seat);
 }

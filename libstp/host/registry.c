@@ -7,6 +7,8 @@
 #include "regions.h"
 #include "libstp/os/private_fds.h"
 
+#define EXIT_PATIENCE (100 * STP_MSEC)
+
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stp_list contexts = { &contexts, &contexts };
 
@@ -75,7 +77,7 @@ void stp_registry_remove(struct stp_context *context)
 /* A signal handler may call exit() on a thread that holds the lock. */
 static bool lock_for_exit(pthread_mutex_t *lock)
 {
-	u64 limit = stp_clock(CLOCK_REALTIME) + 100 * STP_MSEC;
+	u64 limit = stp_clock(CLOCK_REALTIME) + EXIT_PATIENCE;
 	struct timespec until = { (time_t)(limit / STP_SEC), (long)(limit % STP_SEC) };
 
 	return !pthread_mutex_timedlock(lock, &until);
@@ -91,9 +93,11 @@ __attribute__((destructor)) static void send_owed_packets(void)
 	stp_list_for_each(context, &contexts, node) {
 		if (!lock_for_exit(&context->lock))
 			continue;
-		stp_engine_transmit(&context->engine);
-		stp_inspection_flush(&context->engine);
-		stp_pipeline_drain(context->sender.pipeline);
+		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_PATIENCE)) {
+			stp_engine_transmit(&context->engine);
+			stp_inspection_flush(&context->engine);
+			stp_pipeline_drain(context->sender.pipeline);
+		}
 		pthread_mutex_unlock(&context->lock);
 	}
 	pthread_mutex_unlock(&registry_lock);

@@ -67,10 +67,12 @@ static void *run(void *argument)
 	prctl(PR_SET_NAME, "stp-sync");
 	stp_progress_lock(syncer->context);
 	while (!syncer->is_stopping || !stp_list_empty(&syncer->waiting)) {
-		if (stp_list_empty(&syncer->waiting))
+		if (stp_list_empty(&syncer->waiting)) {
 			pthread_cond_wait(&syncer->has_work, &syncer->context->lock);
-		else
+			stp_bias_exclude(&syncer->context->device.runner);
+		} else {
 			serve_waiting(syncer);
+		}
 	}
 	pthread_mutex_unlock(&syncer->context->lock);
 	return NULL;

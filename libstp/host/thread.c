@@ -42,6 +42,12 @@ struct watch {
 	unsigned int num_files;
 };
 
+static void lock(struct stp_context *context)
+{
+	pthread_mutex_lock(&context->lock);
+	stp_bias_exclude(&context->device.runner);
+}
+
 static void choose_files(struct watch *watch, int socket)
 {
 	const struct stp_context *context = watch->context;
@@ -116,7 +122,7 @@ static void stand_by(struct watch *watch)
 	while (program_still_polls(watch) && !wait_for_files(watch, STP_TICK) &&
 	       watch->notices_at == STP_NEVER)
 		;
-	pthread_mutex_lock(&context->lock);
+	lock(context);
 	if (!progress->standing_by || program_still_polls(watch))
 		return;
 
@@ -136,7 +142,7 @@ static void let_program_in(struct stp_context *context)
 	pthread_mutex_unlock(&context->lock);
 	for (int i = 0; i < 100 && stp_read_once(&context->progress.lock_waiters); i++)
 		sched_yield();
-	pthread_mutex_lock(&context->lock);
+	lock(context);
 }
 
 /* Not while the program may want the processor: it has called lately, or has a new completion. */
@@ -214,7 +220,7 @@ static void watch_for_packets(struct watch *watch)
 		choose_files(watch, context->receiver.fd);
 		pthread_mutex_unlock(&context->lock);
 		wait_for_files(watch, when == STP_NEVER ? when : when - now);
-		pthread_mutex_lock(&context->lock);
+		lock(context);
 		progress->wake_at = 0;
 	}
 	if (!progress->standing_by)
@@ -251,7 +257,7 @@ static void *run(void *argument)
 	context->page->thread_id = stp_own_thread();
 	sem_post(&context->progress.started);
 
-	pthread_mutex_lock(&context->lock);
+	lock(context);
 	while (!context->progress.stopping) {
 		stp_engine_set_time(&context->engine, stp_now());
 		serve_files(&watch);

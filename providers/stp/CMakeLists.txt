@@ -12,7 +12,7 @@ list(JOIN known_abis ", " known_abis)
 # One file is both the provider and the direct verbs' library, so that a process loads it once.
 file(GLOB direct_verbs CONFIGURE_DEPENDS dv*.c)
 add_library(stp SHARED
-  address.c builders.c cq.c device.c domains.c memory.c poll.c provider.c qp.c rdma_core.c
+  address.c builders.c cq.c device.c domains.c lock.c memory.c poll.c provider.c qp.c rdma_core.c
   receive.c send.c srq.c mapped.c mappings.c region_memory.c
   explain.c lacking.c reasons.c ${direct_verbs})
 set(version_map "${CMAKE_CURRENT_SOURCE_DIR}/libstp.map")

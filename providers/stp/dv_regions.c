@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "dv.h"
+#include "libstp/os/clock.h"
 #include "mapped.h"
 #include "region_memory.h"
 

@@ -3,29 +3,29 @@
 #ifndef STP_PROVIDER_LOCK_H
 #define STP_PROVIDER_LOCK_H
 
-#include <sched.h>
-
-#include "libstp/os/clock.h"
+#include "libstp/os/bias.h"
 
 struct stp_lock {
-	u32 held;
+	u8 *mark; /* what its holder has set: a seat of the bias, or `held` */
+	u8 held;
+	struct stp_bias bias;
 };
+
+void stp_lock_unbiased(struct stp_lock *lock);
 
 static inline void stp_lock(struct stp_lock *lock)
 {
-	while (unlikely(__atomic_exchange_n(&lock->held, 1, __ATOMIC_ACQUIRE))) {
-		for (int spins = 0; stp_read_once(&lock->held); spins++) {
-			if (spins < 100)
-				stp_relax();
-			else
-				sched_yield();
-		}
-	}
+	u8 *seat = stp_bias_enter(&lock->bias);
+
+	if (likely(seat))
+		lock->mark = seat;
+	else
+		stp_lock_unbiased(lock);
 }
 
 static inline void stp_unlock(struct stp_lock *lock)
 {
-	stp_store_release(&lock->held, 0);
+	stp_store_release(lock->mark, 0);
 }
 
 #endif

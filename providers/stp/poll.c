@@ -2,6 +2,7 @@
 /* Reading completions, through ibv_poll_cq() and through the extended interface. */
 #include <endian.h>
 
+#include "libstp/os/clock.h"
 #include "provider.h"
 
 static void count_polled(struct stp_verbs_qp *qp, const struct stp_cqe *cqe)

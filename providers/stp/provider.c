@@ -54,8 +54,10 @@ static int adopt_faults(struct stp_device *device)
 static int open_context(struct ibv_context *ibv)
 {
 	struct stp_verbs_context *context = to_stp(context, ibv);
-	int error = stp_kernel_device_open(ibv->cmd_fd, &context->device);
+	int error;
 
+	stp_bias_prepare();
+	error = stp_kernel_device_open(ibv->cmd_fd, &context->device);
 	if (error == -ENOTTY)
 		error = stp_user_device_open(&context->device);
 	if (error)

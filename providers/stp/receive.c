@@ -51,7 +51,8 @@ int stp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr
 	}
 	error = post(qp->rq, wr, bad);
 	/* Either a QP that is failing sees these receives, or we see that it has failed. */
-	stp_full_barrier();
+	if (unlikely(!stp_bias_is_ours(&qp->device->runner)))
+		stp_full_barrier();
 	if (unlikely(stp_read_once(&qp->rq->ring.header->wants_doorbell)) &&
 	    qp->device->ops->doorbell(qp->device, qp->handle))
 		return stp_blame(bad, wr, stp_explained(POSTING_A_RECEIVE, EIO));

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A way around a lock for the one thread that keeps taking it. That favourite only marks its seat,
+ * with no atomic instruction. Any other takes the real lock, ends the bias, makes every thread
+ * pass a barrier, and waits for the seat to empty. A zeroed struct has no favourite.
+ */
+#ifndef STP_OS_BIAS_H
+#define STP_OS_BIAS_H
+
+#include "libstp/core/base.h"
+
+/* A thread that has lost the bias may still mark its seat once, so a seat never changes hands. */
+#define STP_BIAS_SEATS 4
+
+struct stp_bias {
+	uintptr_t favourite; /* its identity plus its seat's number */
+	u8 seats[STP_BIAS_SEATS];
+
+	/* Under the real lock. */
+	u16 streak; /* times in a row that `latest` has taken it */
+	u8 revocations;
+	uintptr_t latest;
+	uintptr_t seated[STP_BIAS_SEATS];
+};
+
+/* Its address is a thread's identity. */
+extern __thread u32 stp_bias_anchor __attribute__((tls_model("initial-exec")));
+
+/* Without this, or if the kernel refuses, nothing is ever biased. Quickest with a single thread. */
+void stp_bias_prepare(void);
+
+/*
+ * If so, whoever takes the lock next will see what this thread has written by now, as if it had
+ * passed a full barrier.
+ */
+static inline bool stp_bias_is_ours(const struct stp_bias *bias)
+{
+	stp_compiler_barrier();
+	return stp_read_once(&bias->favourite) - (uintptr_t)&stp_bias_anchor < STP_BIAS_SEATS;
+}
+
+static inline void stp_bias_leave(u8 *seat)
+{
+	stp_store_release(seat, 0);
+}
+
+/* Returns the seat that it has taken, or NULL if the real lock is needed. */
+static inline u8 *stp_bias_enter(struct stp_bias *bias)
+{
+	uintptr_t favourite = stp_read_once(&bias->favourite);
+	uintptr_t number = favourite - (uintptr_t)&stp_bias_anchor;
+
+	if (unlikely(number >= STP_BIAS_SEATS))
+		return NULL;
+	stp_write_once(&bias->seats[number], 1);
+	stp_compiler_barrier();
+	if (likely(stp_load_acquire(&bias->favourite) == favourite))
+		return &bias->seats[number];
+	stp_bias_leave(&bias->seats[number]);
+	return NULL;
+}
+
+/* The rest is for the holder of the real lock, who has it to itself only after this. */
+void stp_bias_exclude(struct stp_bias *bias);
+
+/* The same, but gives up at `deadline`, as it must if this very thread was interrupted inside. */
+bool stp_bias_exclude_until(struct stp_bias *bias, u64 deadline);
+
+/* Counts a use of the lock that a bias would have spared, and grants one after enough in a row. */
+void stp_bias_earn(struct stp_bias *bias);
+
+#endif

@@ -10,13 +10,14 @@
 #include <linux/types.h>
 #include <asm/barrier.h>
 
-#define stp_load_acquire(p)	smp_load_acquire(p)
-#define stp_store_release(p, v) smp_store_release(p, v)
-#define stp_read_once(p)	READ_ONCE(*(p))
-#define stp_write_once(p, v)	WRITE_ONCE(*(p), v)
-#define stp_write_barrier()	smp_wmb()
-#define stp_full_barrier()	smp_mb()
-#define stp_arming_barrier()	smp_mb()
+#define stp_load_acquire(p)	   smp_load_acquire(p)
+#define stp_store_release(p, v)	   smp_store_release(p, v)
+#define stp_read_once(p)	   READ_ONCE(*(p))
+#define stp_write_once(p, v)	   WRITE_ONCE(*(p), v)
+#define stp_write_barrier()	   smp_wmb()
+#define stp_full_barrier()	   smp_mb()
+#define stp_arming_barrier()	   smp_mb()
+#define STP_ARMING_NEEDS_NO_RUNNER true
 #else
 #include <linux/errno.h>
 #include <stdbool.h>
@@ -30,14 +31,15 @@ typedef uint64_t u64;
 typedef int32_t s32;
 typedef int64_t s64;
 
-#define stp_load_acquire(p)	__atomic_load_n(p, __ATOMIC_ACQUIRE)
-#define stp_store_release(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
-#define stp_read_once(p)	__atomic_load_n(p, __ATOMIC_RELAXED)
-#define stp_write_once(p, v)	__atomic_store_n(p, v, __ATOMIC_RELAXED)
-#define stp_write_barrier()	__atomic_thread_fence(__ATOMIC_RELEASE)
-#define stp_full_barrier()	__atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define stp_load_acquire(p)	   __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define stp_store_release(p, v)	   __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define stp_read_once(p)	   __atomic_load_n(p, __ATOMIC_RELAXED)
+#define stp_write_once(p, v)	   __atomic_store_n(p, v, __ATOMIC_RELAXED)
+#define stp_write_barrier()	   __atomic_thread_fence(__ATOMIC_RELEASE)
+#define stp_full_barrier()	   __atomic_thread_fence(__ATOMIC_SEQ_CST)
 /* In a process only the runner arms a CQ. */
-#define stp_arming_barrier()	((void)0)
+#define stp_arming_barrier()	   ((void)0)
+#define STP_ARMING_NEEDS_NO_RUNNER false
 
 #define likely(x)   __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
@@ -55,7 +57,7 @@ typedef int64_t s64;
 #define STP_ARRAY_SIZE(a)		  (sizeof(a) / sizeof((a)[0]))
 #define stp_container_of(p, type, member) ((type *)((char *)(p)-offsetof(type, member)))
 
-#define STP_COLD __attribute__((__cold__, __noinline__))
+#define STP_COLD     __attribute__((__cold__, __noinline__))
 #define STP_NOINLINE __attribute__((__noinline__))
 /* For the path of a short message, where a call and the struct that it needs cost too much. */
 #define STP_INLINE static inline __attribute__((__always_inline__))

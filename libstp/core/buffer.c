@@ -1,20 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "buffer.h"
 
+#include "access.h"
 #include "long/rolling.h"
-#include "qp.h"
-
-static bool key_allows(const struct stp_key *entry, const struct stp_qp *qp,
-		       const struct stp_buffer *buffer, const struct stp_sge *sge)
-{
-	if (!entry || entry->pd != buffer->pd ||
-	    (entry->region.access & buffer->access) != buffer->access)
-		return false;
-	if (unlikely(entry->kind < STP_KEY_REGION) &&
-	    (!(buffer->access & STP_ACCESS_REMOTE) || (entry->qp && entry->qp != qp)))
-		return false;
-	return stp_region_contains(&entry->region, sge->address, sge->length);
-}
 
 int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset, u32 length,
 		   struct stp_span *spans)
@@ -30,22 +18,16 @@ int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64
 	}
 	for (u32 i = 0; length && i < buffer->count; i++) {
 		const struct stp_sge *sge = &buffer->sge[i];
-		const struct stp_key *entry;
 
 		if (offset >= sge->length) {
 			offset -= sge->length;
 			continue;
 		}
-		entry = stp_key_find(&qp->engine->keys, sge->key);
-		if (unlikely(!key_allows(entry, qp, buffer, sge)))
+		if (!stp_key_map(stp_key_for(qp, buffer->pd, buffer->access, sge->key), sge,
+				 &spans[count]))
 			return -EACCES;
-		spans[count] = (struct stp_span){
-			.address = entry->region.address + (sge->address - entry->region.iova) +
-				   offset,
-			.pages = entry->region.pages,
-			.length = stp_min(length, sge->length - offset),
-			.key = sge->key,
-		};
+		spans[count].address += offset;
+		spans[count].length = stp_min(length, sge->length - offset);
 		length -= spans[count++].length;
 		offset = 0;
 	}

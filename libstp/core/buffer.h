@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * The memory of one message. Keys are looked up afresh at each use, so nothing holds on to a
- * region that has been deregistered. Every access to registered memory is checked here.
+ * region that has been deregistered.
  */
 #ifndef STP_CORE_BUFFER_H
 #define STP_CORE_BUFFER_H

@@ -38,15 +38,6 @@ int stp_cq_destroy(struct stp_cq *cq)
 	return 0;
 }
 
-/* The stamp is left for stp_ring_publish(). */
-static void fill(struct stp_cqe *slot, const struct stp_cqe *cqe)
-{
-	const size_t skip = sizeof(cqe->stamp);
-
-	stp_memcpy((u8 *)slot + skip, (const u8 *)cqe + skip,
-		   offsetof(struct stp_cqe, reserved) - skip);
-}
-
 int stp_cq_resize(struct stp_cq *cq, u32 entries)
 {
 	struct stp_ring *old = &cq->ring;
@@ -60,7 +51,7 @@ int stp_cq_resize(struct stp_cq *cq, u32 entries)
 	if (error)
 		return error;
 	for (u32 position = old->consumed; position != old->position; position++) {
-		fill(stp_ring_slot(&ring, ring.position), stp_ring_slot(old, position));
+		stp_cqe_fill(stp_ring_slot(&ring, ring.position), stp_ring_slot(old, position));
 		stp_ring_publish(&ring);
 	}
 	stp_ring_destroy(old);
@@ -105,7 +96,7 @@ bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited)
 
 	if (unlikely(!slot || cq->overrun))
 		return overflow(cq);
-	fill(slot, cqe);
+	stp_cqe_fill(slot, cqe);
 	if (unlikely(cq->flags & STP_CQ_TIMESTAMPS))
 		slot->timestamp = stp_host_timestamp(cq->engine);
 	/* Before it can be seen, or we might undo an arming that is meant for the next. */

@@ -35,4 +35,24 @@ void stp_cq_arm(struct stp_cq *cq, bool solicited_only);
 /* Returns false if the queue has overrun, which is for good. */
 bool stp_cq_push(struct stp_cq *cq, const struct stp_cqe *cqe, bool solicited);
 
+/*
+ * The stamp is left for stp_ring_publish(). Field by field, since a wider load of what has just
+ * been stored would wait for every store before it.
+ */
+STP_INLINE void stp_cqe_fill(struct stp_cqe *slot, const struct stp_cqe *cqe)
+{
+	slot->status = cqe->status;
+	slot->opcode = cqe->opcode;
+	slot->flags = cqe->flags;
+	slot->ip_version = cqe->ip_version;
+	slot->wr_id = cqe->wr_id;
+	slot->tag = cqe->tag;
+	slot->timestamp = cqe->timestamp;
+	slot->length = cqe->length;
+	slot->immediate = cqe->immediate;
+	slot->qpn = cqe->qpn;
+	slot->source_qpn = cqe->source_qpn;
+	slot->sq_position = cqe->sq_position;
+}
+
 #endif

@@ -26,15 +26,6 @@ void stp_engine_free(struct stp_engine *engine)
 	stp_timers_free(&engine->timers);
 }
 
-struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn)
-{
-	struct stp_qp *qp = engine->qps[qpn % STP_QP_BUCKETS];
-
-	while (qp && qp->qpn != qpn)
-		qp = qp->bucket_next;
-	return qp;
-}
-
 static bool belong_together(const struct stp_packet *a, const struct stp_packet *b)
 {
 	return a->dest_qpn == b->dest_qpn && a->origin == b->origin && a->pkey == b->pkey &&

@@ -17,13 +17,15 @@
 #define STP_QP_BUCKETS	  16384
 #define STP_PACER_BUCKETS 64
 
+#define STP_LONGEST_ACK_DELAY STP_MSEC
+
 struct stp_engine_config {
 	struct stp_counters *counters;
 	const struct stp_explainer *explainer;
 	u32 receive_budget; /* bytes of payload that the host's network queue can really hold */
 	bool scheduled;	    /* offer scheduled transfer to peers */
 	bool data_crc;
-	bool delays_acks; /* for a host that cannot tell when its program is about to answer */
+	bool delays_acks; /* see transport/ack_delay.c */
 	bool strict;	  /* refuse whatever a card would */
 };
 
@@ -96,8 +98,6 @@ void stp_engine_run_timers(struct stp_engine *engine);
 
 /* Moves every QP that is in use to the error state. */
 void stp_engine_fail(struct stp_engine *engine);
-
-struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn);
 
 /* The body may create and destroy none. */
 #define stp_engine_for_each_qp(engine, qp)                      \

@@ -7,6 +7,7 @@
 #include "qp.h"
 #include "regions/opening.h"
 #include "scheduled/scheduled.h"
+#include "transport/express_send.h"
 #include "transport/stages.h"
 
 static void append(struct stp_event_list *list, const struct stp_stage *stage, bool wanted)
@@ -88,6 +89,9 @@ void stp_events_compose(struct stp_qp *qp)
 	append(tx, &stp_emit_stage, emits);
 	append(tx, &stp_retire_stage, receiving);
 	append(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);
+	qp->is_plain = reliable && may_ack && qp->route.link->ops->express && !qp->scheduled &&
+		       !qp->longs && !stp_qp_is_inspected(qp) &&
+		       (state == STP_QP_RTS || (state == STP_QP_RTR && qp->established));
 	qp->lists_stale = false;
 	if (qp->summary)
 		summarise(qp, qp->summary);
@@ -123,7 +127,7 @@ void stp_events_receive(struct stp_qp *qp, struct stp_batch batch)
 	stp_count_into(qp->engine, outer);
 }
 
-void stp_events_transmit(struct stp_qp *qp)
+static STP_NOINLINE void run_transmit_list(struct stp_qp *qp)
 {
 	const struct stp_event_list *list = &qp->transmit_list;
 	struct stp_tx *tx = &qp->engine->tx;
@@ -137,6 +141,12 @@ void stp_events_transmit(struct stp_qp *qp)
 			list->stages[i]->run(qp, &tx->batch);
 	} while (unlikely(qp->lists_stale));
 	stp_count_into(qp->engine, outer);
+}
+
+void stp_events_transmit(struct stp_qp *qp)
+{
+	if (!stp_express_may_send(qp) || !qp->route.link->ops->express(qp))
+		run_transmit_list(qp);
 }
 
 void stp_events_emit(struct stp_qp *qp)

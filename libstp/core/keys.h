@@ -93,9 +93,13 @@ static inline struct stp_key *stp_key_find_untagged(const struct stp_keys *keys,
 
 static inline struct stp_key *stp_key_find(const struct stp_keys *keys, u32 key)
 {
-	struct stp_key *entry = stp_key_find_untagged(keys, key);
+	u32 index = stp_key_index(keys, key);
+	struct stp_key *entry;
 
-	return entry && entry->key == key ? entry : NULL;
+	if (unlikely(index >= keys->used))
+		return NULL;
+	entry = stp_key_at(keys, index);
+	return likely(entry->kind != STP_KEY_FREE && entry->key == key) ? entry : NULL;
 }
 
 static inline bool stp_region_contains(const struct stp_region *region, u64 address, u64 length)

@@ -38,6 +38,11 @@ struct stp_link_ops {
 	 * usual.
 	 */
 	bool (*write)(const struct stp_route *route, const struct stp_packet *write);
+	/*
+	 * Optional, for a local link: see transport/express.h. Sends what it can, and sets the
+	 * batch's `more` and `blocked`. Returns false if the transmit list must do the rest.
+	 */
+	bool (*express)(struct stp_qp *qp);
 };
 
 struct stp_link {

@@ -161,15 +161,13 @@ static inline u32 stp_packet_header_size(const struct stp_packet *packet)
 	return stp_opcodes[packet->opcode].header_size;
 }
 
-static inline void stp_count_traffic(u64 *num_packets, u64 *bytes, const struct stp_packet *packets,
-				     u32 count)
+static inline u64 stp_payload_bytes(const struct stp_packet *packets, u32 count)
 {
-	u64 sum = *bytes;
+	u64 sum = 0;
 
 	for (u32 i = 0; i < count; i++)
 		sum += packets[i].length;
-	stp_write_once(bytes, sum);
-	stp_write_once(num_packets, *num_packets + count);
+	return sum;
 }
 
 /* Whether a packet of `size` bytes is the Data that comes `index` packets after `first`. */

@@ -38,6 +38,7 @@ struct stp_qp {
 	bool signal_all;
 	bool shares_rq;
 	bool lists_stale;
+	bool is_plain;	  /* its lists are such that the express path may stand in for them */
 	bool established; /* a packet has arrived in RTR */
 	bool lost_completion;
 	u8 taps; /* a bit for each of the engine's */
@@ -87,6 +88,15 @@ void stp_qp_say_flaw(struct stp_sentence *sentence, enum stp_qp_type type,
 		     const struct stp_qp_attr *now, const struct stp_qp_attr *attr, u32 mask);
 
 void stp_qp_query(const struct stp_qp *qp, struct stp_qp_attr *attr);
+
+static inline struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn)
+{
+	struct stp_qp *qp = engine->qps[qpn % STP_QP_BUCKETS];
+
+	while (qp && unlikely(qp->qpn != qpn))
+		qp = qp->bucket_next;
+	return qp;
+}
 
 /* The doorbell: the next stp_engine_transmit() runs this QP. */
 static inline void stp_qp_schedule(struct stp_qp *qp)
@@ -147,6 +157,18 @@ static inline bool stp_qp_is_from_peer(const struct stp_qp *qp, const struct stp
 static inline bool stp_qp_is_inspected(const struct stp_qp *qp)
 {
 	return qp->taps || qp->injector;
+}
+
+static inline void stp_qp_count_sent(const struct stp_qp *qp, u32 packets, u64 bytes)
+{
+	stp_write_once(&qp->counters->tx_bytes, qp->counters->tx_bytes + bytes);
+	stp_write_once(&qp->counters->tx_packets, qp->counters->tx_packets + packets);
+}
+
+static inline void stp_qp_count_received(const struct stp_qp *qp, u32 packets, u64 bytes)
+{
+	stp_write_once(&qp->counters->rx_bytes, qp->counters->rx_bytes + bytes);
+	stp_write_once(&qp->counters->rx_packets, qp->counters->rx_packets + packets);
 }
 
 static inline u32 stp_qp_mtu(const struct stp_qp *qp)

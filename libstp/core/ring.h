@@ -79,11 +79,15 @@ static inline void *stp_ring_reserve(struct stp_ring *ring)
 	return stp_ring_slot(ring, ring->position);
 }
 
+/* `slot` is the one at the ring's position. */
+static inline void stp_ring_publish_slot(struct stp_ring *ring, void *slot)
+{
+	stp_store_release((u32 *)slot, ++ring->position);
+}
+
 static inline void stp_ring_publish(struct stp_ring *ring)
 {
-	u32 *stamp = stp_ring_slot(ring, ring->position);
-
-	stp_store_release(stamp, ++ring->position);
+	stp_ring_publish_slot(ring, stp_ring_slot(ring, ring->position));
 }
 
 /* Consumer: the descriptor at `position`, or NULL if it has not been published. */

@@ -63,6 +63,14 @@ int stp_srq_arm(struct stp_rq *rq, u32 limit)
 	return 0;
 }
 
+void stp_srq_check_limit(struct stp_rq *rq)
+{
+	if (stp_ring_peek_at(&rq->ring, rq->ring.position + rq->limit - 1))
+		return;
+	rq->limit = 0;
+	stp_host_async_event(rq->pd->engine, STP_EVENT_SRQ_LIMIT_REACHED, rq->owner);
+}
+
 bool stp_rq_take(struct stp_rq *rq, struct stp_receive *receive, struct stp_sge *sge)
 {
 	const struct stp_recv_wqe *wqe = stp_ring_peek(&rq->ring);
@@ -79,12 +87,6 @@ bool stp_rq_take(struct stp_rq *rq, struct stp_receive *receive, struct stp_sge 
 		stp_sge_read_once(&sge[i], &wqe->sge[i]);
 		receive->capacity += sge[i].length;
 	}
-	stp_ring_consume(&rq->ring, 1);
-
-	if (unlikely(rq->limit) &&
-	    !stp_ring_peek_at(&rq->ring, rq->ring.position + rq->limit - 1)) {
-		rq->limit = 0;
-		stp_host_async_event(rq->pd->engine, STP_EVENT_SRQ_LIMIT_REACHED, rq->owner);
-	}
+	stp_rq_consume(rq);
 	return true;
 }

@@ -28,6 +28,15 @@ void stp_rq_destroy(struct stp_rq *rq);
 int stp_srq_create(struct stp_pd *pd, u32 depth, u32 max_sge, u64 owner, struct stp_rq **rq);
 int stp_srq_destroy(struct stp_rq *rq);
 int stp_srq_arm(struct stp_rq *rq, u32 limit);
+void stp_srq_check_limit(struct stp_rq *rq);
+
+/* Gives up the place of the oldest receive. */
+static inline void stp_rq_consume(struct stp_rq *rq)
+{
+	stp_ring_consume(&rq->ring, 1);
+	if (unlikely(rq->limit))
+		stp_srq_check_limit(rq);
+}
 
 /* Takes the oldest receive, if any, copying its list into `sge`, which has room for `max_sge`. */
 bool stp_rq_take(struct stp_rq *rq, struct stp_receive *receive, struct stp_sge *sge);

@@ -84,7 +84,7 @@ static enum stp_status fetch_data(struct stp_qp *qp, struct stp_work *work,
 	return STP_WC_SUCCESS;
 }
 
-static struct stp_work *fetch(struct stp_qp *qp)
+static STP_NOINLINE struct stp_work *fetch(struct stp_qp *qp)
 {
 	struct stp_sq *sq = &qp->sq;
 	const struct stp_send_wqe *shared = stp_ring_peek(&sq->ring);
@@ -115,6 +115,26 @@ static struct stp_work *fetch(struct stp_qp *qp)
 	return work;
 }
 
+struct stp_work *stp_sq_fetch_plain(struct stp_qp *qp, u32 length)
+{
+	struct stp_sq *sq = &qp->sq;
+	const struct stp_send_wqe *shared = stp_ring_slot(&sq->ring, sq->ring.position);
+	struct stp_work *work = stp_sq_at(sq, sq->ring.position);
+
+	if (shared->flags & STP_SEND_INLINE || unlikely(!shared->count))
+		return fetch(qp);
+	work->kind = &kinds[shared->opcode];
+	work->buffer = (struct stp_buffer){ work->wqe.sge, qp->pd, 1, 0 };
+	work->length = length;
+	work->status = STP_WC_SUCCESS;
+	work->scheduled = false;
+	work->bulk_read = false;
+	stp_memcpy(&work->wqe, shared, offsetof(struct stp_send_wqe, remote.swap_or_add));
+	work->wqe.sge[0] = shared->sge[0];
+	stp_ring_consume(&sq->ring, 1);
+	return work;
+}
+
 struct stp_work *stp_sq_next(struct stp_qp *qp)
 {
 	struct stp_sq *sq = &qp->sq;
@@ -133,14 +153,9 @@ void stp_sq_complete(struct stp_qp *qp, enum stp_status status)
 		sq->next++;
 	sq->done++;
 	if (status || work->wqe.flags & STP_SEND_SIGNALED || qp->signal_all) {
-		struct stp_cqe cqe = {
-			.status = status,
-			.opcode = work->kind->wc_opcode,
-			.wr_id = work->wqe.wr_id,
-			.length = work->length,
-			.sq_position = sq->done,
-		};
+		struct stp_cqe cqe = stp_work_completion(work, sq->done);
 
+		cqe.status = status;
 		stp_qp_complete(qp, qp->send_cq, &cqe, false);
 	}
 }

@@ -52,8 +52,20 @@ static inline bool stp_sq_has_unsent(const struct stp_sq *sq)
 	return sq->next != sq->ring.position || stp_ring_peek(&sq->ring);
 }
 
+/* `end` is the position just past it. */
+static inline struct stp_cqe stp_work_completion(const struct stp_work *work, u32 end)
+{
+	return (struct stp_cqe){ .opcode = work->kind->wc_opcode,
+				 .wr_id = work->wqe.wr_id,
+				 .length = work->length,
+				 .sq_position = end };
+}
+
 /* The request at `sq.next`, fetched and checked if it is new; or NULL. */
 struct stp_work *stp_sq_next(struct stp_qp *qp);
+
+/* Fetches the next request: a SEND or WRITE of `length` bytes that is known to be well formed. */
+struct stp_work *stp_sq_fetch_plain(struct stp_qp *qp, u32 length);
 
 /* Completes the oldest request, which must have been fetched. */
 void stp_sq_complete(struct stp_qp *qp, enum stp_status status);

@@ -39,6 +39,7 @@ enum stp_header_size {
 	STP_CTS_SIZE = 12,
 	STP_LTH_SIZE = 28,
 	STP_ICRC_SIZE = 4,
+	STP_ACK_SIZE = STP_BTH_SIZE + STP_AETH_SIZE,
 	STP_DATA_HEADERS = STP_BTH_SIZE + STP_STH_SIZE,
 	STP_MAX_HEADERS = STP_BTH_SIZE + STP_STH_SIZE + STP_RTS_SIZE,
 	STP_RANGE_SIZE = 8,
@@ -140,6 +141,8 @@ static inline u64 stp_get_be(const u8 *p, unsigned int bytes)
 
 	stp_memcpy(&value, p, bytes);
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+	if (bytes == 4)
+		return __builtin_bswap32(value);
 	value = __builtin_bswap64(value);
 #endif
 	return value >> (64 - 8 * bytes);
@@ -147,9 +150,11 @@ static inline u64 stp_get_be(const u8 *p, unsigned int bytes)
 
 static inline void stp_put_be(u8 *p, unsigned int bytes, u64 value)
 {
-	value <<= 64 - 8 * bytes;
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-	value = __builtin_bswap64(value);
+	value = bytes == 4 ? __builtin_bswap32(value)
+			   : __builtin_bswap64(value << (64 - 8 * bytes));
+#else
+	value <<= 64 - 8 * bytes;
 #endif
 	stp_memcpy(p, &value, bytes);
 }

@@ -13,6 +13,9 @@
 /* Rings this large are mapped, so that only the pages in use take memory. */
 #define LEAST_MAPPED_RING (128UL * 1024)
 
+/* Where the engine is optimised as one program. */
+#define STP_INLINE_EVERYWHERE inline __attribute__((__always_inline__))
+
 void *stp_host_alloc(size_t size)
 {
 	return calloc(1, size);
@@ -62,12 +65,14 @@ u64 stp_host_timestamp(struct stp_engine *engine)
 	return stp_now();
 }
 
-int stp_host_write(const struct stp_span *to, const void *from)
+STP_INLINE_EVERYWHERE int stp_host_write(const struct stp_span *to, const void *from)
 {
+	if (unlikely(to->length >= STP_LEAST_STREAMED))
+		return stp_copy_from_afar(stp_span_pointer(to), from, to->length);
 	return stp_guarded_copy(stp_span_pointer(to), from, to->length);
 }
 
-int stp_host_read(const struct stp_span *from, void *to)
+STP_INLINE_EVERYWHERE int stp_host_read(const struct stp_span *from, void *to)
 {
 	return stp_guarded_copy(to, stp_span_pointer(from), from->length);
 }

@@ -127,6 +127,11 @@ struct stp_channel {
 
 _Static_assert(sizeof(struct stp_slot) == 2UL * STP_CACHE_LINE, "a slot is two cache lines");
 
+static inline struct stp_slot *stp_channel_slot(struct stp_channel *channel, u32 position)
+{
+	return &channel->slots[position % STP_CHANNEL_SLOTS];
+}
+
 static inline void stp_channel_attach(struct stp_ring *ring, struct stp_channel *channel)
 {
 	stp_ring_attach(ring, (struct stp_ring_map){ &channel->header, STP_CHANNEL_SLOTS,

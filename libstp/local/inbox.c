@@ -96,20 +96,21 @@ static u32 unfold_ack(const struct stp_slot *slot, const struct stp_packet *carr
 }
 
 /* In so short a loop the processor fetches many slots' lines at once. */
-static u32 count_mail(const struct stp_ring *ring)
+static u32 count_mail(const struct stp_inbox *inbox)
 {
-	u32 count = 0;
+	u32 first = inbox->ring.position, end = first + 1;
 
-	while (count < BATCH_PACKETS && stp_ring_peek_at(ring, ring->position + count))
-		count++;
-	return count;
+	while (end != first + BATCH_PACKETS &&
+	       stp_load_acquire(&stp_channel_slot(inbox->channel, end)->stamp) == end + 1)
+		end++;
+	return end - first;
 }
 
-void stp_inbox_deliver(struct stp_inbox *inbox)
+static STP_NOINLINE void deliver_batch(struct stp_inbox *inbox, u32 waiting)
 {
 	struct stp_packet packets[2 * BATCH_PACKETS];
 	const struct stp_packet *last = NULL;
-	u32 waiting = count_mail(&inbox->ring), taken = 0, count = 0, bytes = 0;
+	u32 taken = 0, count = 0, bytes = 0;
 
 	/* A batch is short in bytes too, so that the sender can refill the arena behind it. */
 	while (taken < waiting && bytes < STP_LOCAL_PAYLOAD) {
@@ -142,4 +143,12 @@ void stp_inbox_deliver(struct stp_inbox *inbox)
 	stp_ring_consume(&inbox->ring, taken);
 	if (last && last->opcode == STP_OP_WRITE_ONLY)
 		stp_permit_issue(inbox, last);
+}
+
+void stp_inbox_deliver(struct stp_inbox *inbox)
+{
+	u32 waiting = count_mail(inbox);
+
+	if (!stp_inbox_express(inbox, waiting))
+		deliver_batch(inbox, waiting);
 }

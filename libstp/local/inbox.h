@@ -28,6 +28,9 @@ void stp_inbox_close(struct stp_inbox *inbox);
 /* Gives the engine one batch, of which there must be at least a packet. */
 void stp_inbox_deliver(struct stp_inbox *inbox);
 
+/* The part of that which is for the express path. Returns whether it took any of the slots. */
+bool stp_inbox_express(struct stp_inbox *inbox, u32 waiting);
+
 static inline bool stp_inbox_has_mail(const struct stp_inbox *inbox)
 {
 	return inbox->channel && stp_ring_peek(&inbox->ring);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "libstp/os/clock.h"
 #include "libstp/os/spans.h"
 #include "permits.h"
 
@@ -18,16 +17,20 @@ static struct stp_lent *lent_at(struct stp_outbox *outbox, u32 index)
 	return &outbox->lent[(outbox->first_lent + index) % STP_MAX_LOANS];
 }
 
-static void reclaim(struct stp_outbox *outbox)
+void stp_outbox_reclaim(struct stp_outbox *outbox)
 {
 	struct stp_ring *ring = &outbox->ring;
 	u32 consumed = ring->consumed;
 
 	stp_ring_refresh(ring);
+	/* A copy that faulted has taken room for which no slot accounts. */
+	if (ring->consumed == ring->position)
+		outbox->arena_tail = outbox->arena_head;
+	else if (ring->consumed != consumed)
+		outbox->arena_tail = outbox->arena_heads[(ring->consumed - 1) % STP_CHANNEL_SLOTS];
 	if (ring->consumed == consumed)
 		return;
 	outbox->link.drained_at = outbox->engine->now;
-	outbox->arena_tail = outbox->arena_heads[(ring->consumed - 1) % STP_CHANNEL_SLOTS];
 	while (outbox->num_lent && stp_before(lent_at(outbox, 0)->position, ring->consumed)) {
 		outbox->first_lent++;
 		outbox->num_lent--;
@@ -48,39 +51,18 @@ static void decide_on_loans(struct stp_outbox *outbox)
 			: 0;
 }
 
-/* A payload is never split, so up to one may be wasted at the arena's end. */
-static u32 arena_room(const struct stp_outbox *outbox)
-{
-	return stp_excess(STP_ARENA_SIZE - (outbox->arena_head - outbox->arena_tail),
-			  STP_LOCAL_PAYLOAD);
-}
-
 static struct stp_room room(struct stp_link *link)
 {
 	struct stp_outbox *outbox = stp_container_of(link, struct stp_outbox, link);
 
 	if (stp_ring_room(&outbox->ring) < STP_TX_PACKETS ||
-	    arena_room(outbox) < 2 * STP_LOCAL_PAYLOAD || outbox->num_lent == STP_MAX_LOANS)
-		reclaim(outbox);
+	    stp_arena_room(outbox) < 2 * STP_LOCAL_PAYLOAD || outbox->num_lent == STP_MAX_LOANS)
+		stp_outbox_reclaim(outbox);
 	else
 		link->drained_at = outbox->engine->now;
 	decide_on_loans(outbox);
-	return (struct stp_room){ stp_ring_room(&outbox->ring), arena_room(outbox),
+	return (struct stp_room){ stp_ring_room(&outbox->ring), stp_arena_room(outbox),
 				  STP_MAX_LOANS - outbox->num_lent };
-}
-
-static void *take_arena(struct stp_outbox *outbox, struct stp_slot *slot, u32 size)
-{
-	u32 offset = outbox->arena_head % STP_ARENA_SIZE;
-
-	size = (size + STP_CACHE_LINE - 1) & -STP_CACHE_LINE;
-	if (size > STP_ARENA_SIZE - offset) {
-		outbox->arena_head += STP_ARENA_SIZE - offset;
-		offset = 0;
-	}
-	outbox->arena_head += size;
-	slot->arena_offset = offset;
-	return outbox->channel->arena + offset;
 }
 
 static int lend(struct stp_outbox *outbox, struct stp_slot *slot, const struct stp_qp *qp,
@@ -89,7 +71,7 @@ static int lend(struct stp_outbox *outbox, struct stp_slot *slot, const struct s
 	struct stp_lent *lent = lent_at(outbox, outbox->num_lent);
 	u32 body = packet->length - STP_TAIL_SIZE, count = packet->num_spans;
 	struct stp_loan *loan =
-		take_arena(outbox, slot, sizeof(*loan) + count * sizeof(struct iovec));
+		stp_arena_take(outbox, slot, sizeof(*loan) + count * sizeof(struct iovec));
 
 	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
 		return -EFAULT;
@@ -123,7 +105,8 @@ static int fill(struct stp_outbox *outbox, const struct stp_route *route, const 
 		error = lend(outbox, slot, qp, packet);
 		slot->kind = STP_SLOT_LOAN;
 	} else {
-		error = stp_payload_read(packet, take_arena(outbox, slot, packet->length));
+		error = stp_copier_read(&outbox->copier, packet,
+					stp_arena_take(outbox, slot, packet->length));
 		slot->kind = STP_SLOT_ARENA;
 		outbox->copy_only = stp_excess(outbox->copy_only, packet->length);
 	}
@@ -149,9 +132,8 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	u64 bytes = 0;
 	u32 sent;
 
-	/* Each slot's line must come from the receiver's cache, so ask for them all at once. */
-	for (u32 i = 1; i < count; i++)
-		stp_prefetch_for_writing(stp_ring_slot(&outbox->ring, outbox->ring.position + i));
+	if (count > 2)
+		stp_outbox_claim_slots(outbox, count);
 	for (sent = 0; sent < count && !fill(outbox, route, qp, &packets[sent]); sent++) {
 		struct stp_slot *slot = stp_ring_slot(&outbox->ring, outbox->ring.position);
 		bool has_ack = sent + 1 < count && is_plain_ack(&packets[sent + 1]);
@@ -206,8 +188,15 @@ static u32 discard_packets(const struct stp_route *route, const struct stp_qp *q
 	return count;
 }
 
-static const struct stp_link_ops live_ops = { room, send_packets, write_at_once };
-static const struct stp_link_ops abandoned_ops = { .room = endless_room, .send = discard_packets };
+static bool decline(struct stp_qp *qp)
+{
+	(void)qp;
+	return false;
+}
+
+static const struct stp_link_ops live_ops = { room, send_packets, write_at_once,
+					      stp_outbox_express };
+static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets, NULL, decline };
 
 struct stp_outbox *stp_outbox_create(struct stp_engine *engine, struct stp_process *process,
 				     struct stp_channel *channel, u32 threshold)
@@ -289,7 +278,7 @@ static bool is_lent_under(const struct stp_lent *lent, u32 key)
 void stp_outbox_revoke(struct stp_outbox *outbox, const struct stp_qp *qp, u32 key)
 {
 	if (outbox->num_lent)
-		reclaim(outbox);
+		stp_outbox_reclaim(outbox);
 	for (u32 i = outbox->num_lent; i--;) {
 		struct stp_lent *lent = lent_at(outbox, i);
 		struct stp_loan *loan = lent->loan;

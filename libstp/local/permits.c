@@ -5,11 +5,6 @@
 #include "libstp/core/transport/message.h"
 #include "libstp/os/spans.h"
 
-static struct stp_permit *permit_for(struct stp_channel *channel, const struct stp_packet *write)
-{
-	return &channel->permits[(write->dest_qpn + write->rkey) % STP_CHANNEL_PERMITS];
-}
-
 static bool names(const struct stp_permit *permit, const struct stp_packet *write)
 {
 	return permit->qpn == write->dest_qpn && permit->key == write->rkey;
@@ -17,7 +12,7 @@ static bool names(const struct stp_permit *permit, const struct stp_packet *writ
 
 void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write)
 {
-	struct stp_permit *permit = permit_for(inbox->channel, write);
+	struct stp_permit *permit = stp_permit_for(inbox->channel, write->dest_qpn, write->rkey);
 	u32 state = stp_load_acquire(&permit->state);
 	const struct stp_region *region;
 
@@ -73,7 +68,7 @@ static bool write_under(struct stp_permit *permit, struct stp_process *process,
 bool stp_permit_use(struct stp_channel *channel, struct stp_process *process,
 		    const struct stp_packet *write)
 {
-	struct stp_permit *permit = permit_for(channel, write);
+	struct stp_permit *permit = stp_permit_for(channel, write->dest_qpn, write->rkey);
 	u32 valid = STP_PERMIT_VALID;
 	bool written;
 

@@ -8,6 +8,18 @@
 
 #include "inbox.h"
 
+static inline struct stp_permit *stp_permit_for(struct stp_channel *channel, u32 qpn, u32 key)
+{
+	return &channel->permits[(qpn + key) % STP_CHANNEL_PERMITS];
+}
+
+static inline bool stp_permit_is_issued(const struct stp_inbox *inbox, u32 qpn, u32 key)
+{
+	const struct stp_permit *permit = stp_permit_for(inbox->channel, qpn, key);
+
+	return stp_read_once(&permit->state) && permit->qpn == qpn && permit->key == key;
+}
+
 /* Receiver: permits further WRITEs like this one, if the engine would accept them. */
 void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write);
 

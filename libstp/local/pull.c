@@ -6,6 +6,8 @@
 /* Below this, a second system call costs more than the half copy that it saves. */
 #define LEAST_TO_SHARE (32 * 1024)
 
+#define LEAST_PAGE 4096
+
 struct pull {
 	struct stp_inbox *inbox;
 	const struct stp_span *to;
@@ -24,12 +26,20 @@ static int read_part(const struct pull *pull, u32 to, u32 from, u32 length)
 				(struct stp_iovecs){ theirs, num_theirs }, length);
 }
 
+/* About half, cut where a page ends: each system call pays for every page that it touches. */
+static u32 share_of(const struct pull *pull, u32 length)
+{
+	u32 share = length / 2;
+
+	return share - (pull->to->address + share) % LEAST_PAGE;
+}
+
 /* Returns how much of the front has been offered to the sender. */
 static u32 make_offer(const struct pull *pull, u32 length)
 {
 	const struct stp_inbox *inbox = pull->inbox;
 	struct stp_offer *offer = &inbox->channel->offer;
-	u32 half = length / 2 & -STP_CACHE_LINE;
+	u32 half = share_of(pull, length);
 
 	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || inbox->copies_alone ||
 	    stp_read_once(&inbox->process->page->attention) == STP_ATTENTION_ASLEEP ||

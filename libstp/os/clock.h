@@ -25,16 +25,6 @@ static inline u64 stp_now_coarse(void)
 	return stp_clock(CLOCK_MONOTONIC_COARSE);
 }
 
-/* Every x86-64 processor takes PREFETCHW, though the compiler's baseline leaves it out. */
-static inline void stp_prefetch_for_writing(const void *line)
-{
-#ifdef __x86_64__
-	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)line));
-#else
-	__builtin_prefetch(line, 1);
-#endif
-}
-
 /* For the body of a spin loop. */
 static inline void stp_relax(void)
 {

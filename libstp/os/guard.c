@@ -100,8 +100,31 @@ static void pass_on(int number, siginfo_t *info, void *context)
 		action.sa_handler(number);
 }
 
+static bool leave_short_copy(ucontext_t *context)
+{
+#ifdef STP_SHORT_COPY
+	extern const struct stp_fixup first[] __asm__("__start_stp_fixups")
+		__attribute__((weak, visibility("hidden")));
+	extern const struct stp_fixup end[] __asm__("__stop_stp_fixups")
+		__attribute__((weak, visibility("hidden")));
+	greg_t *place = &context->uc_mcontext.gregs[REG_RIP];
+
+	for (const struct stp_fixup *fixup = first; fixup != end; fixup++) {
+		if (*place < (greg_t)&fixup->start + fixup->start ||
+		    *place >= (greg_t)&fixup->end + fixup->end)
+			continue;
+		*place = (greg_t)&fixup->way_out + fixup->way_out;
+		return true;
+	}
+#endif
+	(void)context;
+	return false;
+}
+
 static void on_fault(int number, siginfo_t *info, void *context)
 {
+	if (info->si_code > 0 && leave_short_copy(context))
+		return;
 	if (escape && info->si_code > 0) {
 		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
 		land_at(*escape);
@@ -174,7 +197,7 @@ void stp_guard_install(void)
 		return 0;                                \
 	} while (0)
 
-int stp_guarded_copy(void *to, const void *from, size_t size)
+int stp_guarded_memcpy(void *to, const void *from, size_t size)
 {
 	GUARDED(memcpy(to, from, size));
 }

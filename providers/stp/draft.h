@@ -17,10 +17,15 @@ static inline struct stp_send_wqe *stp_latest_draft(const struct stp_verbs_qp *q
 	return stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + qp->sq.drafts - 1);
 }
 
-static inline int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u32 flags)
+static inline struct stp_send_wqe *stp_next_draft(const struct stp_verbs_qp *qp)
+{
+	return stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + qp->sq.drafts);
+}
+
+STP_INLINE int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u32 flags)
 {
 	struct stp_verbs_sq *sq = &qp->sq;
-	struct stp_send_wqe *wqe;
+	struct stp_send_wqe *wqe = stp_next_draft(qp);
 
 	if (unlikely(stp_read_once(&qp->state) < IBV_QPS_RTS || opcode >= STP_NUM_WR_OPCODES ||
 		     !(sq->opcodes >> opcode & 1) || flags & IBV_SEND_IP_CSUM)) {
@@ -34,7 +39,6 @@ static inline int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id
 			"QP 0x%x has max_send_wr (%u) requests, whose places are free only once a signalled one has been polled",
 			qp->ibv.qp_num, qp->caps.max_send_wr);
 	sq->drafts++;
-	wqe = stp_latest_draft(qp);
 	wqe->opcode = opcode;
 	wqe->flags = flags & (STP_SEND_FENCE | STP_SEND_SIGNALED | STP_SEND_SOLICITED);
 	wqe->count = 0;
@@ -146,8 +150,9 @@ static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 	bool any = qp->mappings ? stp_mapped_perform(qp) : qp->sq.drafts;
 	int error;
 
-	for (; qp->sq.drafts; qp->sq.drafts--)
+	for (u32 left = qp->sq.drafts; left; left--)
 		stp_ring_publish(&qp->sq.ring);
+	qp->sq.drafts = 0;
 	stp_write_once(&qp->sq.ring.header->backlog,
 		       qp->sq.ring.position - stp_read_once(&qp->sq.retired));
 	stp_unlock(&qp->sq.lock);

@@ -2,10 +2,11 @@
 /* Reading completions, through ibv_poll_cq() and through the extended interface. */
 #include <endian.h>
 
+#include "libstp/core/cq.h"
 #include "libstp/os/clock.h"
 #include "provider.h"
 
-static void count_polled(struct stp_verbs_qp *qp, const struct stp_cqe *cqe)
+STP_INLINE void count_polled(struct stp_verbs_qp *qp, const struct stp_cqe *cqe)
 {
 	if (unlikely(cqe->opcode == STP_WC_LONG_RECV))
 		return; /* it took no place in the receive queue */
@@ -18,7 +19,7 @@ static void count_polled(struct stp_verbs_qp *qp, const struct stp_cqe *cqe)
 }
 
 /* The oldest completion that is not void. It stays in the ring until it is consumed. */
-static const struct stp_cqe *peek(struct stp_verbs_cq *cq)
+STP_INLINE const struct stp_cqe *peek(struct stp_verbs_cq *cq)
 {
 	const struct stp_cqe *cqe;
 
@@ -28,13 +29,13 @@ static const struct stp_cqe *peek(struct stp_verbs_cq *cq)
 }
 
 /* The slot is given back first, since the program may post the moment that its queue has room. */
-static bool take(struct stp_verbs_cq *cq, struct stp_cqe *cqe)
+STP_INLINE bool take(struct stp_verbs_cq *cq, struct stp_cqe *cqe)
 {
 	const struct stp_cqe *slot = peek(cq);
 
 	if (!slot)
 		return false;
-	*cqe = *slot;
+	stp_cqe_fill(cqe, slot);
 	stp_ring_consume(&cq->ring, 1);
 	count_polled((struct stp_verbs_qp *)(uintptr_t)cqe->tag, cqe);
 	if (unlikely(cqe->status))
@@ -43,7 +44,7 @@ static bool take(struct stp_verbs_cq *cq, struct stp_cqe *cqe)
 }
 
 /* Locks the CQ, having run the device if the CQ was empty. */
-static void lock_and_refill(struct stp_verbs_cq *cq)
+STP_INLINE void lock_and_refill(struct stp_verbs_cq *cq)
 {
 	struct stp_device *device = device_of(cq->ibv.context);
 

@@ -156,8 +156,11 @@ static inline void stp_pd_release(struct ibv_pd *pd)
 
 static inline void stp_copy_sges(struct stp_sge *to, const struct ibv_sge *from, size_t count)
 {
+	/* The program has just stored these, one by one: see stp_cqe_fill(). */
 	for (size_t i = 0; i < count; i++)
-		to[i] = (struct stp_sge){ from[i].addr, from[i].length, from[i].lkey };
+		to[i] = (struct stp_sge){ stp_read_once(&from[i].addr),
+					  stp_read_once(&from[i].length),
+					  stp_read_once(&from[i].lkey) };
 }
 
 /* Waits until the program has acknowledged `count` events. */

@@ -9,7 +9,7 @@ void stp_rq_attach(struct stp_verbs_rq *rq, struct stp_ring_map ring, u32 depth,
 	rq->max_sge = max_sge;
 }
 
-static int post_one(struct stp_verbs_rq *rq, const struct ibv_recv_wr *wr)
+STP_INLINE int post_one(struct stp_verbs_rq *rq, const struct ibv_recv_wr *wr)
 {
 	struct stp_recv_wqe *wqe = stp_ring_slot(&rq->ring, rq->ring.position);
 
@@ -24,11 +24,11 @@ static int post_one(struct stp_verbs_rq *rq, const struct ibv_recv_wr *wr)
 	wqe->wr_id = wr->wr_id;
 	wqe->count = wr->num_sge;
 	stp_copy_sges(wqe->sge, wr->sg_list, wr->num_sge);
-	stp_ring_publish(&rq->ring);
+	stp_ring_publish_slot(&rq->ring, wqe);
 	return 0;
 }
 
-static int post(struct stp_verbs_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+STP_INLINE int post(struct stp_verbs_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	int error = 0;
 

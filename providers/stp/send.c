@@ -60,14 +60,16 @@ static int draft_data(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe,
 
 static int draft(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
 {
+	struct stp_send_wqe *wqe = stp_next_draft(qp);
 	int error = stp_draft_begin(qp, wr->opcode, wr->wr_id, wr->send_flags);
 
 	if (unlikely(error))
 		return error;
-	error = draft_operands(qp, stp_latest_draft(qp), wr);
+	error = draft_operands(qp, wqe, wr);
 	if (likely(!error))
-		error = draft_data(qp, stp_latest_draft(qp), wr);
-	qp->sq.drafts -= error != 0;
+		error = draft_data(qp, wqe, wr);
+	if (unlikely(error))
+		qp->sq.drafts--;
 	return error;
 }
 

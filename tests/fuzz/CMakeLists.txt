@@ -27,9 +27,8 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(packets SOURCES lib/traffic.c FROM stp_sim BUT main)
-fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_local
-  WRAPS stp_host_get_route stp_host_pull stp_host_pull_part stp_host_revoke
-    stp_process_read stp_process_stop_writer stp_process_wait stp_process_write)
+fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_channels
+  WRAPS stp_process_read stp_process_stop_writer stp_process_wait stp_process_write)
 fuzz_target(daemon SOURCES lib/stpd.c FROM stpd BUT "main|qp1_sender"
   WRAPS clock_gettime epoll_wait getrandom)
 fuzz_target(files SOURCES lib/stpcp.c ../../utils/stpcp/store.c ../../utils/stpctl/accumulator.c

@@ -13,7 +13,7 @@
 
 #include "lib/input.h"
 #include "lib/stpcp.h"
-#include "lib/wrap.h"
+#include "tests/sim/lib/wrap.h"
 #include "libstp/core/icrc.h"
 #include "utils/counters/state_dir.h"
 #include "utils/counters/tallies.h"

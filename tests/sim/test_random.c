@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Random programs on random networks, against the model. */
+#include "lib/channels.h"
 #include "lib/host.h"
 #include "lib/model.h"
 #include "lib/weather.h"
@@ -44,12 +45,29 @@ static void add_connection(struct program *program, enum weather weather)
 	sim_connect(pair.server, pair.client);
 }
 
+static void share_host(struct program *program)
+{
+	struct sim_sharing sharing = { .config = sim_default_config() };
+
+	sharing.config.threshold = SIM_PICK(256, 4 * KIB, 64 * KIB);
+	sharing.config.latency = SIM_PICK(0, 5, 200) * STP_USEC;
+	sharing.config.chats = sim_chance(75 * PERCENT);
+	sharing.can_copy = sim_chance(75 * PERCENT);
+	sharing.lacks_express = sim_chance(10 * PERCENT);
+	sim_share_host(&sharing);
+	program->num_nodes = 2;
+	program->nodes[0] = sim_sides[0].node;
+	program->nodes[1] = sim_sides[1].node;
+}
+
 static struct program random_program(enum weather weather)
 {
 	struct program program = { .num_nodes = 2 + sim_below(MAX_NODES - 1) };
 	bool ipv6 = sim_chance(25 * PERCENT);
 
-	for (u32 i = 0; i < program.num_nodes; i++)
+	if (weather == INDOORS)
+		share_host(&program);
+	for (u32 i = 0; weather != INDOORS && i < program.num_nodes; i++)
 		program.nodes[i] = random_node(weather, ipv6);
 	do
 		add_connection(&program, weather);
@@ -200,14 +218,13 @@ static void trespass(const struct program *program, struct model *model)
 	model_post_trespass(model);
 }
 
-SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 400)
+static void expect_trespass_to_fail(enum weather weather)
 {
-	enum weather weather = sim_variant(2) ? FAULTY : CALM;
 	struct program program = random_program(weather);
 
 	run(&program, trespass);
 	/* A lost NAK turns the error into a timeout. */
-	if (weather != CALM || total(&program, STP_CTR_RX_SOCKET_DROPS))
+	if (weather == FAULTY || total(&program, STP_CTR_RX_SOCKET_DROPS))
 		return;
 	for (u32 i = 0; i < program.num_models; i++) {
 		const struct model *model = program.models[i];
@@ -217,6 +234,11 @@ SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 400)
 			assert_int_equal(model->first_failure.status, STP_WC_REM_ACCESS_ERR);
 		}
 	}
+}
+
+SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 400)
+{
+	expect_trespass_to_fail(sim_variant(2) ? FAULTY : CALM);
 }
 
 static struct sim_buffer *any_buffer(const struct model *model)
@@ -286,6 +308,31 @@ static void sabotage(const struct program *program, struct model *model)
 SIM_TEST(after_sabotage_each_request_still_ends_once, 500)
 {
 	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
+
+	run(&program, sabotage);
+}
+
+SIM_TEST(on_one_host_every_packet_arrives_and_is_counted, 400)
+{
+	struct program program = random_program(INDOORS);
+
+	run(&program, sim_variant(2) ? interrupt : NULL);
+	assert_int_equal(total(&program, STP_CTR_LOCAL_ACK_TIMEOUT_ERR), 0);
+	assert_int_equal(total(&program, STP_CTR_RING_FAULTS), 0);
+	assert_int_equal(total(&program, STP_CTR_LOCAL_RX_PACKETS),
+			 total(&program, STP_CTR_LOCAL_TX_PACKETS));
+	assert_int_equal(total(&program, STP_CTR_LOCAL_RX_BYTES),
+			 total(&program, STP_CTR_LOCAL_TX_BYTES));
+}
+
+SIM_TEST(on_one_host_a_request_beyond_its_grant_fails, 300)
+{
+	expect_trespass_to_fail(INDOORS);
+}
+
+SIM_TEST(on_one_host_each_request_ends_once_after_sabotage, 300)
+{
+	struct program program = random_program(INDOORS);
 
 	run(&program, sabotage);
 }

@@ -14,6 +14,9 @@ foreach(name grants keys ranges ring timers wire)
   target_link_libraries(test_${name} PRIVATE stp_sim)
 endforeach()
 
+add_executable(test_os test_os.c ../../providers/stp/lock.c)
+target_link_libraries(test_os PRIVATE stp_os Threads::Threads PkgConfig::CMOCKA)
+
 add_executable(test_pma test_pma.c)
 target_link_libraries(test_pma PRIVATE stp_core PkgConfig::CMOCKA PkgConfig::IBMAD)
 

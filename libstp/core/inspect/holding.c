@@ -103,8 +103,7 @@ static u32 send_on(struct stp_qp *qp, const struct stp_route *route, u64 time)
 		stp_count(qp->engine, STP_CTR_INJECTED_LOSSES, batch.count);
 	} else if (batch.count) {
 		route->link->ops->send(route, qp, batch.packets, batch.count);
-		stp_count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, batch.packets,
-				  batch.count);
+		stp_qp_count_sent(qp, batch.count, stp_payload_bytes(batch.packets, batch.count));
 	}
 	return batch.count;
 }

@@ -6,9 +6,8 @@
 #include "libstp/core/qp.h"
 #include "stages.h"
 
-#define PROMPT	     (400 * STP_USEC)
-#define LEAST_WAIT   (100 * STP_USEC)
-#define LONGEST_WAIT STP_MSEC
+#define PROMPT	   (400 * STP_USEC)
+#define LEAST_WAIT (100 * STP_USEC)
 
 #define LEAST_CREDIT   8
 #define MOST_CREDIT    256
@@ -16,7 +15,8 @@
 
 static u64 deadline(const struct stp_ack_delay *delay)
 {
-	return delay->asked_at + stp_min(LEAST_WAIT + 32ULL * delay->answer_time, LONGEST_WAIT);
+	return delay->asked_at +
+	       stp_min(LEAST_WAIT + 32ULL * delay->answer_time, STP_LONGEST_ACK_DELAY);
 }
 
 static void change_credit(struct stp_ack_delay *delay, s32 change)

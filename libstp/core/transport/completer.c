@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Acknowledgements, responses and timeouts, and the completions that they bring. */
+#include "libstp/core/completion.h"
 #include "libstp/core/long/long.h"
-#include "libstp/core/qp.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "stages.h"
 
@@ -99,7 +99,7 @@ void stp_requester_retire(struct stp_qp *qp)
 		r->bulk_reads -= work->bulk_read;
 		if (work->scheduled)
 			stp_scheduled_end(qp, work);
-		stp_sq_complete(qp, STP_WC_SUCCESS);
+		stp_sq_succeed(qp, work);
 	}
 	if (sq->done != was_done && stp_sq_has_unsent(sq))
 		stp_qp_schedule(qp);

@@ -27,8 +27,7 @@ static void admit(struct stp_qp *qp, struct stp_batch *batch)
 	else if (unlikely(transport != stp_qp_transport(qp)))
 		refuse(qp, batch, STP_CTR_RX_UNEXPECTED);
 	else
-		stp_count_traffic(&qp->counters->rx_packets, &qp->counters->rx_bytes, packet,
-				  batch->count);
+		stp_qp_count_received(qp, batch->count, stp_payload_bytes(packet, batch->count));
 }
 
 const struct stp_stage stp_admit_stage = { "admit", STP_CLASS_MASK, admit };
@@ -65,7 +64,7 @@ static void emit(struct stp_qp *qp, struct stp_batch *batch)
 	if (!batch->count)
 		return;
 	sent = qp->route.link->ops->send(&qp->route, qp, batch->packets, batch->count);
-	stp_count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, batch->packets, sent);
+	stp_qp_count_sent(qp, sent, stp_payload_bytes(batch->packets, sent));
 	if (unlikely(sent < batch->count))
 		blame(qp, &batch->packets[sent]);
 }

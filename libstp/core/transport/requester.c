@@ -291,7 +291,7 @@ static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
 	describe(&write, work, 0);
 	if (!link->ops->write(&qp->route, &write))
 		return;
-	stp_count_traffic(&qp->counters->tx_packets, &qp->counters->tx_bytes, &write, 1);
+	stp_qp_count_sent(qp, 1, write.length);
 	qp->requester.end_psn = work->psn;
 	work->psn_count = 0;
 }

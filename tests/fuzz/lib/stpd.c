@@ -16,7 +16,7 @@
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/server.h"
 #include "utils/stpd/udp_group.h"
-#include "wrap.h"
+#include "tests/sim/lib/wrap.h"
 
 /* More in one call of stpd_run_for() would keep a real stpd busy for good. */
 #define MAX_WAKES 1000000

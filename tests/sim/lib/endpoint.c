@@ -104,7 +104,8 @@ void sim_connect(struct sim_endpoint *self, const struct sim_endpoint *peer)
 
 static u32 cut_into_pieces(const struct sim_buffer *buffer, struct stp_sge *sge)
 {
-	u32 count = 1 + sim_below(SIM_MAX_PIECES), offset = 0;
+	bool is_whole = buffer->node->config.chats && sim_chance(90 * PERCENT);
+	u32 count = is_whole ? 1 : 1 + sim_below(SIM_MAX_PIECES), offset = 0;
 
 	for (u32 i = 0; i < count; offset += sge[i++].length) {
 		u32 left = buffer->length - offset;

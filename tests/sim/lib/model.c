@@ -53,6 +53,8 @@ static u32 random_length(const struct model *model, u32 most)
 	u32 mtu = 128U << client->attr.path_mtu;
 	u64 near = SIM_PICK(1, 64, mtu, 3ULL * mtu, client->node->config.threshold);
 
+	if (client->node->config.chats && sim_chance(80 * PERCENT))
+		return stp_min(sim_below(SIM_PICK(20, 140, 5000)), most);
 	if (sim_chance(50 * PERCENT))
 		return stp_min(near - 1 + sim_below(3), most);
 	return sim_below(SIM_PICK(most / 8, most) + 1);
@@ -122,6 +124,9 @@ static struct model_step *plan_transfer(struct model *model)
 			     STP_WR_COMPARE_SWAP, STP_WR_ATOMIC_WRITE);
 	struct model_window *window = pick_window(model, WINDOW_OPEN);
 
+	if (model->pair.client->node->config.chats && sim_chance(80 * PERCENT))
+		opcode = SIM_PICK(STP_WR_SEND, STP_WR_SEND, STP_WR_SEND_IMM, STP_WR_WRITE,
+				  STP_WR_WRITE, STP_WR_WRITE_IMM);
 	if (is_send(opcode) || (window && !(window->grant.access & right_for(opcode))))
 		window = NULL;
 	return plan_access(model, opcode, window, 0);

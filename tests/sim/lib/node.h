@@ -21,6 +21,7 @@ struct sim_config {
 	bool delays_acks;
 	bool predicts; /* receives in place, leaving garbage in the rest of what was predicted */
 	bool ipv6;
+	bool chats; /* its programs mostly post short SENDs and WRITEs, in one piece */
 };
 
 struct sim_node {

@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "channels.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host.h"
+#include "libstp/core/qp.h"
+#include "wrap.h"
+
+struct sim_side sim_sides[2];
+
+static struct stp_channel channels[2];
+static struct stp_context_page page;
+static const struct stp_link_ops *outbox_ops;
+
+void sim_sides_poll_soon(void)
+{
+	for (struct sim_side *side = sim_sides; side != sim_sides + 2; side++)
+		sim_schedule(&side->poll,
+			     sim_now() + STP_USEC + sim_below(side->node->config.latency));
+}
+
+static void poll_peers(struct sim_event *event)
+{
+	struct sim_side *side = stp_container_of(event, struct sim_side, poll);
+
+	sim_enter(side->node);
+	if (!side->is_stalled && stp_peers_poll(&side->peers))
+		sim_sides_poll_soon();
+}
+
+/* libstp/local takes a span's address for a pointer, which the simulator's is not. */
+static bool resolve(const struct stp_span *spans, u32 count, struct stp_span resolved[STP_MAX_SGE])
+{
+	bool is_mapped = true;
+
+	assert_in_range(count, 0, STP_MAX_SGE);
+	for (u32 i = 0; i < count; i++) {
+		resolved[i] = spans[i];
+		resolved[i].address = (uintptr_t)sim_span_bytes(&spans[i]);
+		is_mapped &= resolved[i].address != 0;
+	}
+	return is_mapped;
+}
+
+static struct stp_room room(struct stp_link *link)
+{
+	return outbox_ops->room(link);
+}
+
+static void note_batch(const struct stp_qp *qp)
+{
+	struct sim_side *side = sim_side_of(qp->engine);
+
+	side->batches_sent++;
+	side->node->sent_frames++;
+	sim_sides_poll_soon();
+}
+
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	static struct stp_span spans[STP_TX_PACKETS][STP_MAX_SGE];
+	struct stp_packet resolved[STP_TX_PACKETS];
+	u32 sound;
+
+	for (sound = 0; sound < count; sound++) {
+		const struct stp_packet *packet = &packets[sound];
+
+		resolved[sound] = *packet;
+		if (!packet->length || packet->form == STP_PAYLOAD_BYTES)
+			continue;
+		if (!resolve(packet->spans, packet->num_spans, spans[sound]))
+			break;
+		resolved[sound].spans = spans[sound];
+	}
+	note_batch(qp);
+	return outbox_ops->send(route, qp, resolved, sound);
+}
+
+static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
+{
+	return outbox_ops->write(route, write);
+}
+
+static bool send_express(struct stp_qp *qp)
+{
+	struct sim_side *side = sim_side_of(qp->engine);
+	const struct stp_ring *ring = &side->other.outbox->ring;
+	u32 position = ring->position;
+	bool is_done = outbox_ops->express(qp);
+
+	side->express_slots += ring->position - position;
+	if (ring->position != position)
+		note_batch(qp);
+	return is_done;
+}
+
+WRAP(int, stp_host_pull, struct stp_engine *engine, const struct stp_packet *packet,
+     const struct stp_span *spans, u32 count)
+{
+	struct stp_span resolved[STP_MAX_SGE];
+
+	(void)engine;
+	resolve(spans, count, resolved);
+	return stp_inbox_pull(packet, resolved, count);
+}
+
+WRAP(int, stp_host_pull_part, struct stp_engine *engine, const struct stp_packet *packet,
+     u32 offset, const struct stp_span *spans, u32 count)
+{
+	struct stp_span resolved[STP_MAX_SGE];
+
+	(void)engine;
+	resolve(spans, count, resolved);
+	return stp_inbox_pull_part(packet, offset, resolved, count);
+}
+
+WRAP(void, stp_host_revoke, struct stp_engine *engine, const struct stp_qp *qp, u32 key)
+{
+	struct sim_side *side = sim_side_of(engine);
+
+	if (side)
+		stp_peers_revoke(&side->peers, qp, key);
+}
+
+WRAP(int, stp_host_get_route, struct stp_engine *engine, enum stp_qp_type type,
+     const struct stp_address *address, u32 qpn, struct stp_route *route)
+{
+	int error = __real_stp_host_get_route(engine, type, address, qpn, route);
+	struct sim_side *side = sim_side_of(engine);
+
+	return error || !side ? error : stp_peers_get_route(&side->peers, side->other.id, route);
+}
+
+static void open_side(u32 index, const struct sim_sharing *sharing)
+{
+	static const struct stp_link_ops ops[] = { { room, send_packets, write_at_once,
+						     send_express },
+						   { room, send_packets, write_at_once, NULL } };
+	struct sim_side *side = &sim_sides[index];
+	struct stp_peer *other = &side->other;
+
+	free(other->outbox);
+	*side = (struct sim_side){
+		.node = sim_node_create(&sharing->config),
+		.peers.own_page = &page,
+		.other = { .id = 2 - index,
+			   .process = { &page, -1, 0, sharing->can_copy ? gettid() : 0 } },
+	};
+	sim_event_init(&side->poll, poll_peers);
+	stp_list_init(&side->peers.list);
+	stp_list_append(&side->peers.list, &other->node);
+	memset(&channels[index], 0, sizeof(channels[index]));
+	stp_inbox_open(&other->inbox, &side->node->engine, &other->process, &channels[index],
+		       other->id);
+	other->outbox = stp_outbox_create(&side->node->engine, &other->process, &channels[!index],
+					  sharing->config.threshold);
+	assert_non_null(other->outbox);
+	outbox_ops = other->outbox->link.ops;
+	other->outbox->link.ops = &ops[sharing->lacks_express];
+}
+
+static void forget_nodes(void *object)
+{
+	(void)object;
+	sim_sides[0].node = NULL;
+	sim_sides[1].node = NULL;
+}
+
+void sim_share_host(const struct sim_sharing *sharing)
+{
+	if (!page.thread_id)
+		assert_int_equal(pthread_mutex_lock(&page.alive), 0);
+	page.thread_id = gettid();
+	page.attention = sharing->is_asleep ? STP_ATTENTION_ASLEEP : STP_ATTENTION_POLLED;
+	sim_object(1, forget_nodes);
+	open_side(0, sharing);
+	open_side(1, sharing);
+}

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Full channels, the express path beside the event lists, and the copier's choice of way. */
+#include "lib/channels.h"
+#include "lib/pair.h"
+
+#define NUM_PAIRS 6
+#define PER_PAIR  100
+
+static void share_host(bool lacks_express)
+{
+	struct sim_sharing sharing = { .config = sim_default_config(),
+				       .lacks_express = lacks_express };
+
+	sharing.config.chats = true;
+	sim_share_host(&sharing);
+}
+
+static struct pair open_pair(void)
+{
+	struct pair pair = pair_between(sim_sides[0].node, sim_sides[1].node);
+
+	pair_connect(pair);
+	return pair;
+}
+
+SIM_TEST(more_than_a_channel_holds_arrives_whole, 24)
+{
+	static struct message messages[NUM_PAIRS][PER_PAIR];
+	bool lacks_express = sim_variant(2);
+	u32 longest = sim_variant(2) ? 16 : 12 * KIB;
+	struct pair pairs[NUM_PAIRS];
+
+	share_host(lacks_express);
+	for (u32 i = 0; i < NUM_PAIRS; i++)
+		pairs[i] = open_pair();
+	sim_sides[1].is_stalled = true;
+	for (u32 i = 0; i < NUM_PAIRS * PER_PAIR; i++) {
+		messages[i % NUM_PAIRS][i / NUM_PAIRS] =
+			message_start(pairs[i % NUM_PAIRS], SIM_PICK(STP_WR_SEND, STP_WR_WRITE),
+				      sim_below(longest));
+		if (sim_chance(5 * PERCENT))
+			sim_run_for(STP_USEC);
+	}
+	sim_run_for(STP_MSEC);
+	assert_int_not_equal(COUNTER(sim_sides[0].node, TX_WAITS), 0);
+	sim_sides[1].is_stalled = false;
+	sim_sides_poll_soon();
+	for (u32 i = 0; i < NUM_PAIRS * PER_PAIR; i++)
+		message_finish(&messages[i % NUM_PAIRS][i / NUM_PAIRS]);
+	assert_int_equal(COUNTER(sim_sides[1].node, LOCAL_RX_PACKETS), NUM_PAIRS * PER_PAIR);
+	assert_int_equal(sim_sides[0].express_slots == 0, lacks_express);
+}
+
+SIM_TEST(a_request_that_finds_a_dead_peers_channel_full_times_out, 4)
+{
+	struct pair pairs[NUM_PAIRS + 1];
+
+	share_host(sim_variant(2));
+	for (u32 i = 0; i <= NUM_PAIRS; i++)
+		pairs[i] = open_pair();
+	sim_sides[1].is_stalled = true;
+	for (u32 i = 0; i < NUM_PAIRS * PER_PAIR; i++)
+		message_start(pairs[i / PER_PAIR], STP_WR_WRITE, 8);
+	sim_run_for(STP_MSEC);
+	message_start(pairs[NUM_PAIRS], STP_WR_WRITE, 8);
+	for (u32 i = 0; i <= NUM_PAIRS; i++)
+		expect_status(&pairs[i].client->send, RETRY_EXC_ERR);
+}
+
+SIM_TEST(copies_that_fault_leave_the_arena_free, 1)
+{
+	const u32 length = STP_LEAST_STREAMED - 1;
+
+	share_host(false);
+	for (u32 i = 0; i < 2 * STP_ARENA_SIZE / length; i++) {
+		struct message message = message_prepare(open_pair(), STP_WR_WRITE, length);
+
+		message.request.local->is_unmapped = true;
+		message_post(&message);
+		expect_status(&message.pair.client->send, LOC_PROT_ERR);
+	}
+	message_move(open_pair(), STP_WR_WRITE, length);
+}
+
+struct tally {
+	struct stp_counters counters[2];
+	u32 msn;
+};
+
+/* One message at a time, so that no ACK covers two. */
+static struct tally converse(bool lacks_express)
+{
+	static const u32 lengths[] = { 0, 1, 8, 64, 65, 80, 81, 96, 97, 1024, 1025, 4095, 4096 };
+	struct pair pair;
+
+	share_host(lacks_express);
+	pair = open_pair();
+	for (u32 i = 0; i < 2 * STP_ARRAY_SIZE(lengths); i++)
+		message_move(pair, i % 2 ? STP_WR_SEND : STP_WR_WRITE, lengths[i / 2]);
+	pair_expect_quiet(pair);
+	assert_int_equal(sim_sides[0].express_slots == 0, lacks_express);
+	return (struct tally){ { pair.client->node->counters, pair.server->node->counters },
+			       pair.server->qp->responder.msn };
+}
+
+SIM_TEST(the_express_path_counts_as_the_lists_do, 1)
+{
+	struct tally express = converse(false), lists;
+
+	sim_end();
+	sim_begin(1);
+	lists = converse(true);
+	assert_memory_equal(express.counters, lists.counters, sizeof(lists.counters));
+	assert_int_equal(express.msn, lists.msn);
+}
+
+/* The share of stretches, in percent, that go around the cache. */
+static u32 run_copier(struct stp_copier *copier, u64 time_through, u64 time_around)
+{
+	u32 around = 0;
+
+	for (u32 i = 0; i < 10000; i++) {
+		around += copier->bypasses_cache;
+		copier->bytes = STP_ARENA_SIZE;
+		stp_copier_end_stretch(
+			copier,
+			copier->since + (copier->bypasses_cache ? time_around : time_through));
+	}
+	return around / 100;
+}
+
+SIM_TEST(the_copier_follows_the_quicker_way, 1)
+{
+	struct stp_copier copier = {};
+
+	assert_in_range(run_copier(&copier, 10 * STP_USEC, 20 * STP_USEC), 1, 3);
+	assert_in_range(run_copier(&copier, 30 * STP_USEC, 20 * STP_USEC), 96, 99);
+	assert_in_range(run_copier(&copier, 10 * STP_USEC, 20 * STP_USEC), 1, 3);
+}

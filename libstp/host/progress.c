@@ -10,6 +10,7 @@
 #define LOOKS_PER_POLL	   64
 #define BATCHES_PER_POST   4
 #define LEAST_BURST	   8
+#define LONG_BURST	   256
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
 #define POLLS_PER_CLOCK	 32
 #define POLLS_PER_SOCKET 4096
@@ -152,41 +153,70 @@ void stp_progress_leave(struct stp_context *context)
 	pthread_mutex_unlock(&context->lock);
 }
 
+/* Counts as a sign that the program runs the engine. */
+STP_INLINE void take_turn(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+
+	progress->completions_at_poll = context->engine.completions;
+	if (stp_step(context, context->udp_users || !(progress->polls % POLLS_PER_SOCKET)))
+		stp_note_polled_batch(context);
+}
+
+static inline u32 gathered_posts(const struct stp_context *context)
+{
+	return context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 4;
+}
+
 /*
  * A program that posts in bursts and then polls has its posts gathered into batches, which share
  * a system call or a trip of cache lines. The first after a poll always leaves at once.
  */
-static bool may_gather(struct stp_context *context)
+static bool may_gather(const struct stp_context *context, u32 earlier_posts)
 {
-	struct stp_progress *progress = &context->progress;
-	u32 batch = context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 4;
+	const struct stp_progress *progress = &context->progress;
 
-	return progress->burst++ % batch && progress->last_burst >= LEAST_BURST &&
-	       progress->standing_by;
+	return earlier_posts & (gathered_posts(context) - 1) &&
+	       progress->last_burst >= LEAST_BURST && progress->standing_by;
 }
 
-static STP_NOINLINE void send_posted(struct stp_context *context)
+/* A burst over many QPs outlasts a tick, and the thread would then compete with it. */
+static STP_NOINLINE void poll_within_burst(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+
+	progress->last_burst = progress->burst;
+	progress->answers = false;
+	stp_write_once(&progress->polls, progress->polls + 1);
+	take_turn(context);
+}
+
+static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_posts)
 {
 	struct stp_engine *engine = &context->engine;
 
 	begin_call(context, context->udp_users || !context->progress.standing_by);
 	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
 		;
+	if (unlikely(earlier_posts >= LONG_BURST && !(earlier_posts % STP_BURST_PACKETS)))
+		poll_within_burst(context);
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
 }
 
 void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 {
+	u32 earlier_posts;
 	u8 *seat;
 
 	if (unlikely(context->is_inherited))
 		return;
 	seat = lock(context);
 	stp_qp_schedule(qp);
-	if (!context->progress.burst)
+	earlier_posts = context->progress.burst++;
+	if (!earlier_posts)
 		context->progress.answers = context->progress.has_delivered;
-	if (!may_gather(context))
-		send_posted(context);
+	if (!may_gather(context, earlier_posts))
+		send_posted(context, earlier_posts);
 	unlock(context, seat);
 }
 
@@ -220,10 +250,8 @@ void stp_progress_poll(struct stp_context *context)
 	stp_write_once(&progress->polls, polls);
 	begin_call(context,
 		   context->udp_users || !progress->standing_by || !(polls % POLLS_PER_CLOCK));
-	progress->completions_at_poll = context->engine.completions;
 	await_answer(context);
-	if (stp_step(context, context->udp_users || !(polls % POLLS_PER_SOCKET)))
-		stp_note_polled_batch(context);
+	take_turn(context);
 	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
 	end_call(context, STP_TICK);
 	unlock(context, seat);

@@ -125,6 +125,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
+		.delays_acks = true,
 		.strict = settings->strict,
 	};
 

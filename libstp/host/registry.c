@@ -94,6 +94,8 @@ __attribute__((destructor)) static void send_owed_packets(void)
 		if (!lock_for_exit(&context->lock))
 			continue;
 		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_PATIENCE)) {
+			stp_engine_set_time(&context->engine, stp_now() + STP_LONGEST_ACK_DELAY);
+			stp_engine_run_timers(&context->engine);
 			stp_engine_transmit(&context->engine);
 			stp_inspection_flush(&context->engine);
 			stp_pipeline_drain(context->sender.pipeline);

@@ -18,18 +18,11 @@
 #define SPIN_TIME  (100 * STP_USEC)
 #define BRIEF_TIME (5 * STP_MSEC)
 
-static __thread pid_t own_thread __attribute__((tls_model("initial-exec")));
-
-pid_t stp_own_thread(void)
-{
-	if (unlikely(!own_thread))
-		own_thread = gettid();
-	return own_thread;
-}
+__thread pid_t stp_known_thread;
 
 void stp_forget_own_thread(void)
 {
-	own_thread = 0;
+	stp_known_thread = 0;
 }
 
 /* A robust mutex begins with its futex, from which the kernel clears a dead owner's id. */

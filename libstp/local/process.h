@@ -4,6 +4,7 @@
 #define STP_LOCAL_PROCESS_H
 
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "libstp/control/pages.h"
 
@@ -66,7 +67,14 @@ void stp_process_wait(const struct stp_process *process, const s32 *thread, cons
 void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
 			     u32 value, struct iovec *pieces, u32 count);
 
-pid_t stp_own_thread(void);
+extern __thread pid_t stp_known_thread __attribute__((tls_model("initial-exec")));
+
+static inline pid_t stp_own_thread(void)
+{
+	if (unlikely(!stp_known_thread))
+		stp_known_thread = gettid();
+	return stp_known_thread;
+}
 
 /* In the child of a fork. */
 void stp_forget_own_thread(void);

@@ -22,18 +22,30 @@ static inline struct stp_send_wqe *stp_next_draft(const struct stp_verbs_qp *qp)
 	return stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + qp->sq.drafts);
 }
 
+STP_INLINE bool stp_draft_is_allowed(const struct stp_verbs_qp *qp, u32 opcode, u32 flags)
+{
+	return stp_read_once(&qp->state) >= IBV_QPS_RTS && opcode < STP_NUM_WR_OPCODES &&
+	       qp->sq.opcodes >> opcode & 1 && !(flags & IBV_SEND_IP_CSUM);
+}
+
+STP_INLINE bool stp_draft_has_room(const struct stp_verbs_qp *qp)
+{
+	const struct stp_verbs_sq *sq = &qp->sq;
+
+	return sq->ring.position + sq->drafts - stp_load_acquire(&sq->retired) <
+	       qp->caps.max_send_wr;
+}
+
 STP_INLINE int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u32 flags)
 {
 	struct stp_verbs_sq *sq = &qp->sq;
 	struct stp_send_wqe *wqe = stp_next_draft(qp);
 
-	if (unlikely(stp_read_once(&qp->state) < IBV_QPS_RTS || opcode >= STP_NUM_WR_OPCODES ||
-		     !(sq->opcodes >> opcode & 1) || flags & IBV_SEND_IP_CSUM)) {
+	if (unlikely(!stp_draft_is_allowed(qp, opcode, flags))) {
 		stp_explain_draft(qp, opcode);
 		return EINVAL;
 	}
-	if (unlikely(sq->ring.position + sq->drafts - stp_load_acquire(&sq->retired) >=
-		     qp->caps.max_send_wr))
+	if (unlikely(!stp_draft_has_room(qp)))
 		return REFUSAL(
 			ENOMEM, POSTING_A_SEND,
 			"QP 0x%x has max_send_wr (%u) requests, whose places are free only once a signalled one has been polled",

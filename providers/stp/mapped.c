@@ -88,14 +88,14 @@ static const struct kind {
 	[STP_WR_ATOMIC_WRITE] = { write_word, STP_ACCESS_REMOTE_WRITE, 0, true },
 };
 
-static u8 *locate(const struct stp_region *region, u64 address, u64 length, u32 access)
+STP_INLINE u8 *locate(const struct stp_region *region, u64 address, u64 length, u32 access)
 {
 	if ((region->access & access) != access || !stp_region_contains(region, address, length))
 		return NULL;
 	return (u8 *)(uintptr_t)(region->address + (address - region->iova));
 }
 
-static u8 *locate_locally(struct stp_verbs_qp *qp, const struct stp_sge *sge, u32 access)
+STP_INLINE u8 *locate_locally(struct stp_verbs_qp *qp, const struct stp_sge *sge, u32 access)
 {
 	struct stp_local_key *cached = &qp->mappings->keys[sge->key % STP_CACHED_KEYS];
 
@@ -130,7 +130,7 @@ static bool find_pieces(struct stp_verbs_qp *qp, struct operation *operation, u3
 	return operation->length <= STP_MAX_MESSAGE;
 }
 
-static struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 key)
+STP_INLINE struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 key)
 {
 	for (u32 i = 0; key && i < STP_MAX_MAPPINGS; i++)
 		if (mappings->regions[i].key == key)
@@ -138,32 +138,32 @@ static struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 key)
 	return NULL;
 }
 
-static bool perform_under_lease(struct stp_mapping *mapping, const struct kind *kind,
-				struct operation *operation)
+STP_INLINE bool take_lease(struct stp_mapping *mapping)
 {
 	struct stp_region_lease *lease = mapping->lease;
 	u32 state = mapping->valid_state;
-	int error;
 
 	if (unlikely(!stp_mapping_is_live(mapping))) {
 		stp_mapping_drop(mapping);
 		return false;
 	}
 	stp_write_once(&lease->holder, stp_own_thread());
-	if (unlikely(!__atomic_compare_exchange_n(&lease->state, &state, state | STP_LEASE_BUSY,
-						  false, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)))
-		return false;
-	error = stp_guarded_call(kind->perform, operation);
-	__atomic_fetch_and(&lease->state, ~STP_LEASE_BUSY, __ATOMIC_RELEASE);
-	return !error;
+	return __atomic_compare_exchange_n(&lease->state, &state, state | STP_LEASE_BUSY, false,
+					   __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
-static bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)
+STP_INLINE void return_lease(struct stp_mapping *mapping)
+{
+	__atomic_fetch_and(&mapping->lease->state, ~STP_LEASE_BUSY, __ATOMIC_RELEASE);
+}
+
+static STP_NOINLINE bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)
 {
 	const struct kind *kind = wqe->opcode < STP_ARRAY_SIZE(kinds) ? &kinds[wqe->opcode] : NULL;
 	struct stp_mapping *mapping =
 		kind && kind->perform ? find_mapping(qp->mappings, wqe->rkey) : NULL;
 	struct operation operation;
+	int error;
 
 	operation.wqe = wqe;
 	if (!mapping || !find_pieces(qp, &operation, kind->local_access))
@@ -173,23 +173,52 @@ static bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)
 		return false;
 	operation.target = locate(&mapping->region, wqe->remote.address, operation.length,
 				  kind->remote_access);
-	return operation.target && perform_under_lease(mapping, kind, &operation);
+	if (!operation.target || !take_lease(mapping))
+		return false;
+	error = stp_guarded_call(kind->perform, &operation);
+	return_lease(mapping);
+	return !error;
 }
 
 /* A request must not overtake one that the engine is still sending. */
+STP_INLINE bool may_perform(const struct stp_verbs_qp *qp, u32 retired)
+{
+	return !stp_before(retired, qp->mappings->sent_until) &&
+	       stp_read_once(&qp->state) == IBV_QPS_RTS &&
+	       qp->mappings->generation == stp_process_generation;
+}
+
+bool stp_mapped_write_ahead(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
+{
+	struct stp_mapping *mapping = find_mapping(qp->mappings, wr->wr.rdma.rkey);
+	struct stp_sge sge = { wr->sg_list->addr, wr->sg_list->length, wr->sg_list->lkey };
+	const u8 *from = (const u8 *)(uintptr_t)sge.address;
+	u8 *to;
+	int error;
+
+	if (!mapping || sge.length > STP_TAIL_SIZE ||
+	    unlikely(!may_perform(qp, stp_load_acquire(&qp->sq.retired))))
+		return false;
+	if (!(wr->send_flags & IBV_SEND_INLINE))
+		from = locate_locally(qp, &sge, 0);
+	to = locate(&mapping->region, wr->wr.rdma.remote_addr, sge.length, STP_ACCESS_REMOTE_WRITE);
+	if (unlikely(!from || !to || !take_lease(mapping)))
+		return false;
+	error = stp_guarded_copy(to, from, sge.length);
+	return_lease(mapping);
+	return !error;
+}
+
 bool stp_mapped_perform(struct stp_verbs_qp *qp)
 {
 	struct stp_mappings *mappings = qp->mappings;
 	u32 retired = stp_load_acquire(&qp->sq.retired);
-	bool may = !stp_before(retired, mappings->sent_until) &&
-		   stp_read_once(&qp->state) == IBV_QPS_RTS &&
-		   mappings->generation == stp_process_generation;
-	bool needs_engine = false;
+	bool may = may_perform(qp, retired), needs_engine = false;
 
 	for (u32 i = 0; i < qp->sq.drafts; i++) {
 		struct stp_send_wqe *wqe = stp_ring_slot(&qp->sq.ring, qp->sq.ring.position + i);
 
-		may = may && perform(qp, wqe);
+		may = wqe->flags & STP_SEND_PERFORMED || (may && perform(qp, wqe));
 		wqe->flags |= may ? STP_SEND_PERFORMED : 0;
 		mappings->sent_until = may ? retired : qp->sq.ring.position + i + 1;
 		needs_engine |= !may || wqe->flags & STP_SEND_SIGNALED || qp->signal_all;

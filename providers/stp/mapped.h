@@ -45,6 +45,12 @@ extern u32 stp_process_generation;
  */
 bool stp_mapped_perform(struct stp_verbs_qp *qp);
 
+/*
+ * Under the same lock, with no draft. Performs a WRITE of one SGE, if it is short, before its draft
+ * is written, which must then succeed and be marked as performed.
+ */
+bool stp_mapped_write_ahead(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr);
+
 /* Under the same lock. */
 void stp_mapping_drop(struct stp_mapping *mapping);
 

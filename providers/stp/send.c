@@ -73,15 +73,28 @@ static int draft(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
 	return error;
 }
 
+/* Whether draft() will accept it, and it is a lone WRITE of one SGE. */
+STP_INLINE bool is_sound_write(const struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
+{
+	return wr && !wr->next && wr->opcode == IBV_WR_RDMA_WRITE && wr->num_sge == 1 &&
+	       qp->caps.max_send_sge && stp_draft_is_allowed(qp, STP_WR_WRITE, wr->send_flags) &&
+	       stp_draft_has_room(qp) &&
+	       (!(wr->send_flags & IBV_SEND_INLINE) || wr->sg_list->length <= qp->caps.max_inline);
+}
+
 int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct ibv_send_wr *first = wr;
+	bool is_performed;
 	int error = 0;
 
 	stp_lock(&qp->sq.lock);
+	is_performed = qp->mappings && is_sound_write(qp, wr) && stp_mapped_write_ahead(qp, wr);
 	while (wr && !(error = draft(qp, wr)))
 		wr = wr->next;
+	if (is_performed)
+		stp_latest_draft(qp)->flags |= STP_SEND_PERFORMED;
 	if (unlikely(stp_drafts_submit(qp)))
 		return stp_blame(bad, first, EIO);
 	return error ? stp_blame(bad, wr, error) : 0;

@@ -148,6 +148,9 @@ void stp_keys_add(struct stp_verbs_mr *mr)
 
 	pthread_mutex_lock(&context->keys_lock);
 	mr->next = *bucket;
+	mr->link = bucket;
+	if (mr->next)
+		mr->next->link = &mr->next;
 	*bucket = mr;
 	pthread_mutex_unlock(&context->keys_lock);
 }
@@ -155,13 +158,12 @@ void stp_keys_add(struct stp_verbs_mr *mr)
 void stp_keys_remove(struct stp_verbs_mr *mr)
 {
 	struct stp_verbs_context *context = mr->context;
-	struct stp_verbs_mr **link = bucket_of(context, mr->ibv.lkey);
 	struct stp_mappings *mappings;
 
 	pthread_mutex_lock(&context->keys_lock);
-	while (*link != mr)
-		link = &(*link)->next;
-	*link = mr->next;
+	*mr->link = mr->next;
+	if (mr->next)
+		mr->next->link = mr->link;
 	pthread_mutex_unlock(&context->keys_lock);
 
 	pthread_mutex_lock(&context->mappers_lock);

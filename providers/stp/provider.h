@@ -50,7 +50,7 @@ struct stp_verbs_mr {
 	struct stp_region region;
 	struct stp_verbs_context *context;
 	stp_handle pd_handle;
-	struct stp_verbs_mr *next; /* in the context's table of keys */
+	struct stp_verbs_mr *next, **link; /* in the context's table of keys */
 };
 
 struct stp_verbs_ah {

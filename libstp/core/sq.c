@@ -16,7 +16,7 @@
 		.fixed_length = (length), .access = STP_ACCESS_LOCAL_WRITE            \
 	}
 
-static const struct stp_work_kind kinds[STP_NUM_WR_OPCODES] = {
+const struct stp_work_kind stp_work_kinds[STP_NUM_WR_OPCODES] = {
 	[STP_WR_SEND] = PUSH(SEND_AS(STP_OP_SEND_LAST, STP_OP_SEND_ONLY)),
 	[STP_WR_SEND_IMM] = PUSH(SEND_AS(STP_OP_SEND_LAST_IMM, STP_OP_SEND_ONLY_IMM)),
 	[STP_WR_SEND_INV] = PUSH(SEND_AS(STP_OP_SEND_LAST_INV, STP_OP_SEND_ONLY_INV)),
@@ -84,7 +84,7 @@ static enum stp_status fetch_data(struct stp_qp *qp, struct stp_work *work,
 	return STP_WC_SUCCESS;
 }
 
-static STP_NOINLINE struct stp_work *fetch(struct stp_qp *qp)
+static struct stp_work *fetch(struct stp_qp *qp)
 {
 	struct stp_sq *sq = &qp->sq;
 	const struct stp_send_wqe *shared = stp_ring_peek(&sq->ring);
@@ -100,37 +100,17 @@ static STP_NOINLINE struct stp_work *fetch(struct stp_qp *qp)
 	work->scheduled = false;
 	work->bulk_read = false;
 	if (likely(opcode < STP_NUM_WR_OPCODES && stp_wr_opcodes(qp->type) >> opcode & 1)) {
-		work->kind = &kinds[opcode];
+		work->kind = &stp_work_kinds[opcode];
 		work->status = fetch_data(qp, work, shared);
 	} else if (opcode == STP_WR_LONG_SEND && qp->type == STP_QP_RC) {
 		work->kind = &long_send;
 		work->status = STP_WC_SUCCESS;
 	} else {
-		work->kind = &kinds[STP_WR_SEND];
+		work->kind = &stp_work_kinds[STP_WR_SEND];
 		work->status = STP_WC_LOC_QP_OP_ERR;
 	}
 	if (unlikely(work->status == STP_WC_LOC_QP_OP_ERR))
 		stp_count(qp->engine, STP_CTR_RING_FAULTS, 1);
-	stp_ring_consume(&sq->ring, 1);
-	return work;
-}
-
-struct stp_work *stp_sq_fetch_plain(struct stp_qp *qp, u32 length)
-{
-	struct stp_sq *sq = &qp->sq;
-	const struct stp_send_wqe *shared = stp_ring_slot(&sq->ring, sq->ring.position);
-	struct stp_work *work = stp_sq_at(sq, sq->ring.position);
-
-	if (shared->flags & STP_SEND_INLINE || unlikely(!shared->count))
-		return fetch(qp);
-	work->kind = &kinds[shared->opcode];
-	work->buffer = (struct stp_buffer){ work->wqe.sge, qp->pd, 1, 0 };
-	work->length = length;
-	work->status = STP_WC_SUCCESS;
-	work->scheduled = false;
-	work->bulk_read = false;
-	stp_memcpy(&work->wqe, shared, offsetof(struct stp_send_wqe, remote.swap_or_add));
-	work->wqe.sge[0] = shared->sge[0];
 	stp_ring_consume(&sq->ring, 1);
 	return work;
 }

@@ -15,6 +15,8 @@ struct stp_work_kind {
 	u8 access; /* to its own buffer */
 };
 
+extern const struct stp_work_kind stp_work_kinds[STP_NUM_WR_OPCODES];
+
 struct stp_work {
 	const struct stp_work_kind *kind;
 	struct stp_buffer buffer;
@@ -64,8 +66,24 @@ static inline struct stp_cqe stp_work_completion(const struct stp_work *work, u3
 /* The request at `sq.next`, fetched and checked if it is new; or NULL. */
 struct stp_work *stp_sq_next(struct stp_qp *qp);
 
-/* Fetches the next request: a SEND or WRITE of `length` bytes that is known to be well formed. */
-struct stp_work *stp_sq_fetch_plain(struct stp_qp *qp, u32 length);
+/* What that makes of a well-formed SEND or WRITE of `length` bytes, which has at most one SGE. */
+STP_INLINE void stp_work_copy_plain(struct stp_work *work, const struct stp_send_wqe *wqe,
+				    const struct stp_pd *pd, u32 length)
+{
+	bool has_sge = likely(!(wqe->flags & STP_SEND_INLINE) && wqe->count);
+
+	work->kind = &stp_work_kinds[wqe->opcode];
+	work->buffer = (struct stp_buffer){ work->wqe.sge, has_sge ? pd : NULL, 1, 0 };
+	work->length = length;
+	work->status = STP_WC_SUCCESS;
+	work->scheduled = false;
+	work->bulk_read = false;
+	stp_memcpy(&work->wqe, wqe, offsetof(struct stp_send_wqe, remote.swap_or_add));
+	if (has_sge)
+		work->wqe.sge[0] = wqe->sge[0];
+	else
+		stp_memcpy(work->wqe.sge, wqe->sge, length);
+}
 
 /* Completes the oldest request, which must have been fetched. */
 void stp_sq_complete(struct stp_qp *qp, enum stp_status status);

@@ -165,7 +165,7 @@ STP_INLINE void take_turn(struct stp_context *context)
 
 static inline u32 gathered_posts(const struct stp_context *context)
 {
-	return context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 4;
+	return context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
 }
 
 /*

@@ -36,6 +36,15 @@ STP_INLINE bool stp_draft_has_room(const struct stp_verbs_qp *qp)
 	       qp->caps.max_send_wr;
 }
 
+STP_INLINE void stp_draft_head(struct stp_send_wqe *wqe, u32 opcode, u64 wr_id, u32 flags,
+			       u32 count)
+{
+	wqe->opcode = opcode;
+	wqe->flags = flags & (STP_SEND_FENCE | STP_SEND_SIGNALED | STP_SEND_SOLICITED);
+	wqe->count = count;
+	wqe->wr_id = wr_id;
+}
+
 STP_INLINE int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u32 flags)
 {
 	struct stp_verbs_sq *sq = &qp->sq;
@@ -51,10 +60,7 @@ STP_INLINE int stp_draft_begin(struct stp_verbs_qp *qp, u32 opcode, u64 wr_id, u
 			"QP 0x%x has max_send_wr (%u) requests, whose places are free only once a signalled one has been polled",
 			qp->ibv.qp_num, qp->caps.max_send_wr);
 	sq->drafts++;
-	wqe->opcode = opcode;
-	wqe->flags = flags & (STP_SEND_FENCE | STP_SEND_SIGNALED | STP_SEND_SOLICITED);
-	wqe->count = 0;
-	wqe->wr_id = wr_id;
+	stp_draft_head(wqe, opcode, wr_id, flags, 0);
 	return 0;
 }
 
@@ -156,20 +162,27 @@ static inline int stp_draft_bind(struct stp_send_wqe *wqe, const struct ibv_mw *
 	return 0;
 }
 
+/* Releases the lock after publishing. */
+STP_INLINE int stp_sq_release(struct stp_verbs_qp *qp, bool rings_doorbell)
+{
+	int error;
+
+	stp_write_once(&qp->sq.ring.header->backlog,
+		       qp->sq.ring.position - stp_read_once(&qp->sq.retired));
+	stp_unlock(&qp->sq.lock);
+	error = rings_doorbell ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
+	return stp_explained(POSTING_A_SEND, error);
+}
+
 /* Publishes the drafts, releases the lock and rings the doorbell. */
 static inline int stp_drafts_submit(struct stp_verbs_qp *qp)
 {
 	bool any = qp->mappings ? stp_mapped_perform(qp) : qp->sq.drafts;
-	int error;
 
 	for (u32 left = qp->sq.drafts; left; left--)
 		stp_ring_publish(&qp->sq.ring);
 	qp->sq.drafts = 0;
-	stp_write_once(&qp->sq.ring.header->backlog,
-		       qp->sq.ring.position - stp_read_once(&qp->sq.retired));
-	stp_unlock(&qp->sq.lock);
-	error = any ? -qp->device->ops->doorbell(qp->device, qp->handle) : 0;
-	return stp_explained(POSTING_A_SEND, error);
+	return stp_sq_release(qp, any);
 }
 
 #endif

@@ -73,24 +73,25 @@ static int draft(struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
 	return error;
 }
 
-/* Whether draft() will accept it, and it is a lone WRITE of one SGE. */
-STP_INLINE bool is_sound_write(const struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
+/* Whether draft() will accept a request, which is a lone SEND or WRITE of one SGE. */
+STP_INLINE bool is_plain(const struct stp_verbs_qp *qp, const struct ibv_send_wr *wr)
 {
-	return wr && !wr->next && wr->opcode == IBV_WR_RDMA_WRITE && wr->num_sge == 1 &&
-	       qp->caps.max_send_sge && stp_draft_is_allowed(qp, STP_WR_WRITE, wr->send_flags) &&
-	       stp_draft_has_room(qp) &&
+	return wr && !wr->next && (u32)wr->opcode <= IBV_WR_SEND_WITH_IMM && wr->num_sge == 1 &&
+	       qp->ibv.qp_type != IBV_QPT_UD && qp->caps.max_send_sge &&
+	       stp_draft_is_allowed(qp, wr->opcode, wr->send_flags) && stp_draft_has_room(qp) &&
 	       (!(wr->send_flags & IBV_SEND_INLINE) || wr->sg_list->length <= qp->caps.max_inline);
 }
 
-int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+/* Releases the lock. */
+static STP_NOINLINE int post_any(struct stp_verbs_qp *qp, struct ibv_send_wr *wr,
+				 struct ibv_send_wr **bad)
 {
-	struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct ibv_send_wr *first = wr;
 	bool is_performed;
 	int error = 0;
 
-	stp_lock(&qp->sq.lock);
-	is_performed = qp->mappings && is_sound_write(qp, wr) && stp_mapped_write_ahead(qp, wr);
+	is_performed = qp->mappings && is_plain(qp, wr) && wr->opcode == IBV_WR_RDMA_WRITE &&
+		       stp_mapped_write_ahead(qp, wr);
 	while (wr && !(error = draft(qp, wr)))
 		wr = wr->next;
 	if (is_performed)
@@ -98,6 +99,23 @@ int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr
 	if (unlikely(stp_drafts_submit(qp)))
 		return stp_blame(bad, first, EIO);
 	return error ? stp_blame(bad, wr, error) : 0;
+}
+
+int stp_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	struct stp_verbs_qp *qp = to_stp(qp, ibv);
+	struct stp_send_wqe *wqe;
+
+	stp_lock(&qp->sq.lock);
+	if (qp->mappings || unlikely(!is_plain(qp, wr) || wr->send_flags & IBV_SEND_INLINE))
+		return post_any(qp, wr, bad);
+	wqe = stp_next_draft(qp);
+	stp_draft_head(wqe, wr->opcode, wr->wr_id, wr->send_flags, 1);
+	wqe->immediate = be32toh(wr->imm_data);
+	stp_draft_remote(wqe, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	stp_copy_sges(wqe->sge, wr->sg_list, 1);
+	stp_ring_publish_slot(&qp->sq.ring, wqe);
+	return unlikely(stp_sq_release(qp, true)) ? stp_blame(bad, wr, EIO) : 0;
 }
 
 int stp_bind_mw(struct ibv_qp *ibv, struct ibv_mw *mw, struct ibv_mw_bind *bind)

@@ -79,12 +79,30 @@ static void widen_window(struct stp_requester *r, u32 acknowledged)
 	}
 }
 
+/* Most requests of a stream end with nothing to tell or to undo. */
+static void pass_silent_requests(struct stp_qp *qp)
+{
+	const struct stp_sq sq = qp->sq;
+	u32 done = sq.done, oldest_psn = qp->requester.oldest_psn;
+
+	for (; done != sq.next; done++) {
+		const struct stp_work *work = stp_sq_at(&sq, done);
+
+		if (work->wqe.flags & STP_SEND_SIGNALED || work->status || work->scheduled ||
+		    stp_before(oldest_psn, work->psn + work->psn_count))
+			break;
+	}
+	qp->sq.done = done;
+}
+
 void stp_requester_retire(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 	struct stp_sq *sq = &qp->sq;
 	u32 was_done = sq->done;
 
+	if (sq->next - sq->done > 1 && !qp->signal_all && !r->reads)
+		pass_silent_requests(qp);
 	while (sq->done != sq->ring.position) {
 		struct stp_work *work = stp_sq_at(sq, sq->done);
 

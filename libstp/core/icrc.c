@@ -5,6 +5,9 @@
 #define IPV4_ID_OFFSET 4
 #define BTH_VARIANT    4 /* the byte with FECN and BECN */
 
+/* To copy a packet this short behind its pseudo-header costs less than a second CRC. */
+#define MOST_JOINED 128
+
 /* Polynomials are bit-reflected, as in the CRC register: the top bit is the constant term. */
 #define POLYNOMIAL 0xedb88320U
 #define ONE	   0x80000000U
@@ -34,21 +37,23 @@ static u8 *put_ip_header(u8 *header, const struct stp_flow *flow, u16 ip_id, u32
 
 static u32 compute(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 size)
 {
-	u8 prefix[DUMMY_LRH_SIZE + STP_IPV6_SIZE + STP_UDP_SIZE + STP_BTH_SIZE];
+	u8 prefix[DUMMY_LRH_SIZE + STP_IPV6_SIZE + STP_UDP_SIZE + MOST_JOINED];
+	u32 covered = size - STP_ICRC_SIZE,
+	    joined = covered <= MOST_JOINED ? covered : STP_BTH_SIZE;
 	u8 *udp, *bth;
 	u32 crc;
 
-	stp_memset(prefix, 0xff, sizeof(prefix));
+	stp_memset(prefix, 0xff, sizeof(prefix) - MOST_JOINED);
 	udp = put_ip_header(prefix + DUMMY_LRH_SIZE, flow, ip_id, STP_UDP_SIZE + size);
 	stp_put_be(udp, 2, flow->source_port);
 	stp_put_be(udp + 2, 2, flow->destination_port);
 	stp_put_be(udp + 4, 2, STP_UDP_SIZE + size);
 	bth = udp + STP_UDP_SIZE;
-	stp_memcpy(bth, data, STP_BTH_SIZE);
+	stp_memcpy(bth, data, joined);
 	bth[BTH_VARIANT] = 0xff;
 
-	crc = stp_host_crc32(0, prefix, bth + STP_BTH_SIZE - prefix);
-	return stp_host_crc32(crc, data + STP_BTH_SIZE, size - STP_BTH_SIZE - STP_ICRC_SIZE);
+	crc = stp_host_crc32(0, prefix, bth + joined - prefix);
+	return joined == covered ? crc : stp_host_crc32(crc, data + joined, covered - joined);
 }
 
 static u32 stored(const u8 *data, u32 size)

@@ -55,7 +55,7 @@ STP_INLINE void put_headers(struct turn *turn, struct stp_slot *slot, u32 kind,
 STP_INLINE bool put_request_as(struct turn *turn, struct stp_slot *slot, u32 opcode, u32 *length)
 {
 	u32 header_size, kind = STP_SLOT_INLINE;
-	struct stp_packet packet;
+	struct stp_packet packet = {};
 	struct stp_span payload;
 	void *to;
 

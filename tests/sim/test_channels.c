@@ -82,6 +82,46 @@ SIM_TEST(copies_that_fault_leave_the_arena_free, 1)
 	message_move(open_pair(), STP_WR_WRITE, length);
 }
 
+/* Behind a good message, so that a run is under way and has a key in hand. */
+static void expect_refusal(const struct message *bad, enum stp_status status)
+{
+	const u8 *before = sim_snapshot(bad->destination);
+	struct message good = message_start(bad->pair, bad->request.opcode, 8);
+
+	message_post(bad);
+	message_finish(&good);
+	assert_int_equal(sim_wait(&bad->pair.client->send).status, status);
+	if (bad->request.opcode == STP_WR_WRITE)
+		assert_same_bytes(bad->destination->bytes, before, bad->destination->length);
+}
+
+static struct message prepare_short(u8 opcode)
+{
+	share_host(false);
+	return message_prepare(open_pair(), opcode, SIM_PICK(2, 8, 64, 81, 1000, 4096));
+}
+
+SIM_TEST(a_short_send_fails_at_a_receive_that_lacks_one_byte, 20)
+{
+	struct message message = prepare_short(STP_WR_SEND);
+
+	message.destination =
+		sim_buffer_create(message.pair.server->node, message.source->length - 1);
+	expect_refusal(&message, STP_WC_REM_INV_REQ_ERR);
+	expect_status(&message.pair.server->receive, LOC_LEN_ERR);
+}
+
+SIM_TEST(a_short_write_fails_with_a_wrong_key_or_one_byte_out, 20)
+{
+	struct message message = prepare_short(STP_WR_WRITE);
+
+	if (sim_variant(2))
+		message.request.key_damage = 1U << sim_below(8);
+	else
+		message.request.remote_offset = 1;
+	expect_refusal(&message, STP_WC_REM_ACCESS_ERR);
+}
+
 struct tally {
 	struct stp_counters counters[2];
 	u32 msn;

@@ -83,6 +83,17 @@ static bool lock_for_exit(pthread_mutex_t *lock)
 	return !pthread_mutex_timedlock(lock, &until);
 }
 
+/* The wait of an ACK starts with the first try at sending it, and must then be over. */
+static void flush(struct stp_context *context)
+{
+	stp_engine_transmit(&context->engine);
+	stp_engine_set_time(&context->engine, stp_now() + STP_LONGEST_ACK_DELAY);
+	stp_engine_run_timers(&context->engine);
+	stp_engine_transmit(&context->engine);
+	stp_inspection_flush(&context->engine);
+	stp_pipeline_drain(context->sender.pipeline);
+}
+
 /* A program may exit the moment that it has its completion, with the ACK still owed. */
 __attribute__((destructor)) static void send_owed_packets(void)
 {
@@ -93,13 +104,8 @@ __attribute__((destructor)) static void send_owed_packets(void)
 	stp_list_for_each(context, &contexts, node) {
 		if (!lock_for_exit(&context->lock))
 			continue;
-		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_PATIENCE)) {
-			stp_engine_set_time(&context->engine, stp_now() + STP_LONGEST_ACK_DELAY);
-			stp_engine_run_timers(&context->engine);
-			stp_engine_transmit(&context->engine);
-			stp_inspection_flush(&context->engine);
-			stp_pipeline_drain(context->sender.pipeline);
-		}
+		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_PATIENCE))
+			flush(context);
 		pthread_mutex_unlock(&context->lock);
 	}
 	pthread_mutex_unlock(&registry_lock);

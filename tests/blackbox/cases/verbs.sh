@@ -13,6 +13,7 @@ verbs_cases() {
 	for path in "${LOSSLESS_PATHS[@]}"; do
 		PACE=$(pace_of "$path" local local-copy veth veth-plain) \
 			suite_cases errors error_scenario "$path"
+		PACE=$(pace_of "$path" local veth) suite_cases exits exit_scenario "$path"
 	done
 	# Plain RoCEv2 waits out a timeout for each lost NAK: hundreds of them in a lossy gigabyte.
 	for path in "${LOSSLESS_PATHS[@]}" lossy; do
@@ -54,4 +55,13 @@ error_scenario() {
 	run_scenario "$1"
 	expect_counter error_completions -gt 0
 	[[ $1/$2 != lone_writes/local ]] || expect_counter placed_bytes -gt 0
+}
+
+# exit_scenario SCENARIO PATH
+exit_scenario() {
+	use_path "$2"
+	for _ in {1..5}; do
+		run_scenario "$1"
+	done
+	expect_counter error_completions -eq 0
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* fork(), exec(), system() and dup() leave the device working. */
+/* fork(), exec(), system() and dup() leave the device working, and exit() leaves no debt. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -105,4 +105,28 @@ SCENARIO(single, child_without_heap)
 		check_ok(ibv_dereg_mr(regions[i]));
 		free(blocks[i]);
 	}
+}
+
+/* Prompt answers teach the target to hold its ACKs back. It exits with the last one owed. */
+SCENARIO(exits, after_prompt_answers)
+{
+	struct lane lane = lane_open(self, SHORT_MESSAGE, NULL);
+
+	lane_offer(&lane, SHORT_MESSAGE);
+	barrier(self);
+	for (int round = 0; round < 300; round++) {
+		if (self->initiator)
+			lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
+		lane_expect(&lane, SHORT_MESSAGE);
+		lane_offer(&lane, SHORT_MESSAGE);
+		if (!self->initiator) {
+			check_empty(lane.connection->sends.cq);
+			lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
+		}
+	}
+	if (self->initiator)
+		lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
+	else
+		lane_expect(&lane, SHORT_MESSAGE);
+	exit(0);
 }

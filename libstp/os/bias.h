@@ -44,13 +44,16 @@ static inline void stp_bias_leave(u8 *seat)
 	stp_store_release(seat, 0);
 }
 
-/* Returns the seat that it has taken, or NULL if the real lock is needed. */
+/*
+ * Returns the seat that it has taken, or NULL if the real lock is needed. The favourite finds its
+ * seat taken when a fiber or a signal handler shares its thread.
+ */
 static inline u8 *stp_bias_enter(struct stp_bias *bias)
 {
 	uintptr_t favourite = stp_read_once(&bias->favourite);
 	uintptr_t number = favourite - (uintptr_t)&stp_bias_anchor;
 
-	if (unlikely(number >= STP_BIAS_SEATS))
+	if (unlikely(number >= STP_BIAS_SEATS || stp_load_acquire(&bias->seats[number])))
 		return NULL;
 	stp_write_once(&bias->seats[number], 1);
 	stp_compiler_barrier();

@@ -67,6 +67,20 @@ TEST(a_lock_excludes_while_its_bias_comes_and_goes)
 	assert_int_not_equal(biased, 0);
 }
 
+TEST(the_favourite_cannot_enter_twice)
+{
+	struct stp_lock lock = {};
+
+	stp_bias_prepare();
+	for (u32 i = 0; i < TURNS; i++) {
+		stp_lock(&lock);
+		stp_unlock(&lock);
+	}
+	assert_non_null(stp_bias_enter(&lock.bias));
+	assert_null(stp_bias_enter(&lock.bias));
+	assert_false(stp_bias_exclude_until(&lock.bias, 0));
+}
+
 static void expect_copy(u8 *to, u8 *from, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
@@ -107,6 +121,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_lock_excludes_while_its_bias_comes_and_goes),
+		cmocka_unit_test(the_favourite_cannot_enter_twice),
 		cmocka_unit_test(a_copy_of_any_size_stays_in_bounds_and_survives_a_fault),
 	};
 

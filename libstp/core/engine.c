@@ -66,6 +66,7 @@ static void resume_link(struct stp_engine *engine, struct stp_link *link)
 		if (engine->tx.blocked && stp_list_linked(&qp->blocked_node))
 			return;
 		stp_qp_unblock(qp);
+		engine->resumptions++;
 		if (engine->tx.more || engine->tx.blocked)
 			stp_qp_schedule(qp);
 	}

@@ -33,6 +33,7 @@ struct stp_engine {
 	struct stp_engine_config config;
 	u64 now;
 	u64 completions; /* a running count, by which a host sees that there is one to report */
+	u64 resumptions; /* another: of the times that a full link has made room for a QP */
 	u64 incarnations;
 	u64 syncs;
 	struct stp_list ready_qps;

@@ -12,7 +12,7 @@
 
 #define MAX_STREAK 4096
 
-/* How long to go on looking for a next packet, when the program has no use for the processor. */
+/* How long to go on looking for a packet or for room, if the program leaves the processor free. */
 #define SPIN_TIME (50 * STP_USEC)
 
 /* How soon to try a full link again. */
@@ -145,14 +145,26 @@ static void let_program_in(struct stp_context *context)
 	lock(context);
 }
 
-/* Not while the program may want the processor: it has called lately, or has a new completion. */
-static bool may_spin(const struct watch *watch, u64 completions)
+/* No spin while the program may want the processor: it has called lately, or has a completion. */
+static u64 end_of_spin(const struct watch *watch, u64 completions)
 {
 	const struct stp_context *context = watch->context;
 
-	return context->progress.calls == watch->calls &&
-	       context->engine.now >= watch->quiet_from &&
-	       context->engine.completions == completions;
+	if (context->progress.calls != watch->calls || context->engine.now < watch->quiet_from ||
+	    context->engine.completions != completions)
+		return 0;
+	return stp_now() + SPIN_TIME;
+}
+
+/* Unlike a socket's buffer, a channel would be long empty after BLOCKED_DELAY. */
+static bool has_full_channel(struct stp_engine *engine)
+{
+	const struct stp_link *link;
+
+	stp_list_for_each(link, &engine->blocked_links, blocked_node)
+		if (stp_link_is_local(link))
+			return true;
+	return false;
 }
 
 /* Runs the engine until it has nothing to do. */
@@ -166,7 +178,8 @@ static void work(struct watch *watch)
 	for (bool first = true; !progress->standing_by && !progress->stopping; first = false) {
 		bool program_polls = progress->polls != watch->polls &&
 				     progress->completions_at_poll == engine->completions;
-		u64 completions = engine->completions;
+		u64 completions = engine->completions, resumptions = engine->resumptions;
+		bool was_ready = stp_engine_is_ready(engine);
 
 		stp_engine_set_time(engine, stp_now());
 		if (stp_step(context, first || context->udp_users)) {
@@ -174,7 +187,10 @@ static void work(struct watch *watch)
 				stp_note_polled_batch(context);
 			else
 				progress->streak = 0;
-			spin_until = may_spin(watch, completions) ? stp_now() + SPIN_TIME : 0;
+			spin_until = end_of_spin(watch, completions);
+		} else if ((was_ready || engine->resumptions != resumptions) &&
+			   has_full_channel(engine)) {
+			spin_until = end_of_spin(watch, completions);
 		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
 			return;
 		}

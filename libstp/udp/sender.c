@@ -6,7 +6,7 @@
 #include "socket_link.h"
 
 #define SOCKETS_BEFORE_SHARING 32
-#define DEFAULT_THRESHOLD      (32 * 1024)
+#define DEFAULT_THRESHOLD      (64 * 1024)
 
 /* By then none of its packets is left to be merged with those of the port's next user. */
 #define FLOW_LINGER STP_SEC

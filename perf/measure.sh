@@ -252,7 +252,7 @@ with_loss() {
 	HOSTS=("$SERVER" "$CLIENT")
 	add_linked_hosts "$SERVER" "$CLIENT" 1500
 	segment_before_link
-	(($1 == 0)) || drop_packets "$1"
+	drop_packets "$1"
 	"${@:2}"
 	ip netns delete "$SERVER"
 	ip netns delete "$CLIENT"

@@ -26,7 +26,7 @@ drop_packets() {
 				counter dropped {}
 				chain input {
 					type filter hook input priority 0
-					udp dport 4791 numgen random mod 100 <= $(($1 - 1)) counter name dropped drop
+					udp dport 4791 numgen random mod 100 > $((99 - $1)) counter name dropped drop
 				}
 			}
 		END

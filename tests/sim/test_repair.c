@@ -179,7 +179,7 @@ static void fast_forward(struct stp_outflow *out, struct stp_inflow *in, u64 off
 
 	in->transfers.end = in->received.range[0].end = in->grant.received = offset;
 	in->grant.limit += offset;
-	in->highest_number = in->urgent_until = number;
+	in->highest_number = number;
 }
 
 SIM_TEST(offsets_and_packet_numbers_wrap_under_loss, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 4)

@@ -7,7 +7,7 @@
 
 /* A sender that waits or has lost packets probes far more often than this. */
 #define SILENCE_BEFORE_FORFEIT (500 * STP_MSEC)
-#define URGENT_PACKETS	       3
+#define LOSS_DISTANCE	       3
 /* Clear_To_Send gives offsets in 32 bits from the first missing byte. */
 #define MAX_SPREAD (1ULL << 31)
 
@@ -85,19 +85,31 @@ void stp_inflow_append(struct stp_inflow *in, struct stp_transfer *transfer, u64
 	in->heard_at = in->qp->engine->now;
 }
 
+/* A report says nothing of a gap until the sender can take it for a loss. */
+static void advance(struct stp_inflow *in, u32 number)
+{
+	bool follows_gap = number != in->highest_number + 1;
+
+	if (unlikely(in->has_unreported_gap) &&
+	    (follows_gap || !stp_before(number, in->report_at))) {
+		in->has_unreported_gap = false;
+		owe_state(in);
+	}
+	if (unlikely(follows_gap)) {
+		in->has_unreported_gap = true;
+		in->report_at = number - 1 + LOSS_DISTANCE;
+	}
+	in->highest_number = number;
+}
+
 void stp_inflow_note(struct stp_inflow *in, const struct stp_packet *packet)
 {
 	u32 number = stp_psn_expand(packet->psn, in->highest_number);
 
 	in->heard_at = in->qp->engine->now;
-	if (stp_before(in->highest_number, number)) {
-		if (unlikely(number != in->highest_number + 1))
-			in->urgent_until = number + URGENT_PACKETS;
-		else if (!stp_before(in->highest_number, in->urgent_until))
-			in->urgent_until = in->highest_number;
-		in->highest_number = number;
-	}
-	if (packet->ack_request || !packet->length || !stp_before(in->urgent_until, number))
+	if (stp_before(in->highest_number, number))
+		advance(in, number);
+	if (packet->ack_request || !packet->length)
 		owe_state(in);
 }
 

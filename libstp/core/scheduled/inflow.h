@@ -14,10 +14,11 @@ struct stp_inflow {
 	struct stp_grant grant;
 	u64 heard_at;
 	u32 highest_number;
-	u32 urgent_until; /* after a gap, packets up to this number are reported at once */
+	u32 report_at; /* the number from which the unreported gap shows as a loss */
 	u16 duplicates;
 	u8 stream;
 	bool state_owed;
+	bool has_unreported_gap;
 };
 
 static inline u64 stp_inflow_arrived(const struct stp_inflow *in)

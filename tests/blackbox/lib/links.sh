@@ -18,15 +18,17 @@ segment_before_link() {
 
 # drop_packets PERCENT: of the RoCEv2 packets that reach each host.
 drop_packets() {
-	local host
+	local host unlucky="> $((99 - $1))"
 
+	# nft refuses a comparison with a number that cannot be drawn.
+	(($1 < 100)) || unlucky='>= 0'
 	for host in "${HOSTS[@]}"; do
 		as_admin_on "$host" nft -f - <<-END
 			table inet loss {
 				counter dropped {}
 				chain input {
 					type filter hook input priority 0
-					udp dport 4791 numgen random mod 100 > $((99 - $1)) counter name dropped drop
+					udp dport 4791 numgen random mod 100 $unlucky counter name dropped drop
 				}
 			}
 		END

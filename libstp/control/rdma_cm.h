@@ -8,6 +8,9 @@
 
 #include "libstp/core/base.h"
 
+/* In `destroy.reserved`: fail with EAGAIN while the channel's next event is this ID's. */
+#define STP_CM_DESTROY_POLITELY 1
+
 struct stp_cm_command {
 	u32 code;
 	union {

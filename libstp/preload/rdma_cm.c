@@ -7,10 +7,18 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "connection.h"
 #include "nodes.h"
+
+#define PAUSE	    (200 * STP_USEC)
+#define MOST_PAUSES 100
+
+/* Whether it has ever asked for an event. */
+static bool some_thread_fetches;
+static __thread bool this_thread_fetches __attribute__((tls_model("initial-exec")));
 
 /* Older libraries lack the fields that came later, so each size has a least and a most. */
 struct shape {
@@ -92,12 +100,36 @@ static int get_event(int fd, struct stp_request *request, struct stp_reply *repl
 	struct stp_fds copy = { 1, { fcntl(fd, F_DUPFD_CLOEXEC, 0) } };
 	int error;
 
+	this_thread_fetches = true;
+	stp_write_once(&some_thread_fetches, true);
 	if (copy.fd[0] < 0)
 		return await_event(request, &(struct stp_fds){ 1, { fd } }, reply);
 	pthread_cleanup_push(close_copy, &copy);
 	error = await_event(request, &copy, reply);
 	pthread_cleanup_pop(true);
 	return error;
+}
+
+/*
+ * A thread that has seen an event with poll() blocks if that is withdrawn before it fetches it. The
+ * calls to stpd make this far likelier than in the kernel, so such a thread is given some time.
+ */
+static int destroy_id(struct stp_request *request, const struct stp_fds *channel,
+		      struct stp_reply *reply)
+{
+	int pauses = stp_read_once(&some_thread_fetches) && !this_thread_fetches ? MOST_PAUSES : 0;
+
+	for (;; pauses--) {
+		struct timespec pause = { .tv_nsec = PAUSE };
+		int error;
+
+		request->rdma_cm.destroy.reserved = pauses ? STP_CM_DESTROY_POLITELY : 0;
+		error = connection_call(request, channel, reply);
+		if (error != -EAGAIN || !pauses)
+			return error;
+		/* Not nanosleep(), which is a cancellation point. */
+		syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &pause, NULL);
+	}
 }
 
 static int forward(int fd, struct stp_request *request, struct stp_reply *reply)
@@ -107,6 +139,8 @@ static int forward(int fd, struct stp_request *request, struct stp_reply *reply)
 
 	if (command->code == RDMA_USER_CM_CMD_GET_EVENT)
 		return get_event(fd, request, reply);
+	if (command->code == RDMA_USER_CM_CMD_DESTROY_ID)
+		return destroy_id(request, &channels, reply);
 	if (command->code == RDMA_USER_CM_CMD_SET_OPTION && fetch_option(&command->set_option))
 		return -EFAULT;
 	if (command->code == RDMA_USER_CM_CMD_MIGRATE_ID)

@@ -37,18 +37,14 @@ works_with_release() {
 	with_device "$SERVER" ldd "$STAGE_DIR/tools/verbs-test" >libraries
 	expect_line libraries "$root/lib/libibverbs"
 
-	# Its own programs: with the extended QP and CQ, events and an SRQ.
+	# Its own programs: with the extended QP and CQ, events, an SRQ and rdma_cm.
 	with_device "$SERVER" "$root/bin/ibv_devinfo" -v >devinfo
 	expect_line devinfo '192.0.2.1, RoCE v2'
 	pair_of "$root/bin/ibv_rc_pingpong" -g 0 -n 10 -s 1000000 --chk --new_send --ts
 	pair_of "$root/bin/ibv_srq_pingpong" -g 0 -n 100 --chk --events
-
-	# Its librdmacm, under Debian's rping: newer ones can hang as they exit.
-	with_device "$SERVER" ldd "$(command -v rping)" >libraries
-	expect_line libraries "$root/lib/librdmacm"
-	start server with_device "$SERVER" rping -s -C 10 -V
+	start server with_device "$SERVER" "$root/bin/rping" -s -C 10 -V
 	await server device_status "$SERVER" '.listeners[0]'
-	with_device "$CLIENT" rping -c -a "${IPV4_OF[$SERVER]}" -C 10 -V
+	with_device "$CLIENT" "$root/bin/rping" -c -a "${IPV4_OF[$SERVER]}" -C 10 -V
 	finish server
 
 	# Ours, for the verbs that those leave out.

@@ -296,6 +296,39 @@ TEST(a_cancelled_wait_leaves_the_channel_usable)
 	establish();
 }
 
+static void *destroy(void *id)
+{
+	drop_id(id);
+	return NULL;
+}
+
+/* As at the end of rping. The patience has a limit, which a busy machine may pass in some rounds.
+ */
+TEST(a_destroyed_ids_event_is_left_to_the_thread_that_fetches_events)
+{
+	int fetched = 0;
+
+	MUST(fcntl(active->fd, F_SETFL, O_NONBLOCK));
+	for (int round = 0; round < 20; round++) {
+		struct rdma_cm_id *id = new_id(active, RDMA_PS_TCP);
+		struct rdma_cm_event *event;
+		pthread_t destroyer;
+
+		MUST(rdma_resolve_addr(id, NULL, HERE, RESOLVE_TIMEOUT_MS));
+		assert_true(is_readable(active));
+		MUST(pthread_create(&destroyer, NULL, destroy, id));
+		usleep(3000);
+		/* In the last round nobody comes for it. */
+		if (round < 19 && !rdma_get_cm_event(active, &event)) {
+			rdma_ack_cm_event(event);
+			fetched++;
+		}
+		MUST(pthread_join(destroyer, NULL));
+		assert_false(is_readable(active));
+	}
+	assert_in_range(fetched, 5, 19);
+}
+
 TEST(a_forked_child_shares_the_channel)
 {
 	pid_t child = fork();
@@ -512,6 +545,7 @@ int main(int argc, char **argv)
 		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
 		WITH_PAIR(data_may_stand_in_for_the_rtu),
 		WITH_PAIR(migration_takes_pending_events_along),
+		WITH_PAIR(a_destroyed_ids_event_is_left_to_the_thread_that_fetches_events),
 		WITH_PAIR(a_forked_child_shares_the_channel),
 		WITH_PAIR(the_ipoib_space_resolves_one_too),
 		WITH_PAIR(a_unicast_address_is_no_group),

@@ -71,10 +71,11 @@ launch_time() {
 	milliseconds stp-run --port $((20000 + RANDOM % 10000)) true
 }
 
-# file_walk [stp-run]: the milliseconds to stat, open and read the system's headers five times.
+# file_walk [stp-run]: the milliseconds to stat, open and read the system's headers. One walk
+# is enough: the longer a pair takes, the more the machine's speed shifts within it.
 file_walk() {
 	# shellcheck disable=SC2016 # the inner shell expands these
-	on "$SERVER" "$@" bash -c 'since=${EPOCHREALTIME/./}; for round in 1 2 3 4 5; do
-		grep -rc stp /usr/include >/dev/null; ls -lR /usr/include >/dev/null; done
+	on "$SERVER" "$@" bash -c 'since=${EPOCHREALTIME/./}
+		grep -rc stp /usr/include >/dev/null; ls -lR /usr/include >/dev/null
 		echo $((${EPOCHREALTIME/./} - since))' | awk '{ print $1 / 1000 }'
 }

@@ -59,23 +59,20 @@ registration_cost() {
 	with_device "$SERVER" registration-cost "$2" | awk -v unit="$1" '{ print unit == "ms" ? $1 : $2 }'
 }
 
-# milliseconds COMMAND...
+# milliseconds SCRIPT [LAUNCHER...]: the launcher starts the shell, and is not itself timed.
 milliseconds() {
 	# shellcheck disable=SC2016 # the inner shell expands these
-	on "$SERVER" bash -c 'since=${EPOCHREALTIME/./}; "$@" >/dev/null &&
-		echo $((${EPOCHREALTIME/./} - since))' - "$@" | awk '{ print $1 / 1000 }'
+	on "$SERVER" "${@:2}" bash -c 'since=${EPOCHREALTIME/./}; eval "$1" >/dev/null &&
+		echo $((${EPOCHREALTIME/./} - since))' - "$1" | awk '{ print $1 / 1000 }'
 }
 
 # A port that has had no stpd, so this includes starting one.
 launch_time() {
-	milliseconds stp-run --port $((20000 + RANDOM % 10000)) true
+	milliseconds "stp-run --port $((20000 + RANDOM % 10000)) true"
 }
 
 # file_walk [stp-run]: the milliseconds to stat, open and read the system's headers. One walk
 # is enough: the longer a pair takes, the more the machine's speed shifts within it.
 file_walk() {
-	# shellcheck disable=SC2016 # the inner shell expands these
-	on "$SERVER" "$@" bash -c 'since=${EPOCHREALTIME/./}
-		grep -rc stp /usr/include >/dev/null; ls -lR /usr/include >/dev/null
-		echo $((${EPOCHREALTIME/./} - since))' | awk '{ print $1 / 1000 }'
+	milliseconds 'grep -rc stp /usr/include; ls -lR /usr/include' "$@"
 }

@@ -136,6 +136,7 @@ int stp_settings_read(struct stp_settings *settings)
 {
 	*settings = (struct stp_settings){ .udp_port = STP_ROCE_PORT,
 					   .scheduled = true,
+					   .data_crc = true,
 					   .keep_counters = true };
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(variables); i++) {

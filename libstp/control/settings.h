@@ -26,7 +26,7 @@ struct stp_settings {
 	bool udp_only;		    /* STP_PATH=auto|udp */
 	u16 udp_port;		    /* STP_PORT, 4791 by default */
 	bool scheduled;		    /* STP_SCHEDULED=on|off, on by default */
-	bool data_crc;		    /* STP_DATA_CRC=on|off, off by default */
+	bool data_crc;		    /* STP_DATA_CRC=on|off, on by default */
 	bool keep_counters;	    /* STP_KEEP_COUNTERS=on|off, on by default */
 	bool strict;		    /* STP_STRICT=on|off, off by default */
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */

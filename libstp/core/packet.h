@@ -170,21 +170,26 @@ static inline u64 stp_payload_bytes(const struct stp_packet *packets, u32 count)
 	return sum;
 }
 
-/* Whether a packet of `size` bytes is the Data that comes `index` packets after `first`. */
-static inline bool stp_data_follows(const struct stp_packet *packet, const struct stp_packet *first,
-				    u32 index, u32 size)
-{
-	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
-	       packet->cookie == first->cookie && packet->stream == first->stream &&
-	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
-	       packet->length + STP_DATA_HEADERS == size;
-}
-
 /* Its size as a UDP payload. */
 static inline u32 stp_packet_size(const struct stp_packet *packet)
 {
 	return stp_packet_header_size(packet) + packet->length + stp_packet_padding(packet) +
 	       (packet->traits & STP_LACKS_ICRC ? 0 : STP_ICRC_SIZE);
+}
+
+static inline bool stp_is_data(u8 opcode)
+{
+	return opcode == STP_OP_DATA || opcode == STP_OP_DATA_CRC;
+}
+
+/* Whether a packet of `size` bytes is the Data that comes `index` packets after `first`. */
+static inline bool stp_data_follows(const struct stp_packet *packet, const struct stp_packet *first,
+				    u32 index, u32 size)
+{
+	return packet->opcode == first->opcode && packet->dest_qpn == first->dest_qpn &&
+	       packet->cookie == first->cookie && packet->stream == first->stream &&
+	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
+	       stp_packet_size(packet) == size;
 }
 
 #endif

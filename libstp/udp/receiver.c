@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * While Data is due, a look at the first header of a datagram tells where all its packets should
- * belong, and the kernel scatters their payloads there. Those that prove to be something else
- * are moved to where a plain receive would have put them.
+ * belong, and the kernel scatters their payloads there, where their ICRCs are checked. Those that
+ * prove to be something else are moved to where a plain receive would have put them.
  */
 #include "receiver.h"
 
@@ -19,6 +19,7 @@
 /* The packets of a datagram whose payloads were received in place. */
 struct placement {
 	struct stp_packet first;
+	u32 overhead; /* of each: its headers, and an ICRC if it has one */
 	u32 num_spans;
 	u32 count;
 };
@@ -93,32 +94,35 @@ static u32 segment_length(const struct stp_datagram *datagram, u32 offset)
 static u32 plan(struct stp_receiver *receiver, const struct stp_datagram *datagram,
 		struct placement *placement)
 {
-	u32 offset = 0, payload = 0, room = 0, num_iov = 0;
+	u32 offset = 0, staged = 0, payload = 0, room = 0, num_iov = 0;
 
 	placement->first.origin = &receiver->origin;
 	if (stp_packet_parse(&placement->first, receiver->staging, segment_length(datagram, 0),
 			     STP_FRAMING_UDP) &&
-	    placement->first.length + STP_DATA_HEADERS == datagram->segment_size)
+	    stp_packet_size(&placement->first) == datagram->segment_size) {
+		placement->overhead = datagram->segment_size - placement->first.length;
 		placement->num_spans = stp_engine_predict(receiver->engine, &placement->first,
 							  datagram->length, receiver->spans);
+	}
 	for (u32 i = 0; i < placement->num_spans; i++)
 		room += receiver->spans[i].length;
 
-	while (offset < datagram->length && placement->count < STP_BURST_PACKETS) {
-		u32 length = stp_excess(segment_length(datagram, offset), STP_DATA_HEADERS);
+	while (room && offset < datagram->length && placement->count < STP_BURST_PACKETS) {
+		u32 length = stp_excess(segment_length(datagram, offset), placement->overhead);
 
 		if (!length || payload + length > room)
 			break;
-		receiver->iov[num_iov++] =
-			(struct iovec){ receiver->staging + offset, STP_DATA_HEADERS };
+		receiver->iov[num_iov++] = (struct iovec){ receiver->staging + staged,
+							   offset + STP_DATA_HEADERS - staged };
 		num_iov += stp_spans_slice(receiver->spans, placement->num_spans, payload, length,
 					   receiver->iov + num_iov);
-		offset += STP_DATA_HEADERS + length;
+		staged = offset + STP_DATA_HEADERS + length;
+		offset += placement->overhead + length;
 		payload += length;
 		placement->count++;
 	}
 	receiver->iov[num_iov] =
-		(struct iovec){ receiver->staging + offset, STP_MAX_DATAGRAM - offset };
+		(struct iovec){ receiver->staging + staged, STP_MAX_DATAGRAM - staged };
 	return num_iov + 1;
 }
 
@@ -130,10 +134,44 @@ static void take_back(struct stp_receiver *receiver, const struct stp_datagram *
 		u32 offset = i * datagram->segment_size;
 
 		stp_spans_read(receiver->spans, placement->num_spans, i * placement->first.length,
-			       segment_length(datagram, offset) - STP_DATA_HEADERS,
+			       segment_length(datagram, offset) - placement->overhead,
 			       receiver->staging + offset + STP_DATA_HEADERS);
 	}
 	placement->count = index;
+}
+
+struct sum {
+	u32 crc;
+	u32 count;
+	struct iovec pieces[STP_MAX_SGE];
+};
+
+static void add_pieces(void *argument)
+{
+	struct sum *sum = argument;
+
+	for (u32 i = 0; i < sum->count; i++)
+		sum->crc =
+			stp_host_crc32(sum->crc, sum->pieces[i].iov_base, sum->pieces[i].iov_len);
+}
+
+/* If something else has written there meanwhile the packet is lost, and its repair is copied. */
+static bool is_intact_in_place(const struct stp_receiver *receiver,
+			       const struct stp_datagram *datagram,
+			       const struct placement *placement, u32 index)
+{
+	u32 offset = index * datagram->segment_size, size = segment_length(datagram, offset);
+	const u8 *data = receiver->staging + offset;
+	struct sum sum;
+
+	if (placement->first.traits & STP_LACKS_ICRC)
+		return true;
+	sum.crc = stp_icrc_begin(&datagram->flow, stp_icrc_ip_id(data, index), data,
+				 STP_DATA_HEADERS, size);
+	sum.count = stp_spans_slice(receiver->spans, placement->num_spans,
+				    index * placement->first.length, size - placement->overhead,
+				    sum.pieces);
+	return !stp_guarded_call(add_pieces, &sum) && sum.crc == stp_icrc_stored(data, size);
 }
 
 static bool check(struct stp_receiver *receiver, const struct stp_datagram *datagram,
@@ -143,9 +181,10 @@ static bool check(struct stp_receiver *receiver, const struct stp_datagram *data
 	const u8 *data = receiver->staging + offset;
 
 	if (index < placement->count) {
-		if (likely(data[0] == STP_OP_DATA &&
+		if (likely(stp_is_data(data[0]) &&
 			   stp_packet_parse(packet, data, size, STP_FRAMING_UDP) &&
-			   stp_data_follows(packet, &placement->first, index, size))) {
+			   stp_data_follows(packet, &placement->first, index, size) &&
+			   is_intact_in_place(receiver, datagram, placement, index))) {
 			packet->form = STP_PAYLOAD_PLACED;
 			return true;
 		}

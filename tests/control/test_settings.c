@@ -12,7 +12,7 @@ TEST(defaults_apply_to_unset_and_empty_variables)
 	assert_int_equal(settings.netdevs.count, 0);
 	assert_int_equal(settings.udp_port, 4791);
 	assert_int_equal(settings.threshold, 0);
-	assert_true(settings.scheduled && !settings.udp_only && !settings.data_crc);
+	assert_true(settings.scheduled && !settings.udp_only && settings.data_crc);
 }
 
 TEST(every_variable_is_read)
@@ -23,7 +23,7 @@ TEST(every_variable_is_read)
 	setenv("STP_PATH", "udp", 1);
 	setenv("STP_PORT", "65535", 1);
 	setenv("STP_SCHEDULED", "off", 1);
-	setenv("STP_DATA_CRC", "on", 1);
+	setenv("STP_DATA_CRC", "off", 1);
 	setenv("STP_STRICT", "on", 1);
 	setenv("STP_RECEIVE_BUFFER", "163840", 1);
 	setenv("STP_THRESHOLD", "4294967295", 1);
@@ -33,7 +33,7 @@ TEST(every_variable_is_read)
 	assert_string_equal(settings.netdevs.name[1], "fifteen-letters");
 	assert_int_equal(settings.udp_port, 65535);
 	assert_int_equal(settings.threshold, UINT32_MAX);
-	assert_true(!settings.scheduled && settings.udp_only && settings.data_crc);
+	assert_true(!settings.scheduled && settings.udp_only && !settings.data_crc);
 	assert_true(settings.strict);
 	assert_int_equal(settings.receive_buffer, 163840);
 }

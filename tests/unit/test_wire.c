@@ -168,3 +168,20 @@ SIM_TEST(a_hello_is_told_from_other_mads_and_versions, 1)
 	stp_hello_build(&no_cookie, mad);
 	assert_false(stp_hello_parse(&no_cookie, mad));
 }
+
+/* An ICRC that is right for another identification stands for damage that 16 bits would miss. */
+SIM_TEST(data_is_checked_to_all_32_bits, 64)
+{
+	const struct stp_flow flow = { .destination.raw = { [10] = 0xff, 0xff, 192, 0, 2, 1 } };
+	u16 ip_id = sim_variant(STP_BURST_PACKETS);
+	u8 data[LONGEST];
+	u32 other;
+
+	fill_plausibly(data, STP_OP_DATA_CRC, 0);
+	stp_icrc_store(&flow, ip_id, data, LONGEST);
+	assert_true(stp_icrc_check_exact(&flow, ip_id, data, LONGEST));
+	assert_true(stp_icrc_check(&flow, ip_id + 1, data, LONGEST));
+	other = stp_icrc_begin(&flow, ip_id + 1, data, LONGEST - STP_ICRC_SIZE, LONGEST);
+	stp_put_be(data + LONGEST - STP_ICRC_SIZE, STP_ICRC_SIZE, __builtin_bswap32(other));
+	assert_false(stp_icrc_check(&flow, ip_id + 1, data, LONGEST));
+}

@@ -425,7 +425,7 @@ u32 stp_engine_predict(struct stp_engine *engine, const struct stp_packet *packe
 	u64 offset, end;
 	int count;
 
-	if (packet->opcode != STP_OP_DATA || !qp || !qp->scheduled ||
+	if (!stp_is_data(packet->opcode) || !qp || !qp->scheduled ||
 	    !stp_qp_is_from_peer(qp, packet->origin) || (qp->taps && stp_taps_want_payload(qp)))
 		return 0;
 	in = inflow_of(qp, packet);

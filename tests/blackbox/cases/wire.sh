@@ -17,6 +17,17 @@ wire_cases() {
 	test_case wire/plain/ipv4 plain_packets veth ip
 	test_case wire/plain/ipv6 plain_packets veth-ipv6 ipv6
 	test_case wire/scheduled scheduled_packets
+	test_case wire/damaged-data damaged_data
+}
+
+damaged_data() {
+	prepare_path veth
+	segment_before_link
+	damage_packets 1
+	hold_devices
+	run_scenario sizes
+	expect_counter rx_bad_icrc -gt 0
+	expect_counter repaired_bytes -gt 0
 }
 
 capture_holds() {

@@ -35,6 +35,22 @@ drop_packets() {
 	done
 }
 
+# damage_packets PERCENT: of the long packets that reach each host, once past the UDP checksum.
+damage_packets() {
+	local host
+
+	for host in "${HOSTS[@]}"; do
+		as_admin_on "$host" nft -f - <<-END
+			table inet damage {
+				chain input {
+					type filter hook input priority 0
+					udp dport 4791 udp length > 500 numgen random mod 100 < $1 @th,800,32 set 0xbadbad
+				}
+			}
+		END
+	done
+}
+
 packets_dropped() {
 	local host
 

@@ -7,7 +7,7 @@
 #   loopback     UDP on one host
 #   veth         UDP between two hosts at MTU 1500; veth-ipv6 and veth-jumbo (9000) likewise
 #   veth-plain   the same with no scheduled transfer
-#   veth-crc     the same with a CRC on scheduled data
+#   veth-no-crc  the same with no CRC on scheduled data
 #   lossy        single packets, of which 1% are dropped each way; lossy-plain likewise
 #   card         single packets merged again by GRO; two processes a side, four QPs each
 #
@@ -15,7 +15,7 @@
 # `kernel-user` or `rxe-kernel` for left and right. Only the user host is there otherwise.
 
 DEVICES=user
-LOSSLESS_PATHS=(local local-copy loopback veth veth-ipv6 veth-jumbo veth-plain veth-crc card)
+LOSSLESS_PATHS=(local local-copy loopback veth veth-ipv6 veth-jumbo veth-plain veth-no-crc card)
 ALL_PATHS=("${LOSSLESS_PATHS[@]}" lossy lossy-plain)
 
 use_one_host() {
@@ -63,7 +63,7 @@ prepare_path() {
 	local-copy) DEVICE_PREFIX=(refuse-process-vm) ;;
 	loopback) DEVICE_OPTIONS=(--path udp) ;;
 	*-plain) DEVICE_PREFIX=(STP_SCHEDULED=off) ;;
-	*-crc) DEVICE_PREFIX=(STP_DATA_CRC=on) ;;
+	*-no-crc) DEVICE_PREFIX=(STP_DATA_CRC=off) ;;
 	esac
 
 	case $1 in
@@ -152,7 +152,7 @@ expect_long_message_method() {
 	esac
 
 	case $PATH_NAME in
-	loopback | veth | veth-ipv6 | veth-jumbo) expect_counter placed_bytes -gt 0 ;;
+	loopback | veth | veth-ipv6 | veth-jumbo | veth-no-crc) expect_counter placed_bytes -gt 0 ;;
 	lossy) expect_counter repaired_bytes -gt 0 ;;
 	esac
 	[[ $PATH_NAME != lossy* ]] || expect "the count of dropped packets" "$(packets_dropped)" -gt 0

@@ -89,7 +89,7 @@ static void decode(struct sim_node *node, struct datagram *datagram, const struc
 
 static bool continues(const struct stp_packet *packet, const struct stp_packet *first, u32 offset)
 {
-	return packet->opcode == STP_OP_DATA && packet->dest_qpn == first->dest_qpn &&
+	return packet->opcode == first->opcode && packet->dest_qpn == first->dest_qpn &&
 	       packet->cookie == first->cookie && packet->stream == first->stream &&
 	       packet->offset == ((first->offset + offset) & STP_48_BITS);
 }

@@ -31,7 +31,7 @@ struct sim_node *random_node(enum weather weather, bool ipv6)
 	config.budget = SIM_PICK(68 * KIB, 256 * KIB, 4 * MIB);
 	config.threshold = SIM_PICK(65, 4 * KIB, 16 * KIB);
 	config.scheduled = sim_chance(90 * PERCENT);
-	config.data_crc = sim_chance(10 * PERCENT);
+	config.data_crc = sim_chance(70 * PERCENT);
 	config.delays_acks = sim_chance(50 * PERCENT);
 	config.predicts = sim_chance(60 * PERCENT);
 	config.ipv6 = ipv6;

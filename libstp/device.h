@@ -112,7 +112,7 @@ struct stp_device_ops {
 	int (*direct)(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		      void *arguments);
 
-	/* The QP has new descriptors. Fails only if the device has gone. */
+	/* The QP has new descriptors. Fails only if the device has gone or is inherited. */
 	int (*doorbell)(struct stp_device *device, stp_handle qp);
 	/* The program has found a CQ empty, and lends its thread. */
 	void (*poll)(struct stp_device *device);
@@ -121,6 +121,7 @@ struct stp_device_ops {
 struct stp_device {
 	const struct stp_device_ops *ops;
 	int async_fd;
+	bool is_inherited; /* by the child of a fork, which lacks the engine's thread and links */
 	struct stp_bias runner; /* of the lock around an engine in this process, if there is one */
 };
 

@@ -236,8 +236,7 @@ static int detach(struct stp_device *device, stp_handle qp, const struct stp_gid
 
 static int doorbell(struct stp_device *device, stp_handle qp)
 {
-	stp_progress_post(stp_context_of(device), stp_object_of(qp)->qp);
-	return 0;
+	return stp_progress_post(stp_context_of(device), stp_object_of(qp)->qp);
 }
 
 static void poll_device(struct stp_device *device)

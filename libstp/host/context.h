@@ -31,8 +31,7 @@ struct stp_context {
 	struct stp_list node; /* among the process's */
 	pthread_mutex_t lock;
 	struct stp_settings settings;
-	bool is_dead;	   /* stpd has gone */
-	bool is_inherited; /* by the child of a fork, where nothing of it works */
+	bool is_dead; /* stpd has gone */
 
 	int control;
 	int notices;

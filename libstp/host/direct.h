@@ -3,11 +3,13 @@
 #ifndef STP_HOST_DIRECT_H
 #define STP_HOST_DIRECT_H
 
+#include "libstp/os/cancel.h"
 #include "objects.h"
 
 /* Returns the value of `call`, made under the context's lock. */
 #define STP_RETURN_LOCKED(context, call)          \
 	do {                                      \
+		STP_NO_CANCEL;                    \
 		int result;                       \
                                                   \
 		if (!stp_progress_enter(context)) \

@@ -127,7 +127,7 @@ void stp_pagers_stop(struct stp_context *context)
 	pagers->stopping = true;
 	pthread_cond_signal(&pagers->has_job);
 	pthread_mutex_unlock(&context->lock);
-	pthread_join(pagers->thread, NULL);
+	stp_thread_join(pagers->thread);
 	pthread_cond_destroy(&pagers->has_job);
 }
 

@@ -134,7 +134,7 @@ static void end_call(struct stp_context *context, u64 slack)
 
 bool stp_progress_enter(struct stp_context *context)
 {
-	if (context->is_inherited)
+	if (context->device.is_inherited)
 		return false;
 	stp_progress_lock(context);
 	begin_call(context, true);
@@ -203,13 +203,13 @@ static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_po
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
 }
 
-void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
+int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 {
 	u32 earlier_posts;
 	u8 *seat;
 
-	if (unlikely(context->is_inherited))
-		return;
+	if (unlikely(context->device.is_inherited))
+		return -EIO;
 	seat = lock(context);
 	stp_qp_schedule(qp);
 	earlier_posts = context->progress.burst++;
@@ -218,6 +218,7 @@ void stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	if (!may_gather(context, earlier_posts))
 		send_posted(context, earlier_posts);
 	unlock(context, seat);
+	return 0;
 }
 
 /* In a local ping-pong, a short look at the rings alone sees the answer sooner than a whole poll.
@@ -238,7 +239,7 @@ void stp_progress_poll(struct stp_context *context)
 	u32 polls;
 	u8 *seat;
 
-	if (unlikely(context->is_inherited))
+	if (unlikely(context->device.is_inherited))
 		return;
 	seat = lock(context);
 	if (progress->burst)

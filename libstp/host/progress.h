@@ -47,7 +47,8 @@ void stp_progress_leave(struct stp_context *context);
 /* Within a command: the program is about to sleep. */
 void stp_progress_take_over(struct stp_context *context);
 
-void stp_progress_post(struct stp_context *context, struct stp_qp *qp);
+/* Fails with -EIO in the child of a fork. */
+int stp_progress_post(struct stp_context *context, struct stp_qp *qp);
 void stp_progress_poll(struct stp_context *context);
 
 #endif

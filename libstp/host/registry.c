@@ -33,7 +33,7 @@ static void after_fork_in_parent(void)
 /* The child must not keep the parent's context or its ports alive, and must not touch the heap. */
 static void disown(struct stp_context *context)
 {
-	context->is_inherited = true;
+	context->device.is_inherited = true;
 	stp_context_close_channels(context);
 	close(context->doorbell);
 	stp_regions_refund_all(context);

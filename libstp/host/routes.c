@@ -5,6 +5,7 @@
 #include "context.h"
 #include "libstp/control/client.h"
 #include "libstp/core/multicast.h"
+#include "libstp/os/cancel.h"
 
 #define OWNER_LIFETIME STP_SEC
 #define LOOPBACK_MTU   65536
@@ -28,6 +29,7 @@ int stp_context_check_address(const struct stp_context *context, const struct st
 
 static int look_up(struct stp_context *context, const struct stp_gid *gid, u32 qpn, u64 *owner)
 {
+	STP_NO_CANCEL;
 	struct stp_request request = { .type = STP_REQUEST_LOOKUP, .gid = *gid, .qpn = qpn };
 	struct stp_reply reply;
 	int error = stp_control_call(context->control, &request, NULL, &reply, NULL);
@@ -78,6 +80,13 @@ static u32 describe_ends(const struct stp_context *context, const struct stp_add
 	return source.ifindex;
 }
 
+static int get_local_route(struct stp_context *context, u64 owner, struct stp_route *route)
+{
+	STP_NO_CANCEL;
+
+	return stp_peers_get_route(&context->peers, owner, route);
+}
+
 int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 		       const struct stp_address *address, u32 qpn, struct stp_route *route)
 {
@@ -91,7 +100,7 @@ int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 	if (error)
 		return error;
 	ifindex = describe_ends(context, address, route);
-	error = owner ? stp_peers_get_route(&context->peers, owner, route) : -ENOENT;
+	error = owner ? get_local_route(context, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
 	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);

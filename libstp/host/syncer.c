@@ -100,7 +100,7 @@ int stp_syncer_stop(struct stp_syncer *syncer)
 	pthread_cond_signal(&syncer->has_work);
 	pthread_mutex_unlock(&syncer->context->lock);
 	if (syncer->is_running)
-		pthread_join(syncer->thread, NULL);
+		stp_thread_join(syncer->thread);
 	pthread_cond_destroy(&syncer->has_work);
 	return sync_range(syncer, 0, syncer->length) && !syncer->named->has_failed ? 0 : -EIO;
 }

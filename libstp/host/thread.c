@@ -319,5 +319,5 @@ void stp_progress_stop(struct stp_context *context)
 	context->progress.stopping = true;
 	pthread_mutex_unlock(&context->lock);
 	stp_doorbell_ring(context->doorbell);
-	pthread_join(context->progress.thread, NULL);
+	stp_thread_join(context->progress.thread);
 }

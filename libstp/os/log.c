@@ -8,6 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "libstp/os/cancel.h"
+
 bool stp_log_explains(void)
 {
 	static enum {
@@ -28,6 +30,7 @@ bool stp_log_explains(void)
 
 void stp_complain(const char *format, ...)
 {
+	STP_NO_CANCEL;
 	char line[1024] = "stp: ";
 	size_t length = strlen(line);
 	int saved_errno = errno;

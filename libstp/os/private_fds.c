@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libstp/core/base.h"
+#include "libstp/os/cancel.h"
 
 /* Linux's default for fs.nr_open. Any above it only wait for exec. */
 #define MAX_FDS (1 << 20)
@@ -19,6 +20,8 @@ int stp_private_fd(int fd)
 
 void stp_private_fd_close(int fd)
 {
+	STP_NO_CANCEL;
+
 	if (fd < 0)
 		return;
 	if (fd < MAX_FDS)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "libstp/control/client.h"
+#include "libstp/os/cancel.h"
 #include "libstp/os/log.h"
 
 /* Clear of the low numbers that programs and scripts expect to get or to choose. */
@@ -128,30 +129,17 @@ static bool stay_connected(void)
 	return connected;
 }
 
-static int enter(void)
-{
-	int cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&lock);
-	return cancel_state;
-}
-
-static void leave(int cancel_state)
-{
-	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(cancel_state, NULL);
-}
-
 bool connection_tree(char tree[TREE_PATH_SIZE])
 {
+	STP_NO_CANCEL;
 	int saved_errno = errno;
-	int cancel_state = enter();
-	bool connected = stay_connected();
+	bool connected;
 
+	pthread_mutex_lock(&lock);
+	connected = stay_connected();
 	if (connected)
 		memcpy(tree, state.tree, TREE_PATH_SIZE);
-	leave(cancel_state);
+	pthread_mutex_unlock(&lock);
 	errno = saved_errno;
 	return connected;
 }
@@ -179,13 +167,14 @@ static bool prepare_to_call(void)
 int connection_call(struct stp_request *request, const struct stp_fds *send,
 		    struct stp_reply *reply)
 {
-	int cancel_state = enter();
+	STP_NO_CANCEL;
 	int error = -ENODEV;
 
+	pthread_mutex_lock(&lock);
 	if (prepare_to_call()) {
 		request->netdevs = state.settings.netdevs;
 		error = stp_control_call(state.calls.fd, request, send, reply, NULL);
 	}
-	leave(cancel_state);
+	pthread_mutex_unlock(&lock);
 	return error == -ECONNRESET || error == -EPIPE ? -ENODEV : error;
 }

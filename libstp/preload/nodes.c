@@ -10,6 +10,7 @@
 #include "connection.h"
 #include "hook.h"
 #include "kernel_files.h"
+#include "libstp/os/cancel.h"
 
 static const struct {
 	unsigned int major, minor;
@@ -58,14 +59,12 @@ static int hand_over(enum stp_node node, int writer)
 	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
 }
 
-int node_open(int directory, const char *path, int flags)
+static int open_pipe(enum stp_node node, int flags)
 {
-	enum stp_node node = errno == ENXIO ? identify(directory, path) : STP_NUM_NODES;
+	STP_NO_CANCEL;
 	int ends[2], error;
 
-	if (errno == EWOULDBLOCK && mode_of(directory, path) == (S_IFREG | STP_COUNTER_FILE_MODE))
-		return NEXT(openat)(directory, path, flags & ~O_NONBLOCK, 0);
-	if (node == STP_NUM_NODES || pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
+	if (pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
 		return -1;
 	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
 	if (!error && nodes[node].open_request)
@@ -76,6 +75,15 @@ int node_open(int directory, const char *path, int flags)
 	close(ends[0]);
 	errno = -error;
 	return -1;
+}
+
+int node_open(int directory, const char *path, int flags)
+{
+	enum stp_node node = errno == ENXIO ? identify(directory, path) : STP_NUM_NODES;
+
+	if (errno == EWOULDBLOCK && mode_of(directory, path) == (S_IFREG | STP_COUNTER_FILE_MODE))
+		return NEXT(openat)(directory, path, flags & ~O_NONBLOCK, 0);
+	return node == STP_NUM_NODES ? -1 : open_pipe(node, flags);
 }
 
 ssize_t node_write(int fd, const void *buffer, size_t size)

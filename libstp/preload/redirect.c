@@ -8,6 +8,7 @@
 #include "connection.h"
 #include "kernel_files.h"
 #include "libstp/control/nodes.h"
+#include "libstp/os/cancel.h"
 
 /* Matches one or more slashes, any "./" and then `name`. Returns the rest, or NULL. */
 static const char *after(const char *path, const char *name)
@@ -59,6 +60,7 @@ static void split(const char *path, struct device_path *parts)
 /* Returns the path within the tree, whose own it leaves in `tree`; or NULL for a kernel's file. */
 static const char *find_in_tree(const char *path, char tree[TREE_PATH_SIZE])
 {
+	STP_NO_CANCEL;
 	const char *kernel_device = chosen_kernel_device();
 	struct device_path parts;
 

@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 
 #include "address.h"
+#include "libstp/os/cancel.h"
 #include "libstp/os/threads.h"
 #include "listener.h"
 
@@ -38,6 +39,8 @@ struct stp_pipeline {
 
 static void await(sem_t *semaphore)
 {
+	STP_NO_CANCEL;
+
 	while (sem_wait(semaphore))
 		;
 }
@@ -118,7 +121,7 @@ static void stop(struct stp_pipeline *pipeline)
 {
 	next_job(pipeline)->fd = -1;
 	sem_post(&pipeline->waiting);
-	pthread_join(pipeline->thread, NULL);
+	stp_thread_join(pipeline->thread);
 	free(pipeline);
 }
 

@@ -24,6 +24,5 @@ int stpdv_post_flush(struct ibv_qp *ibv, const struct stpdv_flush_wr *theirs, si
 					feth);
 	if (error)
 		qp->sq.drafts = 0;
-	stp_drafts_submit(qp);
-	return error;
+	return stp_drafts_submit(qp) ? EIO : error;
 }

@@ -47,8 +47,7 @@ int stpdv_post_long_send(struct ibv_qp *ibv, const struct stpdv_long_wr *wr, siz
 	}
 	if (error)
 		qp->sq.drafts = 0;
-	stp_drafts_submit(qp);
-	return error;
+	return stp_drafts_submit(qp) ? EIO : error;
 }
 
 int stpdv_post_long_recv(struct ibv_qp *qp, const struct stpdv_long_wr *wr, size_t inlen)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "dv.h"
+#include "libstp/os/cancel.h"
 #include "libstp/os/clock.h"
 #include "mapped.h"
 #include "region_memory.h"
@@ -98,6 +99,7 @@ static int create(struct stp_verbs_region *region, struct ibv_pd *pd,
 struct stpdv_region *stpdv_create_region(struct ibv_pd *pd,
 					 const struct stpdv_region_init_attr *theirs, size_t inlen)
 {
+	STP_NO_CANCEL;
 	struct stp_verbs_context *context = to_stp(context, pd->context);
 	struct stpdv_region_init_attr attr;
 	struct stp_verbs_region *region;
@@ -122,6 +124,7 @@ struct stpdv_region *stpdv_create_region(struct ibv_pd *pd,
 
 int stpdv_close_region(struct stpdv_region *public)
 {
+	STP_NO_CANCEL;
 	struct stp_verbs_region *region = to_stp(region, public);
 	struct stp_verbs_context *context = to_stp(context, public->pd->context);
 	struct stp_direct_unname_region unnaming = { .key = public->rkey };
@@ -170,6 +173,7 @@ static int await_answer(struct stp_verbs_qp *qp, struct stp_direct_open_region *
 int stpdv_open_region(struct ibv_qp *ibv, const char *name, int timeout_ms,
 		      struct stpdv_remote_region *theirs, size_t inlen)
 {
+	STP_NO_CANCEL;
 	struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct stp_direct_open_region open = {};
 	struct stpdv_remote_region region = {};

@@ -91,6 +91,8 @@ int stp_poll_cq(struct ibv_cq *ibv, int count, struct ibv_wc *wc)
 			.sl = service_level_of(&cqe),
 		};
 	stp_unlock(&cq->lock);
+	if (!taken && unlikely(device_of(ibv->context)->is_inherited))
+		return -stp_explained("ibv_poll_cq", EIO);
 	return taken;
 }
 
@@ -113,7 +115,9 @@ void stp_cq_forget_qp(struct stp_verbs_cq *cq, struct stp_verbs_qp *qp)
 static int advance(struct stp_verbs_cq *cq)
 {
 	if (!take(cq, &cq->current))
-		return ENOENT;
+		return unlikely(device_of(cq->ibv.context)->is_inherited)
+			       ? stp_explained("polling a CQ", EIO)
+			       : ENOENT;
 	cq->ex.wr_id = cq->current.wr_id;
 	cq->ex.status = cq->current.status;
 	return 0;

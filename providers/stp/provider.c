@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "libstp/control/settings.h"
+#include "libstp/os/cancel.h"
 
 /* The device ABI uses the numbers of verbs, so nothing is translated. */
 #define SAME(ours, theirs) _Static_assert((int)(ours) == (int)(theirs), #ours " is not " #theirs)
@@ -34,6 +35,8 @@ void *stp_refuse(void *object, int error)
 void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acknowledged,
 		    u32 count)
 {
+	STP_NO_CANCEL;
+
 	pthread_mutex_lock(mutex);
 	while ((s32)(*acknowledged - count) < 0)
 		pthread_cond_wait(cond, mutex);
@@ -86,6 +89,8 @@ static void stp_async_event(struct ibv_context *context, struct ibv_async_event 
 
 static void free_context(struct ibv_context *context)
 {
+	STP_NO_CANCEL;
+
 	stp_regions_close_all(to_stp(context, context));
 	stp_relay_explanations(context);
 	device_of(context)->ops->close(device_of(context));

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "libstp/core/kernel_abi.h"
+#include "libstp/os/cancel.h"
 #include "libstp/os/log.h"
 
 /* Before this one, a provider registered itself with another struct. */
@@ -172,6 +173,7 @@ static bool is_understood(struct ibv_device *device)
 
 static void *alloc_context(struct ibv_device *device, int command_fd, void *private_data)
 {
+	STP_NO_CANCEL;
 	struct ibv_context *context;
 	char *front;
 	int error;

@@ -28,10 +28,13 @@ STP_INLINE int post_one(struct stp_verbs_rq *rq, const struct ibv_recv_wr *wr)
 	return 0;
 }
 
-STP_INLINE int post(struct stp_verbs_rq *rq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+STP_INLINE int post(const struct stp_device *device, struct stp_verbs_rq *rq,
+		    struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	int error = 0;
 
+	if (unlikely(device->is_inherited))
+		return stp_blame(bad, wr, stp_explained(POSTING_A_RECEIVE, EIO));
 	stp_lock(&rq->lock);
 	while (wr && !(error = post_one(rq, wr)))
 		wr = wr->next;
@@ -49,7 +52,7 @@ int stp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr
 			    ibv->srq ? "takes its receives from an SRQ" : "is in RESET");
 		return stp_blame(bad, wr, EINVAL);
 	}
-	error = post(qp->rq, wr, bad);
+	error = post(qp->device, qp->rq, wr, bad);
 	/* Either a QP that is failing sees these receives, or we see that it has failed. */
 	if (unlikely(!stp_bias_is_ours(&qp->device->runner)))
 		stp_full_barrier();
@@ -61,5 +64,5 @@ int stp_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr
 
 int stp_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
-	return post(&to_stp(srq, srq)->rq, wr, bad);
+	return post(device_of(srq->context), &to_stp(srq, srq)->rq, wr, bad);
 }

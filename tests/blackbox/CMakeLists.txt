@@ -21,9 +21,11 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/access.c
   verbs/scenarios/atomics.c
   verbs/scenarios/builders.c
+  verbs/scenarios/cancellation.c
   verbs/scenarios/completions.c
   verbs/scenarios/explained.c
   verbs/scenarios/kills.c
+  verbs/scenarios/last_thread.c
   verbs/scenarios/limits.c
   verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c

@@ -8,8 +8,12 @@
 
 #include "libstp/core/base.h"
 
-/* In `destroy.reserved`: fail with EAGAIN while the channel's next event is this ID's. */
-#define STP_CM_DESTROY_POLITELY 1
+/* What `destroy.reserved` holds. */
+enum stp_cm_manner {
+	STP_CM_DESTROY_NOW,
+	STP_CM_DESTROY_POLITELY, /* fail with EAGAIN while the channel's next event is this ID's */
+	STP_CM_DESTROY_AT_LAST,	 /* nobody came for it, so none need wait until somebody does */
+};
 
 struct stp_cm_command {
 	u32 code;

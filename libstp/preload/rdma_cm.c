@@ -117,13 +117,16 @@ static int get_event(int fd, struct stp_request *request, struct stp_reply *repl
 static int destroy_id(struct stp_request *request, const struct stp_fds *channel,
 		      struct stp_reply *reply)
 {
-	int pauses = stp_read_once(&some_thread_fetches) && !this_thread_fetches ? MOST_PAUSES : 0;
+	bool is_polite = stp_read_once(&some_thread_fetches) && !this_thread_fetches;
 
-	for (;; pauses--) {
+	request->rdma_cm.destroy.reserved =
+		is_polite ? STP_CM_DESTROY_POLITELY : STP_CM_DESTROY_NOW;
+	for (int pauses = is_polite ? MOST_PAUSES : 0;; pauses--) {
 		struct timespec pause = { .tv_nsec = PAUSE };
 		int error;
 
-		request->rdma_cm.destroy.reserved = pauses ? STP_CM_DESTROY_POLITELY : 0;
+		if (is_polite && !pauses)
+			request->rdma_cm.destroy.reserved = STP_CM_DESTROY_AT_LAST;
 		error = connection_call(request, channel, reply);
 		if (error != -EAGAIN || !pauses)
 			return error;

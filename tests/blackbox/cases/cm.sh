@@ -21,6 +21,7 @@ cm_cases() {
 	test_case cm/faults/killed-daemon cm_killed_daemon
 	test_case cm/faults/malformed cm_malformed
 	test_case cm/load/flood cm_flood
+	test_case cm/load/unread-events cm_unread_events
 	PACE=slow test_case cm/load/crowd/short-backlog cm_crowd veth 4
 }
 
@@ -164,6 +165,11 @@ cm_flood() {
 	done
 	requests_waiting 8
 	expect "stpd's growth in KiB" $(($(daemon_peak_kib) - before)) -lt 1024
+}
+
+cm_unread_events() {
+	use_path local
+	with_device "$SERVER" cm-unread "$(device_status "$SERVER" .pid)"
 }
 
 # cm_crowd PATH BACKLOG

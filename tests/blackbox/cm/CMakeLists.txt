@@ -10,5 +10,8 @@ target_link_libraries(cm-api PRIVATE cm_link PkgConfig::CMOCKA Threads::Threads)
 add_executable(cm-peer peer.c)
 target_link_libraries(cm-peer PRIVATE cm_link)
 
-add_executable(stray-request stray_request.c)
+add_executable(cm-unread unread.c)
+target_link_libraries(cm-unread PRIVATE cm_link Threads::Threads)
+
+add_executable(stray-request stray_request.c ../../../utils/stpd/rdma_cm/ip_header.c)
 target_link_libraries(stray-request PRIVATE cm_link stp_cm stp_core stp_platform)

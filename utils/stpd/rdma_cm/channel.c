@@ -32,6 +32,7 @@ int rdma_cm_open(int writer, const struct stp_netdevs *netdevs)
 	stp_list_init(&channel->ids);
 	stp_list_init(&channel->events);
 	vacancy_init(&channel->vacancy);
+	channel->is_unattended = false;
 	error = file_open(&channel->file, writer, netdevs);
 	if (error)
 		free(channel);
@@ -56,6 +57,7 @@ struct event *event_post(struct id *id, enum event_type type, int status)
 	event->response.id = id->handle;
 	event->response.event = type;
 	event->response.status = status;
+	stp_list_append(&id->events, &event->in_id);
 	enqueue(id->channel, event);
 	return event;
 }
@@ -63,6 +65,7 @@ struct event *event_post(struct id *id, enum event_type type, int status)
 void event_free(struct event *event)
 {
 	stp_list_remove(&event->link);
+	stp_list_remove(&event->in_id);
 	free(event);
 }
 
@@ -70,9 +73,7 @@ void events_drop(struct id *id)
 {
 	struct event *event, *following;
 
-	stp_list_for_each_safe(event, following, &id->channel->events, link) {
-		if (event->id != id)
-			continue;
+	stp_list_for_each_safe(event, following, &id->events, in_id) {
 		if (event->newcomer)
 			id_destroy(event->newcomer);
 		event_free(event);
@@ -83,6 +84,7 @@ int channel_take_event(struct channel *channel, struct rdma_ucm_event_resp *resp
 {
 	struct event *event = stp_list_first(&channel->events, struct event, link);
 
+	channel->is_unattended = false;
 	if (!event)
 		return -EAGAIN;
 	*response = event->response;
@@ -100,18 +102,16 @@ int channel_take_event(struct channel *channel, struct rdma_ucm_event_resp *resp
 void channel_adopt(struct channel *channel, struct id *id)
 {
 	struct channel *previous = id->channel;
-	struct event *event, *following;
+	struct event *event;
 
 	id->channel = channel;
 	stp_list_remove(&id->in_channel);
 	stp_list_append(&channel->ids, &id->in_channel);
-	if (!previous || previous == channel)
+	if (previous == channel)
 		return;
-	stp_list_for_each_safe(event, following, &previous->events, link) {
-		if (event->id == id) {
-			stp_list_remove(&event->link);
-			enqueue(channel, event);
-		}
+	stp_list_for_each(event, &id->events, in_id) {
+		stp_list_remove(&event->link);
+		enqueue(channel, event);
 	}
 }
 

@@ -28,10 +28,12 @@ struct channel {
 	struct stp_list ids;
 	struct stp_list events;
 	struct vacancy vacancy;
+	bool is_unattended; /* a destroyer has waited in vain since an event was last asked for */
 };
 
 struct event {
 	struct stp_list link;
+	struct stp_list in_id;
 	struct id *id;
 	struct id *newcomer; /* CONNECT_REQUEST: it joins the channel when the event is taken */
 	u32 *group_count;    /* MULTICAST_JOIN: the group's count of events taken */

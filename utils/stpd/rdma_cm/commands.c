@@ -69,10 +69,13 @@ static int do_create(const struct call *call)
 static int do_destroy(const struct call *call)
 {
 	const struct event *next = stp_list_first(&call->channel->events, struct event, link);
+	u32 manner = call->command->destroy.reserved;
 
-	if (call->command->destroy.reserved == STP_CM_DESTROY_POLITELY && next &&
-	    next->id == call->id)
-		return -EAGAIN;
+	if (next && next->id == call->id) {
+		if (manner == STP_CM_DESTROY_POLITELY && !call->channel->is_unattended)
+			return -EAGAIN;
+		call->channel->is_unattended |= manner == STP_CM_DESTROY_AT_LAST;
+	}
 	call->response->events_taken = call->id->events_taken;
 	if (call->id->state == ID_LISTENING && call->id->events_taken)
 		vacancy_open(&call->channel->vacancy,

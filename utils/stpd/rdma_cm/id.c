@@ -42,6 +42,7 @@ struct id *id_create(u16 port_space, u8 qp_type)
 	id->path.hop_limit = DEFAULT_HOP_LIMIT;
 	id->path.ack_timeout = PACKET_LIFETIME + 1;
 	stp_list_init(&id->in_channel);
+	stp_list_init(&id->events);
 	stp_list_init(&id->in_port);
 	stp_list_init(&id->groups);
 	timer_init(&id->resolution.timer, NULL);
@@ -51,8 +52,7 @@ struct id *id_create(u16 port_space, u8 qp_type)
 void id_destroy(struct id *id)
 {
 	multicast_leave_all(id);
-	if (id->channel)
-		events_drop(id);
+	events_drop(id);
 	if (id->connection)
 		stp_cm_release(id->connection);
 	timer_stop(&id->resolution.timer);

@@ -47,6 +47,7 @@ struct id {
 	enum id_state state;
 	u16 port_space;
 	u8 qp_type;
+	struct stp_list events; /* those of the channel's that are its own */
 	u32 events_taken;
 
 	union stp_sockaddr source, destination;

@@ -2,6 +2,7 @@
 #include "multicast.h"
 
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 
 #include "device.h"
@@ -9,11 +10,50 @@
 
 struct group {
 	struct stp_list link;
+	struct id *id;
+	struct event *event; /* valid until it is taken */
 	u32 handle;
 	u32 events_taken;
 };
 
+static void *by_handle;
 static u32 next_handle;
+
+static int compare_handles(const void *a, const void *b)
+{
+	u32 left = ((const struct group *)a)->handle, right = ((const struct group *)b)->handle;
+
+	return (left > right) - (left < right);
+}
+
+static struct group *group_create(struct id *id)
+{
+	struct group *group = calloc(1, sizeof(*group));
+	struct group **entry;
+
+	if (!group)
+		return NULL;
+	do {
+		group->handle = next_handle++;
+		entry = tsearch(group, &by_handle, compare_handles);
+	} while (entry && *entry != group);
+	if (!entry) {
+		free(group);
+		return NULL;
+	}
+	group->id = id;
+	stp_list_append(&id->groups, &group->link);
+	return group;
+}
+
+static void group_destroy(struct group *group)
+{
+	if (group->event && !group->events_taken)
+		event_free(group->event);
+	tdelete(group, &by_handle, compare_handles);
+	stp_list_remove(&group->link);
+	free(group);
+}
 
 int multicast_join(struct id *id, const union stp_sockaddr *address, u64 uid, u32 *handle)
 {
@@ -26,14 +66,15 @@ int multicast_join(struct id *id, const union stp_sockaddr *address, u64 uid, u3
 	    !address_is_ip(address) || !stp_gid_is_multicast(&gid) ||
 	    device_address(id, &gid, &param.ah_attr))
 		return -EINVAL;
-	group = malloc(sizeof(*group));
-	event = group ? event_post(id, EVENT_MULTICAST_JOIN, 0) : NULL;
+	group = group_create(id);
+	if (!group)
+		return -ENOMEM;
+	event = event_post(id, EVENT_MULTICAST_JOIN, 0);
 	if (!event) {
-		free(group);
+		group_destroy(group);
 		return -ENOMEM;
 	}
-	*group = (struct group){ .handle = next_handle++ };
-	stp_list_append(&id->groups, &group->link);
+	group->event = event;
 	event->group_count = &group->events_taken;
 	event->response.uid = uid;
 	event->response.id = group->handle;
@@ -42,33 +83,16 @@ int multicast_join(struct id *id, const union stp_sockaddr *address, u64 uid, u3
 	return 0;
 }
 
-static void leave(struct channel *channel, struct group *group)
-{
-	struct event *event, *following;
-
-	stp_list_for_each_safe(event, following, &channel->events, link) {
-		if (event->group_count == &group->events_taken)
-			event_free(event);
-	}
-	stp_list_remove(&group->link);
-	free(group);
-}
-
 int multicast_leave(struct channel *channel, u32 handle, u32 *events_taken)
 {
-	struct group *group;
-	struct id *id;
+	struct group **entry =
+		tfind(&(struct group){ .handle = handle }, &by_handle, compare_handles);
 
-	stp_list_for_each(id, &channel->ids, in_channel) {
-		stp_list_for_each(group, &id->groups, link) {
-			if (group->handle != handle)
-				continue;
-			*events_taken = group->events_taken;
-			leave(channel, group);
-			return 0;
-		}
-	}
-	return -ENOENT;
+	if (!entry || (*entry)->id->channel != channel)
+		return -ENOENT;
+	*events_taken = (*entry)->events_taken;
+	group_destroy(*entry);
+	return 0;
 }
 
 void multicast_leave_all(struct id *id)
@@ -76,5 +100,5 @@ void multicast_leave_all(struct id *id)
 	struct group *group, *following;
 
 	stp_list_for_each_safe(group, following, &id->groups, link)
-		leave(id->channel, group);
+		group_destroy(group);
 }

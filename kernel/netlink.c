@@ -96,7 +96,7 @@ static int describe_device(struct sk_buff *skb, void *object, u32 index)
 	       nla_put_u32(skb, STP_NL_A_LINK_MTU, READ_ONCE(dev->netdev->mtu)) ||
 	       nla_put_u32(skb, STP_NL_A_ACTIVE, READ_ONCE(dev->port_is_active)) ||
 	       nla_put_u32(skb, STP_NL_A_REMOTE_CLEAR,
-			   !READ_ONCE(dev->agent.pma.refuses_remote_clears)) ||
+			   READ_ONCE(dev->agent.pma.allows_remote_clears)) ||
 	       nla_put(skb, STP_NL_A_ORDERS, sizeof(orders), &orders) ||
 	       nla_put(skb, STP_NL_A_COUNTERS, sizeof(totals), &totals);
 }
@@ -216,7 +216,7 @@ static int set_device(struct sk_buff *request, struct genl_info *info)
 	if (IS_ERR(dev))
 		return PTR_ERR(dev);
 	if (remote_clear)
-		WRITE_ONCE(dev->agent.pma.refuses_remote_clears, !nla_get_u32(remote_clear));
+		WRITE_ONCE(dev->agent.pma.allows_remote_clears, nla_get_u32(remote_clear));
 	error = amendment ? amend(dev, amendment) : 0;
 	ib_device_put(&dev->ib);
 	return error;

@@ -72,7 +72,7 @@ static u16 serve_counters(struct stp_pma *pma, enum stp_pma_asker asker, u32 ind
 	/* Port 0 is what perfquery asks for when it is given a LID alone. */
 	if (port != pma->port && (pma->has_siblings || (port && port != STP_PMA_ALL_PORTS)))
 		return STP_PMA_BAD_VALUE;
-	if (clears && asker == STP_PMA_REMOTE && pma->refuses_remote_clears)
+	if (clears && asker == STP_PMA_REMOTE && !pma->allows_remote_clears)
 		return STP_PMA_BAD_ATTRIBUTE;
 	if (!stp_pma_sample(pma))
 		return STP_PMA_BUSY;

@@ -17,7 +17,7 @@ struct stp_pma {
 	u8 port;
 	bool has_siblings; /* so it cannot answer for all the ports of its node */
 	bool is_harvested; /* so its totals are only those of PortCounters */
-	bool refuses_remote_clears;
+	bool allows_remote_clears;
 
 	/* A host that keeps these two across a restart keeps the effect of every clear. */
 	struct stp_port_counters totals;

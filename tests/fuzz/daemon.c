@@ -24,6 +24,7 @@
 #include "utils/stpd/addresses.h"
 #include "utils/stpd/bulletin.h"
 #include "utils/stpd/qp1.h"
+#include "utils/stpd/rdma_cm/ip_header.h"
 #include "utils/stpd/rdma_cm/manager.h"
 #include "utils/stpd/routes.h"
 #include "utils/stpd/totals.h"
@@ -458,6 +459,22 @@ static void receive_new_mad(struct input *input)
 	arrive(input, &mad);
 }
 
+static void mirror_addresses(struct sent_mad *mad)
+{
+	struct stp_cm_message message;
+	struct ip_header header;
+
+	if (!stp_cm_parse(&message, mad->bytes) ||
+	    (message.kind != STP_CM_REQ && message.kind != STP_CM_SIDR_REQ) ||
+	    ip_header_read(&header, &message, 0))
+		return;
+	header.source =
+		stp_sockaddr_from_gid(&mad->destination, ntohs(header.source.v4.sin_port), 0);
+	header.destination = stp_sockaddr_from_gid(&mad->source, message.service_id, 0);
+	ip_header_write(&header, &message);
+	stp_cm_build(&message, mad->bytes);
+}
+
 /* The neighbour is a mirror, so stpd plays both ends of each exchange. */
 static void reflect_mad(struct input *input)
 {
@@ -469,6 +486,7 @@ static void reflect_mad(struct input *input)
 		return;
 	index = choice / 4 % num_sent_mads;
 	mad = sent_mads[index];
+	mirror_addresses(&mad);
 	if (choice & 1 && stp_cm_parse(&message, mad.bytes)) {
 		message.kind = STP_CM_REQ + input_below(input, STP_CM_SIDR_REP - STP_CM_REQ + 1);
 		stp_cm_build(&message, mad.bytes);
@@ -562,7 +580,7 @@ void fuzz_one(struct input *input)
 				    .umads = { -1, -1 } };
 	num_sent_mads = 0;
 	stpd_reseed();
-	totals_pma()->refuses_remote_clears = false;
+	totals_pma()->allows_remote_clears = true;
 	totals_sheet()->count = 0;
 	for (u32 i = 0; i < MAX_STEPS && input->left; i++)
 		INPUT_PICK(input, steps)(input);

@@ -92,7 +92,7 @@ static void restart(unsigned short seed)
 {
 	memset(&model, 0, sizeof(model));
 	model.seed[1] = seed;
-	pma = (struct stp_pma){ .collect = collect, .port = 1 };
+	pma = (struct stp_pma){ .collect = collect, .port = 1, .allows_remote_clears = true };
 }
 
 static u64 random_bits(unsigned int count)
@@ -223,7 +223,7 @@ TEST(sysfs_sees_no_clear_and_remote_clears_can_be_refused)
 {
 	restart(0);
 	model.truth[STP_PORT_RCV_DATA] = 400;
-	pma.refuses_remote_clears = true;
+	pma.allows_remote_clears = false;
 	prepare(SET, 0x12, ~0U);
 	assert_int_equal(ask(STP_PMA_REMOTE), 0x0c);
 	check_against_model(GET, 0x12, 0);

@@ -7,7 +7,7 @@
 #define TOTAL	"total"
 #define SEEN	"seen"
 #define POLICY	"policy"
-#define REFUSAL "refuse_remote_clears"
+#define CONSENT "allow_remote_clears"
 
 void ledger_load(struct sheet *sheet, const struct stp_settings *settings,
 		 struct stp_counters *totals)
@@ -42,7 +42,7 @@ void ledger_set_port(struct sheet *sheet, const char *section, const struct stp_
 
 void ledger_get_pma(const struct sheet *sheet, struct stp_pma *pma)
 {
-	pma->refuses_remote_clears = sheet_get(sheet, POLICY, REFUSAL);
+	pma->allows_remote_clears = sheet_get(sheet, POLICY, CONSENT);
 	ledger_get_port(sheet, SEEN, &pma->totals);
 	for (int i = 0; i < STP_PMA_NUM_ATTRIBUTES; i++) {
 		stp_pma_for_each_field(field, &stp_pma_attributes[i])
@@ -54,7 +54,7 @@ void ledger_get_pma(const struct sheet *sheet, struct stp_pma *pma)
 
 void ledger_set_pma(struct sheet *sheet, const struct stp_pma *pma)
 {
-	sheet_set(sheet, POLICY, REFUSAL, pma->refuses_remote_clears);
+	sheet_set(sheet, POLICY, CONSENT, pma->allows_remote_clears);
 	ledger_set_port(sheet, SEEN, &pma->totals);
 	for (int i = 0; i < STP_PMA_NUM_ATTRIBUTES; i++) {
 		stp_pma_for_each_field(field, &stp_pma_attributes[i])

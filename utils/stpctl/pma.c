@@ -107,8 +107,9 @@ int command_remote_clear(int argc, char **argv)
 {
 	static const char usage[] =
 		"Usage: stpctl remote-clear [OPTION...] [on|off]\n"
-		"Show or choose whether other hosts may clear the PMA's counters.\n" OPTIONS_TEXT
-		"\nExample:\n  stpctl remote-clear off\n";
+		"Show or choose whether other hosts may clear the PMA's counters.\n"
+		"They may not until it is on.\n" OPTIONS_TEXT
+		"\nExample:\n  stpctl remote-clear on\n";
 	struct stp_request request = { .type = STP_REQUEST_REMOTE_CLEAR };
 	bool json = parse_options(argc, argv, usage);
 	const char *choice = argument_last(argc, argv);

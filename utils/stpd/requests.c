@@ -173,9 +173,9 @@ static int serve_remote_clear(struct client *client, struct exchange *exchange)
 
 	(void)client;
 	if (choice != STP_REMOTE_CLEAR_AS_IS)
-		pma->refuses_remote_clears = choice == STP_REMOTE_CLEAR_OFF;
+		pma->allows_remote_clears = choice == STP_REMOTE_CLEAR_ON;
 	exchange->reply.remote_clear =
-		pma->refuses_remote_clears ? STP_REMOTE_CLEAR_OFF : STP_REMOTE_CLEAR_ON;
+		pma->allows_remote_clears ? STP_REMOTE_CLEAR_ON : STP_REMOTE_CLEAR_OFF;
 	return choice == STP_REMOTE_CLEAR_AS_IS ? 0 : totals_save();
 }
 

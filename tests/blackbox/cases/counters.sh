@@ -177,9 +177,9 @@ nowhere_to_store() {
 
 # expect_stored_in FOLDER
 expect_stored_in() {
-	on alone stpctl remote-clear off >/dev/null
+	on alone stpctl remote-clear on >/dev/null
 	end_daemon TERM
-	expect_line "$(echo "$1"/udp-4791.*.counters)" refuse_remote_clears
+	expect_line "$(echo "$1"/udp-4791.*.counters)" allow_remote_clears
 }
 
 state_folders() {
@@ -194,7 +194,7 @@ state_folders() {
 # Leaves the name of the stored file in $STORED, and no stpd.
 store_something() {
 	prepare_path local
-	on alone stpctl remote-clear off >/dev/null
+	on alone stpctl remote-clear on >/dev/null
 	end_daemon TERM
 	STORED=$(echo "$XDG_STATE_HOME"/stp/*.counters)
 }

@@ -8,7 +8,7 @@ TRAFFIC_MASK=0xf000
 perfquery_cases() {
 	PACE=slow test_case perfquery/options/local every_option local
 	test_case perfquery/options/remote every_option remote
-	test_case perfquery/remote-clear-off remote_clear_off
+	test_case perfquery/remote-clear remote_clear
 	test_case perfquery/bad-requests bad_requests
 	PACE=slow test_case perfquery/silent-peer silent_peer
 	PACE=slow test_case perfquery/saturation saturation
@@ -23,6 +23,7 @@ every_option() {
 	spoil_a_packet
 	asker=$SERVER
 	if [[ $1 == remote ]]; then
+		operate "$SERVER" stpctl remote-clear on
 		asker=$CLIENT
 		port=("$(operate "$CLIENT" stpctl lid "${IPV4_OF[$SERVER]}")" 1)
 	fi
@@ -47,18 +48,24 @@ every_option() {
 	expect "the total" "$(figure "$SERVER" port_rcv_data)" -ge "$total"
 }
 
-remote_clear_off() {
+remote_clear() {
 	local lid
 
 	use_path veth-ipv6
 	spoil_a_packet
 	lid=$(operate "$CLIENT" stpctl lid "${IPV6_OF[$SERVER]}")
-	operate "$SERVER" stpctl remote-clear off
 	expect_complaint 'perf reset' run_perfquery "$CLIENT" -R "$lid" 1
+	expect 'the choice' "$(operate "$SERVER" stpctl remote-clear)" = off
 	expect_pma "$CLIENT" PortRcvErrors 1 "$lid" 1
 	run_perfquery "$SERVER" -R
 	expect_pma "$CLIENT" PortRcvErrors 0 "$lid" 1
 	expect "the errors by --peer" "$(figure "$CLIENT" port_rcv_errors --peer "${IPV6_OF[$SERVER]}")" -eq 1
+
+	operate "$SERVER" stpctl remote-clear on
+	run_perfquery "$CLIENT" -x -R "$lid" 1
+	expect_pma "$CLIENT" PortRcvErrors 0 -x "$lid" 1
+	operate "$SERVER" stpctl remote-clear off
+	expect_complaint 'perf reset' run_perfquery "$CLIENT" -R "$lid" 1
 }
 
 # expect_fate FATE LID SIZE [OFFSET=VALUE...]

@@ -8,8 +8,8 @@ kernel_counters_cases() {
 
 expect_refused_clears() {
 	expect_complaint 'perf reset' on alone stp-run perfquery -R
-	expect_complaint CAP_NET_ADMIN on alone stpctl remote-clear off
-	expect 'the choice' "$(on alone stpctl remote-clear)" = on
+	expect_complaint CAP_NET_ADMIN on alone stpctl remote-clear on
+	expect 'the choice' "$(on alone stpctl remote-clear)" = off
 }
 
 kernel_counters() {

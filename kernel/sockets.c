@@ -20,19 +20,25 @@ static DEFINE_MUTEX(sockets_lock);
 static DECLARE_WAIT_QUEUE_HEAD(sockets_closed);
 static unsigned int net_id;
 
-/* The device on the interface by which a packet came has the first claim to it. */
+/*
+ * The device on the interface by which a packet came has the first claim to it. Another takes it
+ * only from this host, or from the interface above its own that has the address, such as a bond.
+ */
 static struct stp_dev *find_device(struct stp_sockets *sockets, const struct sk_buff *skb)
 {
 	struct stp_gid destination = stp_skb_destination(skb);
 	struct stp_dev *dev, *found = NULL;
 
 	list_for_each_entry_rcu(dev, &sockets->devices, sockets_node) {
-		bool is_addressed = stp_gids_find(&dev->gids, &destination) >= 0;
+		int index = stp_gids_find(&dev->gids, &destination);
+		bool is_addressed = index >= 0;
+		struct stp_gid_entry entry;
 
 		if (dev->netdev->ifindex == skb->skb_iif &&
 		    (is_addressed || stp_gid_is_multicast(&destination)))
 			return dev;
-		if (is_addressed)
+		if (is_addressed && stp_gids_read(&dev->gids, index, &entry) &&
+		    (skb->skb_iif == entry.ifindex || skb->skb_iif == LOOPBACK_IFINDEX))
 			found = dev;
 	}
 	return found;

@@ -55,6 +55,7 @@ enum stp_cm_event {
 struct stp_cm_ends {
 	struct stp_gid local;
 	struct stp_gid remote;
+	u32 ifindex; /* for the host: the interface by which a MAD came, or zero */
 };
 
 struct stp_cm_connection {

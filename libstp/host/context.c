@@ -132,6 +132,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	stp_engine_init(&context->engine, &config, stp_now());
 	context->engine.incarnations = stp_clock(CLOCK_REALTIME);
 	stp_receiver_init(&context->receiver, &context->engine, socket, settings->udp_port);
+	context->receiver.scope = settings->netdevs.count ? &context->port : NULL;
 	stp_sender_init(&context->sender, &context->engine, settings->udp_port, threshold);
 	context->peers = (struct stp_peers){
 		.engine = &context->engine,

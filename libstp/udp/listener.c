@@ -99,6 +99,18 @@ int stp_listener_bind(int socket, u16 port)
 	return bind(socket, &any.generic, size) ? -errno : 0;
 }
 
+static void read_ipv4_arrival(const struct in_pktinfo *info, struct stp_datagram *datagram)
+{
+	datagram->flow.destination = stp_gid_from_ipv4(info->ipi_addr);
+	datagram->ifindex = info->ipi_ifindex;
+}
+
+static void read_ipv6_arrival(const struct in6_pktinfo *info, struct stp_datagram *datagram)
+{
+	memcpy(&datagram->flow.destination, &info->ipi6_addr, sizeof(struct stp_gid));
+	datagram->ifindex = info->ipi6_ifindex;
+}
+
 static void read_ancillary(struct cmsghdr *item, struct stp_datagram *datagram)
 {
 	const void *data = CMSG_DATA(item);
@@ -107,10 +119,9 @@ static void read_ancillary(struct cmsghdr *item, struct stp_datagram *datagram)
 	if (level == IPPROTO_UDP && type == UDP_GRO)
 		datagram->segment_size = *(const int *)data;
 	else if (level == IPPROTO_IPV6 && type == IPV6_PKTINFO)
-		memcpy(&datagram->flow.destination, data, sizeof(struct stp_gid));
+		read_ipv6_arrival(data, datagram);
 	else if (level == IPPROTO_IP && type == IP_PKTINFO)
-		datagram->flow.destination =
-			stp_gid_from_ipv4(((const struct in_pktinfo *)data)->ipi_addr);
+		read_ipv4_arrival(data, datagram);
 	else if (level == SOL_SOCKET && type == SO_RXQ_OVFL)
 		datagram->socket_drops = *(const u32 *)data;
 	else if (level == IPPROTO_IP && type == IP_TOS)

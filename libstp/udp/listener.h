@@ -12,6 +12,7 @@
 /* What one receive brought: with offload, several packets of `segment_size` and a shorter last. */
 struct stp_datagram {
 	struct stp_flow flow;
+	u32 ifindex; /* where it came in */
 	u32 length;
 	u32 segment_size;
 	u32 socket_drops; /* the socket's running total */

@@ -10,6 +10,7 @@
 #include <linux/sock_diag.h>
 
 #include "address.h"
+#include "libstp/control/scope.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "libstp/os/spans.h"
 
@@ -85,6 +86,12 @@ static int receive(struct stp_receiver *receiver, size_t num_iov, int flags,
 	return error;
 }
 
+static bool is_in_scope(const struct stp_receiver *receiver, const struct stp_datagram *datagram)
+{
+	return !receiver->scope ||
+	       stp_port_serves(receiver->scope, &datagram->flow.destination, datagram->ifindex);
+}
+
 static u32 segment_length(const struct stp_datagram *datagram, u32 offset)
 {
 	return stp_min(datagram->segment_size, datagram->length - offset);
@@ -97,7 +104,8 @@ static u32 plan(struct stp_receiver *receiver, const struct stp_datagram *datagr
 	u32 offset = 0, staged = 0, payload = 0, room = 0, num_iov = 0;
 
 	placement->first.origin = &receiver->origin;
-	if (stp_packet_parse(&placement->first, receiver->staging, segment_length(datagram, 0),
+	if (is_in_scope(receiver, datagram) &&
+	    stp_packet_parse(&placement->first, receiver->staging, segment_length(datagram, 0),
 			     STP_FRAMING_UDP) &&
 	    stp_packet_size(&placement->first) == datagram->segment_size) {
 		placement->overhead = datagram->segment_size - placement->first.length;
@@ -216,6 +224,10 @@ static void deliver(struct stp_receiver *receiver, const struct stp_datagram *da
 		stp_count(engine, STP_CTR_RX_SOCKET_DROPS,
 			  datagram->socket_drops - receiver->socket_drops);
 		receiver->socket_drops = datagram->socket_drops;
+	}
+	if (unlikely(!is_in_scope(receiver, datagram))) {
+		stp_count(engine, STP_CTR_RX_WRONG_SOURCE, segments);
+		return;
 	}
 	for (u32 i = 0; i < segments; i++) {
 		receiver->packets[count].origin = &receiver->origin;

@@ -6,10 +6,13 @@
 #include "libstp/core/engine.h"
 #include "listener.h"
 
+struct stp_port_state;
+
 struct stp_receiver {
 	struct stp_engine *engine;
 	int fd; /* -1 where there is no UDP port */
 	u16 port;
+	const struct stp_port_state *scope; /* NULL unless only some interfaces were chosen */
 	u32 socket_drops;
 	u32 copy_only; /* datagrams to take before placing one is tried again */
 	struct stp_origin origin;

@@ -95,8 +95,8 @@ void bench_start(u32 seed)
 	memset(&bench, 0, sizeof(bench));
 	random_state = seed;
 	bench.allocations_left = UINT32_MAX;
-	bench.client.ends = (struct stp_cm_ends){ client, server };
-	bench.server.ends = (struct stp_cm_ends){ server, client };
+	bench.client.ends = (struct stp_cm_ends){ .local = client, .remote = server };
+	bench.server.ends = (struct stp_cm_ends){ .local = server, .remote = client };
 
 	/* The same IDs on both sides, which also wrap past zero. */
 	stp_cm_init(&bench.client.cm, &ops, 1, UINT32_MAX - 3);

@@ -11,6 +11,7 @@
 #include "rdma_cm/rdma_cm.h"
 #include "totals.h"
 #include "umad.h"
+#include "view.h"
 
 #define PKEY_FULL_MEMBER 0x8000
 #define DELIVERED	 STP_NUM_COUNTERS
@@ -23,14 +24,17 @@ static bool is_management(const struct stp_packet *packet)
 }
 
 /* These return DELIVERED, or the counter of the reason to drop the packet. */
-static enum stp_counter forward_hello(const struct stp_flow *flow, const struct stp_packet *packet,
-				      u32 qpn)
+static enum stp_counter forward_hello(const struct stp_datagram *datagram,
+				      const struct stp_packet *packet, u32 qpn)
 {
+	const struct stp_flow *flow = &datagram->flow;
 	struct context *owner = context_with_qpn(qpn);
 	struct stp_notice notice;
 
 	if (!owner)
 		return STP_CTR_RX_UNKNOWN_QP;
+	if (!view_serves(owner->view, &flow->destination, datagram->ifindex))
+		return STP_CTR_RX_WRONG_SOURCE;
 	memset(&notice, 0, sizeof(notice));
 	notice.type = STP_NOTICE_MAD;
 	notice.source = flow->source;
@@ -50,8 +54,10 @@ static enum stp_counter forward_to_pma(const struct stp_flow *flow, const struct
 	return DELIVERED;
 }
 
-static enum stp_counter deliver_mad(const struct stp_flow *flow, const struct stp_packet *packet)
+static enum stp_counter deliver_mad(const struct stp_datagram *datagram,
+				    const struct stp_packet *packet)
 {
+	const struct stp_flow *flow = &datagram->flow;
 	u32 qpn;
 
 	if (packet->length != STP_MAD_SIZE)
@@ -60,17 +66,22 @@ static enum stp_counter deliver_mad(const struct stp_flow *flow, const struct st
 	if (packet->bytes[AT_MAD_CLASS] == STP_PMA_CLASS)
 		return forward_to_pma(flow, packet);
 	if (stp_hello_destination(packet, &qpn))
-		return forward_hello(flow, packet, qpn);
+		return forward_hello(datagram, packet, qpn);
 	if (packet->bytes[AT_MAD_CLASS] != STP_CM_CLASS)
 		return STP_CTR_RX_UNEXPECTED;
-	rdma_cm_receive(&(struct stp_cm_ends){ flow->destination, flow->source }, packet->bytes);
+	rdma_cm_receive(&(struct stp_cm_ends){ flow->destination, flow->source, datagram->ifindex },
+			packet->bytes);
 	return DELIVERED;
 }
 
-static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const u8 *bytes, u32 size)
+static enum stp_counter deliver(const struct stp_datagram *datagram, u16 segment, const u8 *bytes,
+				u32 size)
 {
+	const struct stp_flow *flow = &datagram->flow;
 	struct stp_packet packet;
 
+	if (!views_serve(&flow->destination, datagram->ifindex))
+		return STP_CTR_RX_WRONG_SOURCE;
 	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
 		return STP_CTR_RX_MALFORMED;
 	if (!(packet.traits & STP_LACKS_ICRC) && !stp_icrc_check(flow, segment, bytes, size))
@@ -84,7 +95,7 @@ static enum stp_counter deliver(const struct stp_flow *flow, u16 segment, const 
 			  &packet, false);
 	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
 		return STP_CTR_RX_BAD_PKEY;
-	return is_management(&packet) ? deliver_mad(flow, &packet) : STP_CTR_RX_UNEXPECTED;
+	return is_management(&packet) ? deliver_mad(datagram, &packet) : STP_CTR_RX_UNEXPECTED;
 }
 
 void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socket_drops)
@@ -99,7 +110,7 @@ void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socke
 	/* An empty datagram is a packet too. */
 	do {
 		u32 size = stp_min(segment_size, datagram->length - offset);
-		enum stp_counter outcome = deliver(flow, segment++, bytes + offset, size);
+		enum stp_counter outcome = deliver(datagram, segment++, bytes + offset, size);
 
 		totals_count(STP_CTR_UDP_RX_PACKETS, 1);
 		totals_count(STP_CTR_UDP_RX_BYTES, stp_ip_udp_size(&flow->source) + size);

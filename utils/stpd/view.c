@@ -13,6 +13,7 @@
 #include "bulletin.h"
 #include "counter_files.h"
 #include "guid.h"
+#include "libstp/control/scope.h"
 #include "libstp/os/fds.h"
 #include "libstp/os/shm.h"
 #include "lifetime.h"
@@ -31,6 +32,9 @@ static struct stp_list views = { &views, &views };
 static struct stp_list holds = { &holds, &holds };
 static void (*on_change)(const struct view *view);
 static u64 guid;
+
+/* Only its choice and its table are kept. Before any has gone, it has lo alone. */
+static struct view last_gone = { .netdevs = { 1, { "lo" } } };
 
 static void update_table(struct gid_table *table, const struct stp_netdevs *netdevs)
 {
@@ -177,10 +181,27 @@ void view_put(struct view *view)
 		return;
 	withdraw(view);
 	stp_list_remove(&view->node);
+	last_gone = (struct view){ .netdevs = view->netdevs, .table = view->table };
 	munmap(view->page, sizeof(*view->page));
 	close(view->page_fd);
 	free(view);
 	lifetime_remove_user();
+}
+
+bool view_serves(const struct view *view, const struct stp_gid *destination, u32 ifindex)
+{
+	return !view->netdevs.count || stp_port_serves(&view->table.port, destination, ifindex);
+}
+
+bool views_serve(const struct stp_gid *destination, u32 ifindex)
+{
+	const struct view *view;
+
+	stp_list_for_each(view, &views, node) {
+		if (view_serves(view, destination, ifindex))
+			return true;
+	}
+	return stp_list_empty(&views) && view_serves(&last_gone, destination, ifindex);
 }
 
 int view_publish(struct view *view)

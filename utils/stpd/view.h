@@ -31,6 +31,12 @@ int views_describe(const struct stp_netdevs *netdevs, struct stp_port_state *por
 int view_get(const struct stp_netdevs *netdevs, struct view **view);
 void view_put(struct view *view);
 
+/* Whether a packet for `destination` that came in by `ifindex` is for the view's users. */
+bool view_serves(const struct view *view, const struct stp_gid *destination, u32 ifindex);
+
+/* The same for any view. While there is none, the last one stands. */
+bool views_serve(const struct stp_gid *destination, u32 ifindex);
+
 /* Makes sure that `tree` exists. */
 int view_publish(struct view *view);
 

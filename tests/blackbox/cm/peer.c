@@ -59,6 +59,12 @@ static void ignore(struct sockaddr *address, int backlog)
 	pause_for_harness();
 }
 
+static void ignore_datagrams(struct sockaddr *address, int backlog)
+{
+	listen_at(open_channel(), RDMA_PS_UDP, address, backlog);
+	pause_for_harness();
+}
+
 static void hang_up(struct rdma_cm_id *id)
 {
 	struct rdma_event_channel *channel = id->channel;
@@ -163,6 +169,7 @@ int main(int argc, char **argv)
 	} roles[] = {
 		{ "serve", serve },
 		{ "ignore", ignore },
+		{ "ignore-ud", ignore_datagrams },
 		{ "connect", connect_and_wait },
 		{ "probe", connect_and_probe },
 		{ "crowd", crowd },
@@ -176,5 +183,5 @@ int main(int argc, char **argv)
 		}
 	}
 	errx(2,
-	     "usage: cm-peer {serve|ignore ADDRESS BACKLOG | connect|probe ADDRESS TIMEOUT_MS | crowd ADDRESS COUNT}");
+	     "usage: cm-peer {serve|ignore|ignore-ud ADDRESS BACKLOG | connect|probe ADDRESS TIMEOUT_MS | crowd ADDRESS COUNT}");
 }

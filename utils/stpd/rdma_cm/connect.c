@@ -164,6 +164,16 @@ static int admit(struct id *listener, const struct ip_header *header,
 	return 0;
 }
 
+/* The listener is chosen, and the program is told who calls, by what the header claims. */
+static bool is_truthful(const struct ip_header *header, const struct stp_cm_ends *ends)
+{
+	struct stp_gid source = address_gid(&header->source);
+	struct stp_gid destination = address_gid(&header->destination);
+
+	return stp_gid_equal(&source, &ends->remote) && stp_gid_equal(&destination, &ends->local) &&
+	       stp_gid_is_ipv4(&source) == stp_gid_is_ipv4(&destination);
+}
+
 int connect_take_request(struct stp_cm_connection *connection, const struct stp_cm_message *request)
 {
 	const struct address *local = addresses_find(&connection->ends.local);
@@ -173,7 +183,9 @@ int connect_take_request(struct stp_cm_connection *connection, const struct stp_
 
 	if (error)
 		return error == -ENOENT ? STP_CM_REJ_INVALID_SERVICE_ID : error;
-	listener = ports_find_listener(header.port_space, &header.destination, &local->entry.gid);
+	if (!is_truthful(&header, &connection->ends))
+		return STP_CM_REJ_INVALID_SERVICE_ID;
+	listener = ports_find_listener(header.port_space, &header.destination, &connection->ends);
 	if (!listener && vacancy_defers(request->service_id, manager.now))
 		return -EAGAIN;
 	if (!listener || id_is_datagram(listener) != connection->is_sidr)

@@ -36,7 +36,7 @@ static void send_mad(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8
 	local = qp1_may_turn_back(&ends->local, &ends->remote, mad) ? malloc(sizeof(*local)) : NULL;
 	if (!local)
 		return;
-	local->ends = (struct stp_cm_ends){ ends->remote, ends->local };
+	local->ends = (struct stp_cm_ends){ .local = ends->remote, .remote = ends->local };
 	memcpy(local->mad, mad, STP_MAD_SIZE);
 	stp_list_append(&local_mads, &local->link);
 }

@@ -130,14 +130,20 @@ static bool listens_at(const struct id *id, const union stp_sockaddr *address)
 	return !id->one_family || id->source.generic.sa_family == address->generic.sa_family;
 }
 
+static bool hears(const struct channel *channel, const struct stp_cm_ends *ends)
+{
+	return device_gid_index(channel, &ends->local, 0) >= 0 &&
+	       (!ends->ifindex || view_serves(channel->file.view, &ends->local, ends->ifindex));
+}
+
 struct id *ports_find_listener(u16 port_space, const union stp_sockaddr *address,
-			       const struct stp_gid *gid)
+			       const struct stp_cm_ends *ends)
 {
 	struct id *id;
 
 	stp_list_for_each(id, bucket_of(address), in_port) {
 		if (id->state == ID_LISTENING && has_port(id, port_space, address) &&
-		    listens_at(id, address) && device_gid_index(id->channel, gid, 0) >= 0)
+		    listens_at(id, address) && hears(id->channel, ends))
 			return id;
 	}
 	return NULL;

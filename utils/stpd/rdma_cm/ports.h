@@ -13,9 +13,9 @@ int ports_bind(struct id *id, const union stp_sockaddr *address);
 
 int ports_listen(struct id *id, u32 backlog);
 
-/* The listener for a request to `address` that arrived at `gid`, or NULL. */
+/* The listener for a request to `address` that arrived by `ends`, or NULL. */
 struct id *ports_find_listener(u16 port_space, const union stp_sockaddr *address,
-			       const struct stp_gid *gid);
+			       const struct stp_cm_ends *ends);
 
 void ports_report(struct stp_report *report);
 

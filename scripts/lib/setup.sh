@@ -3,7 +3,7 @@
 # Installing Debian packages, and building.
 
 LIBRARY_PACKAGES=(libibverbs-dev libisal-dev libnl-3-dev libnl-route-3-dev libnl-genl-3-dev
-	libjansson-dev libcmocka-dev libibmad-dev libibumad-dev librdmacm-dev libiscsi-dev)
+	libjansson-dev libcmocka-dev libibmad-dev libibumad-dev librdmacm-dev libiscsi-dev nettle-dev)
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config "${LIBRARY_PACKAGES[@]}")
 
 as_root() {

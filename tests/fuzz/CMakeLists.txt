@@ -32,5 +32,6 @@ fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_
 fuzz_target(daemon SOURCES lib/stpd.c FROM stpd BUT "main|qp1_sender"
   WRAPS clock_gettime epoll_wait getrandom)
 fuzz_target(files SOURCES lib/stpcp.c ../../utils/stpcp/store.c ../../utils/stpctl/accumulator.c
-  LIBRARIES stp_counter_files PkgConfig::RDMACM Threads::Threads WRAPS stp_complain time)
+  LIBRARIES stp_counter_files stpcp_admission PkgConfig::RDMACM Threads::Threads
+  WRAPS stp_complain time)
 target_include_directories(fuzz_files PRIVATE "${CMAKE_BINARY_DIR}/include")

@@ -2,6 +2,7 @@
 /* Receiving files, on a thread for each sender. */
 #include <errno.h>
 #include <fcntl.h>
+#include <netdb.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,10 +15,12 @@
 #include "stpcp.h"
 
 #define MAX_SENDERS 16
+#define BACKLOG	    1024
 
 struct visit {
 	const struct settings *settings;
 	struct rdma_cm_id *id;
+	struct greeting welcome;
 	struct session session;
 	struct store store;
 	bool had_problem;
@@ -83,7 +86,7 @@ static bool serve(struct visit *visit)
 	struct session *session = &visit->session;
 	struct message message;
 
-	if (!session_accept(session, visit->id))
+	if (!session_accept(session, visit->id, &visit->welcome))
 		abandon(visit, session->problem);
 	while (session_hear(session, &message)) {
 		if (message.type == MESSAGE_OFFER)
@@ -97,6 +100,7 @@ static bool serve(struct visit *visit)
 	}
 	if (visit->store.fd >= 0)
 		abandon(visit, session->problem);
+	store_forget(&visit->store);
 	session_close(session);
 	return !visit->had_problem;
 }
@@ -127,17 +131,28 @@ static void serve_in_background(const struct visit *visit)
 	rdma_destroy_id(visit->id);
 }
 
-/* The next sender's ID, or NULL if the device has failed. */
-static struct rdma_cm_id *await_sender(struct rdma_cm_id *listener)
+static bool admit(struct admission *admission, struct rdma_cm_id *id,
+		  const struct greeting *request)
+{
+	if (admission_grant(admission, id, request))
+		return true;
+	rdma_reject(id, &admission->challenge, sizeof(admission->challenge));
+	rdma_destroy_id(id);
+	return false;
+}
+
+/* The ID of the next sender that knows the token, or NULL if the device has failed. */
+static struct rdma_cm_id *await_sender(struct rdma_cm_id *listener, struct admission *admission)
 {
 	struct rdma_cm_event *event;
 
 	while (!rdma_get_cm_event(listener->channel, &event)) {
 		enum rdma_cm_event_type type = event->event;
+		struct greeting request = greeting_in(event);
 		struct rdma_cm_id *id = event->id;
 
 		rdma_ack_cm_event(event);
-		if (type == RDMA_CM_EVENT_CONNECT_REQUEST)
+		if (type == RDMA_CM_EVENT_CONNECT_REQUEST && admit(admission, id, &request))
 			return id;
 		if (type == RDMA_CM_EVENT_DEVICE_REMOVAL && id == listener)
 			break;
@@ -145,18 +160,44 @@ static struct rdma_cm_id *await_sender(struct rdma_cm_id *listener)
 	return NULL;
 }
 
+/* A wildcard means nothing to a sender, so the host's name takes its place. */
+static void print_command(struct rdma_cm_id *listener, const char *token)
+{
+	uint16_t port = be16toh(rdma_get_src_port(listener));
+	char host[NI_MAXHOST] = "";
+
+	if (getnameinfo(rdma_get_local_addr(listener), sizeof(struct sockaddr_in6), host,
+			sizeof(host), NULL, 0, NI_NUMERICHOST) ||
+	    !strcmp(host, "0.0.0.0") || !strcmp(host, "::"))
+		(void)gethostname(host, sizeof(host));
+	printf(TOKEN_VARIABLE "=%s stpcp FILE... ", token);
+	if (port == strtoul(DEFAULT_PORT, NULL, 10))
+		puts(host);
+	else
+		printf(strchr(host, ':') ? "'[%s]:%u'\n" : "%s:%u\n", host, port);
+}
+
 static bool serve_senders(const struct settings *settings, struct rdma_cm_id *listener,
 			  int directory)
 {
 	struct visit visit = { .settings = settings,
 			       .store = { .directory = directory, .fd = -1 } };
+	const char *token = token_given();
+	struct admission admission;
+	char invented[TOKEN_SIZE];
 
-	if (!settings->quiet) {
+	if (!settings->quiet)
 		printf("listening on %s, port %u\n", settings->host,
 		       be16toh(rdma_get_src_port(listener)));
-		(void)fflush(stdout);
+	if (!token) {
+		token_invent(invented);
+		token = invented;
+		print_command(listener, token);
 	}
-	while ((visit.id = await_sender(listener))) {
+	(void)fflush(stdout);
+	admission_open(&admission, token);
+	while ((visit.id = await_sender(listener, &admission))) {
+		visit.welcome = admission.welcome;
 		if (settings->once)
 			return serve(&visit);
 		serve_in_background(&visit);
@@ -178,7 +219,7 @@ bool listen_for_files(const struct settings *settings, const char *path)
 	}
 	events = rdma_create_event_channel();
 	if (!events || rdma_create_id(events, &listener, NULL, RDMA_PS_TCP) ||
-	    rdma_bind_addr(listener, settings->address) || rdma_listen(listener, MAX_SENDERS))
+	    rdma_bind_addr(listener, settings->address) || rdma_listen(listener, BACKLOG))
 		display_problem(settings->place, strerror(errno));
 	else
 		all_well = serve_senders(settings, listener, directory);

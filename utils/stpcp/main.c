@@ -11,23 +11,25 @@
 #include "stpcp.h"
 #include "utils/common/options.h"
 
-#define PROGRAM	     "stpcp"
-#define DEFAULT_PORT "4792"
+#define PROGRAM "stpcp"
 
-static const char usage[] = "Usage: stpcp [OPTION...] FILE... ADDRESS[:PORT]\n"
-			    "       stpcp [OPTION...] --listen ADDRESS[:PORT] DIRECTORY\n"
-			    "Copies files over STP. The port is " DEFAULT_PORT
-			    " by default; write [ADDRESS]:PORT for IPv6.\n"
-			    "\n"
-			    "  --listen ADDRESS[:PORT]\n"
-			    "                   receive files into the directory\n"
-			    "  --replace        send: replace files that exist\n"
-			    "  --keep           listen: refuse senders' --replace\n"
-			    "  --once           listen: exit after one sender\n"
-			    "  --quiet          print only problems\n" OPTIONS_HELP "\n"
-			    "Examples:\n"
-			    "  stpcp --listen 192.0.2.1 incoming/\n"
-			    "  stpcp disk.img notes.txt 192.0.2.1\n";
+static const char usage[] =
+	"Usage: stpcp [OPTION...] FILE... ADDRESS[:PORT]\n"
+	"       stpcp [OPTION...] --listen ADDRESS[:PORT] DIRECTORY\n"
+	"Copies files over STP. The port is " DEFAULT_PORT
+	" by default; write [ADDRESS]:PORT for IPv6.\n"
+	"A sender needs the listener's token in STPCP_TOKEN. A listener that is given\n"
+	"none there makes one up, and prints a command that has it.\n"
+	"\n"
+	"  --listen ADDRESS[:PORT]\n"
+	"                   receive files into the directory\n"
+	"  --replace        send: replace files that exist\n"
+	"  --keep           listen: refuse senders' --replace\n"
+	"  --once           listen: exit after one sender\n"
+	"  --quiet          print only problems\n" OPTIONS_HELP "\n"
+	"Examples:\n"
+	"  stpcp --listen 192.0.2.1 incoming/\n"
+	"  STPCP_TOKEN=... stpcp disk.img notes.txt 192.0.2.1\n";
 
 /* Returns whether to listen. */
 static bool read_options(int argc, char **argv, struct settings *settings)

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #define MESSAGE_MAGIC	"STPC"
-#define MESSAGE_VERSION 1
+#define MESSAGE_VERSION 2
 
 enum message_type {
 	MESSAGE_OFFER = 1, /* length, mode, flags; the text is the name */

@@ -12,6 +12,7 @@
 #define RESOLVE_MS 5000
 #define PROBE_MS   1000 /* how often a peer that says nothing is checked for life */
 #define REPORT_MS  10
+#define MOST_CALLS 100 /* each but the first and last is lost to another sender */
 
 /* Half a second, tried eight times: a machine that is busy with its disk may stall. */
 #define ACK_TIMEOUT 17
@@ -63,6 +64,7 @@ static bool take_event(struct session *session, enum rdma_cm_event_type expected
 	if (!succeeds(session, rdma_get_cm_event(session->events, &event)))
 		return false;
 	type = event->event;
+	session->greeting = greeting_in(event);
 	rdma_ack_cm_event(event);
 	return type == expected || fail(session, explain_event(type));
 }
@@ -135,29 +137,54 @@ static bool open_events(struct session *session)
 	return session->events || fail(session, "there is no RDMA device");
 }
 
-static struct rdma_conn_param terms(void)
+static struct rdma_conn_param terms(const struct greeting *greeting)
 {
-	return (struct rdma_conn_param){ .retry_count = 7, .rnr_retry_count = 7 };
+	return (struct rdma_conn_param){ .private_data = greeting,
+					 .private_data_len = sizeof(*greeting),
+					 .retry_count = 7,
+					 .rnr_retry_count = 7 };
 }
 
-bool session_connect(struct session *session, struct sockaddr *address)
+static bool find_way(struct session *session, struct sockaddr *address)
 {
-	struct rdma_conn_param ours = terms();
-
 	return open_events(session) &&
 	       succeeds(session,
 			rdma_create_id(session->events, &session->id, NULL, RDMA_PS_TCP)) &&
 	       succeeds(session, rdma_resolve_addr(session->id, NULL, address, RESOLVE_MS)) &&
 	       take_event(session, RDMA_CM_EVENT_ADDR_RESOLVED) &&
 	       succeeds(session, rdma_resolve_route(session->id, RESOLVE_MS)) &&
-	       take_event(session, RDMA_CM_EVENT_ROUTE_RESOLVED) && prepare(session) &&
-	       succeeds(session, rdma_connect(session->id, &ours)) &&
+	       take_event(session, RDMA_CM_EVENT_ROUTE_RESOLVED);
+}
+
+static bool call(struct session *session, struct admission *admission)
+{
+	struct greeting request = admission_request(admission, session->id);
+	struct rdma_conn_param ours = terms(&request);
+
+	return prepare(session) && succeeds(session, rdma_connect(session->id, &ours)) &&
 	       take_event(session, RDMA_CM_EVENT_ESTABLISHED);
 }
 
-bool session_accept(struct session *session, struct rdma_cm_id *id)
+bool session_connect(struct session *session, struct sockaddr *address, const char *token)
 {
-	struct rdma_conn_param ours = terms();
+	struct admission admission = { .token = token };
+
+	for (int calls = 1; !find_way(session, address) || !call(session, &admission); calls++) {
+		if (session->greeting.type != GREETING_CHALLENGE || calls == MOST_CALLS)
+			return false;
+		session->problem = admission_take_challenge(&admission, &session->greeting);
+		if (session->problem)
+			return false;
+		session_close(session);
+		memset(session, 0, sizeof(*session));
+	}
+	return admission_is_welcome(&admission, &session->greeting) ||
+	       fail(session, "the other end does not know the token, or is an older stpcp");
+}
+
+bool session_accept(struct session *session, struct rdma_cm_id *id, const struct greeting *welcome)
+{
+	struct rdma_conn_param ours = terms(welcome);
 
 	session->id = id;
 	return open_events(session) && succeeds(session, rdma_migrate_id(id, session->events)) &&

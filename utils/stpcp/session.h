@@ -6,6 +6,7 @@
 #include <infiniband/stpdv.h>
 #include <rdma/rdma_cma.h>
 
+#include "admission.h"
 #include "message.h"
 
 struct session {
@@ -20,7 +21,8 @@ struct session {
 	uint32_t incoming_length;
 	struct ibv_wc long_end;
 	struct message reply;
-	bool is_broken; /* for good */
+	struct greeting greeting; /* what the last rdma_cm event carried */
+	bool is_broken;		  /* for good */
 	const char *problem;
 };
 
@@ -34,8 +36,8 @@ struct extent {
 };
 
 /* Each starts from a zeroed session, which must be closed whatever they return. */
-bool session_connect(struct session *session, struct sockaddr *address);
-bool session_accept(struct session *session, struct rdma_cm_id *id);
+bool session_connect(struct session *session, struct sockaddr *address, const char *token);
+bool session_accept(struct session *session, struct rdma_cm_id *id, const struct greeting *welcome);
 void session_close(struct session *session);
 
 bool session_tell(struct session *session, struct message message);

@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <search.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -43,6 +45,26 @@ static bool create(struct store *store)
 	return store->fd >= 0;
 }
 
+static int compare_inodes(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(ino_t));
+}
+
+/* By inode, since a file system may take two names for the same. */
+static bool remember(struct store *store)
+{
+	ino_t *inode = malloc(sizeof(*inode)), **entry = NULL;
+	struct stat status;
+
+	if (inode && !fstat(store->fd, &status)) {
+		*inode = status.st_ino;
+		entry = tsearch(inode, &store->committed, compare_inodes);
+	}
+	if (!entry || *entry != inode)
+		free(inode);
+	return entry;
+}
+
 const char *store_open(struct store *store, const struct message *offer)
 {
 	struct stat existing;
@@ -51,6 +73,8 @@ const char *store_open(struct store *store, const struct message *offer)
 	if (!is_plain_name(offer->text))
 		return "that is not the name of a file in the directory";
 	if (!fstatat(store->directory, offer->text, &existing, AT_SYMLINK_NOFOLLOW)) {
+		if (tfind(&existing.st_ino, &store->committed, compare_inodes))
+			return "another file of that name has just been copied";
 		errno = S_ISDIR(existing.st_mode) ? EISDIR : EEXIST;
 		if (errno == EISDIR || !(offer->flags & MESSAGE_REPLACE))
 			return explain();
@@ -96,7 +120,9 @@ static bool give_name(struct store *store)
 
 const char *store_commit(struct store *store)
 {
-	return !fsync(store->fd) && give_name(store) && !fsync(store->directory) ? NULL : explain();
+	if (fsync(store->fd) || !give_name(store) || !remember(store) || fsync(store->directory))
+		return explain();
+	return NULL;
 }
 
 void store_close(struct store *store)
@@ -107,4 +133,10 @@ void store_close(struct store *store)
 		unlinkat(store->directory, store->interim_name, 0);
 	store->fd = -1;
 	*store->interim_name = '\0';
+}
+
+void store_forget(struct store *store)
+{
+	tdestroy(store->committed, free);
+	store->committed = NULL;
 }

@@ -12,6 +12,8 @@ struct store {
 	int fd; /* or -1 */
 	struct message offer;
 	char interim_name[32]; /* empty while it has none */
+	void *committed; /* a tree of the inode numbers of the earlier files, which none may replace
+			  */
 };
 
 /* Each returns NULL, or what is wrong. */
@@ -21,5 +23,8 @@ const char *store_commit(struct store *store);
 
 /* Whatever has not been committed is gone. */
 void store_close(struct store *store);
+
+/* After the sender's last file. */
+void store_forget(struct store *store);
 
 #endif

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/socket.h>
 
+#define DEFAULT_PORT "4792"
+
 struct settings {
 	const char *place; /* the address as the user wrote it */
 	const char *host;

@@ -38,6 +38,7 @@ moved_prefix() {
 	finish server
 
 	mkdir -m 777 incoming
+	export STPCP_TOKEN=the-token-of-a-test
 	start listener on alone stpcp --once --listen 127.0.0.1 incoming
 	await listener device_status alone '.listeners[0]'
 	on alone stpcp "$prefix/bin/stpd" 127.0.0.1

@@ -8,6 +8,13 @@ stpcp_cases() {
 	test_case stpcp/killed leaves_no_partial_file
 	test_case stpcp/replace replaces_only_on_request
 	test_case stpcp/refusals refuses_and_goes_on
+	test_case stpcp/odd-sizes copies_what_has_no_true_size
+	test_case stpcp/same-name refuses_a_second_of_one_name
+	test_case stpcp/changing refuses_a_file_that_changes
+	test_case stpcp/token/strangers admits_no_stranger
+	test_case stpcp/token/invented prints_a_command
+	test_case stpcp/token/impostor sends_to_no_impostor
+	test_case stpcp/token/crowd admits_senders_at_once
 	test_case stpcp/terminal draws_a_bar
 	test_case stpcp/usage explains_bad_commands
 }
@@ -15,6 +22,7 @@ stpcp_cases() {
 # start_listener PATH [OPTION...]
 start_listener() {
 	[[ ${PATH_NAME-} ]] || use_path "$1"
+	export STPCP_TOKEN=${STPCP_TOKEN-the-token-of-a-test}
 	mkdir -p from to
 	chmod 777 to
 	start server with_device "$SERVER" sh -c 'echo "pid $$"; exec "$@"' - \
@@ -164,6 +172,111 @@ refuses_and_goes_on() {
 	expect 'the count of other refusals' "$(grep -c 'not a regular file' client.log)" -eq 2
 	expect_files small
 	cmp {from,to}/small
+}
+
+copies_what_has_no_true_size() {
+	start_listener local
+	copy_files 0 /proc/version /sys/class/net/lo/mtu
+	expect 'the longer file' "$(<to/version)" = "$(</proc/version)"
+	expect 'the size of the shorter' "$(stat -c %s to/mtu)" -eq 6
+	copy_files 1 /proc/self/pagemap
+	expect_line client.log 'its size is not its length'
+	expect_files mtu version
+}
+
+refuses_a_second_of_one_name() {
+	start_listener local
+	mkdir from/{a,b}
+	echo one >from/a/file
+	echo two >from/b/file
+	copy_files 1 --replace from/{a,b}/file
+	expect_line client.log '^stpcp: from/b/file: another file of that name'
+	expect 'the copy' "$(<to/file)" = one
+	copy_files 0 --replace from/{b,b}/file
+	expect 'the copy' "$(<to/file)" = two
+}
+
+overwrite_in_secret() {
+	touch -r from/file time
+	write_random from/file 1
+	touch -r time from/file
+}
+
+# The link is slow until the file has been changed.
+refuses_a_file_that_changes() {
+	local change
+
+	start_listener veth
+	for change in 'truncate -s +1 from/file' 'truncate -s -1 from/file' \
+		'truncate -s 1M from/file' overwrite_in_secret; do
+		write_random from/file $((32 << 20))
+		as_admin_on "$CLIENT" tc qdisc add dev eth0 root tbf rate 20mbit burst 64kb latency 100ms
+		start_slow_copy
+		$change
+		as_admin_on "$CLIENT" tc qdisc del dev eth0 root
+		finish client 1
+		expect_line client.log '^stpcp: from/file: (it changed|the file has shrunk)'
+		expect_files
+	done
+}
+
+# A listener with --once outlives more strangers than it has places.
+admits_no_stranger() {
+	local round
+
+	start_listener veth --once
+	echo text >from/file
+	STPCP_TOKEN='' copy_files 1 from/file
+	expect_line client.log 'needs its token; put that in STPCP_TOKEN'
+	for round in {1..17}; do
+		STPCP_TOKEN=$STPCP_TOKEN$round copy_files 1 from/file
+	done
+	expect_line client.log "STPCP_TOKEN is not the listener's token"
+	expect_files
+	expect_counter cm_connections -eq 0
+	copy_files 0 from/file
+	finish server
+	cmp {from,to}/file
+}
+
+prints_a_command() {
+	local command first
+
+	use_path veth-ipv6
+	mkdir -m 777 from to
+	echo text >from/file
+	for _ in 1 2; do
+		first=${command-}
+		start server with_device "$SERVER" env -u STPCP_TOKEN \
+			stpcp --quiet --once --listen "[$(server_address)]:99" to
+		await_line server FILE
+		command=$(<server.log)
+		run_client sh -c "${command/FILE.../--replace from/file}"
+		finish server
+	done
+	expect 'the second command' "$command" != "$first"
+	cmp {from,to}/file
+}
+
+sends_to_no_impostor() {
+	use_path veth
+	start_peer server "$SERVER" serve 0
+	STPCP_TOKEN=token expect_stpcp_failure 1 'does not know the token' /proc/version \
+		"$(server_address):7000"
+}
+
+admits_senders_at_once() {
+	local sender
+
+	start_listener veth
+	for sender in {1..8}; do
+		echo "$sender" >"from/$sender"
+		start "client-$sender" with_device "$CLIENT" stpcp "from/$sender" "$(server_address)"
+	done
+	for sender in {1..8}; do
+		finish "client-$sender"
+	done
+	diff -r from to
 }
 
 # The sender also starts stp-run by itself.

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 	(void)snprintf(offer.text, sizeof(offer.text), "%s", argv[2]);
 	offer.length = strtoull(argv[3], NULL, 0);
 	extent.offset = strtoull(argv[4], NULL, 0);
-	if (!session_connect(&session, found->ai_addr))
+	if (!session_connect(&session, found->ai_addr, token_given()))
 		errx(1, "%s", session.problem);
 	puts(session_ask(&session, offer) && session_ask(&session, extent) ? "agreed"
 									   : session.problem);

@@ -15,9 +15,10 @@ static struct input *sender;
 static int outside, inside;
 static bool owes_reply;
 
-bool session_accept(struct session *session, struct rdma_cm_id *id)
+bool session_accept(struct session *session, struct rdma_cm_id *id, const struct greeting *welcome)
 {
 	(void)id;
+	(void)welcome;
 	session->problem = "the input has ended";
 	return true;
 }
@@ -110,8 +111,35 @@ void stpcp_prepare(const char *scratch_folder)
 	inside = openat(outside, "incoming", O_RDONLY);
 }
 
+/* Only the very request that the sender made is granted, and only once. */
+static void check_admission(struct input *input)
+{
+	struct admission listener, caller = { .token = "token" };
+	struct greeting request, spoiled;
+	struct rdma_cm_event event = { .param.conn = { &spoiled, sizeof(spoiled) } };
+	const struct rdma_cm_id id = {};
+	bool is_intact;
+
+	admission_open(&listener, caller.token);
+	request = admission_request(&caller, &id);
+	require(!admission_grant(&listener, &id, &request));
+	require(!admission_take_challenge(&caller, &listener.challenge));
+	request = admission_request(&caller, &id);
+	spoiled = request;
+	input_spoil(input, &spoiled, sizeof(spoiled));
+	event.param.conn.private_data_len -= input_size(input, 5) % sizeof(spoiled);
+	spoiled = greeting_in(&event);
+	is_intact = !memcmp(&spoiled, &request, sizeof(request));
+	require(admission_grant(&listener, &id, &spoiled) == is_intact);
+	require(admission_grant(&listener, &id, &request) != is_intact);
+	require(!admission_grant(&listener, &id, &request));
+	require(admission_is_welcome(&caller, &listener.welcome));
+	require(!admission_is_welcome(&caller, &request));
+}
+
 void stpcp_listen(struct input *input)
 {
+	struct input same = *input;
 	const struct settings settings = { .keep = input_below(input, 2) };
 	struct visit visit = { .settings = &settings, .store = { .directory = inside, .fd = -1 } };
 
@@ -122,4 +150,5 @@ void stpcp_listen(struct input *input)
 	limit_files(RLIM_INFINITY);
 	require(visit.store.fd < 0 && !remove_files(outside));
 	remove_files(inside);
+	check_admission(&same);
 }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "libstp/core/hello.h"
+#include "libstp/core/icrc.h"
+#include "libstp/core/tx.h"
 #include "tests/sim/lib/host.h"
 #include "tests/sim/lib/world.h"
 

@@ -14,7 +14,7 @@
 #include "libstp/core/wire.h"
 
 /* Both ends must have the same: it covers these messages and all shared-memory layouts. */
-#define STP_CONTROL_VERSION 1
+#define STP_CONTROL_VERSION 2
 
 #define STP_MAX_CONTEXTS 1024 /* OPEN fails with EUSERS beyond it */
 

@@ -85,4 +85,13 @@ struct stp_context_page {
 	struct stp_qp_entry qp_entries[STP_MAX_QPS];
 };
 
+/* Under a limit on the size of files, the page's memfd has only as many entries as fit. */
+#define STP_LEAST_CONTEXT_PAGE offsetof(struct stp_context_page, qp_entries)
+
+static inline u32 stp_qp_entries_within(size_t page_size)
+{
+	return stp_min((page_size - STP_LEAST_CONTEXT_PAGE) / sizeof(struct stp_qp_entry),
+		       STP_MAX_QPS);
+}
+
 #endif

@@ -23,7 +23,9 @@ int stp_report_fetch(const struct stp_settings *settings, const struct stp_repor
 	if (error)
 		return error;
 
-	*report = fds.count == 1 ? stp_shm_map(fds.fd[0], sizeof(**report), PROT_READ) : NULL;
+	*report = fds.count == 1 ? stp_shm_map_partial(fds.fd[0], STP_LEAST_REPORT,
+						       sizeof(**report), PROT_READ)
+				 : NULL;
 	stp_fds_close(&fds);
 	return *report ? 0 : -EPROTO;
 }

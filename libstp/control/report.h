@@ -41,11 +41,14 @@ struct stp_report {
 	struct stp_port_state port;
 	struct stp_counters totals;
 	struct stp_context_report contexts[STP_MAX_CONTEXTS];
-	u32 num_qps;
-	struct stp_qp_report qps[STP_MAX_REPORTED_QPS];
 	u32 num_listeners;
 	struct stp_listener_report listeners[STP_MAX_REPORTED_LISTENERS];
+	u32 num_qps;
+	struct stp_qp_report
+		qps[STP_MAX_REPORTED_QPS]; /* as many as stpd's limit on files allows */
 };
+
+#define STP_LEAST_REPORT offsetof(struct stp_report, qps)
 
 /* Asks a running stpd, and starts none. Returns 0, or a negative errno as stp_control_connect(). */
 int stp_report_fetch(const struct stp_settings *settings, const struct stp_report **report);

@@ -14,6 +14,7 @@
 #include "groups.h"
 #include "libstp/control/client.h"
 #include "libstp/os/clock.h"
+#include "libstp/os/file_limit.h"
 #include "libstp/os/guard.h"
 #include "libstp/os/log.h"
 #include "libstp/os/loop_socket.h"
@@ -62,12 +63,18 @@ static void release(struct stp_context *context)
 /* Returns the page's descriptor. */
 static int create_page(struct stp_context *context)
 {
-	int fd = stp_shm_create("stp-context", sizeof(*context->page));
+	size_t size =
+		stp_max(stp_file_size_within_limit(sizeof(*context->page)), STP_LEAST_CONTEXT_PAGE);
+	int fd = stp_shm_create("stp-context", size);
 	struct stat namespace;
 
+	if (fd == -EFBIG)
+		stp_complain("cannot open the device: its shared memory exceeds ulimit -f");
 	if (fd < 0)
 		return fd;
-	context->page = stp_shm_map(fd, sizeof(*context->page), PROT_READ | PROT_WRITE);
+	context->max_qp_entries = stp_qp_entries_within(size);
+	context->page =
+		stp_shm_map_partial(fd, size, sizeof(*context->page), PROT_READ | PROT_WRITE);
 	if (!context->page)
 		return stp_close_failed(fd);
 	context->page->own_address = (uintptr_t)context->page;
@@ -174,6 +181,9 @@ static int join_daemon(struct stp_context *context)
 	context->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (context->doorbell < 0)
 		return -errno;
+	/* Both ends of a connection must take one path, so this is settled before there is any. */
+	if (stp_file_size_within_limit(sizeof(struct stp_channel)) < sizeof(struct stp_channel))
+		context->settings.udp_only = true;
 	context->control = stp_control_start(&context->settings);
 	error = context->control < 0 ? context->control : call_open(context, &reply, &received);
 	if (error)

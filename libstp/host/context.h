@@ -38,6 +38,7 @@ struct stp_context {
 	int doorbell;
 	struct stp_context_page *page;
 	struct stp_counters *counters;
+	u32 max_qp_entries;
 	u32 first_free_qp_entry; /* or an earlier one */
 	const struct stp_port_page *port_page;
 	struct stp_port_state port;

@@ -44,13 +44,16 @@ static void count_qp(struct stp_context *context, u32 qpn, u32 type, int change)
 		context->udp_users += change;
 }
 
-/* The lowest, so that the page stays short. There is one for every QP number that is free. */
+/* The lowest, so that the page stays short. Only ulimit -f can leave none. */
 static struct stp_qp_entry *find_qp_entry(struct stp_context *context)
 {
 	struct stp_context_page *page = context->page;
 
-	while (page->qp_entries[context->first_free_qp_entry].qpn)
+	while (context->first_free_qp_entry < context->max_qp_entries &&
+	       page->qp_entries[context->first_free_qp_entry].qpn)
 		context->first_free_qp_entry++;
+	if (context->first_free_qp_entry == context->max_qp_entries)
+		return NULL;
 	if (context->first_free_qp_entry == page->num_qp_entries)
 		stp_write_once(&page->num_qp_entries, page->num_qp_entries + 1);
 	return &page->qp_entries[context->first_free_qp_entry];
@@ -84,6 +87,8 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 	if (error)
 		return error;
 	entry = find_qp_entry(context);
+	if (!entry)
+		return -EFBIG;
 	init.counters = &entry->counters;
 	init.summary = &entry->summary;
 	error = stp_qp_create(&init, &object->qp);

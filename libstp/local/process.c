@@ -81,7 +81,8 @@ int stp_process_open(struct stp_process *process, const struct stp_context_page 
 						 fcntl(doorbell, F_DUPFD_CLOEXEC, 0)) };
 	if (process->doorbell < 0)
 		return -errno;
-	process->page = stp_shm_map(page_fd, sizeof(*process->page), PROT_READ);
+	process->page = stp_shm_map_partial(page_fd, STP_LEAST_CONTEXT_PAGE, sizeof(*process->page),
+					    PROT_READ);
 	if (!process->page) {
 		int error = -errno;
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "libstp/os/cancel.h"
+#include "libstp/os/file_limit.h"
 
 bool stp_log_explains(void)
 {
@@ -34,7 +35,9 @@ void stp_complain(const char *format, ...)
 	char line[1024] = "stp: ";
 	size_t length = strlen(line);
 	int saved_errno = errno;
+	struct stp_muted_signals muted;
 	va_list arguments;
+	ssize_t written;
 
 	va_start(arguments, format);
 	(void)vsnprintf(line + length, sizeof(line) - length, format, arguments);
@@ -42,7 +45,8 @@ void stp_complain(const char *format, ...)
 
 	length = strlen(line);
 	line[length++] = '\n';
-	while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-		;
+	stp_write_signals_mute(&muted);
+	written = TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, length));
+	stp_write_signals_unmute(&muted, written < 0 ? errno : 0);
 	errno = saved_errno;
 }

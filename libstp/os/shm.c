@@ -8,6 +8,18 @@
 #include <unistd.h>
 
 #include "libstp/os/fds.h"
+#include "libstp/os/file_limit.h"
+
+static int resize(int fd, size_t size)
+{
+	struct stp_muted_signals muted;
+	int result;
+
+	stp_write_signals_mute(&muted);
+	result = ftruncate(fd, (off_t)size);
+	stp_write_signals_unmute(&muted, result ? errno : 0);
+	return result;
+}
 
 int stp_shm_create(const char *name, size_t size)
 {
@@ -15,8 +27,7 @@ int stp_shm_create(const char *name, size_t size)
 
 	if (fd < 0)
 		return -errno;
-	if (ftruncate(fd, (off_t)size) ||
-	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+	if (resize(fd, size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return stp_close_failed(fd);
 	return fd;
 }
@@ -28,12 +39,23 @@ bool stp_shm_is_sealed(int fd)
 	return seals >= 0 && (seals & F_SEAL_SHRINK);
 }
 
-void *stp_shm_map(int fd, size_t size, int protection)
+size_t stp_shm_size(int fd)
 {
 	struct stat status;
+
+	return fstat(fd, &status) ? 0 : status.st_size;
+}
+
+void *stp_shm_map(int fd, size_t size, int protection)
+{
+	return stp_shm_map_partial(fd, size, size, protection);
+}
+
+void *stp_shm_map_partial(int fd, size_t least, size_t size, int protection)
+{
 	void *memory;
 
-	if (!stp_shm_is_sealed(fd) || fstat(fd, &status) || (size_t)status.st_size < size) {
+	if (!stp_shm_is_sealed(fd) || stp_shm_size(fd) < least) {
 		errno = EINVAL;
 		return NULL;
 	}

@@ -79,6 +79,7 @@ static const struct reason {
 	{ "ibv_open_device", EIO, "stpd cannot be reached; see stpctl doctor" },
 	{ "", EIO,
 	  "the device has gone (stpd died, or the link was deleted), or it was opened before a fork" },
+	{ "", EFBIG, "its memory or file would exceed the limit on file sizes; see ulimit -f" },
 	{ "", EMFILE, "the process has run out of descriptors; see ulimit -n" },
 	{ "", ENOMEM, "memory has run out (with the module, see ulimit -l)" },
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* stpctl is the operator's tool. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,6 +63,7 @@ int main(int argc, char **argv)
 {
 	static const struct option options[] = { OPTIONS_COMMON };
 
+	(void)signal(SIGXFSZ, SIG_IGN);
 	options_next(argc, argv, options, "stpctl", usage);
 	if (optind == argc)
 		options_refuse("stpctl", "no command given", NULL);

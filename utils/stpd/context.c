@@ -80,9 +80,11 @@ static int acquire(struct context *context, const struct stp_netdevs *netdevs, i
 
 	if (error)
 		return error;
-	context->page = stp_shm_map(page_fd, sizeof(*context->page), PROT_READ);
+	context->page = stp_shm_map_partial(page_fd, STP_LEAST_CONTEXT_PAGE, sizeof(*context->page),
+					    PROT_READ);
 	if (!context->page)
 		return -errno;
+	context->max_qp_entries = stp_qp_entries_within(stp_shm_size(page_fd));
 	error = view_get(netdevs, &context->view);
 	if (error)
 		goto unmap_page;

@@ -25,6 +25,7 @@ struct context {
 	int udp_socket;
 	struct view *view;
 	const struct stp_context_page *page;
+	u32 max_qp_entries; /* that the page has */
 	struct tally tally;
 	int page_fd;
 	int doorbell;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "context.h"
+#include "libstp/os/file_limit.h"
 #include "libstp/os/shm.h"
 #include "rdma_cm/ports.h"
 #include "totals.h"
@@ -28,11 +29,17 @@ static void read_command(struct stp_context_report *entry)
 	close(fd);
 }
 
-static void add_qps(struct stp_report *report, const struct stp_context_page *page)
+static size_t report_size(void)
 {
-	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS);
+	return stp_max(stp_file_size_within_limit(sizeof(struct stp_report)), STP_LEAST_REPORT);
+}
 
-	for (u32 i = 0; i < count && report->num_qps < STP_MAX_REPORTED_QPS; i++) {
+static void add_qps(struct stp_report *report, const struct context *context, u32 max_qps)
+{
+	const struct stp_context_page *page = context->page;
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), context->max_qp_entries);
+
+	for (u32 i = 0; i < count && report->num_qps < max_qps; i++) {
 		if (stp_load_acquire(&page->qp_entries[i].qpn))
 			report->qps[report->num_qps++] =
 				(struct stp_qp_report){ report->num_contexts - 1,
@@ -40,7 +47,7 @@ static void add_qps(struct stp_report *report, const struct stp_context_page *pa
 	}
 }
 
-static void add_context(struct stp_report *report, const struct context *context)
+static void add_context(struct stp_report *report, const struct context *context, u32 max_qps)
 {
 	struct stp_context_report *entry = &report->contexts[report->num_contexts++];
 
@@ -51,10 +58,10 @@ static void add_context(struct stp_report *report, const struct context *context
 	entry->num_cqs = stp_read_once(&context->page->num_cqs);
 	entry->num_mrs = stp_read_once(&context->page->num_mrs);
 	tally_read(&context->tally, &entry->counters);
-	add_qps(report, context->page);
+	add_qps(report, context, max_qps);
 }
 
-static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
+static int fill(struct stp_report *report, const struct stp_netdevs *netdevs, u32 max_qps)
 {
 	report->pid = getpid();
 	report->udp_port = udp_group_port();
@@ -62,7 +69,7 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
 	totals_read(&report->totals);
 	for (u32 slot = 1; slot <= STP_MAX_CONTEXTS; slot++) {
 		if (context_in_slot(slot))
-			add_context(report, context_in_slot(slot));
+			add_context(report, context_in_slot(slot), max_qps);
 	}
 	ports_report(report);
 	return views_describe(netdevs, &report->port);
@@ -71,16 +78,17 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs)
 int status_report(const struct stp_netdevs *netdevs)
 {
 	struct stp_report *report;
-	int fd = stp_shm_create("stp-report", sizeof(*report));
+	size_t size = report_size();
+	int fd = stp_shm_create("stp-report", size);
 	int error;
 
 	if (fd < 0)
 		return fd;
-	report = stp_shm_map(fd, sizeof(*report), PROT_READ | PROT_WRITE);
+	report = stp_shm_map(fd, size, PROT_READ | PROT_WRITE);
 	if (!report)
 		return stp_close_failed(fd);
-	error = fill(report, netdevs);
-	munmap(report, sizeof(*report));
+	error = fill(report, netdevs, (size - STP_LEAST_REPORT) / sizeof(*report->qps));
+	munmap(report, size);
 	if (error)
 		close(fd);
 	return error ? error : fd;

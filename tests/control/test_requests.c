@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -185,6 +187,30 @@ TEST(totals_outlive_contexts)
 	assert_int_equal(report()->contexts[0].counters.value[STP_CTR_GRANTS], 6);
 }
 
+#define GRANTS_SHOWN "stpctl counters --prometheus | grep '^stp_grants_total'"
+
+TEST(what_is_counted_after_stpd_is_killed_is_stored_once)
+{
+	struct fake_context context;
+	char folder[PATH_MAX];
+
+	unsetenv("STP_KEEP_COUNTERS");
+	assert_non_null(getcwd(folder, sizeof(folder)));
+	setenv("XDG_STATE_HOME", folder, 1);
+	context = fake_open(NULL);
+	context.counters->value[STP_CTR_GRANTS] = 5;
+	end_daemon(SIGKILL);
+	shell("timeout 10 sh -c 'until grep -qsx \"total.grants 5\" stp/*.counters; do :; done'");
+	context.counters->value[STP_CTR_GRANTS] += 2;
+	expect_shell(GRANTS_SHOWN, 0, "* 7\n");
+
+	munmap(context.counters, sizeof(*context.counters));
+	shell("timeout 10 sh -c 'until grep -qx \"total.grants 7\" stp/*.counters; do :; done'");
+	close(context.udp);
+	fake_open(NULL).counters->value[STP_CTR_GRANTS]++;
+	assert_int_equal(total(STP_CTR_GRANTS), 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -195,6 +221,7 @@ int main(void)
 		ISOLATED(running_out_of_descriptors_turns_clients_away),
 		ISOLATED(lookup_finds_only_what_shared_memory_reaches),
 		ISOLATED(totals_outlive_contexts),
+		ISOLATED(what_is_counted_after_stpd_is_killed_is_stored_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -160,6 +160,7 @@ void fuzz_prepare(void)
 	u32 checksum;
 
 	require(mkdtemp(folder) && !setenv("XDG_STATE_HOME", folder, true));
+	require(!close(state_dir_make()));
 	state_path_of_device(ledger_path, &settings, LEDGER_EXTENSION);
 	state_path_of_device(tallies_path, &settings, TALLIES_EXTENSION);
 	harvest_path(harvested_path, port, LEDGER_EXTENSION);

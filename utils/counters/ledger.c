@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "ledger.h"
 
+#include <fcntl.h>
+
+#include "spool.h"
 #include "state_dir.h"
 #include "tallies.h"
 
@@ -9,17 +12,44 @@
 #define POLICY	"policy"
 #define CONSENT "allow_remote_clears"
 
+static void get_totals(const struct sheet *sheet, struct stp_counters *totals)
+{
+	for (int i = 0; i < STP_NUM_COUNTERS; i++)
+		totals->value[i] = sheet_get(sheet, TOTAL, stp_counter_info[i].name);
+}
+
+bool ledger_load_stored(struct sheet *sheet, const struct stp_settings *settings,
+			struct stp_counters *totals)
+{
+	char path[PATH_MAX];
+	bool found;
+
+	state_path_of_device(path, settings, LEDGER_EXTENSION);
+	found = sheet_load(sheet, path);
+	get_totals(sheet, totals);
+	state_path_of_device(path, settings, TALLIES_EXTENSION);
+	tallies_recover(path, totals);
+	return found;
+}
+
+/* Live counters are opened first, since they are removed once the sheet has them. */
 void ledger_load(struct sheet *sheet, const struct stp_settings *settings,
 		 struct stp_counters *totals)
 {
-	char path[PATH_MAX];
+	char live[PATH_MAX], released[PATH_MAX], path[PATH_MAX];
+	int live_fd, released_fd;
+
+	spool_find(settings);
+	spool_live_path(live);
+	state_path_of_device(released, settings, TALLIES_EXTENSION);
+	live_fd = open(live, O_RDONLY | O_CLOEXEC);
+	released_fd = open(released, O_RDONLY | O_CLOEXEC);
 
 	state_path_of_device(path, settings, LEDGER_EXTENSION);
-	sheet_load(sheet, path);
-	for (int i = 0; i < STP_NUM_COUNTERS; i++)
-		totals->value[i] = sheet_get(sheet, TOTAL, stp_counter_info[i].name);
-	state_path_of_device(path, settings, TALLIES_EXTENSION);
-	tallies_recover(path, totals);
+	spool_load(sheet, path);
+	get_totals(sheet, totals);
+	tallies_recover_opened(released_fd, released, totals);
+	tallies_recover_opened(live_fd, live, totals);
 }
 
 void ledger_set_totals(struct sheet *sheet, const struct stp_counters *totals)

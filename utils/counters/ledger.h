@@ -10,9 +10,14 @@
 #define LEDGER_EXTENSION  "counters"
 #define TALLIES_EXTENSION "tallies"
 
-/* Loads a device's sheet, and its totals with whatever a killed stpd left. */
+/* Loads a device's newest sheet, as spool_load(), and its totals with whatever a killed stpd left.
+ */
 void ledger_load(struct sheet *sheet, const struct stp_settings *settings,
 		 struct stp_counters *totals);
+
+/* The same from the state folder alone. Returns whether it has the sheet. */
+bool ledger_load_stored(struct sheet *sheet, const struct stp_settings *settings,
+			struct stp_counters *totals);
 void ledger_set_totals(struct sheet *sheet, const struct stp_counters *totals);
 
 void ledger_get_port(const struct sheet *sheet, const char *section,

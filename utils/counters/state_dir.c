@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "state_dir.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -19,7 +21,7 @@
 #define FIRST_NAMESPACE_INODE  0xeffffff9
 #define FIRST_NAMESPACE_COOKIE 1
 
-/* Programs count into a mapped file here, which must neither stall nor be another host's too. */
+/* The files must not be another host's too. */
 static bool is_local(const char *path)
 {
 	static const u32 remote[] = {
@@ -47,17 +49,26 @@ static bool is_own_folder(const char *path)
 	       is_local(path);
 }
 
-static bool make_folder(char folder[FOLDER_SIZE], const char *parent, const char *name)
+/* Even mkdir() of a folder that exists would wait for a frozen disk. */
+static bool choose_folder(char folder[FOLDER_SIZE], const char *parent, const char *name)
 {
+	char ancestor[FOLDER_SIZE];
+	struct stat status;
+
 	if (!parent || *parent != '/' ||
-	    snprintf(folder, FOLDER_SIZE, "%s/%s/", parent, name) >= FOLDER_SIZE)
+	    snprintf(folder, FOLDER_SIZE, "%s/%s", parent, name) >= FOLDER_SIZE)
 		return false;
-	for (char *slash = folder; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		(void)mkdir(folder, 0700);
-		*slash = slash[1] ? '/' : '\0';
+	if (!lstat(folder, &status))
+		return is_own_folder(folder) && !access(folder, W_OK | X_OK);
+	memcpy(ancestor, folder, FOLDER_SIZE);
+	while (lstat(ancestor, &status)) {
+		char *slash = strrchr(ancestor, '/');
+
+		if (errno != ENOENT || !ancestor[1])
+			return false;
+		slash[slash == ancestor] = '\0';
 	}
-	return is_own_folder(folder) && !access(folder, W_OK | X_OK);
+	return !access(ancestor, W_OK | X_OK) && is_local(ancestor);
 }
 
 /* Under sudo or setpriv, $HOME may be somebody else's. */
@@ -73,9 +84,9 @@ static bool find_folder(char folder[FOLDER_SIZE])
 	char home[PATH_MAX], name[sizeof("stp-4294967295")];
 
 	(void)snprintf(name, sizeof(name), "stp-%u", geteuid());
-	return make_folder(folder, getenv("XDG_STATE_HOME"), "stp") ||
-	       make_folder(folder, own_home(home), ".local/state/stp") ||
-	       make_folder(folder, "/var/tmp", name);
+	return choose_folder(folder, getenv("XDG_STATE_HOME"), "stp") ||
+	       choose_folder(folder, own_home(home), ".local/state/stp") ||
+	       choose_folder(folder, "/var/tmp", name);
 }
 
 void state_path(char path[PATH_MAX], const char *name, const char *extension)
@@ -126,6 +137,23 @@ void state_path_of_device(char path[PATH_MAX], const struct stp_settings *settin
 	*path = '\0';
 	if (settings->keep_counters)
 		state_path(path, name, extension);
+}
+
+int state_dir_make(void)
+{
+	char folder[FOLDER_SIZE];
+
+	if (!find_folder(folder))
+		return -1;
+	for (char *slash = folder; slash && access(folder, F_OK);) {
+		slash = strchr(slash + 1, '/');
+		if (slash)
+			*slash = '\0';
+		(void)mkdir(folder, 0700);
+		if (slash)
+			*slash = '/';
+	}
+	return is_own_folder(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 }
 
 DIR *state_dir_open(void)

@@ -14,6 +14,12 @@ void state_path(char path[PATH_MAX], const char *name, const char *extension);
 void state_path_of_device(char path[PATH_MAX], const struct stp_settings *settings,
 			  const char *extension);
 
+/*
+ * The paths above are found without writing, so their folder may not exist yet. This makes it, and
+ * returns its descriptor, or -1.
+ */
+int state_dir_make(void);
+
 /* Returns NULL if there is none. */
 DIR *state_dir_open(void);
 

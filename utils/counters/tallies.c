@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libstp/control/messages.h"
@@ -40,12 +41,17 @@ u32 tallies_offset(const struct tallies *tallies, u32 slot)
 	return (sizeof(struct header) / tallies->slot_size + 1 + slot) * tallies->slot_size;
 }
 
+static size_t mapping_size(const struct tallies *tallies)
+{
+	return tallies_offset(tallies, STP_MAX_CONTEXTS + 1);
+}
+
 struct stp_counters *tallies_slot(const struct tallies *tallies, u32 slot)
 {
 	return (struct stp_counters *)(tallies->mapping + tallies_offset(tallies, slot));
 }
 
-/* The blocks are allocated now, since a store into a hole on a full disk would kill its program. */
+/* The pages are allocated now, since a store into a hole of a full tmpfs would kill its program. */
 int tallies_reserve(struct tallies *tallies, u32 slot)
 {
 	int error = slot < tallies->num_slots
@@ -76,8 +82,8 @@ static int fill(struct tallies *tallies, const struct stp_counters *start)
 
 	if (error)
 		return error;
-	tallies->mapping = mmap(NULL, tallies_offset(tallies, STP_MAX_CONTEXTS + 1),
-				PROT_READ | PROT_WRITE, MAP_SHARED, tallies->fd, 0);
+	tallies->mapping = mmap(NULL, mapping_size(tallies), PROT_READ | PROT_WRITE, MAP_SHARED,
+				tallies->fd, 0);
 	if (tallies->mapping == MAP_FAILED)
 		return -errno;
 	write_header(tallies);
@@ -109,14 +115,46 @@ int tallies_create(struct tallies *tallies, const char *path, const struct stp_c
 	return error;
 }
 
-void tallies_sum(const struct tallies *tallies, struct stp_counters *sum)
+void tallies_add(const struct tallies *tallies, struct stp_counters *sum)
 {
-	*sum = (struct stp_counters){ 0 };
 	for (u32 slot = 0; slot < tallies->num_slots; slot++) {
 		const struct stp_counters *counters = tallies_slot(tallies, slot);
 
 		for (int i = 0; i < STP_NUM_COUNTERS; i++)
 			sum->value[i] += stp_read_once(&counters->value[i]);
+	}
+}
+
+void tallies_reopen(struct tallies *tallies)
+{
+	char path[sizeof("/proc/self/fd/-2147483648")];
+	int fd;
+
+	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", tallies->fd);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	close(tallies->fd);
+	tallies->fd = fd;
+	(void)mmap(tallies->mapping, mapping_size(tallies), PROT_READ, MAP_SHARED | MAP_FIXED, fd,
+		   0);
+}
+
+void tallies_catch_up(struct tallies *tallies)
+{
+	struct stat status;
+
+	if (!fstat(tallies->fd, &status))
+		tallies->num_slots = stp_excess(stp_min(status.st_size, mapping_size(tallies)),
+						tallies_offset(tallies, 0)) /
+				     tallies->slot_size;
+}
+
+void tallies_advance(struct stp_counters *totals, const struct stp_counters *readings)
+{
+	for (int i = 0; i < STP_NUM_COUNTERS; i++) {
+		if (stp_counter_is_later(readings->value[i], totals->value[i]))
+			totals->value[i] = readings->value[i];
 	}
 }
 
@@ -138,7 +176,11 @@ static bool read_sums(int fd, struct header *header, u64 sums[MAX_COUNTERS])
 
 void tallies_recover(const char *path, struct stp_counters *totals)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	tallies_recover_opened(open(path, O_RDONLY | O_CLOEXEC), path, totals);
+}
+
+void tallies_recover_opened(int fd, const char *path, struct stp_counters *totals)
+{
 	u64 sums[MAX_COUNTERS] = { 0 };
 	struct header header;
 

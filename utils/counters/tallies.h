@@ -27,9 +27,23 @@ int tallies_reserve(struct tallies *tallies, u32 slot);
 
 u32 tallies_offset(const struct tallies *tallies, u32 slot);
 struct stp_counters *tallies_slot(const struct tallies *tallies, u32 slot);
-void tallies_sum(const struct tallies *tallies, struct stp_counters *sum);
+
+/* Adds every slot to `sum`. */
+void tallies_add(const struct tallies *tallies, struct stp_counters *sum);
+
+/* Trades an inherited descriptor and mapping for read-only ones that share no lock with them. */
+void tallies_reopen(struct tallies *tallies);
+
+/* Learns of the slots that another process has reserved. */
+void tallies_catch_up(struct tallies *tallies);
+
+/* Moves each total on to its reading, if that is the later. */
+void tallies_advance(struct stp_counters *totals, const struct stp_counters *readings);
 
 /* Moves `totals` on to what a file left by a killed stpd, of any release, adds up to. */
 void tallies_recover(const char *path, struct stp_counters *totals);
+
+/* The same for a file that was opened earlier, or for -1. It closes `fd`. */
+void tallies_recover_opened(int fd, const char *path, struct stp_counters *totals);
 
 #endif

@@ -13,6 +13,7 @@
 #include "libstp/os/log.h"
 #include "sources.h"
 #include "utils/common/options.h"
+#include "utils/counters/state_dir.h"
 
 static const char usage[] =
 	"Usage: stpctl harvest [OPTION...] LID[:PORT]\n"
@@ -82,8 +83,10 @@ static void report(const struct harvester *harvester, const char *subject, const
 static bool take_lock(const struct harvester *harvester)
 {
 	char path[PATH_MAX];
-	int fd;
+	int fd = state_dir_make();
 
+	if (fd >= 0)
+		close(fd);
 	harvest_path(path, harvester->fabric.port, "lock");
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (fd < 0)

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "agents.h"
 
+#include "saver.h"
 #include "totals.h"
 #include "utils/counters/harvest_file.h"
+#include "utils/counters/spool.h"
 
 struct harvested_agent {
 	struct stp_pma pma;
@@ -49,13 +51,14 @@ bool agents_ask_harvested(u16 lid, const u8 *request, u8 *reply)
 	if (!num_ports)
 		return false;
 	harvest_path(path, port, HARVEST_PMA_EXTENSION);
-	sheet_load(&sheet, path);
+	spool_load(&sheet, path);
 	ledger_get_pma(&sheet, &agent.pma);
 	verdict = stp_pma_process(&agent.pma, STP_PMA_LOCAL, request, STP_MAD_SIZE, reply);
 	if (verdict == STP_PMA_CLEARED) {
 		ledger_set_pma(&sheet, &agent.pma);
 		if (sheet_save(&sheet, false))
 			stp_put_be(reply + STP_PMA_AT_STATUS, 2, STP_PMA_BUSY);
+		saver_wake();
 	}
 	sheet_free(&sheet);
 	return verdict != STP_PMA_PASSED;

@@ -2,15 +2,15 @@
 #include "totals.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "libstp/os/log.h"
+#include "saver.h"
+#include "utils/counters/spool.h"
 #include "utils/counters/state_dir.h"
-#include "utils/counters/tallies.h"
 
 static struct sheet sheet;
-static struct tallies tallies;
-static char tallies_path[PATH_MAX];
+static struct live_counters live;
+static struct stp_counters *own_counters;
 
 static bool collect(struct stp_pma *asking, struct stp_port_counters *port)
 {
@@ -24,70 +24,81 @@ static bool collect(struct stp_pma *asking, struct stp_port_counters *port)
 
 static struct stp_pma pma = { .collect = collect, .port = 1 };
 
+static bool has_state_folder(const struct stp_settings *settings)
+{
+	char path[PATH_MAX];
+
+	state_path_of_device(path, settings, LEDGER_EXTENSION);
+	return *path;
+}
+
 int totals_start(const struct stp_settings *settings)
 {
+	int spool = spool_hold(settings), error;
 	struct stp_counters totals;
-	int error;
+	struct tallies *set;
 
 	ledger_load(&sheet, settings, &totals);
 	ledger_get_pma(&sheet, &pma);
-	ledger_set_totals(&sheet, &totals);
-	(void)sheet_save(&sheet, true);
-	if (*sheet.path)
-		state_dir_prune();
-
-	state_path_of_device(tallies_path, settings, TALLIES_EXTENSION);
-	error = tallies_create(&tallies, tallies_path, &totals);
-	if (!error || !*tallies_path)
+	error = live_counters_create(&live, &totals);
+	if (!error)
+		error = live_counters_reserve(&live, 0, &set);
+	if (error)
 		return error;
-	stp_complain("cannot make %s: %s; counts will be lost if stpd is killed", tallies_path,
-		     strerror(-error));
-	*tallies_path = '\0';
-	return tallies_create(&tallies, tallies_path, &totals);
+	own_counters = tallies_slot(set, 0);
+	if (spool >= 0)
+		return saver_start(settings, &live, spool);
+
+	if (has_state_folder(settings))
+		stp_complain(
+			"cannot make a folder in /dev/shm or /tmp: %s; counts will not be stored",
+			strerror(-spool));
+	*sheet.path = '\0';
+	return 0;
 }
 
-static int save(bool wait_for_disk)
+int totals_save(void)
 {
 	struct stp_counters totals;
+	int error;
 
 	/* In this order, the PMA is never ahead of the totals. */
 	stp_pma_sample(&pma);
 	totals_read(&totals);
 	ledger_set_totals(&sheet, &totals);
 	ledger_set_pma(&sheet, &pma);
-	return sheet_save(&sheet, wait_for_disk);
-}
-
-int totals_save(void)
-{
-	return save(false);
+	error = sheet_save(&sheet, false);
+	saver_wake();
+	return error;
 }
 
 void totals_stop(void)
 {
-	if (!save(true))
-		unlink(tallies_path);
+	(void)totals_save();
+	live_counters_end(&live);
+	saver_stop();
 }
 
 void totals_count(enum stp_counter which, u64 n)
 {
-	stp_counter_add(tallies_slot(&tallies, 0), which, n);
+	stp_counter_add(own_counters, which, n);
 }
 
 void totals_read(struct stp_counters *totals)
 {
-	tallies_sum(&tallies, totals);
+	live_counters_sum(&live, totals);
 }
 
 int tally_open(struct tally *tally, u32 slot)
 {
-	int error = tallies_reserve(&tallies, slot);
+	struct tallies *set;
+	int error = live_counters_reserve(&live, slot, &set);
 
 	if (error)
 		return error;
-	tally->fd = tallies.fd;
-	tally->offset = tallies_offset(&tallies, slot);
-	tally->counters = tallies_slot(&tallies, slot);
+	tally->fd = set->fd;
+	tally->offset = tallies_offset(set, slot);
+	tally->counters = tallies_slot(set, slot);
 	tally->start = *tally->counters;
 	return 0;
 }

@@ -142,6 +142,16 @@ end_daemon() {
 	wait_until has_no_daemon
 }
 
+has_no_saver() {
+	! pgrep -x stpd-saver >/dev/null
+}
+
+# The state folder then has everything.
+end_daemon_and_saver() {
+	end_daemon TERM
+	wait_until has_no_saver
+}
+
 totals_survive_kills() {
 	local words since_clear signal
 
@@ -178,7 +188,7 @@ nowhere_to_store() {
 # expect_stored_in FOLDER
 expect_stored_in() {
 	on alone stpctl remote-clear on >/dev/null
-	end_daemon TERM
+	end_daemon_and_saver
 	expect_line "$(echo "$1"/udp-4791.*.counters)" allow_remote_clears
 }
 
@@ -195,7 +205,7 @@ state_folders() {
 store_something() {
 	prepare_path local
 	on alone stpctl remote-clear on >/dev/null
-	end_daemon TERM
+	end_daemon_and_saver
 	STORED=$(echo "$XDG_STATE_HOME"/stp/*.counters)
 }
 
@@ -211,6 +221,7 @@ stored_sample() {
 	expect "the stored choice" "$(on alone stpctl remote-clear)" = off
 
 	on alone stpctl remote-clear on >/dev/null
+	end_daemon_and_saver
 	expect_line "$STORED" '^total.of_a_later_release 42$'
 }
 
@@ -222,7 +233,7 @@ expect_set_aside() {
 	cmp original "$1".bad-*
 	rm "$1".bad-*
 	expect_pma alone PortXmitData 0
-	end_daemon TERM
+	end_daemon_and_saver
 }
 
 damaged_files() {

@@ -55,11 +55,6 @@ kill_under_traffic() {
 	done
 }
 
-# A killed stpd's counts stay in its tallies.
-list_files_but_counters() {
-	list_files | grep -vE '\.tallies$'
-}
-
 # expect_nothing_left FILES_BEFORE
 expect_nothing_left() {
 	local host
@@ -68,7 +63,7 @@ expect_nothing_left() {
 	for host in "${HOSTS[@]}"; do
 		expect "what is bound on $host" "$(as_admin_on "$host" ss -Han --udp --unix)" = ""
 	done
-	list_files_but_counters | diff <(echo "$1") - >left-behind.log || die "files were left behind"
+	list_files | diff <(echo "$1") - >left-behind.log || die "files were left behind"
 }
 
 # Between two looks for leftovers, the next programs meet whatever the last ones left.
@@ -76,7 +71,7 @@ random_kills() {
 	local files round victim
 
 	prepare_path "$1"
-	files=$(list_files_but_counters)
+	files=$(list_files)
 	for ((round = 1; round <= KILL_ROUNDS; round++)); do
 		victim=${VICTIMS[round <= 3 ? round - 1 : RANDOM % 3]}
 		echo "round $round: $victim"

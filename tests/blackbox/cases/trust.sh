@@ -91,7 +91,8 @@ stranger_at_files() {
 	mapfile -t files < <(descriptors_of "$daemon" '/memfd:*')
 	expect_private "${files[@]}"
 	expect_private on-disk
-	expect_private "$XDG_STATE_HOME"/stp/*
+	wait_until compgen -G "$XDG_STATE_HOME/stp/*.counters"
+	expect_private "$XDG_STATE_HOME"/stp/*.counters /dev/shm/stp-counters.*/live.tallies
 	expect_private /tmp/stpd-runtime.*/view-*/sys/class/infiniband/stp0/node_guid
 
 	for job in target-1 initiator-1; do

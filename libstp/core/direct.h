@@ -70,7 +70,7 @@ struct stp_direct_name_region {
 /* EAGAIN: requests are still under way, so ask again. After EIO from a sync, the name is gone. */
 struct stp_direct_unname_region {
 	u32 key;
-	u32 reserved;
+	u32 has_late_writer; /* out: a stopped peer may yet write through its mapping of the file */
 };
 
 /* See stp_opening_poll(). */

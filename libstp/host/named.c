@@ -44,10 +44,13 @@ static int add(struct stp_context *context, struct stp_pd *pd,
 	region->named.is_durable = request->file >= 0;
 	region->memory = request->memory;
 	error = stp_named_add(pd, request->key, &request->name, &region->named);
+	if (!error && region->named.is_durable) {
+		error = stp_syncer_init(&region->syncer, context, &region->named, request->file);
+		if (error)
+			stp_named_remove(&region->named);
+	}
 	if (error)
 		free(region);
-	else
-		stp_syncer_init(&region->syncer, context, &region->named);
 	return error;
 }
 
@@ -57,28 +60,30 @@ int stp_user_name_region(struct stp_context *context, struct stp_object *object,
 	STP_RETURN_LOCKED(context, add(context, object->pd, arguments));
 }
 
-static int withdraw(const struct stp_pd *pd, u32 key, struct stp_named **named)
+static int withdraw(struct stp_context *context, const struct stp_pd *pd,
+		    struct stp_direct_unname_region *arguments, struct stp_named **named)
 {
-	*named = stp_named_with_key(pd, key);
+	*named = stp_named_with_key(pd, arguments->key);
 	if (!*named)
 		return -EINVAL;
 	if (!stp_named_drain(*named))
 		return -EAGAIN;
 	stp_named_remove(*named);
+	arguments->has_late_writer = stp_leases_forfeit(&context->peers, arguments->key);
 	return 0;
 }
 
-static int withdraw_locked(struct stp_context *context, const struct stp_pd *pd, u32 key,
-			   struct stp_named **named)
+static int withdraw_locked(struct stp_context *context, const struct stp_pd *pd,
+			   struct stp_direct_unname_region *arguments, struct stp_named **named)
 {
-	STP_RETURN_LOCKED(context, withdraw(pd, key, named));
+	STP_RETURN_LOCKED(context, withdraw(context, pd, arguments, named));
 }
 
 int stp_user_unname_region(struct stp_context *context, struct stp_object *object,
 			   struct stp_direct_unname_region *arguments)
 {
 	struct stp_named *named;
-	int error = withdraw_locked(context, object->pd, arguments->key, &named);
+	int error = withdraw_locked(context, object->pd, arguments, &named);
 
 	if (error)
 		return error;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "syncer.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "libstp/core/regions/flush.h"
@@ -13,19 +15,35 @@ struct request {
 	struct stp_sync sync;
 };
 
-void stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context,
-		     struct stp_named *named)
+int stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context, struct stp_named *named,
+		    int file)
 {
-	const struct stp_region *region = &named->entry->region;
+	u64 length = named->entry->region.length;
+	u8 *bytes = mmap(NULL, length, PROT_NONE, MAP_SHARED, file, 0);
 
+	if (bytes == MAP_FAILED)
+		return -errno;
+	/* In a child it would keep the file's lock. */
+	madvise(bytes, length, MADV_DONTFORK);
 	*syncer = (struct stp_syncer){
 		.context = context,
 		.named = named,
-		.bytes = (u8 *)(uintptr_t)region->address,
-		.length = region->length,
+		.file = file,
+		.bytes = bytes,
+		.length = length,
 		.has_work = PTHREAD_COND_INITIALIZER,
 	};
 	stp_list_init(&syncer->waiting);
+	return 0;
+}
+
+/* A sync succeeds although the bytes were cut off, or the file goes when it is closed. */
+static bool is_intact(const struct stp_syncer *syncer)
+{
+	struct stat status;
+
+	return !fstat(syncer->file, &status) && status.st_nlink &&
+	       (u64)status.st_size >= syncer->length;
 }
 
 static bool sync_range(const struct stp_syncer *syncer, u64 start, u64 end)
@@ -49,7 +67,7 @@ static void serve_waiting(struct stp_syncer *syncer)
 		end = stp_max(end, request->sync.offset + request->sync.length);
 	}
 	pthread_mutex_unlock(&context->lock);
-	succeeded = sync_range(syncer, start, end);
+	succeeded = sync_range(syncer, start, end) && is_intact(syncer);
 
 	stp_progress_enter(context);
 	stp_list_for_each_safe(request, next, &batch, node) {
@@ -95,6 +113,8 @@ bool stp_syncer_submit(struct stp_syncer *syncer, const struct stp_sync *sync)
 
 int stp_syncer_stop(struct stp_syncer *syncer)
 {
+	bool is_synced;
+
 	stp_progress_lock(syncer->context);
 	syncer->is_stopping = true;
 	pthread_cond_signal(&syncer->has_work);
@@ -102,5 +122,7 @@ int stp_syncer_stop(struct stp_syncer *syncer)
 	if (syncer->is_running)
 		stp_thread_join(syncer->thread);
 	pthread_cond_destroy(&syncer->has_work);
-	return sync_range(syncer, 0, syncer->length) && !syncer->named->has_failed ? 0 : -EIO;
+	is_synced = sync_range(syncer, 0, syncer->length);
+	munmap(syncer->bytes, syncer->length);
+	return is_synced && !syncer->named->has_failed ? 0 : -EIO;
 }

@@ -13,7 +13,8 @@
 struct stp_syncer {
 	struct stp_context *context;
 	struct stp_named *named;
-	u8 *bytes;
+	int file;
+	u8 *bytes; /* a mapping that is only ever synced */
 	u64 length;
 	struct stp_list waiting;
 	pthread_cond_t has_work;
@@ -22,8 +23,12 @@ struct stp_syncer {
 	bool is_stopping;
 };
 
-void stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context,
-		     struct stp_named *named);
+/*
+ * Under the lock, once the region has its name. Linux reports a failed write-back once to each open
+ * file, so nobody else may sync through `file`. Returns 0 or a negative errno.
+ */
+int stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context, struct stp_named *named,
+		    int file);
 
 /* See stp_named_ops.sync(). */
 bool stp_syncer_submit(struct stp_syncer *syncer, const struct stp_sync *sync);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -120,6 +121,33 @@ int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
 static u32 end(struct stp_share *share)
 {
 	return __atomic_and_fetch(&share->lease.state, ~STP_LEASE_VALID, __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether the holder is in mid-copy. */
+static bool forfeit(struct stp_share *share)
+{
+	u32 state = state_of(share);
+
+	return state & STP_LEASE_BUSY &&
+	       __atomic_compare_exchange_n(&share->lease.state, &state,
+					   state + STP_LEASE_TICKET_STEP, false, __ATOMIC_SEQ_CST,
+					   __ATOMIC_SEQ_CST) &&
+	       !kill(stp_read_once(&share->lease.holder), 0);
+}
+
+bool stp_leases_forfeit(const struct stp_peers *peers, u32 key)
+{
+	const struct stp_peer *peer;
+	bool may_write = false;
+
+	stp_list_for_each(peer, &peers->list, node) {
+		struct stp_channel *issued = peer->inbox.channel;
+
+		for (u32 i = 0; i < places_used(issued); i++)
+			if (issued->shares[i].key == key && forfeit(&issued->shares[i]))
+				may_write |= issued->shares[i].access & STP_ACCESS_REMOTE_CHANGE;
+	}
+	return may_write;
 }
 
 void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key)

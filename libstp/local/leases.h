@@ -19,4 +19,10 @@ int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
 /* Either end: see stp_host_revoke(). */
 void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key);
 
+/*
+ * Owner, once `key` is revoked: fails the copies that were not waited for. Returns whether one of
+ * them may yet write.
+ */
+bool stp_leases_forfeit(const struct stp_peers *peers, u32 key);
+
 #endif

@@ -136,6 +136,8 @@ int stpdv_close_region(struct stpdv_region *public)
 		nap(&pause);
 	if (ibv_dereg_mr(region->mr))
 		return EIO;
+	if (unnaming.has_late_writer && stp_region_memory_detach(&region->memory))
+		error = EIO;
 	pthread_mutex_lock(&context->keys_lock);
 	stp_list_remove(&region->node);
 	pthread_mutex_unlock(&context->keys_lock);

@@ -3,11 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "libstp/os/file_limit.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/os/shm.h"
 
@@ -16,10 +22,13 @@
 /* Every block is allocated now, so that a full disk shows here and not in a later store. */
 static int allocate(int directory, int file, off_t size, off_t length)
 {
+	struct stp_muted_signals muted;
 	int error;
 
+	stp_write_signals_mute(&muted);
 	while ((error = posix_fallocate(file, 0, length)) == EINTR)
 		;
+	stp_write_signals_unmute(&muted, error);
 	if (!error && (fsync(file) || fsync(directory)))
 		error = errno;
 	return error && ftruncate(file, size) ? EIO : error;
@@ -130,6 +139,55 @@ int stp_region_memory_open(struct stp_region_memory *memory,
 	if (error)
 		stp_region_memory_close(memory);
 	return error;
+}
+
+static bool copy_file(int to, int from, const struct stat *status)
+{
+	struct stp_muted_signals muted;
+	off_t done = 0;
+	ssize_t size;
+
+	stp_write_signals_mute(&muted);
+	do
+		size = TEMP_FAILURE_RETRY(sendfile(to, from, &done, status->st_size - done));
+	while (size > 0);
+	stp_write_signals_unmute(&muted, size < 0 ? errno : 0);
+	(void)!fchown(to, status->st_uid, status->st_gid);
+	return !size && !fchmod(to, status->st_mode & ALLPERMS) && !fsync(to);
+}
+
+static bool sync_directory(const char *path)
+{
+	int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	bool is_synced = !fsync(directory);
+
+	close(directory);
+	return is_synced;
+}
+
+int stp_region_memory_detach(const struct stp_region_memory *memory)
+{
+	char link[sizeof("/proc/thread-self/fd/-2147483648")], path[PATH_MAX];
+	char draft[PATH_MAX + sizeof(".XXXXXX")];
+	struct stat status;
+	bool is_replaced;
+	int copy;
+
+	if (!memory->is_the_file || fstat(memory->file, &status) || !status.st_nlink)
+		return 0;
+	(void)snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", memory->file);
+	if (!realpath(link, path))
+		return EIO;
+	(void)snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
+	copy = mkostemp(draft, O_CLOEXEC);
+	if (copy < 0)
+		return EIO;
+	is_replaced = copy_file(copy, memory->file, &status) && !rename(draft, path);
+	close(copy);
+	if (!is_replaced)
+		unlink(draft);
+	strrchr(path, '/')[1] = '\0';
+	return is_replaced && sync_directory(path) ? 0 : EIO;
 }
 
 void stp_region_memory_close(struct stp_region_memory *memory)

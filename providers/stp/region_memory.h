@@ -19,6 +19,9 @@ struct stp_region_memory {
 /* The kernel cannot pin a file's pages, so it `needs_copy`, and writes that back itself. */
 int stp_region_memory_open(struct stp_region_memory *memory,
 			   const struct stpdv_region_init_attr *attr, bool needs_copy);
+
+/* Puts a copy in the file's place, so that those who still map the file can change it no more. */
+int stp_region_memory_detach(const struct stp_region_memory *memory);
 void stp_region_memory_close(struct stp_region_memory *memory);
 
 #endif

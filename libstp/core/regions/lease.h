@@ -3,6 +3,8 @@
  * A lease is the shared word under which a peer uses its mapping of a persistent region. The
  * holder marks it busy for each bounded copy, which it can only while the lease is valid. The owner
  * revokes it, then waits until it is not busy. A ticket tells one lease from the next in its place.
+ * An owner that closes the region without waiting changes the ticket, and the copy counts as
+ * failed.
  */
 #ifndef STP_CORE_REGIONS_LEASE_H
 #define STP_CORE_REGIONS_LEASE_H

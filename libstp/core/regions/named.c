@@ -105,7 +105,7 @@ void stp_named_remove(struct stp_named *named)
 	*link = named->next;
 	pd->num_names--;
 	pd->closing -= named->is_closing;
-	entry->region.access &= ~STP_ACCESS_FLUSH_PERSISTENT;
+	entry->region.access &= ~(STP_ACCESS_FLUSH | STP_ACCESS_REMOTE);
 	entry->named = NULL;
 	named->entry = NULL;
 }

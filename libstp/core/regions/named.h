@@ -52,7 +52,7 @@ int stp_named_add(struct stp_pd *pd, u32 key, const struct stp_name *name, struc
  */
 bool stp_named_drain(struct stp_named *named);
 
-/* On return no peer uses a mapping of the region. */
+/* On return the key grants peers nothing, and none that is running uses a mapping of the region. */
 void stp_named_remove(struct stp_named *named);
 
 /* These give NULL if `pd` has no such region. */

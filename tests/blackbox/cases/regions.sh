@@ -13,6 +13,7 @@ regions_cases() {
 		test_case "regions/files/$path" dv_suite region_files "$path"
 	done
 	test_case regions/full-disk full_disk_is_an_error local
+	test_case regions/stopped-peer stopped_copies_end_with_the_region
 	test_case regions/cluster cluster_shares_a_log
 }
 
@@ -35,6 +36,12 @@ full_disk_is_an_error() {
 	SCENARIO_PROGRAM=dv-test
 	run_scenario a_full_disk_refuses_the_region
 	run_scenario a_disk_that_fills_later_is_an_error
+}
+
+stopped_copies_end_with_the_region() {
+	use_path local
+	SCENARIO_PROGRAM=dv-test
+	run_scenario a_stopped_copy_does_not_outlast_its_region
 }
 
 # run_cluster ROUNDS: a keeper on the first host, and a member on each.

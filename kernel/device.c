@@ -162,6 +162,7 @@ static int start(struct stp_dev *dev)
 		.explainer = &stp_kernel_explainer,
 		.receive_budget = STP_RECEIVE_BUDGET,
 		.scheduled = true,
+		.data_crc = true,
 		.delays_acks = true,
 		.strict = true,
 	};

@@ -31,7 +31,7 @@ struct stp_paths {
 	DECLARE_HASHTABLE(table, 10);
 	u32 count;
 	u32 salt;
-	struct page_frag copies; /* for headers, and for payloads that cannot be lent */
+	struct page_frag copies; /* where packets are built */
 	u8 staging[U16_MAX];
 };
 

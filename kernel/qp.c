@@ -61,6 +61,7 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	stp_lease_end(&qp->send_lease);
 	stp_lease_end(&qp->receive_lease);
 	stp_dev_enter(dev);
+	stp_dev_take_arrivals(dev);
 	stp_qp_destroy(qp->core);
 	stp_reporter_withdraw(&qp->reporter);
 	list_del(&qp->node);
@@ -143,6 +144,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct stp_qp_attr wanted = { STP_QP_SETTINGS(FROM_VERBS) };
+	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_kqp *qp = stp_from_ib(qp, ib);
 	int error;
 
@@ -155,7 +157,11 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		wanted.port = STP_PORT;
 		mask |= IB_QP_PORT;
 	}
-	error = STP_COMMAND(to_stp_dev(ib->device), stp_qp_modify(qp->core, &wanted, mask));
+	stp_dev_enter(dev);
+	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
+		stp_dev_take_arrivals(dev);
+	error = stp_qp_modify(qp->core, &wanted, mask);
+	stp_dev_leave(dev);
 	if (!error && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
 		forget_completions(qp);
 	return error;

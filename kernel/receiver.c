@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Data that extends its stream is copied from the socket buffer's pages straight to the pinned
- * pages that its cookie and offset name. Any other packet is made contiguous for the engine.
+ * A packet's ICRC is checked where it lies in the socket buffer. Data that extends its stream is
+ * then copied straight to the pinned pages that its cookie and offset name.
  */
 #include "receiver.h"
 
@@ -113,34 +113,41 @@ static void read_headers(struct stp_receiver *receiver, const struct sk_buff *sk
 					    ntohs(udp_hdr(skb)->source), STP_ROCE_PORT };
 }
 
-/* Copies the datagram's next bytes. Fails only if some of them are out of a processor's reach. */
-static bool read_into(struct stp_receiver *receiver, struct stp_cursor *to, u32 length)
+/* Fails only if the datagram's next bytes are out of a processor's reach. */
+static bool have_piece(struct stp_receiver *receiver)
 {
-	while (length) {
-		u32 taken;
-
-		if (!receiver->piece_length) {
-			receiver->piece_length = skb_seq_read(receiver->consumed, &receiver->piece,
-							      &receiver->reader);
-			receiver->consumed += receiver->piece_length;
-			if (unlikely(!receiver->piece_length))
-				return false;
-		}
-		taken = min(length, receiver->piece_length);
-		stp_cursor_write(to, receiver->piece, taken);
-		receiver->piece += taken;
-		receiver->piece_length -= taken;
-		length -= taken;
+	if (!receiver->piece_length) {
+		receiver->piece_length =
+			skb_seq_read(receiver->consumed, &receiver->piece, &receiver->reader);
+		receiver->consumed += receiver->piece_length;
 	}
-	return true;
+	return receiver->piece_length;
 }
 
-static bool stage(struct stp_receiver *receiver, u32 offset, u32 length)
+static const u8 *take_bytes(struct stp_receiver *receiver, u32 length)
 {
-	struct stp_span flat = { .address = (uintptr_t)receiver->staging + offset,
-				 .length = length };
+	const u8 *bytes = receiver->piece;
 
-	return read_into(receiver, &(struct stp_cursor){ &flat }, length);
+	receiver->piece += length;
+	receiver->piece_length -= length;
+	return bytes;
+}
+
+/* The next packet, or NULL. It is copied if it lies in pieces, or if its sender can change it. */
+static const u8 *read_packet(struct stp_receiver *receiver, const struct sk_buff *skb, u32 offset,
+			     u32 size)
+{
+	u8 *copy = receiver->staging + offset;
+
+	if (have_piece(receiver) && size <= receiver->piece_length && !skb_has_shared_frag(skb))
+		return take_bytes(receiver, size);
+	for (u32 done = 0, length; done < size; done += length) {
+		if (unlikely(!have_piece(receiver)))
+			return NULL;
+		length = min(size - done, receiver->piece_length);
+		memcpy(copy + done, take_bytes(receiver, length), length);
+	}
+	return copy;
 }
 
 static void flush(struct stp_receiver *receiver)
@@ -161,20 +168,21 @@ static void predict(struct stp_receiver *receiver, const struct stp_packet *firs
 		receiver->target_room += receiver->spans[count].length;
 }
 
-/* Only the packet's headers have been staged. Whatever is placed must be its batch's start. */
-static bool can_place(struct stp_receiver *receiver, const struct sk_buff *skb, u32 offset,
-		      u32 size)
+/* Whatever is placed must be its batch's start. `left` bytes of the datagram begin with it. */
+static void add_to_batch(struct stp_receiver *receiver, struct stp_packet *packet, u32 size,
+			 u32 left)
 {
-	struct stp_packet *packet = &receiver->packets[receiver->count];
-	const u8 *headers = receiver->staging + offset;
-
-	if (headers[0] != STP_OP_DATA || !udp_hdr(skb)->check ||
-	    !stp_packet_parse(packet, headers, size, STP_FRAMING_UDP) || !packet->length)
-		return false;
-	if (!receiver->count)
-		predict(receiver, packet, skb->len - offset);
-	return packet->length <= receiver->target_room &&
-	       stp_data_follows(packet, &receiver->first, receiver->count, size);
+	if (!receiver->count && packet->opcode == STP_OP_DATA_CRC)
+		predict(receiver, packet, left);
+	if (packet->length && packet->length <= receiver->target_room &&
+	    stp_data_follows(packet, &receiver->first, receiver->count, size)) {
+		stp_cursor_write(&receiver->target, packet->bytes, packet->length);
+		packet->form = STP_PAYLOAD_PLACED;
+		receiver->target_room -= packet->length;
+	} else {
+		receiver->target_room = 0;
+	}
+	receiver->count++;
 }
 
 static void take_hello(struct stp_receiver *receiver, const struct stp_packet *packet)
@@ -209,45 +217,22 @@ static bool has_right_icrc(const struct stp_receiver *receiver, const struct sk_
 	return stp_icrc_check(&receiver->flow, id + offset / skb_shinfo(skb)->gso_size, data, size);
 }
 
-static void take_whole(struct stp_receiver *receiver, const struct sk_buff *skb, const u8 *data,
-		       u32 offset, u32 size)
+/* We ask every peer for an ICRC on Data. */
+static void take_packet(struct stp_receiver *receiver, const struct sk_buff *skb, const u8 *data,
+			u32 offset, u32 size)
 {
 	struct stp_packet *packet = &receiver->packets[receiver->count];
 	u32 qpn;
 
 	if (unlikely(!stp_packet_parse(packet, data, size, STP_FRAMING_UDP) ||
-		     (packet->traits & STP_LACKS_ICRC && !udp_hdr(skb)->check)))
+		     packet->traits & STP_LACKS_ICRC))
 		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
-	else if (unlikely(!(packet->traits & STP_LACKS_ICRC) &&
-			  !has_right_icrc(receiver, skb, data, offset, size)))
+	else if (unlikely(!has_right_icrc(receiver, skb, data, offset, size)))
 		stp_count(receiver->engine, STP_CTR_RX_BAD_ICRC, 1);
 	else if (unlikely(packet->dest_qpn == STP_GSI_QPN) && stp_hello_destination(packet, &qpn))
 		take_hello(receiver, packet);
 	else
-		receiver->count++;
-}
-
-static bool take_segment(struct stp_receiver *receiver, const struct sk_buff *skb, u32 offset,
-			 u32 size)
-{
-	struct stp_packet *packet = &receiver->packets[receiver->count];
-	u32 headers = min_t(u32, size, STP_DATA_HEADERS);
-
-	if (!stage(receiver, offset, headers))
-		return false;
-	if (size > headers && can_place(receiver, skb, offset, size)) {
-		if (!read_into(receiver, &receiver->target, packet->length))
-			return false;
-		packet->form = STP_PAYLOAD_PLACED;
-		receiver->target_room -= packet->length;
-		receiver->count++;
-		return true;
-	}
-	receiver->target_room = 0;
-	if (!stage(receiver, offset + headers, size - headers))
-		return false;
-	take_whole(receiver, skb, receiver->staging + offset, offset, size);
-	return true;
+		add_to_batch(receiver, packet, size, skb->len - offset);
 }
 
 static void take_segments(struct stp_receiver *receiver, struct sk_buff *skb, u32 segment_size)
@@ -256,24 +241,18 @@ static void take_segments(struct stp_receiver *receiver, struct sk_buff *skb, u3
 	receiver->piece_length = 0;
 	receiver->consumed = 0;
 	for (u32 offset = 0; offset < skb->len; offset += segment_size) {
-		if (!take_segment(receiver, skb, offset, min(segment_size, skb->len - offset))) {
+		u32 size = min(segment_size, skb->len - offset);
+		const u8 *data = read_packet(receiver, skb, offset, size);
+
+		if (unlikely(!data)) {
 			stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
 			break;
 		}
+		take_packet(receiver, skb, data, offset, size);
 		if (receiver->count == STP_BURST_PACKETS)
 			flush(receiver);
 	}
 	skb_abort_seq_read(&receiver->reader);
-}
-
-static void take_linear(struct stp_receiver *receiver, const struct sk_buff *skb, u32 segment_size)
-{
-	for (u32 offset = 0; offset < skb->len; offset += segment_size) {
-		take_whole(receiver, skb, skb->data + offset, offset,
-			   min(segment_size, skb->len - offset));
-		if (receiver->count == STP_BURST_PACKETS)
-			flush(receiver);
-	}
 }
 
 /* A datagram counts for the QP of its first packet. */
@@ -299,20 +278,18 @@ static void take_datagram(struct stp_receiver *receiver, struct sk_buff *skb)
 			skb->len + segments * stp_ip_udp_size(&receiver->origin.source));
 	if (unlikely(!skb->len || skb->len > sizeof(receiver->staging)))
 		stp_count(receiver->engine, STP_CTR_RX_MALFORMED, 1);
-	else if (!skb_is_nonlinear(skb) && skb->data[0] != STP_OP_DATA)
-		take_linear(receiver, skb, segment_size);
 	else
 		take_segments(receiver, skb, segment_size);
 	flush(receiver);
 }
 
-bool stp_receiver_poll(struct stp_dev *dev)
+static bool take_queued(struct stp_dev *dev, u32 most)
 {
 	struct stp_receiver *receiver = dev->receiver;
 
 	if (unlikely(atomic_read(&receiver->drops)))
 		stp_count(dev->engine, STP_CTR_RX_SOCKET_DROPS, atomic_xchg(&receiver->drops, 0));
-	for (u32 i = 0; i < DATAGRAMS_PER_PASS; i++) {
+	for (u32 i = 0; i < most; i++) {
 		struct sk_buff *skb;
 
 		if (skb_queue_empty_lockless(&receiver->queue))
@@ -328,4 +305,14 @@ bool stp_receiver_poll(struct stp_dev *dev)
 		consume_skb(skb);
 	}
 	return true;
+}
+
+bool stp_receiver_poll(struct stp_dev *dev)
+{
+	return take_queued(dev, DATAGRAMS_PER_PASS);
+}
+
+void stp_receiver_drain(struct stp_dev *dev)
+{
+	take_queued(dev, skb_queue_len_lockless(&dev->receiver->queue));
 }

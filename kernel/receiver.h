@@ -18,6 +18,9 @@ void stp_receiver_queue(struct stp_dev *dev, struct sk_buff *skb);
 /* For the runner. Returns whether more is queued. */
 bool stp_receiver_poll(struct stp_dev *dev);
 
+/* The same for all that is queued now. */
+void stp_receiver_drain(struct stp_dev *dev);
+
 struct stp_gid stp_skb_destination(const struct sk_buff *skb);
 
 #endif

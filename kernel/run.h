@@ -8,8 +8,7 @@
 struct stp_run {
 	struct stp_path *path;
 	const struct net_device *netdev;
-	struct sk_buff *head; /* with room for the headers below UDP's payload */
-	struct sk_buff *tail;
+	struct sk_buff *skb; /* with room for the headers below UDP's payload */
 	u32 count;
 	u32 segment_size;
 };

@@ -312,6 +312,14 @@ void stp_dev_enter(struct stp_dev *dev)
 	answer_doorbells(runner);
 }
 
+void stp_dev_take_arrivals(struct stp_dev *dev)
+{
+	local_bh_disable();
+	stp_receiver_drain(dev);
+	stp_local_deliver(dev);
+	local_bh_enable();
+}
+
 /* Traffic gets a turn between any two commands. */
 void stp_dev_leave(struct stp_dev *dev)
 {

@@ -109,6 +109,9 @@ void stp_doorbell_ring(struct stp_dev *dev, struct stp_doorbell *doorbell);
 void stp_dev_enter(struct stp_dev *dev);
 void stp_dev_leave(struct stp_dev *dev);
 
+/* For a command that ends a QP's work, whose acknowledgements may have come while it waited. */
+void stp_dev_take_arrivals(struct stp_dev *dev);
+
 /* Gives the value of `call`, made as the runner. */
 #define STP_COMMAND(dev, call)                \
 	({                                    \

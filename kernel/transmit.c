@@ -22,7 +22,7 @@ static struct stp_room room(struct stp_link *link)
 
 static struct udphdr *push_udp(const struct stp_run *run)
 {
-	struct sk_buff *skb = run->head;
+	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = skb_push(skb, sizeof(*udp));
 
 	skb_reset_transport_header(skb);
@@ -42,7 +42,7 @@ static struct udphdr *push_udp(const struct stp_run *run)
 
 static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
 {
-	struct sk_buff *skb = run->head;
+	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = push_udp(run);
 	struct iphdr *ip = skb_push(skb, sizeof(*ip));
 
@@ -62,7 +62,7 @@ static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
 
 static void push_ipv6(const struct stp_run *run, const struct stp_origin *ends)
 {
-	struct sk_buff *skb = run->head;
+	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = push_udp(run);
 	struct ipv6hdr *ip = skb_push(skb, sizeof(*ip));
 
@@ -79,19 +79,19 @@ static void send_run(const struct stp_run *run, const struct stp_origin *ends,
 		     struct dst_entry *dst)
 {
 	const struct stp_engine *engine = run->path->dev->engine;
-	u32 bytes = run->head->len + run->count * stp_ip_udp_size(&ends->source);
+	u32 bytes = run->skb->len + run->count * stp_ip_udp_size(&ends->source);
 
-	skb_dst_set(run->head, dst_clone(dst));
-	skb_set_owner_w(run->head, run->path->sk);
+	skb_dst_set(run->skb, dst_clone(dst));
+	skb_set_owner_w(run->skb, run->path->sk);
 	/* The socket's own hash would put every path on one queue of the interface. */
-	skb_set_hash(run->head, run->path->hash, PKT_HASH_TYPE_L4);
+	skb_set_hash(run->skb, run->path->hash, PKT_HASH_TYPE_L4);
 	if (stp_gid_is_ipv4(&ends->source))
 		push_ipv4(run, ends);
 	else
 		push_ipv6(run, ends);
 	run->path->dev->runner.frames_sent +=
 		run->netdev->features & NETIF_F_GSO_UDP_L4 ? 1 : run->count;
-	if (!stp_pipeline_send(run->path->dev, run->head)) {
+	if (!stp_pipeline_send(run->path->dev, run->skb)) {
 		stp_count(engine, STP_CTR_TX_DISCARDS, run->count);
 		return;
 	}

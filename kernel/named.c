@@ -17,8 +17,9 @@ static void release(struct stp_kregion *region)
 {
 	if (region->memory)
 		fput(region->memory);
-	if (region->file)
-		fput(region->file);
+	stp_writeback_free(region);
+	if (region->lock)
+		fput(region->lock);
 	put_cred(region->owner);
 	kfree(region);
 }
@@ -41,19 +42,27 @@ static bool may_be_shared(const struct file *memory)
 	return !memory || file_inode(memory)->i_sb->s_magic == TMPFS_MAGIC;
 }
 
+static int measure(struct stp_kregion *region, const struct stp_pd *pd, u32 key)
+{
+	const struct stp_key *entry = stp_key_find(&pd->engine->keys, key);
+
+	if (!entry || entry->pd != pd || !entry->region.pages)
+		return -EINVAL;
+	region->address = entry->region.address;
+	region->length = entry->region.length;
+	return 0;
+}
+
+/* Until it has a name, the region can be registered anew. */
 static int add(struct stp_kregion *region, struct stp_pd *pd,
 	       const struct stp_direct_name_region *request)
 {
 	const struct stp_key *entry = stp_key_find(&pd->engine->keys, request->key);
 
-	if (!entry || !entry->region.pages)
+	if (!entry || !entry->region.pages || entry->region.address != region->address ||
+	    entry->region.length != region->length)
 		return -EINVAL;
 	region->pages = entry->region.pages;
-	region->address = entry->region.address;
-	region->length = entry->region.length;
-	/* Writing back never makes the file longer, so it needs no limit on that. */
-	if (region->file && region->length > i_size_read(file_inode(region->file)))
-		return -EINVAL;
 	return stp_named_add(pd, request->key, &request->name, &region->named);
 }
 
@@ -70,12 +79,15 @@ int stp_kernel_name_region(const struct stp_direct_call *call,
 	region->dev = call->dev;
 	region->owner = get_current_cred();
 	INIT_LIST_HEAD(&region->holds);
-	stp_writeback_init(region);
 	error = take_file(arguments->memory, &region->memory);
 	if (!error)
-		error = take_file(arguments->file, &region->file);
+		error = take_file(arguments->file, &region->lock);
 	if (!error && (arguments->reserved || !may_be_shared(region->memory)))
 		error = -EINVAL;
+	if (!error)
+		error = STP_COMMAND(call->dev, measure(region, call->pd->core, arguments->key));
+	if (!error && region->lock)
+		error = stp_writeback_init(region);
 	if (!error)
 		error = STP_COMMAND(call->dev, add(region, call->pd->core, arguments));
 	if (error)

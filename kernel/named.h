@@ -19,7 +19,11 @@ struct stp_kregion {
 	const struct cred *owner;
 
 	struct file *memory; /* NULL if nobody may map it */
-	struct file *file;   /* NULL unless it is durable */
+	struct file *lock;   /* the file as the owner has it open; NULL unless it is durable */
+
+	/* writeback.c's */
+	struct file *file;
+	struct file *baseline;
 	struct llist_head syncs;
 	struct work_struct writeback;
 	bool wants_last_sync;
@@ -38,7 +42,9 @@ static inline struct stp_kregion *stp_kregion_of(struct stp_named *named)
 bool stp_kregion_abandon(struct stp_dev *dev, struct stp_pd *pd, u32 key);
 
 /* writeback.c */
-void stp_writeback_init(struct stp_kregion *region);
+/* From the owner, before any peer can store to the region. stp_writeback_free() follows anyway. */
+int stp_writeback_init(struct stp_kregion *region);
+void stp_writeback_free(struct stp_kregion *region);
 bool stp_writeback_begin(struct stp_named *named, const struct stp_sync *sync);
 
 /* Ends the syncs that have begun, then makes everything durable. */

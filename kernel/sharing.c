@@ -33,6 +33,9 @@ static bool end_lease(struct stp_hold *hold, bool even_if_busy)
 	if (list_empty(&hold->node))
 		return true;
 	is_idle = !(atomic_fetch_andnot(STP_LEASE_VALID, hold->state) & STP_LEASE_BUSY);
+	/* Its copy may land after the last write-back, so it must not count. */
+	if (!is_idle && even_if_busy)
+		atomic_add(STP_LEASE_TICKET_STEP, hold->state);
 	if (is_idle || even_if_busy)
 		list_del_init(&hold->node);
 	return is_idle;

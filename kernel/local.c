@@ -76,6 +76,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 		struct parcel *parcel = &local->parcels[local->count++];
 
 		parcel->origin = route->ends;
+		parcel->origin.peer = qp ? qp->qpn : STP_GSI_QPN;
 		parcel->packet = packets[i];
 		parcel->packet.origin = &parcel->origin;
 		parcel->packet.pkey = STP_DEFAULT_PKEY;

@@ -167,8 +167,11 @@ int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 		.max_datagram = stp_excess(link_mtu, stp_ip_udp_size(&source.gid)),
 		.port_mtu = stp_roce_mtu(link_mtu),
 	};
-	if (stp_gids_find(&dev->gids, &address->gid) >= 0)
+	if (stp_gids_find(&dev->gids, &address->gid) >= 0) {
+		/* Every user has these addresses, so only its number tells who a sender is. */
+		route->ends.peer = qpn;
 		return 0;
+	}
 	path = get_path(dev, &route->ends, source.ifindex, qpn);
 	if (!path)
 		return -ENOMEM;

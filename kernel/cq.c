@@ -54,10 +54,13 @@ static int create(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struct i
 	cq->account = stp_account_of(dev, udata);
 	atomic_inc(&cq->account->num_cqs);
 	mutex_init(&cq->resizing);
-	stp_client_ring_attach(&cq->client, &cq->core->ring);
 	ib->cqe = cq->core->ring.mask + 1;
-	if (!udata)
+	if (!udata) {
+		stp_client_ring_attach(&cq->client, &cq->core->ring);
 		return 0;
+	}
+	/* A process keeps its own end of the ring, which a resize replaces. */
+	spin_lock_init(&cq->client.lock);
 	error = stp_lease_begin(&cq->lease, udata, &cq->core->ring, 0, &response.ring)
 			?: stp_respond(udata, &response);
 	if (error)

@@ -116,6 +116,8 @@ struct stp_device_ops {
 	int (*doorbell)(struct stp_device *device, stp_handle qp);
 	/* The program has found a CQ empty, and lends its thread. */
 	void (*poll)(struct stp_device *device);
+	/* The program has read an event from `async_fd` or a completion channel. */
+	void (*event_read)(struct stp_device *device, int fd);
 };
 
 struct stp_device {

@@ -244,6 +244,17 @@ static void poll_device(struct stp_device *device)
 	stp_progress_poll(stp_context_of(device));
 }
 
+static void event_read(struct stp_device *device, int fd)
+{
+	struct stp_context *context = stp_context_of(device);
+
+	if (!stp_read_once(&context->events.has_full_file) || device->is_inherited)
+		return;
+	stp_progress_lock(context);
+	stp_events_note_read(context, fd);
+	pthread_mutex_unlock(&context->lock);
+}
+
 const struct stp_device_ops stp_user_ops = {
 	.close = close_device,
 	.query = query,
@@ -270,4 +281,5 @@ const struct stp_device_ops stp_user_ops = {
 	.direct = stp_user_direct,
 	.doorbell = doorbell,
 	.poll = poll_device,
+	.event_read = event_read,
 };

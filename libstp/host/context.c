@@ -18,29 +18,17 @@
 #include "libstp/os/guard.h"
 #include "libstp/os/log.h"
 #include "libstp/os/loop_socket.h"
+#include "libstp/os/private_fds.h"
 #include "libstp/os/shm.h"
 
 /* Longer than any inline send, which has no key for a peer to use. */
 #define LEAST_THRESHOLD (2 * STP_MAX_INLINE)
 
-static void close_fd(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
-void stp_context_close_channels(struct stp_context *context)
-{
-	close_fd(&context->control);
-	close_fd(&context->notices);
-	context->peers.control = -1;
-	stp_receiver_close(&context->receiver);
-}
-
 void stp_context_disconnect(struct stp_context *context)
 {
-	stp_context_close_channels(context);
+	stp_private_fd_close(&context->control);
+	stp_private_fd_close(&context->notices);
+	stp_private_fd_close(&context->receiver.fd);
 	stp_groups_free(context);
 }
 
@@ -49,7 +37,8 @@ static void release(struct stp_context *context)
 	stp_pipeline_bind(&context->sender.pipeline, -1);
 	stp_orders_free(context);
 	stp_context_disconnect(context);
-	close_fd(&context->doorbell);
+	stp_private_fd_close(&context->doorbell);
+	stp_events_close(context);
 	if (context->page)
 		munmap(context->page, sizeof(*context->page));
 	if (context->counters)
@@ -99,10 +88,12 @@ static int call_open(struct stp_context *context, struct stp_reply *reply, struc
 		return page;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return stp_close_failed(page);
-	context->notices = ends[0];
-	error = stp_control_call(context->control, &request,
-				 &(struct stp_fds){ 3, { page, context->doorbell, ends[1] } },
-				 reply, received);
+	error = stp_private_fd(&context->notices, ends[0]);
+	if (!error)
+		error = stp_control_call(
+			context->control, &request,
+			&(struct stp_fds){ 3, { page, context->doorbell, ends[1] } }, reply,
+			received);
 	close(page);
 	close(ends[1]);
 	return error;
@@ -145,7 +136,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 		.engine = &context->engine,
 		.own_page = context->page,
 		.own_id = reply->context,
-		.control = context->control,
+		.control = &context->control,
 		.threshold = threshold,
 	};
 	stp_list_init(&context->peers.list);
@@ -176,24 +167,27 @@ static int join_daemon(struct stp_context *context)
 {
 	struct stp_fds received = {};
 	struct stp_reply reply = {};
-	int error;
+	int error = stp_private_fd(&context->doorbell, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	int control = error ? error : stp_control_start(&context->settings);
 
-	context->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (context->doorbell < 0)
-		return -errno;
 	/* Both ends of a connection must take one path, so this is settled before there is any. */
 	if (stp_file_size_within_limit(sizeof(struct stp_channel)) < sizeof(struct stp_channel))
 		context->settings.udp_only = true;
-	context->control = stp_control_start(&context->settings);
-	error = context->control < 0 ? context->control : call_open(context, &reply, &received);
+	error = control < 0 ? control : stp_private_fd(&context->control, control);
+	if (!error)
+		error = call_open(context, &reply, &received);
 	if (error)
 		return error;
-	if (map_pages(context, &reply, &received)) {
+	if (!map_pages(context, &reply, &received))
+		error = -ENOMEM;
+	else if (!reply.port_error)
+		error = stp_private_fd(&context->receiver.fd, stp_fds_take(&received, 1));
+	if (!error) {
 		stp_port_page_read(context->port_page, &context->port);
-		start_engine(context, &reply, reply.port_error ? -1 : stp_fds_take(&received, 1));
+		start_engine(context, &reply, context->receiver.fd);
 	}
 	stp_fds_close(&received);
-	return context->port_page ? 0 : -ENOMEM;
+	return error;
 }
 
 static struct stp_context *allocate(void)
@@ -213,7 +207,6 @@ static struct stp_context *allocate(void)
 	pthread_mutex_init(&context->lock, NULL);
 	stp_list_init(&context->objects);
 	stp_list_init(&context->groups);
-	stp_list_init(&context->late_events);
 	return context;
 }
 
@@ -226,15 +219,19 @@ int stp_user_device_open(struct stp_device **device)
 		return -ENOMEM;
 	stp_guard_install();
 	context->device.async_fd = stp_loop_socket();
-	error = context->device.async_fd < 0 ? context->device.async_fd
-					     : stp_settings_read(&context->settings);
+	error = context->device.async_fd < 0 ? context->device.async_fd : stp_events_open(context);
+	if (!error)
+		error = stp_settings_read(&context->settings);
 	if (!error)
 		error = join_daemon(context);
 	if (!error)
 		error = stp_progress_start(context);
 	if (error) {
-		close_fd(&context->device.async_fd);
+		int async_fd = context->device.async_fd;
+
 		release(context);
+		if (async_fd >= 0)
+			close(async_fd);
 		return error;
 	}
 	stp_registry_add(context);
@@ -247,7 +244,6 @@ void stp_context_close(struct stp_context *context)
 	stp_registry_remove(context);
 	stp_pagers_stop(context);
 	stp_progress_stop(context);
-	stp_events_withdraw(context, &context->root);
 	stp_peers_free(&context->peers);
 	stp_sender_free(&context->sender);
 	stp_engine_free(&context->engine);

@@ -53,7 +53,7 @@ struct stp_context {
 	u64 pages_charged; /* against the memlock limit */
 	struct stp_list objects;
 	struct stp_list groups;
-	struct stp_list late_events;
+	struct stp_events events;
 	struct stp_object root; /* owns the events of the port and the device */
 	u32 randoms[64];
 	u32 num_randoms;
@@ -83,10 +83,7 @@ static inline struct stp_context *stp_context_of_engine(struct stp_engine *engin
 /* Its objects must be gone. */
 void stp_context_close(struct stp_context *context);
 
-/* Closes its sockets to stpd and its member of the UDP group. */
-void stp_context_close_channels(struct stp_context *context);
-
-/* The same, and leaves its multicast groups. */
+/* Closes its sockets to stpd and its member of the UDP group, and leaves its multicast groups. */
 void stp_context_disconnect(struct stp_context *context);
 
 /* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
@@ -97,7 +94,7 @@ void stp_context_follow_port(struct stp_context *context);
 
 int stp_context_check_address(const struct stp_context *context, const struct stp_address *address);
 
-/* Keeps track of the process's contexts, for fork and exit. */
+/* Keeps track of the process's contexts, for fork, exit and moves of descriptors. */
 void stp_registry_add(struct stp_context *context);
 void stp_registry_remove(struct stp_context *context);
 

@@ -64,13 +64,19 @@ static int add_membership(struct stp_context *context, const struct stp_gid *gid
 {
 	int fd = context->receiver.fd < 0 ? -EADDRINUSE : join(context, gid);
 	struct membership *membership;
+	int error;
 
 	if (fd < 0)
 		return fd;
 	membership = malloc(sizeof(*membership));
 	if (!membership)
 		return stp_close_failed(fd);
-	*membership = (struct membership){ .gid = *gid, .fd = stp_private_fd(fd) };
+	membership->gid = *gid;
+	error = stp_private_fd(&membership->fd, fd);
+	if (error) {
+		free(membership);
+		return error;
+	}
 	stp_list_append(&context->groups, &membership->node);
 	stp_listener_take_multicast(context->receiver.fd, true);
 	return 0;
@@ -92,7 +98,7 @@ int stp_groups_attach(struct stp_context *context, struct stp_qp *qp, const stru
 static void leave(struct membership *membership)
 {
 	stp_list_remove(&membership->node);
-	stp_private_fd_close(membership->fd);
+	stp_private_fd_close(&membership->fd);
 	free(membership);
 }
 

@@ -5,6 +5,7 @@
 #include "direct.h"
 #include "libstp/core/regions/opening.h"
 #include "libstp/local/leases.h"
+#include "libstp/os/private_fds.h"
 #include "syncer.h"
 
 struct region {
@@ -32,6 +33,12 @@ static u32 share(struct stp_named *named, const struct stp_qp *qp, u32 access)
 
 static const struct stp_named_ops named_ops = { begin_sync, share };
 
+static void free_region(struct region *region)
+{
+	stp_private_fd_close(&region->memory);
+	free(region);
+}
+
 static int add(struct stp_context *context, struct stp_pd *pd,
 	       const struct stp_direct_name_region *request)
 {
@@ -42,15 +49,17 @@ static int add(struct stp_context *context, struct stp_pd *pd,
 		return -ENOMEM;
 	region->named.ops = &named_ops;
 	region->named.is_durable = request->file >= 0;
-	region->memory = request->memory;
-	error = stp_named_add(pd, request->key, &request->name, &region->named);
+	region->memory = -1;
+	error = request->memory < 0 ? 0 : stp_private_fd_copy(&region->memory, request->memory);
+	if (!error)
+		error = stp_named_add(pd, request->key, &request->name, &region->named);
 	if (!error && region->named.is_durable) {
 		error = stp_syncer_init(&region->syncer, context, &region->named, request->file);
 		if (error)
 			stp_named_remove(&region->named);
 	}
 	if (error)
-		free(region);
+		free_region(region);
 	return error;
 }
 
@@ -89,7 +98,7 @@ int stp_user_unname_region(struct stp_context *context, struct stp_object *objec
 		return error;
 	if (named->is_durable)
 		error = stp_syncer_stop(&region_of(named)->syncer);
-	free(region_of(named));
+	free_region(region_of(named));
 	return error;
 }
 

@@ -8,6 +8,7 @@
 #include "libstp/core/pacing.h"
 #include "libstp/core/scheduled/scheduled.h"
 #include "libstp/os/log.h"
+#include "libstp/os/private_fds.h"
 
 static void raise_event(struct stp_context *context, enum stp_event event)
 {
@@ -87,18 +88,32 @@ static void lose_daemon(struct stp_context *context)
 	raise_event(context, STP_EVENT_DEVICE_FATAL);
 }
 
+/* The program knows nothing of this thread, and may be closing descriptors at this moment. */
+static ssize_t peek(struct stp_context *context, struct stp_notice *notice, struct stp_fds *fds)
+{
+	bool locked = stp_private_fds_lock();
+	ssize_t size = stp_receive_with_fds(context->notices, notice, sizeof(*notice), fds,
+					    MSG_DONTWAIT | MSG_PEEK);
+
+	for (unsigned int i = 0; i < fds->count; i++)
+		if (stp_private_fd(&fds->fd[i], fds->fd[i]))
+			size = -ENOMEM;
+	stp_private_fds_unlock(locked);
+	return size;
+}
+
 /* A channel is offered only once, so its notice stays queued until we have the means to take it. */
 bool stp_context_take_notices(struct stp_context *context)
 {
 	while (context->notices >= 0) {
 		struct stp_notice notice;
 		struct stp_fds fds;
-		ssize_t size = stp_receive_with_fds(context->notices, &notice, sizeof(notice), &fds,
-						    MSG_DONTWAIT | MSG_PEEK);
+		ssize_t size = peek(context, &notice, &fds);
 		bool postponed = size == -EMFILE || size == -ENOMEM ||
 				 (size == sizeof(notice) && !take(context, &notice, &fds));
 
-		stp_fds_close(&fds);
+		for (unsigned int i = 0; i < fds.count; i++)
+			stp_private_fd_close(&fds.fd[i]);
 		if (size == -EAGAIN || postponed)
 			return !postponed;
 		if (size > 0 || size == -EMSGSIZE)

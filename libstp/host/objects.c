@@ -121,11 +121,14 @@ static int create_srq(const struct stp_srq_request *request, struct stp_object *
 static int create_cq(struct stp_context *context, const struct stp_cq_request *request,
 		     struct stp_object *object, struct stp_created *created)
 {
-	int error = stp_cq_create(&context->engine, request->entries, request->flags,
-				  (uintptr_t)object, &object->cq);
+	int error = request->channel < 0
+			    ? 0
+			    : stp_events_set_channel(context, object, request->channel);
 
+	if (!error)
+		error = stp_cq_create(&context->engine, request->entries, request->flags,
+				      (uintptr_t)object, &object->cq);
 	object->element = request->element;
-	object->channel = request->channel;
 	if (!error)
 		created->ring = stp_ring_map(&object->cq->ring);
 	return error;
@@ -158,8 +161,10 @@ int stp_object_create(struct stp_context *context, enum stp_object_kind kind, co
 	if (!object)
 		return -ENOMEM;
 	object->kind = kind;
+	stp_list_init(&object->waiting_events);
 	error = create_core(context, request, object, created);
 	if (error) {
+		stp_events_withdraw(context, object);
 		free(object);
 		return error;
 	}
@@ -201,8 +206,7 @@ int stp_object_destroy(struct stp_context *context, struct stp_object *object,
 
 	if (error)
 		return error;
-	if (object->kind != STP_OBJECT_PD)
-		stp_events_withdraw(context, object);
+	stp_events_withdraw(context, object);
 	if (counts)
 		*counts = object->sent;
 	stp_list_remove(&object->node);
@@ -222,8 +226,6 @@ void stp_objects_clear(struct stp_context *context)
 				continue;
 			if (kind == STP_OBJECT_QP)
 				stp_multicast_detach_all(object->qp);
-			/* The program may have closed the channel, and reused its number. */
-			object->sent.completion = 0;
 			stp_object_destroy(context, object, NULL);
 		}
 	}

@@ -23,6 +23,7 @@ struct stp_progress {
 	bool has_delivered; /* the latest poll brought a completion */
 	bool answers;	    /* the program posts straight after such a poll */
 	u32 lock_waiters;
+	u32 waits;   /* odd while the thread has the numbers of descriptors to wait on */
 	u64 wake_at; /* the thread will look by then; zero while it is awake */
 
 	u32 burst; /* posts since the latest poll */
@@ -36,6 +37,9 @@ struct stp_progress {
 
 int stp_progress_start(struct stp_context *context);
 void stp_progress_stop(struct stp_context *context);
+
+/* Returns once the thread has let go of the numbers that it was waiting on. Needs no lock. */
+void stp_progress_interrupt(struct stp_context *context);
 
 /* Takes the context's lock ahead of a progress thread that is spinning. */
 void stp_progress_lock(struct stp_context *context);

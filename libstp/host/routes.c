@@ -80,13 +80,6 @@ static u32 describe_ends(const struct stp_context *context, const struct stp_add
 	return source.ifindex;
 }
 
-static int get_local_route(struct stp_context *context, u64 owner, struct stp_route *route)
-{
-	STP_NO_CANCEL;
-
-	return stp_peers_get_route(&context->peers, owner, route);
-}
-
 int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 		       const struct stp_address *address, u32 qpn, struct stp_route *route)
 {
@@ -100,7 +93,7 @@ int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 	if (error)
 		return error;
 	ifindex = describe_ends(context, address, route);
-	error = owner ? get_local_route(context, owner, route) : -ENOENT;
+	error = owner ? stp_peers_get_route(&context->peers, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
 	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);

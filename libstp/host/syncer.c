@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "libstp/core/regions/flush.h"
+#include "libstp/os/private_fds.h"
 
 struct request {
 	struct stp_list node;
@@ -20,6 +21,7 @@ int stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context, stru
 {
 	u64 length = named->entry->region.length;
 	u8 *bytes = mmap(NULL, length, PROT_NONE, MAP_SHARED, file, 0);
+	int error;
 
 	if (bytes == MAP_FAILED)
 		return -errno;
@@ -28,13 +30,15 @@ int stp_syncer_init(struct stp_syncer *syncer, struct stp_context *context, stru
 	*syncer = (struct stp_syncer){
 		.context = context,
 		.named = named,
-		.file = file,
 		.bytes = bytes,
 		.length = length,
 		.has_work = PTHREAD_COND_INITIALIZER,
 	};
 	stp_list_init(&syncer->waiting);
-	return 0;
+	error = stp_private_fd_copy(&syncer->file, file);
+	if (error)
+		munmap(bytes, length);
+	return error;
 }
 
 /* A sync succeeds although the bytes were cut off, or the file goes when it is closed. */
@@ -124,5 +128,6 @@ int stp_syncer_stop(struct stp_syncer *syncer)
 	pthread_cond_destroy(&syncer->has_work);
 	is_synced = sync_range(syncer, 0, syncer->length);
 	munmap(syncer->bytes, syncer->length);
+	stp_private_fd_close(&syncer->file);
 	return is_synced && !syncer->named->has_failed ? 0 : -EIO;
 }

@@ -48,13 +48,16 @@ static void lock(struct stp_context *context)
 	stp_bias_exclude(&context->device.runner);
 }
 
-static void choose_files(struct watch *watch, int socket)
+static void choose_files(struct watch *watch, bool with_socket)
 {
-	const struct stp_context *context = watch->context;
-	int notices = watch->notices_at == STP_NEVER ? context->notices : -1;
-	int full[MAX_FULL_FILES];
-	unsigned int num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
+	struct stp_context *context = watch->context;
+	int full[MAX_FULL_FILES], notices, socket;
+	unsigned int num_full;
 
+	__atomic_fetch_add(&context->progress.waits, 1, __ATOMIC_SEQ_CST);
+	notices = watch->notices_at == STP_NEVER ? context->notices : -1;
+	socket = with_socket ? context->receiver.fd : -1;
+	num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
 	watch->files[DOORBELL] = (struct pollfd){ .fd = context->doorbell, .events = POLLIN };
 	watch->files[NOTICES] = (struct pollfd){ .fd = notices, .events = POLLIN };
 	watch->files[SOCKET] = (struct pollfd){ .fd = socket, .events = POLLIN };
@@ -62,6 +65,23 @@ static void choose_files(struct watch *watch, int socket)
 		watch->files[FIRST_FULL_FILE + i] =
 			(struct pollfd){ .fd = full[i], .events = POLLOUT };
 	watch->num_files = FIRST_FULL_FILE + num_full;
+}
+
+static void end_wait(struct stp_context *context)
+{
+	stp_store_release(&context->progress.waits, context->progress.waits + 1);
+	lock(context);
+}
+
+void stp_progress_interrupt(struct stp_context *context)
+{
+	u32 waits = __atomic_fetch_add(&context->progress.waits, 0, __ATOMIC_SEQ_CST);
+
+	if (!(waits & 1))
+		return;
+	stp_doorbell_ring(context->doorbell);
+	while (stp_load_acquire(&context->progress.waits) == waits)
+		usleep(SPIN_TIME / STP_USEC);
 }
 
 /* Runs without the lock. Returns false on a timeout. */
@@ -117,12 +137,12 @@ static void stand_by(struct watch *watch)
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
 
-	choose_files(watch, -1);
+	choose_files(watch, false);
 	pthread_mutex_unlock(&context->lock);
 	while (program_still_polls(watch) && !wait_for_files(watch, STP_TICK) &&
 	       watch->notices_at == STP_NEVER)
 		;
-	lock(context);
+	end_wait(context);
 	if (!progress->standing_by || program_still_polls(watch))
 		return;
 
@@ -233,10 +253,10 @@ static void watch_for_packets(struct watch *watch)
 		watch->polls = progress->polls;
 		watch->calls = progress->calls;
 		watch->stood_by = false;
-		choose_files(watch, context->receiver.fd);
+		choose_files(watch, true);
 		pthread_mutex_unlock(&context->lock);
 		wait_for_files(watch, when == STP_NEVER ? when : when - now);
-		lock(context);
+		end_wait(context);
 		progress->wake_at = 0;
 	}
 	if (!progress->standing_by)

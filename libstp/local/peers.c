@@ -9,6 +9,7 @@
 
 #include "leases.h"
 #include "libstp/control/client.h"
+#include "libstp/os/cancel.h"
 #include "libstp/os/shm.h"
 #include "permits.h"
 
@@ -66,7 +67,7 @@ static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp
 	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
 	struct stp_fds sent = { 1, { channel_fd } }, received;
 	struct stp_reply reply;
-	int error = stp_control_call(peers->control, &request, &sent, &reply, &received);
+	int error = stp_control_call(*peers->control, &request, &sent, &reply, &received);
 
 	if (error)
 		return error;
@@ -77,6 +78,7 @@ static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp
 
 static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
 {
+	STP_NO_CANCEL;
 	int fd = stp_shm_create("stp-channel", sizeof(struct stp_channel));
 	struct stp_channel *channel;
 	int error;

@@ -22,7 +22,7 @@ struct stp_peers {
 	struct stp_engine *engine;
 	const struct stp_context_page *own_page;
 	u64 own_id;
-	int control; /* the connection to stpd */
+	const int *control; /* the connection to stpd */
 	u32 threshold;
 };
 

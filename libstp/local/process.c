@@ -77,16 +77,17 @@ static void probe(struct stp_process *process, const struct stp_context_page *ow
 int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
 		     int doorbell)
 {
-	*process = (struct stp_process){ .doorbell = stp_private_fd(
-						 fcntl(doorbell, F_DUPFD_CLOEXEC, 0)) };
-	if (process->doorbell < 0)
-		return -errno;
+	int error;
+
+	*process = (struct stp_process){};
+	error = stp_private_fd_copy(&process->doorbell, doorbell);
+	if (error)
+		return error;
 	process->page = stp_shm_map_partial(page_fd, STP_LEAST_CONTEXT_PAGE, sizeof(*process->page),
 					    PROT_READ);
 	if (!process->page) {
-		int error = -errno;
-
-		stp_private_fd_close(process->doorbell);
+		error = -errno;
+		stp_private_fd_close(&process->doorbell);
 		return error;
 	}
 	probe(process, own);
@@ -96,7 +97,7 @@ int stp_process_open(struct stp_process *process, const struct stp_context_page 
 void stp_process_close(struct stp_process *process)
 {
 	munmap((void *)process->page, sizeof(*process->page));
-	stp_private_fd_close(process->doorbell);
+	stp_private_fd_close(&process->doorbell);
 }
 
 void stp_doorbell_ring(int doorbell)

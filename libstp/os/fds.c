@@ -2,9 +2,15 @@
 #include "libstp/os/fds.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "libstp/os/cancel.h"
+
+#define FIRST_HIGH_FD 512
 
 union rights {
 	struct cmsghdr header;
@@ -97,4 +103,52 @@ int stp_close_failed(int fd)
 
 	close(fd);
 	return -error;
+}
+
+int stp_fd_copy_aside(int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_HIGH_FD);
+
+	return copy >= 0 ? copy : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+static int change_for(int fd, int copy)
+{
+	STP_NO_CANCEL;
+
+	if (copy < 0)
+		return fd;
+	close(fd);
+	return copy;
+}
+
+int stp_fd_set_aside(int fd)
+{
+	return change_for(fd, stp_fd_copy_aside(fd));
+}
+
+int stp_fd_avoid_stdio(int fd)
+{
+	int command;
+
+	if (fd > STDERR_FILENO)
+		return fd;
+	command = fcntl(fd, F_GETFD) & FD_CLOEXEC ? F_DUPFD_CLOEXEC : F_DUPFD;
+	return change_for(fd, fcntl(fd, command, STDERR_FILENO + 1));
+}
+
+struct stp_file_id stp_file_id(int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return (struct stp_file_id){};
+	return (struct stp_file_id){ status.st_dev, status.st_ino };
+}
+
+bool stp_fd_is_file(int fd, struct stp_file_id file)
+{
+	struct stp_file_id now = stp_file_id(fd);
+
+	return now.inode && now.inode == file.inode && now.device == file.device;
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Messages that carry descriptors over a Unix socket. Failures are a negative errno. */
+/* Descriptors, and messages that carry them over a Unix socket. Failures are a negative errno. */
 #ifndef STP_OS_FDS_H
 #define STP_OS_FDS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -31,5 +32,23 @@ int stp_fds_take(struct stp_fds *fds, unsigned int index);
 
 /* Closes `fd` after a call has failed, and returns that call's negative errno. */
 int stp_close_failed(int fd);
+
+/*
+ * Returns a close-on-exec copy, clear of the low numbers that programs expect to get or to choose,
+ * or at least of the standard streams. On failure, gives -1 and errno.
+ */
+int stp_fd_copy_aside(int fd);
+
+/* These return the descriptor's new number, or the old one if there is no room for a copy. */
+int stp_fd_set_aside(int fd);
+int stp_fd_avoid_stdio(int fd);
+
+struct stp_file_id {
+	dev_t device;
+	ino_t inode; /* zero for a descriptor that is not open */
+};
+
+struct stp_file_id stp_file_id(int fd);
+bool stp_fd_is_file(int fd, struct stp_file_id file);
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef STP_OS_LOOP_SOCKET_H
 #define STP_OS_LOOP_SOCKET_H
 
-/* Returns a blocking, close-on-exec socket with the largest buffer allowed, or a negative errno. */
+/* Returns a blocking, close-on-exec socket that holds about 16 events, or a negative errno. */
 int stp_loop_socket(void);
 
 #endif

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 add_library(stp-preload MODULE
-  connection.c device_list.c hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
+  connection.c device_list.c hooks_close.c
+  hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
   hooks_stat.c kernel_files.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c)
 target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
 
@@ -12,4 +13,4 @@ target_compile_options(stp-preload PRIVATE -fno-delete-null-pointer-checks)
 # A sanitizer's fstat() calls our __fxstat(), which must then reach our fstat() and not its again.
 target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions)
 # ThreadSanitizer calls sigaction() before it is ready for instrumented code.
-set_source_files_properties(hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(hooks_close.c hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

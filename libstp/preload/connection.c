@@ -2,20 +2,15 @@
 #include "connection.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "libstp/control/client.h"
 #include "libstp/os/cancel.h"
 #include "libstp/os/log.h"
-
-/* Clear of the low numbers that programs and scripts expect to get or to choose. */
-#define PREFERRED_FD 512
 
 /* A program tries many paths in a row, and one message about a failure is enough. */
 #define RETRY_SECONDS 2
@@ -24,7 +19,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 struct kept_socket {
 	int fd;
-	struct stat identity;
+	struct stp_file_id file;
 };
 
 static struct {
@@ -50,10 +45,7 @@ __attribute__((constructor)) static void prepare_for_fork(void)
 /* The program may have closed the descriptor, and its number may now be another file's. */
 static bool is_ours(const struct kept_socket *socket)
 {
-	struct stat status;
-
-	return socket->fd >= 0 && !fstat(socket->fd, &status) &&
-	       status.st_dev == socket->identity.st_dev && status.st_ino == socket->identity.st_ino;
+	return stp_fd_is_file(socket->fd, socket->file);
 }
 
 static bool has_hung_up(const struct kept_socket *socket)
@@ -68,14 +60,8 @@ static bool tree_is_served(void)
 
 static void keep(struct kept_socket *kept, int socket)
 {
-	int moved = fcntl(socket, F_DUPFD_CLOEXEC, PREFERRED_FD);
-
-	if (moved >= 0) {
-		close(socket);
-		socket = moved;
-	}
-	fstat(socket, &kept->identity);
-	kept->fd = socket;
+	kept->file = stp_file_id(socket);
+	kept->fd = stp_fd_set_aside(socket);
 }
 
 static bool request_view(void)

@@ -71,7 +71,7 @@ static int open_pipe(enum stp_node node, int flags)
 		error = hand_over(node, ends[1]);
 	close(ends[1]);
 	if (!error)
-		return ends[0];
+		return stp_fd_avoid_stdio(ends[0]);
 	close(ends[0]);
 	errno = -error;
 	return -1;

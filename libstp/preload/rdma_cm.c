@@ -4,13 +4,13 @@
  * keep to the set for IP addresses.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "connection.h"
+#include "libstp/os/private_fds.h"
 #include "nodes.h"
 
 #define PAUSE	    (200 * STP_USEC)
@@ -89,22 +89,22 @@ static int await_event(struct stp_request *request, const struct stp_fds *channe
 	return error;
 }
 
-static void close_copy(void *channel)
+static void close_copy(void *home)
 {
-	stp_fds_close(channel);
+	stp_private_fd_close(home);
 }
 
 /* As in the kernel, the wait goes on even if another thread closes the descriptor meanwhile. */
 static int get_event(int fd, struct stp_request *request, struct stp_reply *reply)
 {
-	struct stp_fds copy = { 1, { fcntl(fd, F_DUPFD_CLOEXEC, 0) } };
+	struct stp_fds copy = { .count = 1 };
 	int error;
 
 	this_thread_fetches = true;
 	stp_write_once(&some_thread_fetches, true);
-	if (copy.fd[0] < 0)
+	if (stp_private_fd_copy(&copy.fd[0], fd))
 		return await_event(request, &(struct stp_fds){ 1, { fd } }, reply);
-	pthread_cleanup_push(close_copy, &copy);
+	pthread_cleanup_push(close_copy, &copy.fd[0]);
 	error = await_event(request, &copy, reply);
 	pthread_cleanup_pop(true);
 	return error;

@@ -63,13 +63,6 @@ void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine,
 	receiver->socket_drops = memory[SK_MEMINFO_DROPS];
 }
 
-void stp_receiver_close(struct stp_receiver *receiver)
-{
-	if (receiver->fd >= 0)
-		close(receiver->fd);
-	receiver->fd = -1;
-}
-
 static int receive(struct stp_receiver *receiver, size_t num_iov, int flags,
 		   struct stp_datagram *datagram)
 {

@@ -33,7 +33,6 @@ u32 stp_receiver_room(const struct stp_receiver *receiver);
 
 /* Takes over `fd`. */
 void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine, int fd, u16 port);
-void stp_receiver_close(struct stp_receiver *receiver);
 
 /* Gives the engine one datagram. Returns false if there was none. */
 bool stp_receiver_poll(struct stp_receiver *receiver);

@@ -277,6 +277,7 @@ static int configure(struct stp_socket_link *socket)
 int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_socket_link **opened)
 {
 	struct stp_socket_link *link = calloc(1, sizeof(*link));
+	bool locked;
 	int error;
 
 	if (!link)
@@ -285,9 +286,12 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 	link->link.threshold = sender->threshold;
 	link->sender = sender;
 	link->is_ipv4 = is_ipv4;
-	link->fd =
-		stp_private_fd(socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-	error = link->fd < 0 ? -errno : configure(link);
+	locked = stp_private_fds_lock();
+	error = stp_private_fd(&link->fd,
+			       socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	stp_private_fds_unlock(locked);
+	if (!error)
+		error = configure(link);
 	if (error)
 		stp_socket_link_close(link);
 	else
@@ -297,6 +301,6 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 
 void stp_socket_link_close(struct stp_socket_link *socket)
 {
-	stp_private_fd_close(socket->fd);
+	stp_private_fd_close(&socket->fd);
 	free(socket);
 }

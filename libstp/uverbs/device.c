@@ -84,6 +84,12 @@ static void poll_device(struct stp_device *device)
 	(void)device;
 }
 
+/* The kernel's files hold any number of events. */
+static void event_read(struct stp_device *device, int fd)
+{
+	(void)device, (void)fd;
+}
+
 static const struct stp_device_ops kernel_ops = {
 	.close = close_device,
 	.query = query,
@@ -110,6 +116,7 @@ static const struct stp_device_ops kernel_ops = {
 	.direct = stp_uverbs_direct,
 	.doorbell = stp_uverbs_doorbell,
 	.poll = poll_device,
+	.event_read = event_read,
 };
 
 static int get_context(struct stp_uverbs *uverbs)

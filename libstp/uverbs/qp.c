@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Addresses, and the commands on a QP that exists. */
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "uverbs.h"
 
@@ -82,25 +80,11 @@ int stp_uverbs_detach(struct stp_device *device, stp_handle qp, const struct stp
 		set_attachment(device, IB_USER_VERBS_CMD_DETACH_MCAST, qp, group));
 }
 
-/* write() is the shorter way, but serves only the credentials that opened the device. */
 int stp_uverbs_doorbell(struct stp_device *device, stp_handle qp)
 {
 	struct ib_uverbs_post_send_resp out;
-	struct ib_uverbs_post_send in = { .response = (uintptr_t)&out,
-					  .qp_handle = stp_uverbs_handle(qp),
+	struct ib_uverbs_post_send in = { .qp_handle = stp_uverbs_handle(qp),
 					  .wqe_size = sizeof(struct ib_uverbs_send_wr) };
-	struct stp_uverbs *uverbs = stp_uverbs_of(device);
-	struct ib_uverbs_cmd_hdr header = { IB_USER_VERBS_CMD_POST_SEND,
-					    (sizeof(header) + sizeof(in)) / 4, sizeof(out) / 4 };
-	u8 command[sizeof(header) + sizeof(in)];
 
-	if (likely(!stp_read_once(&uverbs->refuses_writes))) {
-		memcpy(command, &header, sizeof(header));
-		memcpy(command + sizeof(header), &in, sizeof(in));
-		/* The C library's write() is a point of cancellation. */
-		if (syscall(SYS_write, uverbs->fd, command, sizeof(command)) > 0)
-			return 0;
-		stp_write_once(&uverbs->refuses_writes, true);
-	}
 	return STP_CALL(device, POST_SEND, .in = STP_BYTES(in), .out = STP_BYTES(out));
 }

@@ -16,7 +16,6 @@
 struct stp_uverbs {
 	struct stp_device device;
 	int fd;
-	bool refuses_writes;
 	u64 node_guid;
 	pthread_mutex_t lock; /* for these two */
 	struct stp_list objects;
@@ -59,7 +58,10 @@ static inline u32 stp_uverbs_handle(stp_handle object)
 	return stp_uverbs_object(object)->handle;
 }
 
-/* call.c. It goes by ioctl(), which unlike write() still works after a change of credentials. */
+/*
+ * call.c. It goes by ioctl(), which unlike write() still works after a change of credentials, and
+ * does nothing to another file that has taken the descriptor's number.
+ */
 int stp_uverbs_call(struct stp_device *device, const struct stp_call *call);
 
 int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,

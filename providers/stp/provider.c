@@ -67,11 +67,15 @@ static int open_context(struct ibv_context *ibv)
 		return stp_explained("ibv_open_device", -error);
 	error = adopt_faults(context->device);
 	if (error) {
-		close(context->device->async_fd);
+		int async_fd = context->device->async_fd;
+
 		context->device->ops->close(context->device);
+		close(async_fd);
 		return stp_explained("ibv_open_device", -error);
 	}
 	ibv->async_fd = context->device->async_fd;
+	context->command_file = stp_file_id(ibv->cmd_fd);
+	context->async_file = stp_file_id(ibv->async_fd);
 	ibv->num_comp_vectors = 1;
 	pthread_mutex_init(&context->mappers_lock, NULL);
 	pthread_mutex_init(&context->keys_lock, NULL);
@@ -84,7 +88,25 @@ static int open_context(struct ibv_context *ibv)
 static void stp_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	(void)event;
+	device_of(context)->ops->event_read(device_of(context), context->async_fd);
 	stp_relay_explanations(context);
+}
+
+static void stp_cq_event(struct ibv_cq *cq)
+{
+	device_of(cq->context)->ops->event_read(device_of(cq->context), cq->channel->fd);
+}
+
+/*
+ * libibverbs closes these two, which the program may have closed and reused. The kernel's file for
+ * events cannot be told from an eventfd, so it is given up along with the other.
+ */
+static void forget_lost_descriptors(struct stp_verbs_context *context)
+{
+	if (!stp_fd_is_file(context->ibv.cmd_fd, context->command_file))
+		context->ibv.cmd_fd = -1;
+	if (context->ibv.cmd_fd < 0 || !stp_fd_is_file(context->ibv.async_fd, context->async_file))
+		context->ibv.async_fd = -1;
 }
 
 static void free_context(struct ibv_context *context)
@@ -94,6 +116,7 @@ static void free_context(struct ibv_context *context)
 	stp_regions_close_all(to_stp(context, context));
 	stp_relay_explanations(context);
 	device_of(context)->ops->close(device_of(context));
+	forget_lost_descriptors(to_stp(context, context));
 	stp_driver_free_context(context);
 }
 
@@ -118,6 +141,7 @@ static const struct stp_verb verbs[] = {
 	WRAPPED(alloc_pd),
 	WRAPPED(async_event),
 	WRAPPED(attach_mcast),
+	WRAPPED(cq_event),
 	WRAPPED(create_ah),
 	WRAPPED(create_cq),
 	WRAPPED(create_qp),

@@ -12,6 +12,7 @@
 #include "libstp/core/list.h"
 #include "libstp/core/regions/lease.h"
 #include "libstp/device.h"
+#include "libstp/os/fds.h"
 #include "lock.h"
 #include "rdma_core.h"
 
@@ -21,6 +22,7 @@ struct stp_verbs_context {
 	struct ibv_context ibv;
 	struct stp_device *device;
 	u32 num_ahs;
+	struct stp_file_id command_file, async_file;
 
 	/* For persistent regions: see mapped.h. */
 	pthread_mutex_t mappers_lock;

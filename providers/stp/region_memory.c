@@ -61,17 +61,15 @@ static int open_in(struct stp_region_memory *memory, int directory, const char *
 
 	if (!is_new && (!memory->length || errno == EEXIST))
 		file = openat(directory, name, OPEN_FLAGS);
-	if (file < 0)
-		return errno;
-	memory->file = stp_private_fd(file);
-	error = claim(memory, directory);
+	error = -stp_private_fd(&memory->file, file);
+	if (!error)
+		error = claim(memory, directory);
 	if (error && error != EBUSY && is_new)
 		unlinkat(directory, name, 0);
 	if (error || !memory->is_the_file)
 		return error;
 	/* A mapping that outlives us, in a child, must not keep the lock. */
-	memory->memory = openat(directory, name, OPEN_FLAGS);
-	return memory->memory < 0 ? errno : 0;
+	return -stp_private_fd(&memory->memory, openat(directory, name, OPEN_FLAGS));
 }
 
 static int open_file(struct stp_region_memory *memory, const struct stpdv_region_init_attr *attr)
@@ -88,11 +86,13 @@ static int open_file(struct stp_region_memory *memory, const struct stpdv_region
 
 static int create_memory(struct stp_region_memory *memory)
 {
+	int fd;
+
 	/* Shared memory is not counted when it is mapped, and filling it would end in a kill. */
 	if (memory->length / getpagesize() >= (size_t)sysconf(_SC_PHYS_PAGES))
 		return ENOMEM;
-	memory->memory = stp_shm_create("stp-region", memory->length);
-	return memory->memory < 0 ? -memory->memory : 0;
+	fd = stp_shm_create("stp-region", memory->length);
+	return fd < 0 ? -fd : -stp_private_fd(&memory->memory, fd);
 }
 
 static int load(const struct stp_region_memory *memory)
@@ -197,7 +197,6 @@ void stp_region_memory_close(struct stp_region_memory *memory)
 		madvise(memory->bytes, memory->length, MADV_REMOVE);
 	if (memory->bytes)
 		munmap(memory->bytes, memory->length);
-	if (memory->memory >= 0)
-		close(memory->memory);
-	stp_private_fd_close(memory->file);
+	stp_private_fd_close(&memory->memory);
+	stp_private_fd_close(&memory->file);
 }

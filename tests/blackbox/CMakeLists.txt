@@ -49,6 +49,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/threads.c
   verbs/scenarios/unreliable.c
   verbs/scenarios/unsupported.c
+  verbs/scenarios/withdrawn_events.c
   verbs/scenarios/windows.c)
 target_link_libraries(verbs_scenarios PUBLIC verbs_harness)
 add_executable(verbs-test)

@@ -91,6 +91,8 @@ struct stp_device_ops {
 	int (*register_region)(struct stp_device *device, stp_handle pd,
 			       const struct stp_region *region, u32 *key);
 	int (*deregister_region)(struct stp_device *device, u32 key);
+	/* Gives -EFAULT if the region has lost memory. Needed only once `unmappings` has grown. */
+	int (*check_whole)(struct stp_device *device, u32 key);
 	int (*prefetch)(struct stp_device *device, stp_handle pd, const struct stp_sge *sge,
 			enum stp_advice advice);
 	int (*create_window)(struct stp_device *device, stp_handle pd, u32 type, u32 *key);
@@ -124,6 +126,7 @@ struct stp_device {
 	const struct stp_device_ops *ops;
 	int async_fd;
 	bool is_inherited; /* by the child of a fork, which lacks the engine's thread and links */
+	u32 unmappings;	   /* grows when regions lose memory, as pinned ones never do */
 	struct stp_bias runner; /* of the lock around an engine in this process, if there is one */
 };
 

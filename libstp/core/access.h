@@ -34,4 +34,11 @@ STP_INLINE bool stp_key_map(const struct stp_key *entry, const struct stp_sge *s
 	return true;
 }
 
+/* Whether what stp_key_map() found, or this part of it, is still the memory that was registered. */
+STP_INLINE bool stp_key_reaches(const struct stp_key *entry, const struct stp_span *span)
+{
+	return likely(!entry->may_have_holes) ||
+	       stp_key_avoids_holes(entry, span->address, span->length);
+}
+
 #endif

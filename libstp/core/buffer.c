@@ -18,16 +18,19 @@ int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64
 	}
 	for (u32 i = 0; length && i < buffer->count; i++) {
 		const struct stp_sge *sge = &buffer->sge[i];
+		const struct stp_key *entry;
 
 		if (offset >= sge->length) {
 			offset -= sge->length;
 			continue;
 		}
-		if (!stp_key_map(stp_key_for(qp, buffer->pd, buffer->access, sge->key), sge,
-				 &spans[count]))
+		entry = stp_key_for(qp, buffer->pd, buffer->access, sge->key);
+		if (!stp_key_map(entry, sge, &spans[count]))
 			return -EACCES;
 		spans[count].address += offset;
 		spans[count].length = stp_min(length, sge->length - offset);
+		if (!stp_key_reaches(entry, &spans[count]))
+			return -EACCES;
 		length -= spans[count++].length;
 		offset = 0;
 	}

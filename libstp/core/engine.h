@@ -22,6 +22,8 @@
 struct stp_engine_config {
 	struct stp_counters *counters;
 	const struct stp_explainer *explainer;
+	/* For a host that marks regions with `may_have_holes`: whether a range touches none. */
+	bool (*is_mapped)(void *pages, u64 address, u64 length);
 	u32 receive_budget; /* bytes of payload that the host's network queue can really hold */
 	bool scheduled;	    /* offer scheduled transfer to peers */
 	bool data_crc;

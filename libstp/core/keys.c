@@ -163,6 +163,7 @@ int stp_region_reregister(struct stp_pd *pd, const struct stp_region *region, u3
 	pd->users++;
 	entry->pd = pd;
 	entry->region = *region;
+	entry->may_have_holes = false;
 	return 0;
 }
 
@@ -174,4 +175,20 @@ int stp_region_deregister(struct stp_engine *engine, u32 key)
 	if (!error)
 		stp_key_destroy(entry);
 	return error;
+}
+
+const struct stp_key *stp_key_region(const struct stp_key *entry)
+{
+	const struct stp_keys *keys = &entry->pd->engine->keys;
+
+	return entry->kind < STP_KEY_REGION ? stp_key_at(keys, stp_key_index(keys, entry->parent))
+					    : entry;
+}
+
+bool stp_key_avoids_holes(const struct stp_key *entry, u64 address, u64 length)
+{
+	const struct stp_key *region = stp_key_region(entry);
+
+	return !region->may_have_holes || !length ||
+	       region->pd->engine->config.is_mapped(region->region.pages, address, length);
 }

@@ -35,6 +35,8 @@ struct stp_key {
 	u32 key;
 	u8 kind;
 	bool bound; /* windows and fast regions only */
+	/* Part of a region has been unmapped. A window's region may come to that at any time. */
+	bool may_have_holes;
 	u32 next_free;
 	u32 windows; /* bound to this region */
 	u32 parent;  /* the key of a bound window's region */
@@ -67,6 +69,17 @@ int stp_region_register(struct stp_pd *pd, const struct stp_region *region, u32 
 /* The key stays the same. On failure the region is as it was. */
 int stp_region_reregister(struct stp_pd *pd, const struct stp_region *region, u32 key);
 int stp_region_deregister(struct stp_engine *engine, u32 key);
+
+/* Whether a range of the host's addresses, within the key's, has stayed mapped. */
+bool stp_key_avoids_holes(const struct stp_key *entry, u64 address, u64 length);
+
+/* The region itself, or that of a bound window. */
+const struct stp_key *stp_key_region(const struct stp_key *entry);
+
+static inline bool stp_key_has_holes(const struct stp_key *entry)
+{
+	return unlikely(entry->may_have_holes) && stp_key_region(entry)->may_have_holes;
+}
 
 static inline struct stp_key *stp_key_at(const struct stp_keys *keys, u32 index)
 {

@@ -47,6 +47,7 @@ static void unbind(struct stp_key *window)
 		window->qp->num_windows--;
 	window->qp = NULL;
 	window->bound = false;
+	window->may_have_holes = false;
 	window->region = (struct stp_region){ .pages = window->region.pages };
 }
 
@@ -129,6 +130,7 @@ bool stp_window_bind(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 		return true;
 
 	window->bound = true;
+	window->may_have_holes = true;
 	window->parent = parent->key;
 	parent->windows++;
 	window->region = (struct stp_region){

@@ -2,5 +2,5 @@
 add_library(stp_host OBJECT
   commands.c context.c direct.c events.c groups.c memory.c notices.c objects.c platform.c
   progress.c regions.c registry.c routes.c thread.c
-  named.c orders.c pagers.c placement.c syncer.c)
+  named.c orders.c pagers.c placement.c syncer.c extents.c watch.c)
 target_link_libraries(stp_host PUBLIC stp_local stp_udp Threads::Threads)

@@ -119,6 +119,11 @@ static int deregister_region(struct stp_device *device, u32 key)
 	RETURN_LOCKED(device, stp_regions_deregister(context, key));
 }
 
+static int check_whole(struct stp_device *device, u32 key)
+{
+	RETURN_LOCKED(device, stp_regions_check_whole(context, key));
+}
+
 static int translate(const struct stp_pd *pd, const struct stp_sge *sge, bool for_writing,
 		     u64 *address)
 {
@@ -267,6 +272,7 @@ const struct stp_device_ops stp_user_ops = {
 	.destroy = destroy,
 	.register_region = register_region,
 	.deregister_region = deregister_region,
+	.check_whole = check_whole,
 	.prefetch = prefetch,
 	.create_window = create_window,
 	.destroy_window = destroy_window,

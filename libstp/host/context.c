@@ -120,6 +120,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	struct stp_engine_config config = {
 		.counters = context->counters,
 		.explainer = &explainer,
+		.is_mapped = stp_extents_cover,
 		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
@@ -235,12 +236,14 @@ int stp_user_device_open(struct stp_device **device)
 		return error;
 	}
 	stp_registry_add(context);
+	stp_watch_start(context);
 	*device = &context->device;
 	return 0;
 }
 
 void stp_context_close(struct stp_context *context)
 {
+	stp_watch_stop(context);
 	stp_registry_remove(context);
 	stp_pagers_stop(context);
 	stp_progress_stop(context);

@@ -15,6 +15,7 @@
 #include "orders.h"
 #include "pagers.h"
 #include "progress.h"
+#include "watch.h"
 
 #define STP_OWNER_CACHE_SIZE 256
 
@@ -60,6 +61,7 @@ struct stp_context {
 
 	struct stp_progress progress;
 	struct stp_pagers pagers;
+	struct stp_watch watch;
 	struct stp_obedience obedience;
 	struct stp_peers peers;
 	struct stp_engine engine;

@@ -4,6 +4,7 @@
 
 #include "libstp/core/qp.h"
 #include "libstp/os/clock.h"
+#include "libstp/os/fault_mask.h"
 #include "step.h"
 
 #define DATAGRAMS_PER_STEP 8
@@ -104,6 +105,7 @@ static inline u8 *lock(struct stp_context *context)
 {
 	u8 *seat = stp_bias_enter(&context->device.runner);
 
+	stp_faults_unblock();
 	if (unlikely(!seat))
 		lock_unbiased(context);
 	return seat;
@@ -136,6 +138,7 @@ bool stp_progress_enter(struct stp_context *context)
 {
 	if (context->device.is_inherited)
 		return false;
+	stp_faults_unblock();
 	stp_progress_lock(context);
 	begin_call(context, true);
 	return true;

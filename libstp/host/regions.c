@@ -42,6 +42,28 @@ static int charge(struct stp_context *context, u64 pages)
 	return limit ? -ENOMEM : -EPERM;
 }
 
+static void *pages_of_key(const struct stp_context *context, u32 key)
+{
+	const struct stp_key *entry = stp_key_find(&context->engine.keys, key);
+
+	return entry ? entry->region.pages : NULL;
+}
+
+static int set_region(struct stp_context *context, struct stp_pd *pd,
+		      const struct stp_region *region, u32 *key)
+{
+	void *old_pages = pages_of_key(context, *key);
+	int error;
+
+	if (!stp_extents_reserve(&context->watch.extents))
+		return -ENOMEM;
+	error = *key ? stp_region_reregister(pd, region, *key)
+		     : stp_region_register(pd, region, key);
+	if (!error)
+		stp_watch_replace(context, old_pages, stp_key_find(&context->engine.keys, *key));
+	return error;
+}
+
 int stp_regions_register(struct stp_context *context, struct stp_pd *pd,
 			 const struct stp_region *region, u32 *key)
 {
@@ -52,8 +74,7 @@ int stp_regions_register(struct stp_context *context, struct stp_pd *pd,
 
 	if (error)
 		return error;
-	error = *key ? stp_region_reregister(pd, region, *key)
-		     : stp_region_register(pd, region, key);
+	error = set_region(context, pd, region, key);
 	refund(context, error ? growth : stp_excess(before, after));
 	return error;
 }
@@ -61,11 +82,21 @@ int stp_regions_register(struct stp_context *context, struct stp_pd *pd,
 int stp_regions_deregister(struct stp_context *context, u32 key)
 {
 	u64 cost = cost_of_key(context, key);
+	void *pages = pages_of_key(context, key);
 	int error = stp_region_deregister(&context->engine, key);
 
-	if (!error)
-		refund(context, cost);
-	return error;
+	if (error)
+		return error;
+	stp_watch_replace(context, pages, NULL);
+	refund(context, cost);
+	return 0;
+}
+
+int stp_regions_check_whole(const struct stp_context *context, u32 key)
+{
+	const struct stp_key *entry = stp_key_find(&context->engine.keys, key);
+
+	return entry && stp_key_has_holes(entry) ? -EFAULT : 0;
 }
 
 void stp_regions_refund_all(struct stp_context *context)

@@ -9,6 +9,7 @@
 int stp_regions_register(struct stp_context *context, struct stp_pd *pd,
 			 const struct stp_region *region, u32 *key);
 int stp_regions_deregister(struct stp_context *context, u32 key);
+int stp_regions_check_whole(const struct stp_context *context, u32 key);
 
 /* For a context that is closing, or that a child has inherited. */
 void stp_regions_refund_all(struct stp_context *context);

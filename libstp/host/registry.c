@@ -4,6 +4,7 @@
 
 #include "context.h"
 #include "libstp/os/clock.h"
+#include "libstp/os/fault_mask.h"
 #include "regions.h"
 #include "libstp/os/private_fds.h"
 
@@ -111,6 +112,7 @@ void stp_registry_remove(struct stp_context *context)
 /* The wait of an ACK starts with the first try at sending it, and must then be over. */
 static void flush(struct stp_context *context)
 {
+	stp_faults_unblock();
 	stp_engine_transmit(&context->engine);
 	stp_engine_set_time(&context->engine, stp_now() + STP_LONGEST_ACK_DELAY);
 	stp_engine_run_timers(&context->engine);

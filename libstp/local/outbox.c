@@ -275,20 +275,46 @@ static bool is_lent_under(const struct stp_lent *lent, u32 key)
 	return false;
 }
 
+static bool is_lent_from(const struct stp_lent *lent, u64 start, u64 end)
+{
+	for (u32 i = 0; i < lent->num_spans; i++)
+		if (stp_max(lent->spans[i].address, start) <
+		    stp_min(lent->spans[i].address + lent->spans[i].length, end))
+			return true;
+	return false;
+}
+
+static void revoke_loan(const struct stp_outbox *outbox, struct stp_lent *lent)
+{
+	struct stp_loan *loan = lent->loan;
+
+	lent->qp = NULL;
+	if (__atomic_fetch_or(&loan->lease, STP_LEASE_REVOKED, __ATOMIC_SEQ_CST) &
+	    STP_LEASE_READING)
+		stp_process_wait(outbox->process, &loan->reader, &loan->lease,
+				 STP_LEASE_READING | STP_LEASE_REVOKED);
+}
+
 void stp_outbox_revoke(struct stp_outbox *outbox, const struct stp_qp *qp, u32 key)
 {
 	if (outbox->num_lent)
 		stp_outbox_reclaim(outbox);
 	for (u32 i = outbox->num_lent; i--;) {
 		struct stp_lent *lent = lent_at(outbox, i);
-		struct stp_loan *loan = lent->loan;
 
-		if (!lent->qp || (qp ? lent->qp != qp : !is_lent_under(lent, key)))
-			continue;
-		lent->qp = NULL;
-		if (__atomic_fetch_or(&loan->lease, STP_LEASE_REVOKED, __ATOMIC_SEQ_CST) &
-		    STP_LEASE_READING)
-			stp_process_wait(outbox->process, &loan->reader, &loan->lease,
-					 STP_LEASE_READING | STP_LEASE_REVOKED);
+		if (lent->qp && (qp ? lent->qp == qp : is_lent_under(lent, key)))
+			revoke_loan(outbox, lent);
+	}
+}
+
+void stp_outbox_revoke_range(struct stp_outbox *outbox, u64 start, u64 end)
+{
+	if (outbox->num_lent)
+		stp_outbox_reclaim(outbox);
+	for (u32 i = outbox->num_lent; i--;) {
+		struct stp_lent *lent = lent_at(outbox, i);
+
+		if (lent->qp && is_lent_from(lent, start, end))
+			revoke_loan(outbox, lent);
 	}
 }

@@ -48,6 +48,8 @@ bool stp_outbox_help(struct stp_outbox *outbox);
 
 /* See stp_host_revoke(). */
 void stp_outbox_revoke(struct stp_outbox *outbox, const struct stp_qp *qp, u32 key);
+/* The same for every loan that has bytes at these addresses. */
+void stp_outbox_revoke_range(struct stp_outbox *outbox, u64 start, u64 end);
 
 /* The rest is for the outbox's own files. */
 

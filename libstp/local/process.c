@@ -128,8 +128,7 @@ static bool wait_briefly(const u32 *word, u32 value)
 	return true;
 }
 
-/* A copy runs or waits for a page. A thread that is stopped, frozen or gone is in no copy. */
-static bool may_be_copying(pid_t thread)
+bool stp_thread_is_running(pid_t thread)
 {
 	char text[128];
 	const char *name_end;
@@ -154,7 +153,7 @@ void stp_process_wait(const struct stp_process *process, const s32 *thread, cons
 		pid_t copier = stp_read_once(thread);
 
 		/* The progress thread may die before the others, so ask after the copier itself. */
-		if (!copier || !may_be_copying(copier) ||
+		if (!copier || !stp_thread_is_running(copier) ||
 		    (!is_alive(process) && syscall(SYS_tkill, copier, 0) && errno == ESRCH))
 			return;
 	}

@@ -56,6 +56,9 @@ int stp_process_read(struct stp_process *process, struct stp_iovecs ours, struct
 int stp_process_write(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
 		      u32 length);
 
+/* As a copy does, it runs or waits for a page; it is not asleep, stopped, frozen or gone. */
+bool stp_thread_is_running(pid_t thread);
+
 /* Waits for `*word` to change from `value`, for as long as `thread` could be in a system call. */
 void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
 		      u32 value);

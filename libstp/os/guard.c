@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "fault_hook.h"
+#include "fault_mask.h"
 
 #define KEPT_ACTIONS 16
 
@@ -126,10 +127,15 @@ static void on_fault(int number, siginfo_t *info, void *context)
 	if (info->si_code > 0 && leave_short_copy(context))
 		return;
 	if (escape && info->si_code > 0) {
-		pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
+		stp_fault_mask_restore(context);
 		land_at(*escape);
 	}
-	pass_on(number, info, context);
+	if (!stp_fault_seems_blocked(number))
+		pass_on(number, info, context);
+	else if (info->si_code > 0)
+		act_by_default(number, &(struct sigaction){ .sa_handler = SIG_DFL }, false);
+	else
+		stp_fault_keep_pending(info, context);
 }
 
 static int sigaction_behind_guard(int number, const struct sigaction *action,
@@ -167,6 +173,7 @@ static void install(void)
 
 	note_own_process();
 	pthread_atfork(NULL, NULL, note_own_process);
+	stp_fault_mask_install();
 	real_sigaction = divert ? divert(NULL) : sigaction;
 	stand_before(SIGSEGV);
 	stand_before(SIGBUS);

@@ -2,10 +2,12 @@
 /*
  * Access to memory that the program may have unmapped. A fault inside these functions makes them
  * fail with -EFAULT; any other fault goes to the program's own handler, or kills it as usual.
+ * A thread of the program's must first call stp_faults_unblock().
  */
 #ifndef STP_OS_GUARD_H
 #define STP_OS_GUARD_H
 
+#include "fault_mask.h"
 #include "short_copy.h"
 
 /* Installs the handlers for SIGSEGV and SIGBUS, once. The preload keeps them in front. */

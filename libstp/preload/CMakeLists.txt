@@ -2,7 +2,8 @@
 add_library(stp-preload MODULE
   connection.c device_list.c hooks_close.c
   hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
-  hooks_stat.c kernel_files.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c)
+  hooks_stat.c kernel_files.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c
+  hooks_mask.c hooks_unmap.c patch.c segments.c)
 target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
 
 # These would rename or inline the very functions that the hooks define.
@@ -14,3 +15,5 @@ target_compile_options(stp-preload PRIVATE -fno-delete-null-pointer-checks)
 target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions)
 # ThreadSanitizer calls sigaction() before it is ready for instrumented code.
 set_source_files_properties(hooks_close.c hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+# Sanitizers make these calls too before they are ready, and libc after they have forgotten a thread.
+set_source_files_properties(hooks_mask.c hooks_unmap.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "hook.h"
+#include "hooks_unmap.h"
 #include "libstp/os/private_fds.h"
 
 static __typeof__(&close) next_close(void)
@@ -172,7 +173,6 @@ EXPORT long syscall(long number, ...)
 	case SYS_dup3:
 		return dup3((int)words[0], (int)words[1], (int)words[2]);
 	default:
-		return next_syscall()(number, words[0], words[1], words[2], words[3], words[4],
-				      words[5]);
+		return watched_syscall(number, words);
 	}
 }

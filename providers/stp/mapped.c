@@ -95,15 +95,26 @@ STP_INLINE u8 *locate(const struct stp_region *region, u64 address, u64 length, 
 	return (u8 *)(uintptr_t)(region->address + (address - region->iova));
 }
 
+/* Only the engine knows which part of a region is still mapped. */
+static bool cache_key(struct stp_verbs_qp *qp, u32 key, struct stp_local_key *cached)
+{
+	cached->key = 0;
+	cached->unmappings = stp_read_once(&device_of(qp->ibv.context)->unmappings);
+	if (!stp_keys_look_up(qp, key, &cached->region) || !stp_key_is_whole(qp->ibv.context, key))
+		return false;
+	cached->key = key;
+	return true;
+}
+
 STP_INLINE u8 *locate_locally(struct stp_verbs_qp *qp, const struct stp_sge *sge, u32 access)
 {
 	struct stp_local_key *cached = &qp->mappings->keys[sge->key % STP_CACHED_KEYS];
 
-	if (unlikely(cached->key != sge->key || !sge->key)) {
-		if (!stp_keys_look_up(qp, sge->key, &cached->region))
-			return NULL;
-		cached->key = sge->key;
-	}
+	if (unlikely(cached->key != sge->key || !sge->key ||
+		     cached->unmappings !=
+			     stp_read_once(&device_of(qp->ibv.context)->unmappings)) &&
+	    !cache_key(qp, sge->key, cached))
+		return NULL;
 	return locate(&cached->region, sge->address, sge->length, access);
 }
 
@@ -147,6 +158,7 @@ STP_INLINE bool take_lease(struct stp_mapping *mapping)
 		stp_mapping_drop(mapping);
 		return false;
 	}
+	stp_faults_unblock();
 	stp_write_once(&lease->holder, stp_own_thread());
 	return __atomic_compare_exchange_n(&lease->state, &state, state | STP_LEASE_BUSY, false,
 					   __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);

@@ -26,6 +26,7 @@ struct stp_mapping {
 
 struct stp_local_key {
 	u32 key;
+	u32 unmappings; /* the device's count when the region was found whole */
 	struct stp_region region;
 };
 
@@ -73,5 +74,8 @@ void stp_keys_add(struct stp_verbs_mr *mr);
 /* On return no request is being performed with the key. */
 void stp_keys_remove(struct stp_verbs_mr *mr);
 bool stp_keys_look_up(struct stp_verbs_qp *qp, u32 key, struct stp_region *region);
+
+/* Whether no part of the region has been unmapped since it was registered. */
+bool stp_key_is_whole(struct ibv_context *context, u32 key);
 
 #endif

@@ -35,6 +35,28 @@ struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint6
 	return &mr->ibv;
 }
 
+bool stp_key_is_whole(struct ibv_context *context, u32 key)
+{
+	return !stp_read_once(&device_of(context)->unmappings) ||
+	       !COMMAND(context, check_whole, key);
+}
+
+static int reregister(struct ibv_mr *mr, int flags, struct ibv_pd *pd,
+		      const struct stp_region *region)
+{
+	if (!flags || pd->context != mr->context)
+		return REFUSAL(EINVAL, "ibv_rereg_mr",
+			       "it needs flags, and a PD of the same context");
+	if (!(flags & IBV_REREG_MR_CHANGE_TRANSLATION) &&
+	    !stp_key_is_whole(mr->context, mr->handle))
+		return REFUSAL(EFAULT, "ibv_rereg_mr",
+			       "part of the region has been unmapped, so it needs a new address");
+	return stp_explained_region(
+		"ibv_rereg_mr",
+		COMMAND(mr->context, register_region, to_stp(pd, pd)->handle, region, &mr->handle),
+		region);
+}
+
 int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address, size_t length,
 		 int access)
 {
@@ -48,14 +70,7 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 		region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
 		describe(&region, address, length, (uintptr_t)address);
-	error = !flags || pd->context != ibv->context
-			? REFUSAL(EINVAL, "ibv_rereg_mr",
-				  "it needs flags, and a PD of the same context")
-			: stp_explained_region("ibv_rereg_mr",
-					       COMMAND(ibv->context, register_region,
-						       to_stp(pd, pd)->handle, &region,
-						       &ibv->handle),
-					       &region);
+	error = reregister(ibv, flags, pd, &region);
 	if (error) {
 		errno = error;
 		return error;

@@ -47,6 +47,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/stopped_peer.c
   verbs/scenarios/strict.c
   verbs/scenarios/threads.c
+  verbs/scenarios/unmapping.c
   verbs/scenarios/unreliable.c
   verbs/scenarios/unsupported.c
   verbs/scenarios/withdrawn_events.c

@@ -17,6 +17,9 @@ endforeach()
 add_executable(test_os test_os.c ../../providers/stp/lock.c)
 target_link_libraries(test_os PRIVATE stp_os Threads::Threads PkgConfig::CMOCKA)
 
+add_executable(test_intervals test_intervals.c)
+target_link_libraries(test_intervals PRIVATE stp_os PkgConfig::CMOCKA)
+
 add_executable(test_pma test_pma.c)
 target_link_libraries(test_pma PRIVATE stp_core PkgConfig::CMOCKA PkgConfig::IBMAD)
 

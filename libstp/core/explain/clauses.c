@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "clauses.h"
 
+#include "libstp/core/access.h"
 #include "libstp/core/regions/named.h"
 
 struct stp_sentence *stp_sentence_begin(const struct stp_qp *qp)
@@ -67,6 +68,19 @@ static bool say_if_not_granted(struct stp_sentence *sentence, const struct stp_k
 	return true;
 }
 
+static bool say_if_unmapped(struct stp_sentence *sentence, const struct stp_key *entry,
+			    const char *role, const struct stp_sge *sge)
+{
+	struct stp_span span;
+
+	if (!stp_key_map(entry, sge, &span) || stp_key_reaches(entry, &span))
+		return false;
+	stp_say(sentence,
+		"%u bytes at 0x%llx include memory that was unmapped or freed after %s 0x%x was registered",
+		sge->length, STP_LLU(sge->address), role, sge->key);
+	return true;
+}
+
 static bool say_if_flawed(struct stp_sentence *sentence, const struct stp_qp *qp,
 			  const struct stp_buffer *buffer, const struct stp_sge *sge)
 {
@@ -87,7 +101,8 @@ static bool say_if_flawed(struct stp_sentence *sentence, const struct stp_qp *qp
 		stp_say(sentence, "the region of rkey 0x%x is being closed", sge->key);
 	else
 		return say_if_not_granted(sentence, entry, role, buffer->access, sge->address,
-					  sge->length);
+					  sge->length) ||
+		       say_if_unmapped(sentence, entry, role, sge);
 	return true;
 }
 

@@ -35,7 +35,9 @@ enum stp_verdict stp_flush_begin(struct stp_qp *qp, const struct stp_packet *pac
 		address = entry->region.iova;
 		length = entry->region.length;
 	}
-	if (!stp_region_contains(&entry->region, address, length))
+	if (!stp_region_contains(&entry->region, address, length) ||
+	    !stp_key_avoids_holes(entry, entry->region.address + (address - entry->region.iova),
+				  length))
 		return STP_FORBIDDEN;
 	if (type & STP_FETH_PERSISTENT)
 		return start_sync(qp, entry->named, address - entry->region.iova, length);

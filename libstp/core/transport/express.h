@@ -32,8 +32,11 @@ STP_INLINE bool stp_express_is_open(const struct stp_qp *qp)
 STP_INLINE bool stp_express_map(struct stp_express_run *run, const struct stp_pd *pd, u32 access,
 				const struct stp_sge *sge, struct stp_span *span)
 {
-	if (!run->key || run->key->key != sge->key)
+	if (!run->key || run->key->key != sge->key) {
 		run->key = stp_key_for(run->qp, pd, access, sge->key);
+		if (unlikely(run->key && stp_key_has_holes(run->key)))
+			run->key = NULL;
+	}
 	return stp_key_map(run->key, sge, span);
 }
 

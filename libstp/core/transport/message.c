@@ -23,6 +23,7 @@ const struct stp_region *stp_target_region(const struct stp_engine *engine,
 					   const struct stp_packet *write)
 {
 	const struct stp_qp *qp = stp_engine_find_qp(engine, write->dest_qpn);
+	const struct stp_key *entry;
 	struct stp_sge target;
 
 	if (!qp || qp->type != STP_QP_RC || qp->attr.state < STP_QP_RTR ||
@@ -30,7 +31,8 @@ const struct stp_region *stp_target_region(const struct stp_engine *engine,
 	    !write->length || stp_qp_is_inspected(qp) ||
 	    stp_target_check(qp, write, write->length, STP_ACCESS_REMOTE_WRITE, &target))
 		return NULL;
-	return &stp_key_find(&engine->keys, write->rkey)->region;
+	entry = stp_key_find(&engine->keys, write->rkey);
+	return stp_key_has_holes(entry) ? NULL : &entry->region;
 }
 
 enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length)

@@ -18,6 +18,7 @@ apps_cases() {
 		test_case "apps/ucx-tagged/$path" ucx_tagged "$path"
 		test_case "apps/iser/$path" iser_disk "$path"
 	done
+	test_case apps/ucx-monitor ucx_monitor
 	LIMIT=120 test_case apps/mpi/four-hosts mpi_collectives veth 1 2 3 4
 	LIMIT=120 test_case apps/mpi/one-host mpi_collectives local 1 1 1 1
 }
@@ -59,6 +60,11 @@ ucx_tagged() {
 		ucx_perftest -t tag_bw -s 1048576 -n 100 -w 2 -f
 	expect_line client.log '^ +100 '
 	expect_carried $((100 << 20))
+}
+
+ucx_monitor() {
+	use_path local
+	run_scenario beside_ucx_monitor
 }
 
 tgt_admin() {

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The program's own handlers for faults, set while the device guards against the same signals. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "../lib/child.h"
@@ -143,4 +145,69 @@ SCENARIO(single, own_fault_handlers)
 	try_handlers(self, SIGBUS);
 	check(!sigaltstack(&earlier, NULL));
 	check_equal(child_wait(child_start(self, fault_with_no_handler)), -SIGSEGV);
+}
+
+static void let_device_fault_both_ways(struct endpoint *self)
+{
+	for (int i = 0; i < 2; i++) {
+		struct ibv_mr *trap = create_trap(self, i ? SIGBUS : SIGSEGV);
+
+		let_device_fault(self, trap);
+		check_ok(ibv_dereg_mr(trap));
+	}
+}
+
+static bool faults_are_blocked(void)
+{
+	sigset_t mask;
+
+	check_ok(pthread_sigmask(SIG_BLOCK, NULL, &mask));
+	check_equal(sigismember(&mask, SIGSEGV), sigismember(&mask, SIGBUS));
+	return sigismember(&mask, SIGSEGV);
+}
+
+/* The thread is born with the faults blocked, and returns to that mask in each way. */
+static void *work_with_faults_blocked(void *self)
+{
+	volatile int returns = 0;
+	ucontext_t context;
+	sigjmp_buf place;
+
+	check(!getcontext(&context));
+	if (!returns)
+		(void)sigsetjmp(place, 1);
+	let_device_fault_both_ways(self);
+	check(faults_are_blocked());
+	if (++returns == 1)
+		siglongjmp(place, 1);
+	if (returns == 2)
+		setcontext(&context);
+	return NULL;
+}
+
+SCENARIO(single, blocked_faults)
+{
+	sigset_t all, earlier, bus;
+	pthread_t thread;
+
+	sigfillset(&all);
+	let_device_fault_both_ways(self);
+	check(!sigprocmask(SIG_BLOCK, &all, &earlier));
+	check_ok(pthread_create(&thread, NULL, work_with_faults_blocked, self));
+	check_ok(pthread_join(thread, NULL));
+	for (int round = 0; round < 2; round++) {
+		let_device_fault_both_ways(self);
+		check(faults_are_blocked());
+		check_ok(pthread_sigmask(SIG_SETMASK, &earlier, NULL));
+		check(!faults_are_blocked());
+		check_ok(pthread_sigmask(SIG_SETMASK, &all, NULL));
+	}
+
+	sigemptyset(&bus);
+	sigaddset(&bus, SIGBUS);
+	check(!raise(SIGBUS));
+	check_equal(sigtimedwait(&bus, NULL, &(struct timespec){}), SIGBUS);
+	let_device_fault_both_ways(self);
+	check_equal(child_wait(child_start(self, fault_with_no_handler)), -SIGSEGV);
+	check_ok(pthread_sigmask(SIG_SETMASK, &earlier, NULL));
 }

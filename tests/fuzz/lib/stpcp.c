@@ -116,7 +116,7 @@ static void check_admission(struct input *input)
 {
 	struct admission listener, caller = { .token = "token" };
 	struct greeting request, spoiled;
-	struct rdma_cm_event event = { .param.conn = { &spoiled, sizeof(spoiled) } };
+	struct rdma_cm_event event = { .param.conn.private_data = &spoiled };
 	const struct rdma_cm_id id = {};
 	bool is_intact;
 
@@ -127,7 +127,8 @@ static void check_admission(struct input *input)
 	request = admission_request(&caller, &id);
 	spoiled = request;
 	input_spoil(input, &spoiled, sizeof(spoiled));
-	event.param.conn.private_data_len -= input_size(input, 5) % sizeof(spoiled);
+	event.param.conn.private_data_len =
+		sizeof(spoiled) - input_size(input, 5) % sizeof(spoiled);
 	spoiled = greeting_in(&event);
 	is_intact = !memcmp(&spoiled, &request, sizeof(request));
 	require(admission_grant(&listener, &id, &spoiled) == is_intact);

@@ -164,9 +164,12 @@ STP_INLINE bool take_lease(struct stp_mapping *mapping)
 					   __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
-STP_INLINE void return_lease(struct stp_mapping *mapping)
+/* Returns false if the region was closed without waiting for the copy, which is then void. */
+STP_INLINE bool return_lease(struct stp_mapping *mapping)
 {
-	__atomic_fetch_and(&mapping->lease->state, ~STP_LEASE_BUSY, __ATOMIC_RELEASE);
+	u32 state = __atomic_fetch_sub(&mapping->lease->state, STP_LEASE_BUSY, __ATOMIC_RELEASE);
+
+	return (state ^ mapping->valid_state) < STP_LEASE_TICKET_STEP;
 }
 
 static STP_NOINLINE bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)
@@ -188,8 +191,7 @@ static STP_NOINLINE bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *w
 	if (!operation.target || !take_lease(mapping))
 		return false;
 	error = stp_guarded_call(kind->perform, &operation);
-	return_lease(mapping);
-	return !error;
+	return return_lease(mapping) && !error;
 }
 
 /* A request must not overtake one that the engine is still sending. */
@@ -217,8 +219,7 @@ bool stp_mapped_write_ahead(struct stp_verbs_qp *qp, const struct ibv_send_wr *w
 	if (unlikely(!from || !to || !take_lease(mapping)))
 		return false;
 	error = stp_guarded_copy(to, from, sge.length);
-	return_lease(mapping);
-	return !error;
+	return return_lease(mapping) && !error;
 }
 
 bool stp_mapped_perform(struct stp_verbs_qp *qp)

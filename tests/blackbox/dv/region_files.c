@@ -160,6 +160,7 @@ SCENARIO(driven, a_stopped_copy_does_not_outlast_its_region)
 {
 	for (int round = 0; round < 6; round++) {
 		close_under_stopped_peer(self, ".", IBV_WR_RDMA_WRITE, round);
+		close_under_stopped_peer(self, NULL, IBV_WR_RDMA_READ, round);
 	}
 }
 

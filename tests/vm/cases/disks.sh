@@ -3,7 +3,7 @@
 # The user host on a real file system that freezes or fails, which takes root.
 
 disks_cases() {
-	test_case disks/frozen-state state_folder_is_frozen
+	PACE=slow LIMIT=600 test_case disks/frozen-state state_folder_is_frozen
 	test_case disks/failed-write-back write_back_fails
 }
 

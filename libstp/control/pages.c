@@ -28,3 +28,17 @@ void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state
 	page->state = *state;
 	stp_store_release(&page->sequence, sequence + 2);
 }
+
+const struct stp_qp_entry *stp_context_page_find_qp(const struct stp_context_page *page, u32 qpn)
+{
+	u32 place = qpn % STP_ARRAY_SIZE(page->qp_entry_index[0]);
+
+	for (size_t block = 0; block < STP_ARRAY_SIZE(page->qp_entry_index); block++) {
+		const struct stp_qp_entry *entry =
+			&page->qp_entries[stp_read_once(&page->qp_entry_index[block][place])];
+
+		if (stp_load_acquire(&entry->qpn) == qpn)
+			return entry;
+	}
+	return NULL;
+}

@@ -10,6 +10,7 @@
 #include "libstp/core/counters.h"
 #include "libstp/core/inspect/orders.h"
 #include "libstp/core/inspect/summary.h"
+#include "libstp/core/transport/ack_record.h"
 #include "libstp/core/wire.h"
 
 #define STP_GID_TABLE_SIZE 32
@@ -61,6 +62,7 @@ enum stp_attention {
 struct stp_qp_entry {
 	u32 qpn; /* zero in a free entry */
 	u32 type;
+	struct stp_ack_record ack;
 	struct stp_qp_counters counters;
 	struct stp_qp_summary summary;
 };
@@ -83,7 +85,12 @@ struct stp_context_page {
 	u32 bulletin_heeded;
 	u32 num_qp_entries; /* none beyond has ever been used, so none beyond takes memory */
 	struct stp_qp_entry qp_entries[STP_MAX_QPS];
+	/* By the context's block, and the QP's place in it. */
+	u16 qp_entry_index[STP_MAX_QPS >> STP_QPN_BLOCK_SHIFT][1 << STP_QPN_BLOCK_SHIFT];
 };
+
+/* The entry of a QP, or NULL. */
+const struct stp_qp_entry *stp_context_page_find_qp(const struct stp_context_page *page, u32 qpn);
 
 /* Under a limit on the size of files, the page's memfd has only as many entries as fit. */
 #define STP_LEAST_CONTEXT_PAGE offsetof(struct stp_context_page, qp_entries)

@@ -40,6 +40,7 @@ static void summarise(const struct stp_qp *qp, struct stp_qp_summary *summary)
 {
 	summary->state = qp->attr.state;
 	summary->path = path_of(qp);
+	summary->source = qp->route.ends.source;
 	summary->peer = qp->route.ends.destination;
 	summary->peer_qpn = qp->attr.dest_qpn;
 	name_stages(&qp->receive_list, summary->receive_list);

@@ -40,6 +40,7 @@ static void enrol(struct stp_qp *qp, const struct stp_qp_init *init)
 	qp->counters = init->counters ? init->counters : &engine->scratch.unread_counters;
 	qp->tally = init->tally ? init->tally : engine->config.counters;
 	qp->summary = init->summary;
+	qp->ack_record = init->type == STP_QP_RC ? init->ack_record : NULL;
 	qp->user = init->user ? init->user : &engine->own_user;
 	qp->ordinal = qp->user->num_created++;
 	qp->pd = init->pd;
@@ -167,6 +168,7 @@ static void settle_debts(struct stp_qp *qp)
 	stp_tx_begin(&qp->engine->tx);
 	stp_responder_take_leave(qp);
 	stp_events_emit(qp);
+	stp_ack_record_clear(qp->ack_record);
 }
 
 void stp_qp_reset(struct stp_qp *qp)
@@ -261,6 +263,7 @@ void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, 
 	if (unlikely(!stp_cq_push(cq, cqe, solicited))) {
 		stp_explain_overrun(qp, cq);
 		qp->lost_completion = true;
+		stp_ack_record_clear(qp->ack_record);
 		stp_qp_schedule(qp);
 	}
 }

@@ -9,6 +9,7 @@
 #include "inspect/summary.h"
 #include "rq.h"
 #include "sq.h"
+#include "transport/ack_record.h"
 #include "transport/requester.h"
 #include "transport/responder.h"
 
@@ -17,10 +18,11 @@ struct stp_qp_init {
 	struct stp_cq *send_cq;
 	struct stp_cq *recv_cq;
 	struct stp_rq *srq;
-	struct stp_qp_counters *counters; /* NULL if nobody will read them */
-	struct stp_counters *tally;	  /* where its work is counted, if not with the engine's */
-	struct stp_qp_summary *summary;	  /* NULL if nobody will read it */
-	struct stp_user *user;		  /* NULL for the host's own */
+	struct stp_qp_counters *counters;  /* NULL if nobody will read them */
+	struct stp_counters *tally;	   /* where its work is counted, if not with the engine's */
+	struct stp_qp_summary *summary;	   /* NULL if nobody will read it */
+	struct stp_ack_record *ack_record; /* NULL if nobody will read it */
+	struct stp_user *user;		   /* NULL for the host's own */
 	struct stp_qp_caps caps;
 	u64 owner;
 	u64 tag; /* for its completions */
@@ -47,6 +49,7 @@ struct stp_qp {
 	struct stp_cq *recv_cq;
 	struct stp_rq *rq;
 	struct stp_qp_counters *counters;
+	struct stp_ack_record *ack_record;
 	struct stp_counters *tally;
 	u64 owner;
 	u64 tag;
@@ -151,6 +154,13 @@ static inline bool stp_qp_is_from_peer(const struct stp_qp *qp, const struct stp
 		return false;
 	return origin->peer || (stp_gid_equal(&origin->source, &ours->destination) &&
 				stp_gid_equal(&origin->destination, &ours->source));
+}
+
+/* The message that ends with `psn` has landed. Call it before the message completes. */
+static inline void stp_qp_record_ack(const struct stp_qp *qp, u32 psn, u32 msn)
+{
+	if (likely(!qp->lost_completion))
+		stp_ack_record_set(qp->ack_record, psn, msn);
 }
 
 /* Then all its traffic must pass its event lists. */

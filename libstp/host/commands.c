@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The device's commands, for an engine in this process: each is a call under the context's lock. */
+#include "arrivals.h"
 #include "direct.h"
 #include "groups.h"
 #include "libstp/core/multicast.h"
@@ -207,6 +208,8 @@ static int modify(struct stp_context *context, struct stp_qp *qp, const struct s
 {
 	bool winds_down = mask == STP_ATTR_STATE && (attr->state == STP_QP_ERR || !attr->state);
 
+	if (mask & STP_ATTR_STATE && (attr->state == STP_QP_ERR || attr->state == STP_QP_RESET))
+		stp_take_arrivals(context, qp);
 	return context->is_dead && !winds_down ? -EIO : stp_qp_modify(qp, attr, mask);
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "arrivals.h"
 #include "groups.h"
 #include "libstp/control/client.h"
 #include "libstp/core/multicast.h"
@@ -35,11 +36,18 @@ static int choose_qpn(struct stp_context *context, u32 *qpn)
 	return 0;
 }
 
+static u32 block_of(const struct stp_context *context, u32 qpn)
+{
+	u32 index = 0;
+
+	while (context->blocks[index] != qpn >> STP_QPN_BLOCK_SHIFT)
+		index++;
+	return index;
+}
+
 static void count_qp(struct stp_context *context, u32 qpn, u32 type, int change)
 {
-	for (u32 i = 0; i < context->num_blocks; i++)
-		if (context->blocks[i] == qpn >> STP_QPN_BLOCK_SHIFT)
-			context->block_users[i] += change;
+	context->block_users[block_of(context, qpn)] += change;
 	if (type == STP_QP_UD)
 		context->udp_users += change;
 }
@@ -91,10 +99,13 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 		return -EFBIG;
 	init.counters = &entry->counters;
 	init.summary = &entry->summary;
+	init.ack_record = &entry->ack;
 	error = stp_qp_create(&init, &object->qp);
 	if (error)
 		return error;
 	entry->type = init.type;
+	context->page->qp_entry_index[block_of(context, init.qpn)][init.qpn % STP_QPN_BLOCK_SIZE] =
+		entry - context->page->qp_entries;
 	stp_store_release(&entry->qpn, init.qpn);
 	count_qp(context, init.qpn, init.type, 1);
 	if (init.type == STP_QP_UD)
@@ -176,8 +187,10 @@ int stp_object_create(struct stp_context *context, enum stp_object_kind kind, co
 static int destroy_qp(struct stp_context *context, struct stp_qp *qp)
 {
 	struct stp_qp_entry *entry = stp_container_of(qp->counters, struct stp_qp_entry, counters);
-	int error = stp_qp_destroy(qp);
+	int error;
 
+	stp_take_arrivals(context, qp);
+	error = stp_qp_destroy(qp);
 	if (error)
 		return error;
 	count_qp(context, entry->qpn, entry->type, -1);

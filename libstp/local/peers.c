@@ -10,6 +10,7 @@
 #include "leases.h"
 #include "libstp/control/client.h"
 #include "libstp/os/cancel.h"
+#include "libstp/core/qp.h"
 #include "libstp/os/shm.h"
 #include "permits.h"
 
@@ -148,14 +149,70 @@ bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *
 	return true;
 }
 
+static void drain(struct stp_peer *peer)
+{
+	u32 first = peer->inbox.ring.position;
+
+	while (peer->inbox.ring.position - first < STP_CHANNEL_SLOTS &&
+	       stp_inbox_has_mail(&peer->inbox))
+		stp_inbox_deliver(&peer->inbox);
+}
+
+void stp_peers_drain(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		drain(peer);
+}
+
+/* A living peer may give the entry to another QP at any moment, so its owner is checked last. */
+static bool read_ack_for(const struct stp_qp *qp, const struct stp_qp_entry *entry, u32 *psn)
+{
+	u32 msn;
+
+	return stp_ack_record_read(&entry->ack, psn, &msn) &&
+	       entry->summary.path == STP_PATH_LOCAL && entry->summary.peer_qpn == qp->qpn &&
+	       stp_load_acquire(&entry->qpn) == qp->attr.dest_qpn;
+}
+
+/* The record is read first, so that the responses which came before it are in the inbox. */
+void stp_peer_catch_up(struct stp_qp *qp)
+{
+	struct stp_peer *peer = qp->route.host_data;
+	const struct stp_qp_entry *entry =
+		stp_context_page_find_qp(peer->process.page, qp->attr.dest_qpn);
+	u32 psn;
+	bool has_ack = entry && read_ack_for(qp, entry, &psn);
+
+	drain(peer);
+	if (has_ack)
+		stp_requester_take_recorded_ack(qp, psn);
+}
+
+static void take_recorded_acks(struct stp_peers *peers, const struct stp_peer *peer)
+{
+	const struct stp_context_page *page = peer->process.page;
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS), psn;
+
+	for (const struct stp_qp_entry *entry = page->qp_entries; count--; entry++) {
+		struct stp_qp *qp =
+			stp_engine_find_qp(peers->engine, stp_read_once(&entry->summary.peer_qpn));
+
+		if (qp && qp->type == STP_QP_RC && qp->route.ends.peer == peer->id &&
+		    read_ack_for(qp, entry, &psn))
+			stp_requester_take_recorded_ack(qp, psn);
+	}
+}
+
 void stp_peers_remove(struct stp_peers *peers, u64 id)
 {
 	struct stp_peer *peer = find(peers, id);
 
 	if (!peer)
 		return;
-	for (u32 i = 0; i < STP_CHANNEL_SLOTS && stp_inbox_has_mail(&peer->inbox); i++)
-		stp_inbox_deliver(&peer->inbox);
+	drain(peer);
+	take_recorded_acks(peers, peer);
 	stp_inbox_close(&peer->inbox);
 	peer->is_gone = true;
 	if (peer->routes)

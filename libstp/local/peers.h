@@ -37,7 +37,13 @@ void stp_peers_put_route(struct stp_route *route);
  * Returns false if it ran short of descriptors or memory. */
 bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds);
 
-/* Delivers what the peer left behind, and lets it go. */
+/* Delivers all that is waiting in every inbox. */
+void stp_peers_drain(struct stp_peers *peers);
+
+/* The same for a connected QP's peer, and takes the ACK that the peer may still be holding. */
+void stp_peer_catch_up(struct stp_qp *qp);
+
+/* Delivers what the peer left behind, its unsent ACKs included, and lets it go. */
 void stp_peers_remove(struct stp_peers *peers, u64 id);
 
 /* Takes a batch from each inbox and helps with each offered copy. Returns whether there was any. */

@@ -17,6 +17,9 @@
 /* After a fault, long enough for a copy to find the same fault and report it. */
 #define COPY_ONLY_DATAGRAMS 1024
 
+/* No datagram takes less than this of the budget, which is a third of the socket's buffer. */
+#define LEAST_CHARGE 128
+
 /* The packets of a datagram whose payloads were received in place. */
 struct placement {
 	struct stp_packet first;
@@ -261,4 +264,12 @@ bool stp_receiver_poll(struct stp_receiver *receiver)
 	else
 		deliver(receiver, &datagram, &placement);
 	return true;
+}
+
+void stp_receiver_drain(struct stp_receiver *receiver)
+{
+	u32 most = receiver->engine->config.receive_budget / LEAST_CHARGE;
+
+	while (most-- && stp_receiver_poll(receiver))
+		;
 }

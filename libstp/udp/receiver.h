@@ -37,4 +37,7 @@ void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine,
 /* Gives the engine one datagram. Returns false if there was none. */
 bool stp_receiver_poll(struct stp_receiver *receiver);
 
+/* The same for all that are waiting. It returns even if more keep coming. */
+void stp_receiver_drain(struct stp_receiver *receiver);
+
 #endif

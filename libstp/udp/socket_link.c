@@ -248,7 +248,12 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 		if (add_packet(&run, &packets[i], size))
 			break;
 	}
-	return flush(&run) == -EFAULT ? find_fault(socket->sender, packets, count) : i;
+	if (flush(&run) == -EFAULT)
+		return find_fault(socket->sender, packets, count);
+	/* The engine takes an acknowledgement for sent, and the program may end at once. */
+	if (unlikely(socket->sender->pipeline) && !packets[count - 1].length)
+		stp_pipeline_drain(socket->sender->pipeline);
+	return i;
 }
 
 static const struct stp_link_ops socket_link_ops = { .room = room, .send = send_packets };

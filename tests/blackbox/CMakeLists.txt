@@ -26,6 +26,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/explained.c
   verbs/scenarios/kills.c
   verbs/scenarios/last_thread.c
+  verbs/scenarios/last_message.c
   verbs/scenarios/limits.c
   verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "blocks.h"
+#include "last_acks.h"
 #include "libstp/os/shm.h"
 #include "udp_group.h"
 
@@ -144,6 +145,7 @@ static void leave_peers(const struct context *context)
 
 void context_close(struct context *context)
 {
+	last_acks_send(context);
 	slots[context->slot] = NULL;
 	notices_destroy(&context->notices);
 	close(context->doorbell);

@@ -21,6 +21,7 @@ struct context {
 	u32 slot;
 	pid_t pid;
 	bool udp_only;
+	bool has_sent_last_acks;
 	int port_error; /* a positive errno, or zero if it has `udp_socket` */
 	int udp_socket;
 	struct view *view;

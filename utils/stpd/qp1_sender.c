@@ -162,8 +162,8 @@ bool qp1_may_turn_back(const struct stp_gid *source, const struct stp_gid *desti
 	return may_leave(source, destination, &packet, true);
 }
 
-void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
-		 const u8 mad[STP_MAD_SIZE])
+static void send_packet(const struct stp_gid *source, const struct stp_gid *destination,
+			const struct stp_packet *packet)
 {
 	const struct sender *sender = sender_to(destination);
 	const struct stp_flow flow = {
@@ -172,19 +172,44 @@ void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination
 		.source_port = sender ? sender->port : 0,
 		.destination_port = udp_group_port(),
 	};
-	const struct stp_packet packet = packet_of(qpn, mad);
+	u32 size = stp_packet_size(packet), header_size;
 	u8 bytes[PACKET_SIZE];
 
-	if (!may_leave(source, destination, &packet, false))
+	if (!may_leave(source, destination, packet, false))
 		return;
-	memcpy(bytes + stp_packet_build(&packet, bytes), mad, STP_MAD_SIZE);
-	stp_icrc_store(&flow, 0, bytes, sizeof(bytes));
-	if (!sender || !transmit(sender, &flow, (struct iovec){ bytes, sizeof(bytes) })) {
+	header_size = stp_packet_build(packet, bytes);
+	if (packet->length)
+		memcpy(bytes + header_size, packet->bytes, packet->length);
+	stp_icrc_store(&flow, 0, bytes, size);
+	if (!sender || !transmit(sender, &flow, (struct iovec){ bytes, size })) {
 		totals_count(STP_CTR_TX_DISCARDS, 1);
 		return;
 	}
 	totals_count(STP_CTR_UDP_TX_PACKETS, 1);
-	totals_count(STP_CTR_UDP_TX_BYTES, stp_ip_udp_size(source) + sizeof(bytes));
+	totals_count(STP_CTR_UDP_TX_BYTES, stp_ip_udp_size(source) + size);
+}
+
+void qp1_send_to(const struct stp_gid *source, const struct stp_gid *destination, u32 qpn,
+		 const u8 mad[STP_MAD_SIZE])
+{
+	const struct stp_packet packet = packet_of(qpn, mad);
+
+	send_packet(source, destination, &packet);
+}
+
+void qp1_send_ack(const struct stp_qp_summary *qp, u32 psn, u32 msn)
+{
+	const struct stp_packet ack = {
+		.opcode = STP_OP_ACK,
+		.traits = stp_opcodes[STP_OP_ACK].traits,
+		.dest_qpn = qp->peer_qpn & STP_24_BITS,
+		.psn = psn & STP_24_BITS,
+		.pkey = STP_DEFAULT_PKEY,
+		.msn = msn & STP_24_BITS,
+		.syndrome = STP_SYNDROME_ACK,
+	};
+
+	send_packet(&qp->source, &qp->peer, &ack);
 }
 
 void qp1_solicit(const struct stp_gid *source, const struct stp_gid *destination)

@@ -4,6 +4,7 @@
 #define STPD_QP1_SENDER_H
 
 #include "libstp/core/icrc.h"
+#include "libstp/core/inspect/summary.h"
 
 /* `handler` is given back each packet that ICMP says found no open port at its destination. */
 void qp1_sender_init(void (*handler)(const struct stp_gid *destination, const u8 *bytes, u32 size));
@@ -17,6 +18,9 @@ static inline void qp1_send(const struct stp_gid *source, const struct stp_gid *
 {
 	qp1_send_to(source, destination, STP_GSI_QPN, mad);
 }
+
+/* Acknowledges a message in the name of another QP. */
+void qp1_send_ack(const struct stp_qp_summary *qp, u32 psn, u32 msn);
 
 /*
  * Makes the kernel look for the next hop's link-layer address. Without privilege the only way is

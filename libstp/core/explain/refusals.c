@@ -123,7 +123,10 @@ static void say_verdict(struct stp_sentence *sentence, const struct stp_qp *qp,
 {
 	const struct stp_receive *receive = &qp->responder.receive;
 
-	if (verdict == STP_TOO_LONG || verdict == STP_BAD_RECEIVE)
+	if (verdict == STP_TOO_LONG && qp->type != STP_QP_RC && !qp->shares_rq)
+		stp_say(sentence,
+			"the receive with wr_id %llu is too short: ", STP_LLU(receive->wr_id));
+	else if (verdict == STP_TOO_LONG || verdict == STP_BAD_RECEIVE)
 		say_failed_receive(sentence, receive->wr_id, verdict == STP_TOO_LONG);
 	if (verdict == STP_TOO_LONG)
 		say_too_long(sentence, qp, request);

@@ -14,6 +14,7 @@ enum stp_path_kind {
 };
 
 struct stp_qp_summary {
+	struct stp_gid source;
 	struct stp_gid peer;
 	u32 peer_qpn;
 	u16 state;

@@ -265,24 +265,41 @@ static void roll(struct stp_qp *qp, struct stp_long_receiver *receiver)
 	}
 }
 
-static void send_answer(struct stp_qp *qp, struct stp_long_receiver *receiver)
+static bool send_answer(struct stp_qp *qp, struct stp_long_receiver *receiver, bool is_final)
 {
 	const struct stp_long *transfer = stp_long_live(&receiver->end);
 	struct stp_packet *packet =
 		stp_long_add(qp, &receiver->end, STP_OP_LONG_ANSWER, (struct stp_piece){});
 
 	if (!packet)
-		return;
+		return false;
 	receiver->end.owes_packet = false;
 	/* Told of a success before it completes here, the sender could get its next message ahead.
 	 */
-	if (receiver->end.current && receiver->end.state == STP_LONG_DONE)
+	if (!is_final && receiver->end.current && receiver->end.state == STP_LONG_DONE)
 		packet->lth.state = STP_LONG_WAITING;
 	if (transfer) {
 		receiver->granted = transfer->memory.ready;
 		packet->lth.offset = transfer->moved;
 		packet->lth.limit = receiver->granted;
 	}
+	return true;
+}
+
+/* A success leaves before the program can see it, since the program may end at once. */
+static void complete(struct stp_qp *qp, struct stp_long_receiver *receiver)
+{
+	struct stp_long *transfer = receiver->end.current;
+	struct stp_tx *tx = &qp->engine->tx;
+
+	if (receiver->end.state == STP_LONG_DONE) {
+		if (!send_answer(qp, receiver, true))
+			return;
+		stp_events_emit(qp);
+		stp_tx_begin(tx);
+	}
+	stp_long_complete_receive(qp, transfer, transfer->status);
+	tx->more = true;
 }
 
 void stp_long_run_receiver(struct stp_qp *qp)
@@ -296,13 +313,10 @@ void stp_long_run_receiver(struct stp_qp *qp)
 	if (stp_long_live(end))
 		roll(qp, receiver);
 	transfer = end->current;
-	if (transfer && transfer->has_ended && stp_rolling_release(&transfer->memory)) {
-		stp_long_complete_receive(qp, transfer, transfer->status);
-		end->owes_packet |= end->state == STP_LONG_DONE;
-		qp->engine->tx.more = true;
-	}
+	if (transfer && transfer->has_ended && stp_rolling_release(&transfer->memory))
+		complete(qp, receiver);
 	if (end->owes_packet)
-		send_answer(qp, receiver);
+		send_answer(qp, receiver, false);
 	if (end->has_flow)
 		stp_inflow_send_state(&receiver->flow);
 }

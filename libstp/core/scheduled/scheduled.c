@@ -236,7 +236,7 @@ static void finish_pushes(struct stp_qp *qp, struct stp_inflow *in)
 	while ((transfer = stp_inflow_finish_oldest(in))) {
 		struct stp_cqe cqe = { .wr_id = transfer->wr_id, .source_qpn = qp->attr.dest_qpn };
 
-		qp->responder.msn++;
+		stp_qp_record_ack(qp, transfer->psn, ++qp->responder.msn);
 		if (transfer->has_receive)
 			stp_receive_complete(qp, &cqe, &transfer->arrival);
 		stp_transfers_drop_oldest(&in->transfers);

@@ -182,6 +182,15 @@ bool stp_requester_acknowledge(struct stp_qp *qp, u32 psn)
 	return !work && qp->attr.state != STP_QP_ERR;
 }
 
+void stp_requester_take_recorded_ack(struct stp_qp *qp, u32 psn)
+{
+	const struct stp_requester *r = &qp->requester;
+
+	psn = stp_psn_expand(psn & STP_24_BITS, r->oldest_psn);
+	if (psn - r->oldest_psn < r->sent_psn - r->oldest_psn)
+		stp_requester_acknowledge(qp, psn + 1);
+}
+
 /* IBA table 45: 10 us, then steps of about the square root of two; zero is the longest. */
 static u64 rnr_delay(u32 code)
 {

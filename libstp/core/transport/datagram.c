@@ -112,14 +112,10 @@ static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
 		return;
 	}
 	verdict = land(qp, packet);
-	if (likely(verdict == STP_ACCEPTED)) {
+	if (likely(verdict == STP_ACCEPTED))
 		complete(qp, packet);
-	} else if (verdict == STP_NOT_READY) {
-		stp_explain_drop(qp, verdict, packet);
-		stp_count(qp->engine, STP_CTR_OUT_OF_BUFFER, 1);
-	} else {
-		stp_responder_refuse(qp, verdict, packet->psn, packet);
-	}
+	else
+		stp_message_drop(qp, verdict, packet);
 }
 
 static void take_datagrams(struct stp_qp *qp, struct stp_batch *batch)

@@ -122,6 +122,7 @@ STP_INLINE bool stp_express_take_request(struct stp_express_run *run,
 	r->expected_psn += stp_qp_psn_count(qp, packet->length);
 	run->packets++;
 	run->bytes += packet->length;
+	stp_qp_record_ack(qp, r->expected_psn - 1, r->msn + run->packets);
 	if (takes_receive)
 		stp_express_complete(qp, receive, packet);
 	return true;

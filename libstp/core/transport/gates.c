@@ -74,6 +74,8 @@ const struct stp_stage stp_emit_stage = { .name = "emit", .run = emit };
 static void retire(struct stp_qp *qp, struct stp_batch *batch)
 {
 	(void)batch;
+	if (!qp->responder.ack_owed && !(qp->scheduled && stp_scheduled_owes_state(qp)))
+		stp_ack_record_clear(qp->ack_record);
 	if (unlikely(qp->lost_completion)) {
 		stp_host_async_event(qp->engine, STP_EVENT_QP_FATAL, qp->owner);
 		stp_qp_fail(qp);

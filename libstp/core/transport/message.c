@@ -148,6 +148,7 @@ static void finish(struct stp_qp *qp, const struct stp_packet *packet)
 
 	r->kind = 0;
 	r->msn++;
+	stp_qp_record_ack(qp, r->expected_psn + stp_qp_psn_count(qp, packet->length) - 1, r->msn);
 	if (packet->traits & (STP_IS_SEND | STP_HAS_IMMEDIATE)) {
 		struct stp_arrival arrival = { packet->traits, r->offset, packet->immediate,
 					       packet->solicited };
@@ -179,4 +180,21 @@ enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *
 	if (packet->traits & STP_IS_LAST)
 		finish(qp, packet);
 	return STP_ACCEPTED;
+}
+
+/* IBA 9.9.3.1, classes D and E: a QP's own receive serves the next message, and an SRQ's ends. */
+void stp_message_drop(struct stp_qp *qp, enum stp_verdict verdict, const struct stp_packet *packet)
+{
+	if (verdict == STP_BAD_RECEIVE) {
+		stp_responder_refuse(qp, verdict, packet->psn, packet);
+		return;
+	}
+	if (verdict == STP_TOO_LONG && qp->shares_rq) {
+		stp_explain_refusal(qp, verdict, packet);
+		stp_receive_abandon(qp, STP_WC_LOC_LEN_ERR);
+	} else {
+		stp_explain_drop(qp, verdict, packet);
+	}
+	stp_count(qp->engine,
+		  verdict == STP_NOT_READY ? STP_CTR_OUT_OF_BUFFER : STP_CTR_RX_UNEXPECTED, 1);
 }

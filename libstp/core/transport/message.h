@@ -40,6 +40,12 @@ void stp_receive_abandon(struct stp_qp *qp, enum stp_status status);
 /* Flushes that one, and the QP's own receive queue. */
 void stp_receive_flush(struct stp_qp *qp);
 
+/*
+ * UC and UD: deals with a packet that was not accepted. Only the program's own mistake, a receive
+ * whose memory is not usable, fails the QP.
+ */
+void stp_message_drop(struct stp_qp *qp, enum stp_verdict verdict, const struct stp_packet *packet);
+
 /* Takes the next packet of a SEND or WRITE. A refused one may be offered again. */
 enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *packet);
 

@@ -64,7 +64,11 @@ void stp_requester_retire(struct stp_qp *qp);
  */
 bool stp_requester_acknowledge(struct stp_qp *qp, u32 psn);
 
-/* The same, where the request just before `psn` has had its response. */
+/* For hosts: acts on an ACK that the peer has recorded and not sent. May fail the QP. */
+void stp_requester_take_recorded_ack(struct stp_qp *qp, u32 psn);
+
+/* The same as stp_requester_acknowledge(), where the request just before `psn` has had its
+ * response. */
 void stp_requester_advance(struct stp_qp *qp, u32 psn);
 
 /* The peer is alive and at work on the oldest request. */

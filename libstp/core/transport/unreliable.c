@@ -72,13 +72,7 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 	if (likely(verdict == STP_ACCEPTED))
 		return;
 	r->kind = 0;
-	if (verdict == STP_TOO_LONG || verdict == STP_BAD_RECEIVE) {
-		stp_responder_refuse(qp, verdict, packet->psn, packet);
-		return;
-	}
-	stp_explain_drop(qp, verdict, packet);
-	stp_count(qp->engine,
-		  verdict == STP_NOT_READY ? STP_CTR_OUT_OF_BUFFER : STP_CTR_RX_UNEXPECTED, 1);
+	stp_message_drop(qp, verdict, packet);
 }
 
 static void take_packets(struct stp_qp *qp, struct stp_batch *batch)

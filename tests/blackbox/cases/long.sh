@@ -8,6 +8,8 @@ long_cases() {
 	for path in local local-copy veth lossy; do
 		PACE=$(pace_of "$path" local veth) test_case "long/verbs/$path" long_verbs "$path"
 	done
+	test_case long/exit/local long_exit local
+	test_case long/exit/veth long_exit veth
 	test_case long/example long_example veth
 	LIMIT=300 PACE=slow test_case long/vast/local vast_transfer local 4200
 	LIMIT=300 PACE=slow test_case long/vast/veth vast_transfer veth 100
@@ -16,6 +18,11 @@ long_cases() {
 long_verbs() {
 	dv_suite long "$1"
 	expect_long_message_method
+}
+
+long_exit() {
+	SCENARIO_PROGRAM=dv-test
+	exit_scenario long_receiver_exits "$1"
 }
 
 # vast_transfer PATH MEBIBYTES: STP_TEST_LONG_MIB overrides the length.

@@ -465,3 +465,16 @@ SCENARIO(vast, memory_stays_bounded)
 	check_equal(memory_figure("VmPin:"), queues);
 	finish(connection);
 }
+
+/* The receiver ends the moment that it has its completion. */
+SCENARIO(driven, long_receiver_exits)
+{
+	struct side side = side_create(connection_open(self, NULL), LENGTH, self->initiator);
+
+	check_ok(try_post(&side));
+	if (side.sends)
+		expect_success(&side, LENGTH);
+	else
+		check_equal(await_completion(cq_of(&side)).status, IBV_WC_SUCCESS);
+	_exit(0);
+}

@@ -109,3 +109,8 @@ void stpd_reseed(void)
 {
 	random_state = 0;
 }
+
+void qp1_send_ack(const struct stp_qp_summary *qp, u32 psn, u32 msn)
+{
+	(void)qp, (void)psn, (void)msn;
+}

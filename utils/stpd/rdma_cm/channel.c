@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "../last_acks.h"
 #include "manager.h"
 #include "rdma_cm.h"
 
@@ -12,6 +13,7 @@ static void closed(struct file *file)
 	struct channel *channel = stp_container_of(file, struct channel, file);
 	struct id *id, *following;
 
+	last_acks_send_for_dead();
 	manager_enter();
 	stp_list_for_each_safe(id, following, &channel->ids, in_channel)
 		id_destroy(id);

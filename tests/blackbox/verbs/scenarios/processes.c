@@ -106,27 +106,3 @@ SCENARIO(single, child_without_heap)
 		free(blocks[i]);
 	}
 }
-
-/* Prompt answers teach the target to hold its ACKs back. It exits with the last one owed. */
-SCENARIO(exits, after_prompt_answers)
-{
-	struct lane lane = lane_open(self, SHORT_MESSAGE, NULL);
-
-	lane_offer(&lane, SHORT_MESSAGE);
-	barrier(self);
-	for (int round = 0; round < 300; round++) {
-		if (self->initiator)
-			lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
-		lane_expect(&lane, SHORT_MESSAGE);
-		lane_offer(&lane, SHORT_MESSAGE);
-		if (!self->initiator) {
-			check_empty(lane.connection->sends.cq);
-			lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
-		}
-	}
-	if (self->initiator)
-		lane_run(&lane, IBV_WR_SEND, SHORT_MESSAGE, IBV_WC_SUCCESS);
-	else
-		lane_expect(&lane, SHORT_MESSAGE);
-	exit(0);
-}

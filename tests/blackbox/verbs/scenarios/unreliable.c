@@ -291,6 +291,61 @@ SCENARIO(lossless, ud_errors)
 	lane_close(&lane);
 }
 
+static void send_unreliably(struct lane *lane, size_t length)
+{
+	const struct qp_address *peer = &lane->connection->peer;
+	struct destination to = { NULL, peer->qpn, QKEY };
+
+	if (lane->qp->qp_type == IBV_QPT_UC) {
+		lane_run(lane, IBV_WR_SEND, length, IBV_WC_SUCCESS);
+		return;
+	}
+	to.ah = create_ah(lane->connection->endpoint, peer->gid);
+	send_datagram(lane, to, length, IBV_WC_SUCCESS);
+	check_ok(ibv_destroy_ah(to.ah));
+}
+
+static void outlast_long_message(struct endpoint *self, enum ibv_qp_type type, struct ibv_srq *srq)
+{
+	struct lane lane =
+		lane_open(self, MAX_MTU, &(struct connection_options){ .type = type, .srq = srq });
+	size_t header = type == IBV_QPT_UD ? GRH : 0;
+	struct ibv_sge sge = lane_sge(&lane, header + SHORT_MESSAGE);
+	struct ibv_recv_wr *bad, request = { .sg_list = &sge, .num_sge = 1 };
+	struct ibv_wc wc;
+
+	for (; !self->initiator && request.wr_id < (srq ? 2 : 1); request.wr_id++)
+		check_ok(srq ? ibv_post_srq_recv(srq, &request, &bad)
+			     : ibv_post_recv(lane.qp, &request, &bad));
+	barrier(self);
+	if (self->initiator) {
+		send_unreliably(&lane, SHORT_MESSAGE + 1);
+		send_unreliably(&lane, SHORT_MESSAGE);
+	} else {
+		if (srq)
+			check_equal(await_completion(lane.qp->recv_cq).status, IBV_WC_LOC_LEN_ERR);
+		wc = await_completion(lane.qp->recv_cq);
+		check_status(&wc, IBV_WC_SUCCESS);
+		check_equal(wc.byte_len, sge.length);
+		pattern_check(lane.buffer.bytes + header, SHORT_MESSAGE, lane.seed, 0);
+	}
+	check_equal(connection_state(lane.connection), IBV_QPS_RTS);
+	lane_close(&lane);
+}
+
+SCENARIO(lossless, overlong_messages_spare_the_qp)
+{
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = 2, .max_sge = 1 } };
+	struct ibv_srq *srq = ibv_create_srq(self->pd, &attr);
+
+	check(srq);
+	outlast_long_message(self, IBV_QPT_UD, NULL);
+	outlast_long_message(self, IBV_QPT_UC, NULL);
+	outlast_long_message(self, IBV_QPT_UD, srq);
+	outlast_long_message(self, IBV_QPT_UC, srq);
+	check_ok(ibv_destroy_srq(srq));
+}
+
 /* Of the same family as `own`, and unlike that of any pair that runs beside this one. */
 static union ibv_gid group_for(union ibv_gid own, uint64_t seed)
 {

@@ -4,10 +4,14 @@
 
 #include "../scenario.h"
 
+/* Cancelled frames hold no variables, whose guards AddressSanitizer would never take down. */
 struct errand {
 	struct endpoint own;
 	struct connection *connection;
 	bool is_done;
+	struct ibv_async_event event;
+	struct ibv_cq *cq;
+	void *cq_context;
 };
 
 static void run_until_cancelled(void *(*body)(void *), struct errand *errand)
@@ -36,12 +40,10 @@ static void send_datagram(struct endpoint *self, struct connection *loop)
 }
 
 /* Only the first use of a path asks stpd and opens descriptors, so each has a new context. */
-static void *use_first_path(void *argument)
+static __attribute__((noinline)) void use_first_path(struct errand *errand)
 {
-	struct errand *errand = argument;
 	struct connection *loop = errand->connection;
 
-	check_ok(pthread_cancel(pthread_self()));
 	connection_start(loop, NULL);
 	if (loop->qp->qp_type == IBV_QPT_UD)
 		send_datagram(&errand->own, loop);
@@ -51,6 +53,12 @@ static void *use_first_path(void *argument)
 	connection_close(loop);
 	endpoint_close_device(&errand->own);
 	errand->is_done = true;
+}
+
+static void *work_though_cancelled(void *errand)
+{
+	check_ok(pthread_cancel(pthread_self()));
+	use_first_path(errand);
 	pthread_testcancel();
 	return NULL;
 }
@@ -67,7 +75,7 @@ SCENARIO(single, cancelled_in_verbs)
 			&errand.own, &(struct connection_options){ .type = types[i] });
 		errand.connection->peer =
 			(struct qp_address){ endpoint_gid(self), errand.connection->qp->qp_num };
-		run_until_cancelled(use_first_path, &errand);
+		run_until_cancelled(work_though_cancelled, &errand);
 		check(errand.is_done);
 	}
 }
@@ -75,21 +83,18 @@ SCENARIO(single, cancelled_in_verbs)
 static void *await_completion_event(void *argument)
 {
 	struct errand *errand = argument;
-	struct ibv_cq *cq;
-	void *context;
 
 	check_ok(pthread_cancel(pthread_self()));
-	ibv_get_cq_event(errand->connection->channel, &cq, &context);
+	ibv_get_cq_event(errand->connection->channel, &errand->cq, &errand->cq_context);
 	return NULL;
 }
 
 static void *await_async_event(void *argument)
 {
 	struct errand *errand = argument;
-	struct ibv_async_event event;
 
 	check_ok(pthread_cancel(pthread_self()));
-	ibv_get_async_event(errand->connection->qp->context, &event);
+	ibv_get_async_event(errand->connection->qp->context, &errand->event);
 	return NULL;
 }
 

@@ -13,9 +13,12 @@ static pthread_t first_thread;
 static bool has_worked;
 static int report[2];
 
-static void report_exit(void)
+/* It goes no further, since a leak checker would look for the parent's threads. */
+static void report_exit(int status, void *unused)
 {
+	(void)unused;
 	check_equal(write(report[1], &has_worked, 1), 1);
+	_exit(status);
 }
 
 static void use_and_close_device(void)
@@ -31,7 +34,7 @@ static void open_device(struct endpoint *self)
 	endpoint_open_device(&own);
 	endpoint_close_device(&own);
 	endpoint_open_device(&own);
-	check_ok(atexit(report_exit));
+	check_ok(on_exit(report_exit, NULL));
 }
 
 static void end_alone(struct endpoint *self)

@@ -16,4 +16,5 @@ target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions)
 # ThreadSanitizer calls sigaction() before it is ready for instrumented code.
 set_source_files_properties(hooks_close.c hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # Sanitizers make these calls too before they are ready, and libc after they have forgotten a thread.
-set_source_files_properties(hooks_mask.c hooks_unmap.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(hooks_mask.c hooks_unmap.c patch.c segments.c
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -259,10 +259,10 @@ static void *lose_top_of_heap(void *argument)
 
 static void lose_top_of_arena(struct endpoint *self, size_t count)
 {
+	struct heap heap = { .self = self, .count = count };
 	pthread_t thread;
 
-	check_ok(pthread_create(&thread, NULL, lose_top_of_heap,
-				&(struct heap){ .self = self, .count = count }));
+	check_ok(pthread_create(&thread, NULL, lose_top_of_heap, &heap));
 	check_ok(pthread_join(thread, NULL));
 }
 

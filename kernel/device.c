@@ -3,13 +3,13 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
-#include "explain.h"
-#include "direct.h"
-#include "local.h"
-#include "objects.h"
-#include "paths.h"
-#include "receiver.h"
-#include "sockets.h"
+#include "management/explain.h"
+#include "extensions/direct.h"
+#include "net/local.h"
+#include "verbs/objects.h"
+#include "net/paths.h"
+#include "net/receiver.h"
+#include "net/sockets.h"
 
 #define MAX_FAST_REGION_PAGES 4096
 

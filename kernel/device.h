@@ -9,12 +9,12 @@
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
 
-#include "accounts.h"
-#include "counters.h"
-#include "gids.h"
-#include "libstp/core/kernel_abi.h"
-#include "libstp/core/qp.h"
-#include "pipeline.h"
+#include "management/accounts.h"
+#include "management/counters.h"
+#include "net/gids.h"
+#include "libstp/engine/abi/kernel_abi.h"
+#include "libstp/engine/verbs/qp.h"
+#include "net/pipeline.h"
 #include "runner.h"
 
 #define STP_PORT 1

@@ -5,9 +5,9 @@
 #include <rdma/rdma_netlink.h>
 
 #include "device.h"
-#include "netlink.h"
-#include "pagers.h"
-#include "sockets.h"
+#include "management/netlink.h"
+#include "extensions/pagers.h"
+#include "net/sockets.h"
 
 static DEFINE_MUTEX(adding_lock);
 

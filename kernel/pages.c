@@ -3,7 +3,7 @@
 
 #include <rdma/ib_umem.h>
 
-#include "libstp/core/host.h"
+#include "libstp/engine/verbs/host.h"
 
 #if IS_ENABLED(CONFIG_HIGHMEM) || BITS_PER_LONG != 64
 #error "rdma_stp needs a 64-bit kernel, where every page has an address"

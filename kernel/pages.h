@@ -8,7 +8,7 @@
 
 #include <linux/mm.h>
 
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 
 #define STP_LEAST_PAGE SZ_4K
 

@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "libstp/core/host.h"
-#include "libstp/core/icrc.h"
+#include "libstp/engine/verbs/host.h"
+#include "libstp/engine/wire/icrc.h"
 
 /* A pass of the engine always has softirqs off, and a command never has. */
 void *stp_host_alloc(size_t size)

@@ -2,9 +2,9 @@
 #include <linux/sched/mm.h>
 
 #include "device.h"
-#include "libstp/core/scheduled/scheduled.h"
-#include "local.h"
-#include "receiver.h"
+#include "libstp/engine/scheduled/scheduled.h"
+#include "net/local.h"
+#include "net/receiver.h"
 
 #define SLICE		(2 * STP_MSEC)
 #define ROUNDS_PER_PASS 4

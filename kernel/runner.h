@@ -12,7 +12,7 @@
 #include <linux/llist.h>
 #include <linux/workqueue.h>
 
-#include "libstp/core/abi.h"
+#include "libstp/engine/abi/abi.h"
 
 struct stp_dev;
 struct stp_qp;

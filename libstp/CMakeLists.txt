@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-add_subdirectory(core)
+add_subdirectory(engine)
 add_subdirectory(cm)
 add_subdirectory(os)
 add_subdirectory(control)
 add_subdirectory(preload)
-add_subdirectory(udp)
-add_subdirectory(local)
-add_subdirectory(host)
+add_subdirectory(user)
 add_subdirectory(uverbs)
 
 # All that runs the engine in a process, compiled again to be optimised as one program: the path
 # of a short message crosses many small functions in many files.
 add_library(stp_user_engine OBJECT)
-foreach(part stp_core stp_udp stp_local stp_host)
+foreach(part stp_engine stp_udp stp_shm stp_user)
   get_target_property(folder ${part} SOURCE_DIR)
   get_target_property(files ${part} SOURCES)
   foreach(file ${files})
@@ -21,7 +19,7 @@ foreach(part stp_core stp_udp stp_local stp_host)
   endforeach()
 endforeach()
 set_target_properties(stp_user_engine PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-set_target_properties(stp_udp stp_local stp_host PROPERTIES EXCLUDE_FROM_ALL ON)
+set_target_properties(stp_udp stp_shm stp_user PROPERTIES EXCLUDE_FROM_ALL ON)
 target_link_libraries(stp_user_engine PUBLIC stp_listener stp_platform stp_control Threads::Threads)
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT STP_SANITIZE)
   set(whole_program -flto=auto -fno-plt --param=max-inline-insns-auto=200

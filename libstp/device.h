@@ -6,7 +6,7 @@
 #ifndef STP_DEVICE_H
 #define STP_DEVICE_H
 
-#include "libstp/core/direct.h"
+#include "libstp/engine/abi/direct.h"
 #include "libstp/os/bias.h"
 
 /* Names an object of the device. */

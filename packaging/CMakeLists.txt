@@ -41,6 +41,6 @@ if(STP_DKMS)
   configure_file(dkms.conf.in dkms.conf @ONLY)
   install(FILES "${CMAKE_CURRENT_BINARY_DIR}/dkms.conf" DESTINATION "${sources}")
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/kernel/" DESTINATION "${sources}")
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/libstp/core" DESTINATION "${sources}/libstp"
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/libstp/engine" DESTINATION "${sources}/libstp"
     PATTERN CMakeLists.txt EXCLUDE)
 endif()

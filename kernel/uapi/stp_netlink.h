@@ -62,7 +62,8 @@ enum stp_nl_attribute {
 	STP_NL_A_QP_TYPE,      /* u32, an enum ibv_qp_type */
 	STP_NL_A_QP_COUNTERS,  /* unaligned u64s: packets and bytes sent, then received */
 	STP_NL_A_MAD,	       /* up to 256 bytes */
-	/* The structs are in libstp/core/inspect/. Their processes are numbered as PID is. */
+	/* The structs are in libstp/engine/extensions/debug/. Their processes are numbered as PID
+	 * is. */
 	STP_NL_A_ORDERS,     /* struct stp_orders */
 	STP_NL_A_AMENDMENT,  /* struct stp_amendment */
 	STP_NL_A_QP_SUMMARY, /* struct stp_qp_summary */

@@ -7,9 +7,9 @@
 #ifndef STP_CM_CM_H
 #define STP_CM_CM_H
 
-#include "libstp/core/counters.h"
-#include "libstp/core/list.h"
-#include "libstp/core/timer.h"
+#include "libstp/engine/counters/counters.h"
+#include "libstp/engine/base/list.h"
+#include "libstp/engine/base/timer.h"
 #include "message.h"
 
 #define STP_CM_TIME(exponent) (4096ULL << (exponent))

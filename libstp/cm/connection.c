@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "connection.h"
 
-#include "libstp/core/host.h"
+#include "libstp/engine/verbs/host.h"
 
 #define FIRST_INTERVAL STP_CM_TIME(14)
 

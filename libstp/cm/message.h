@@ -3,7 +3,7 @@
 #ifndef STP_CM_MESSAGE_H
 #define STP_CM_MESSAGE_H
 
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 
 #define STP_CM_CLASS		0x07
 #define STP_CM_MAX_PRIVATE_DATA 224

@@ -10,8 +10,8 @@
 #include "libstp/control/rdma_cm.h"
 #include "libstp/control/settings.h"
 #include "libstp/control/umad.h"
-#include "libstp/core/counters.h"
-#include "libstp/core/wire.h"
+#include "libstp/engine/counters/counters.h"
+#include "libstp/engine/wire/wire.h"
 
 /* Both ends must have the same: it covers these messages and all shared-memory layouts. */
 #define STP_CONTROL_VERSION 2

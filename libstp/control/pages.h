@@ -6,12 +6,12 @@
 #include <net/if.h>
 #include <pthread.h>
 
-#include "libstp/core/abi.h"
-#include "libstp/core/counters.h"
-#include "libstp/core/inspect/orders.h"
-#include "libstp/core/inspect/summary.h"
-#include "libstp/core/transport/ack_record.h"
-#include "libstp/core/wire.h"
+#include "libstp/engine/abi/abi.h"
+#include "libstp/engine/counters/counters.h"
+#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/qp_summary.h"
+#include "libstp/engine/abi/ack_record.h"
+#include "libstp/engine/wire/wire.h"
 
 #define STP_GID_TABLE_SIZE 32
 

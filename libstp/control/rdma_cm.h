@@ -6,7 +6,7 @@
 #include <netinet/in.h>
 #include <rdma/rdma_user_cm.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* What `destroy.reserved` holds. */
 enum stp_cm_manner {

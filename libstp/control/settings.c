@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "libstp/control/faults.h"
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 #include "libstp/os/log.h"
 
 static bool parse_number(const char *text, u32 largest, u32 *number)

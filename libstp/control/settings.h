@@ -5,7 +5,7 @@
 
 #include <net/if.h>
 
-#include "libstp/core/inspect/orders.h"
+#include "libstp/engine/abi/orders.h"
 
 #define STP_MAX_NETDEVS 8
 

@@ -7,7 +7,7 @@
 #define STP_CONTROL_TAPS_H
 
 #include "libstp/control/messages.h"
-#include "libstp/core/inspect/records.h"
+#include "libstp/engine/extensions/debug/records.h"
 
 #define STP_TAP_RINGS (STP_MAX_CONTEXTS + 1)
 

@@ -5,7 +5,7 @@
 
 #include <rdma/ib_user_mad.h>
 
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 
 /* High in the unicast range, which subnet managers fill from the bottom. */
 #define STP_FIRST_PEER_LID 0xb000

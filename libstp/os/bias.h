@@ -7,7 +7,7 @@
 #ifndef STP_OS_BIAS_H
 #define STP_OS_BIAS_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* A thread that has lost the bias may still mark its seat once, so a seat never changes hands. */
 #define STP_BIAS_SEATS 4

@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 static inline u64 stp_clock(clockid_t clock)
 {

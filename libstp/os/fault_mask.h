@@ -9,7 +9,7 @@
 
 #include <signal.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 extern __thread bool stp_faults_are_unblocked __attribute__((tls_model("initial-exec")));
 

@@ -6,7 +6,7 @@
 #ifndef STP_OS_INTERVALS_H
 #define STP_OS_INTERVALS_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 struct stp_interval {
 	u64 start, end; /* fixed while it is in a tree; `end` is past its last number */

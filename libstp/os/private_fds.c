@@ -14,7 +14,7 @@
 
 #include "cancel.h"
 #include "fds.h"
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* Linux's default for fs.nr_open. */
 #define MAX_FDS	      (1 << 20)

@@ -6,7 +6,7 @@
 #ifndef STP_OS_SHORT_COPY_H
 #define STP_OS_SHORT_COPY_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* A sanitizer must see every access. */
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) && \

@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 
 #include "guard.h"
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 
 static inline void *stp_span_pointer(const struct stp_span *span)
 {

@@ -3,7 +3,7 @@
 #ifndef STP_OS_UNMAP_HOOK_H
 #define STP_OS_UNMAP_HOOK_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 struct stp_address_range {
 	u64 start, end;

@@ -9,7 +9,7 @@
 
 #include <sys/socket.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* The list that this thread has asked for and not yet read to its end. */
 struct device_list {

@@ -3,7 +3,7 @@
 #ifndef STP_PRELOAD_KERNEL_FILES_H
 #define STP_PRELOAD_KERNEL_FILES_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* A path in /dev/infiniband or /sys/class/infiniband*, cut after the folder and after its entry. */
 struct device_path {

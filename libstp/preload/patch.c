@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* Far enough to take in a jump that comes after a branch target's marker. */
 #define COMPARED_BYTES 16

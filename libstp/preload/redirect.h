@@ -3,7 +3,7 @@
 #ifndef STP_PRELOAD_REDIRECT_H
 #define STP_PRELOAD_REDIRECT_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* Small, since it is on the stack of every hooked call; ample for any path in the tree. */
 struct redirection {

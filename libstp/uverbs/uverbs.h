@@ -7,8 +7,8 @@
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
 
-#include "libstp/core/kernel_abi.h"
-#include "libstp/core/list.h"
+#include "libstp/engine/abi/kernel_abi.h"
+#include "libstp/engine/base/list.h"
 #include "libstp/device.h"
 
 #define STP_UVERBS_PORT 1

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 #include "mapped.h"
 
 static inline struct stp_send_wqe *stp_latest_draft(const struct stp_verbs_qp *qp)

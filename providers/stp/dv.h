@@ -39,7 +39,8 @@ int stp_dv_export(void *theirs, size_t inlen, const void *ours, size_t size, siz
 	stp_dv_export(theirs, inlen, ours, sizeof(*(ours)), \
 		      STP_SIZE_THROUGH(__typeof__(*(ours)), last))
 
-/* Runs a command of libstp/core/direct.h on either host, and checks the type of its arguments. */
+/* Runs a command of libstp/engine/abi/direct.h on either host, and checks the type of its
+ * arguments. */
 #define DIRECT_COMMAND(context, name, object, arguments)       \
 	COMMAND(context, direct, STP_DIRECT_ID(name), object,  \
 		_Generic(arguments, struct stp_direct_##name * \

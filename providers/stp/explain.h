@@ -9,7 +9,7 @@
 
 #include <infiniband/verbs.h>
 
-#include "libstp/core/direct.h"
+#include "libstp/engine/abi/direct.h"
 
 struct stp_verbs_qp;
 

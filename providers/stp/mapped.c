@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "libstp/core/keys.h"
-#include "libstp/core/link.h"
-#include "libstp/local/process.h"
+#include "libstp/engine/verbs/keys.h"
+#include "libstp/engine/verbs/link.h"
+#include "libstp/user/shm/process.h"
 #include "libstp/os/guard.h"
 
 struct operation {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "dv.h"
-#include "libstp/local/process.h"
+#include "libstp/user/shm/process.h"
 #include "libstp/os/guard.h"
 #include "mapped.h"
 

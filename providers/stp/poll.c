@@ -2,7 +2,7 @@
 /* Reading completions, through ibv_poll_cq() and through the extended interface. */
 #include <endian.h>
 
-#include "libstp/core/cq.h"
+#include "libstp/engine/verbs/cq.h"
 #include "libstp/os/clock.h"
 #include "provider.h"
 

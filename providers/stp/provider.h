@@ -9,8 +9,8 @@
 #include <errno.h>
 
 #include "explain.h"
-#include "libstp/core/list.h"
-#include "libstp/core/regions/lease.h"
+#include "libstp/engine/base/list.h"
+#include "libstp/engine/abi/region_lease.h"
 #include "libstp/device.h"
 #include "libstp/os/fds.h"
 #include "lock.h"

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libstp/core/kernel_abi.h"
+#include "libstp/engine/abi/kernel_abi.h"
 #include "libstp/os/cancel.h"
 #include "libstp/os/log.h"
 

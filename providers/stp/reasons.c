@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "libstp/core/qp.h"
+#include "libstp/engine/verbs/qp.h"
 #include "libstp/os/log.h"
 #include "libstp/os/memlock.h"
 #include "provider.h"

@@ -95,7 +95,7 @@ kbuild() {
 	mkdir -p "$objects/libstp"
 	find "$objects" -type l -delete
 	cp -R --symbolic-link "$SOURCE_DIR"/kernel/* "$objects"
-	cp -R --symbolic-link "$SOURCE_DIR/libstp/core" "$objects/libstp"
+	cp -R --symbolic-link "$SOURCE_DIR/libstp/engine" "$objects/libstp"
 	make -s -C "$KERNEL_DIR/$1/headers" -j "$(nproc)" -k M="$objects" \
 		CONFIG_DEBUG_INFO_BTF_MODULES= "${@:2}"
 }

@@ -3,8 +3,8 @@
 #include <netinet/udp.h>
 
 #include "fake_context.h"
-#include "libstp/core/hello.h"
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/hello.h"
+#include "libstp/engine/wire/icrc.h"
 
 #define SOURCE_PORT 50000
 #define MAD_AT	    (STP_BTH_SIZE + STP_DETH_SIZE)

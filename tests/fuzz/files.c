@@ -14,7 +14,7 @@
 #include "lib/input.h"
 #include "lib/stpcp.h"
 #include "tests/sim/lib/wrap.h"
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/icrc.h"
 #include "utils/counters/state_dir.h"
 #include "utils/counters/tallies.h"
 #include "utils/stpctl/accumulator.h"

@@ -8,8 +8,8 @@
 
 #include "lib/traffic.h"
 #include "tests/sim/lib/wrap.h"
-#include "libstp/core/qp.h"
-#include "libstp/local/leases.h"
+#include "libstp/engine/verbs/qp.h"
+#include "libstp/user/shm/leases.h"
 #include "libstp/os/shm.h"
 #include "tests/sim/lib/channels.h"
 

@@ -2,7 +2,7 @@
 /* Directed placement in the simulator. */
 #include <string.h>
 
-#include "libstp/core/placement/placement.h"
+#include "libstp/engine/extensions/placement/placement.h"
 #include "model.h"
 #include "tests/sim/lib/host.h"
 #include "tests/sim/lib/pair.h"

@@ -3,10 +3,10 @@
 add_library(stp_sim OBJECT lib/endpoint.c lib/host.c lib/load.c lib/main.c lib/memory.c lib/model.c
   lib/network.c lib/node.c lib/pair.c lib/socket.c lib/tap.c lib/trace.c lib/world.c
   lib/long.c lib/model_check.c lib/weather.c lib/pull.c)
-target_link_libraries(stp_sim PUBLIC stp_core stp_platform PkgConfig::CMOCKA)
+target_link_libraries(stp_sim PUBLIC stp_engine stp_platform PkgConfig::CMOCKA)
 
 add_library(stp_sim_channels OBJECT lib/channels.c)
-target_link_libraries(stp_sim_channels PUBLIC stp_local PkgConfig::CMOCKA)
+target_link_libraries(stp_sim_channels PUBLIC stp_shm PkgConfig::CMOCKA)
 set(wraps stp_host_get_route stp_host_pull stp_host_pull_part stp_host_revoke)
 list(TRANSFORM wraps PREPEND "LINKER:--wrap=")
 target_link_options(stp_sim_channels INTERFACE ${wraps})

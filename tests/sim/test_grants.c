@@ -2,7 +2,7 @@
 /* A receiver's grants, with one sender and with many. */
 #include "lib/load.h"
 #include "lib/tap.h"
-#include "libstp/core/scheduled/scheduled.h"
+#include "libstp/engine/scheduled/scheduled.h"
 
 #define NUM_SENDERS 16
 #define MESSAGE	    (256 * KIB)

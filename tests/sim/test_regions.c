@@ -4,8 +4,8 @@
 
 #include "lib/pair.h"
 #include "lib/tap.h"
-#include "libstp/core/regions/flush.h"
-#include "libstp/core/regions/opening.h"
+#include "libstp/engine/extensions/regions/flush.h"
+#include "libstp/engine/extensions/regions/opening.h"
 
 #define RECORD	    (40 * KIB)
 #define RECORDS	    8

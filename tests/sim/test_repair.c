@@ -2,7 +2,7 @@
 /* Loss in a scheduled transfer. */
 #include "lib/pair.h"
 #include "lib/tap.h"
-#include "libstp/core/scheduled/scheduled.h"
+#include "libstp/engine/scheduled/scheduled.h"
 
 #define LONG_MESSAGE (100 * KIB)
 #define DATA_PAYLOAD 1448 /* at most */

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 add_library(unit_capture STATIC capture.c)
-target_link_libraries(unit_capture PUBLIC stp_core stp_platform)
+target_link_libraries(unit_capture PUBLIC stp_engine stp_platform)
 
 add_executable(icrc-check icrc_check.c)
 target_link_libraries(icrc-check PRIVATE unit_capture)
@@ -21,7 +21,7 @@ add_executable(test_intervals test_intervals.c)
 target_link_libraries(test_intervals PRIVATE stp_os PkgConfig::CMOCKA)
 
 add_executable(test_pma test_pma.c)
-target_link_libraries(test_pma PRIVATE stp_core PkgConfig::CMOCKA PkgConfig::IBMAD)
+target_link_libraries(test_pma PRIVATE stp_engine PkgConfig::CMOCKA PkgConfig::IBMAD)
 
 add_executable(test_cm test_cm.c cm_bench.c)
 target_link_libraries(test_cm PRIVATE stp_cm PkgConfig::CMOCKA)
@@ -31,4 +31,4 @@ target_compile_definitions(test_cm_rxe PRIVATE CAPTURE_DIR="${CMAKE_CURRENT_SOUR
 target_link_libraries(test_cm_rxe PRIVATE stp_cm unit_capture PkgConfig::CMOCKA)
 
 add_executable(test_accumulator test_accumulator.c ../../utils/stpctl/accumulator.c)
-target_link_libraries(test_accumulator PRIVATE stp_core PkgConfig::CMOCKA)
+target_link_libraries(test_accumulator PRIVATE stp_engine PkgConfig::CMOCKA)

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/icrc.h"
 
 #define CAPTURE_MAX_FRAME (1 << 18)
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libstp/core/host.h"
+#include "libstp/engine/verbs/host.h"
 #include "unit.h"
 
 #define MAX_IN_FLIGHT 1024

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Succeeds if a capture has RoCEv2 packets with an ICRC, and each ICRC is exactly right. */
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 
 #include "capture.h"
 

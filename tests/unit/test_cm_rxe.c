@@ -4,7 +4,7 @@
 
 #include "capture.h"
 #include "cm_bench.h"
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 #include "unit.h"
 
 #define MAX_MADS       8

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The pool of grants, under streams that come, send and go at random. */
-#include "libstp/core/scheduled/grants.h"
+#include "libstp/engine/scheduled/grants.h"
 #include "tests/sim/lib/world.h"
 
 #define NUM_STREAMS 24

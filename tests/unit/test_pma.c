@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libstp/core/pma.h"
+#include "libstp/engine/counters/pma.h"
 #include "unit.h"
 
 #define GET  0x01

@@ -2,7 +2,7 @@
 /* Sets of ranges, against one flag for each byte. */
 #include <string.h>
 
-#include "libstp/core/scheduled/ranges.h"
+#include "libstp/engine/base/ranges.h"
 #include "tests/sim/lib/host.h"
 #include "tests/sim/lib/world.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Descriptor rings, against two counters. */
-#include "libstp/core/ring.h"
+#include "libstp/engine/base/ring.h"
 #include "tests/sim/lib/world.h"
 
 #define MAX_SLOTS 16

@@ -3,7 +3,7 @@
 #include <glob.h>
 #include <string.h>
 
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 
 #include "capture.h"
 #include "unit.h"

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libstp/core/hello.h"
-#include "libstp/core/icrc.h"
-#include "libstp/core/tx.h"
+#include "libstp/engine/wire/hello.h"
+#include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/verbs/tx.h"
 #include "tests/sim/lib/host.h"
 #include "tests/sim/lib/world.h"
 

@@ -4,7 +4,7 @@
 #define STP_COUNTERS_LEDGER_H
 
 #include "libstp/control/settings.h"
-#include "libstp/core/pma.h"
+#include "libstp/engine/counters/pma.h"
 #include "sheet.h"
 
 #define LEDGER_EXTENSION  "counters"

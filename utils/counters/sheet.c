@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/icrc.h"
 #include "libstp/os/log.h"
 
 #define FORMAT	  "stp-counters"

@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 #define SHEET_KEY_SIZE 96
 

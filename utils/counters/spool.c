@@ -13,7 +13,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/icrc.h"
 #include "libstp/os/fds.h"
 #include "state_dir.h"
 

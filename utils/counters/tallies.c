@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "libstp/control/messages.h"
-#include "libstp/core/icrc.h"
+#include "libstp/engine/wire/icrc.h"
 #include "libstp/os/fds.h"
 #include "sheet.h"
 

@@ -7,7 +7,7 @@
 #ifndef STP_COUNTERS_TALLIES_H
 #define STP_COUNTERS_TALLIES_H
 
-#include "libstp/core/counters.h"
+#include "libstp/engine/counters/counters.h"
 
 struct tallies {
 	int fd;

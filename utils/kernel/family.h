@@ -7,7 +7,7 @@
 #include <netlink/netlink.h>
 
 #include "kernel/uapi/stp_netlink.h"
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 struct family {
 	struct nl_sock *socket;

@@ -6,7 +6,7 @@
 #include <rdma/rdma_netlink.h>
 
 #include "family.h"
-#include "libstp/udp/address.h"
+#include "libstp/user/udp/address.h"
 
 /* The kernel reports its own enum rdma_cm_state, which no public header has. */
 #define STATE_LISTEN 8

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "libstp/core/port_counters.h"
+#include "libstp/engine/counters/port_counters.h"
 
 struct figure {
 	const struct stp_counter_info *info;

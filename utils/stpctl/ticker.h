@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 struct ticker {
 	u64 interval;

@@ -10,8 +10,8 @@
 #include <sys/types.h>
 
 #include "libstp/control/nodes.h"
-#include "loop.h"
-#include "view.h"
+#include "utils/stpd/base/loop.h"
+#include "utils/stpd/device/view.h"
 
 struct file {
 	ino_t inode;

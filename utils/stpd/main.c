@@ -6,20 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "blocks.h"
-#include "context.h"
-#include "counter_files.h"
+#include "utils/stpd/contexts/blocks.h"
+#include "utils/stpd/contexts/context.h"
+#include "utils/stpd/counters/counter_files.h"
 #include "files.h"
 #include "libstp/os/log.h"
-#include "lifetime.h"
-#include "process.h"
-#include "qp1.h"
-#include "qp1_sender.h"
+#include "utils/stpd/base/lifetime.h"
+#include "utils/stpd/base/process.h"
+#include "utils/stpd/net/qp1.h"
+#include "utils/stpd/net/qp1_sender.h"
 #include "rdma_cm/rdma_cm.h"
-#include "runtime_dir.h"
+#include "utils/stpd/base/runtime_dir.h"
 #include "server.h"
-#include "sweeper.h"
-#include "udp_group.h"
+#include "utils/stpd/base/sweeper.h"
+#include "utils/stpd/net/udp_group.h"
 #include "utils/common/options.h"
 
 static const char usage[] =

@@ -4,15 +4,15 @@
 #include <errno.h>
 #include <string.h>
 
-#include "addresses.h"
-#include "blocks.h"
-#include "bulletin.h"
+#include "utils/stpd/device/addresses.h"
+#include "utils/stpd/contexts/blocks.h"
+#include "utils/stpd/contexts/bulletin.h"
 #include "libstp/os/shm.h"
-#include "peer_lids.h"
+#include "utils/stpd/counters/peer_lids.h"
 #include "rdma_cm/rdma_cm.h"
 #include "status.h"
-#include "udp_group.h"
-#include "umad.h"
+#include "utils/stpd/net/udp_group.h"
+#include "utils/stpd/counters/umad.h"
 
 static int prepare_view(struct view *view, struct stp_fds *received)
 {

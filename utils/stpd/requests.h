@@ -3,7 +3,7 @@
 #ifndef STPD_REQUESTS_H
 #define STPD_REQUESTS_H
 
-#include "context.h"
+#include "utils/stpd/contexts/context.h"
 
 /* What one connection has been given. */
 struct client {

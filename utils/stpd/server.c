@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "libstp/control/client.h"
-#include "lifetime.h"
+#include "utils/stpd/base/lifetime.h"
 #include "requests.h"
 
 struct connection {

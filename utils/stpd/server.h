@@ -3,7 +3,7 @@
 #ifndef STPD_SERVER_H
 #define STPD_SERVER_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 /* Having the socket's name is what makes this the one stpd: EADDRINUSE means that another is. */
 int server_start(u16 udp_port);

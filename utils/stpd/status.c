@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "context.h"
+#include "utils/stpd/contexts/context.h"
 #include "libstp/os/file_limit.h"
 #include "libstp/os/shm.h"
 #include "rdma_cm/ports.h"
-#include "totals.h"
-#include "udp_group.h"
+#include "utils/stpd/counters/totals.h"
+#include "utils/stpd/net/udp_group.h"
 
 static void read_command(struct stp_context_report *entry)
 {

@@ -14,4 +14,4 @@ add_executable(cm-unread unread.c)
 target_link_libraries(cm-unread PRIVATE cm_link Threads::Threads)
 
 add_executable(stray-request stray_request.c ../../../utils/stpd/rdma_cm/ip_header.c)
-target_link_libraries(stray-request PRIVATE cm_link stp_cm stp_core stp_platform)
+target_link_libraries(stray-request PRIVATE cm_link stp_cm stp_engine stp_platform)

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 #include "libstp/cm/message.h"
-#include "libstp/core/icrc.h"
-#include "libstp/core/packet.h"
-#include "libstp/udp/address.h"
+#include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/wire/packet.h"
+#include "libstp/user/udp/address.h"
 #include "link.h"
 #include "utils/stpd/rdma_cm/ip_header.h"
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 
 #define MOST_EDITS 7
 

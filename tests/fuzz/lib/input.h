@@ -3,7 +3,7 @@
 #ifndef TESTS_FUZZ_INPUT_H
 #define TESTS_FUZZ_INPUT_H
 
-#include "libstp/core/base.h"
+#include "libstp/engine/base/base.h"
 
 struct input {
 	const u8 *next;

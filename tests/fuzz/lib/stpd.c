@@ -7,15 +7,15 @@
 #include <time.h>
 
 #include "input.h"
-#include "utils/stpd/blocks.h"
-#include "utils/stpd/context.h"
-#include "utils/stpd/counter_files.h"
-#include "utils/stpd/lifetime.h"
-#include "utils/stpd/qp1.h"
-#include "utils/stpd/qp1_sender.h"
+#include "utils/stpd/contexts/blocks.h"
+#include "utils/stpd/contexts/context.h"
+#include "utils/stpd/counters/counter_files.h"
+#include "utils/stpd/base/lifetime.h"
+#include "utils/stpd/net/qp1.h"
+#include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/server.h"
-#include "utils/stpd/udp_group.h"
+#include "utils/stpd/net/udp_group.h"
 #include "tests/sim/lib/wrap.h"
 
 /* More in one call of stpd_run_for() would keep a real stpd busy for good. */

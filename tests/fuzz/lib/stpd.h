@@ -3,8 +3,8 @@
 #ifndef TESTS_FUZZ_STPD_H
 #define TESTS_FUZZ_STPD_H
 
-#include "libstp/core/icrc.h"
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/wire/wire.h"
 
 #define MAX_SENT_MADS 16
 

@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-#include "libstp/core/multicast.h"
-#include "libstp/core/placement/placement.h"
-#include "libstp/core/regions/flush.h"
-#include "libstp/core/regions/opening.h"
-#include "libstp/core/windows.h"
+#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/extensions/placement/placement.h"
+#include "libstp/engine/extensions/regions/flush.h"
+#include "libstp/engine/extensions/regions/opening.h"
+#include "libstp/engine/verbs/windows.h"
 #include "tests/sim/lib/long.h"
 
 #define MAX_STEPS   40

@@ -8,7 +8,7 @@
 #define TESTS_FUZZ_TRAFFIC_H
 
 #include "input.h"
-#include "libstp/core/regions/named.h"
+#include "libstp/engine/extensions/regions/named.h"
 #include "tests/sim/lib/node.h"
 
 #define NUM_SIDES 2

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "host.h"
-#include "libstp/core/qp.h"
+#include "libstp/engine/verbs/qp.h"
 #include "wrap.h"
 
 struct sim_side sim_sides[2];
@@ -31,7 +31,7 @@ static void poll_peers(struct sim_event *event)
 		sim_sides_poll_soon();
 }
 
-/* libstp/local takes a span's address for a pointer, which the simulator's is not. */
+/* libstp/user/shm takes a span's address for a pointer, which the simulator's is not. */
 static bool resolve(const struct stp_span *spans, u32 count, struct stp_span resolved[STP_MAX_SGE])
 {
 	bool is_mapped = true;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Two nodes on one host, which talk through the real channels of libstp/local. A run has one such
- * pair at most. A program that links this must also link with its wraps: see CMakeLists.txt.
+ * Two nodes on one host, which talk through the real channels of libstp/user/shm. A run has one
+ * such pair at most. A program that links this must also link with its wraps: see CMakeLists.txt.
  */
 #ifndef TESTS_SIM_CHANNELS_H
 #define TESTS_SIM_CHANNELS_H
 
-#include "libstp/local/peers.h"
+#include "libstp/user/shm/peers.h"
 #include "node.h"
 
 struct sim_side {

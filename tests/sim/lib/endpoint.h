@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_ENDPOINT_H
 #define TESTS_SIM_ENDPOINT_H
 
-#include "libstp/core/qp.h"
+#include "libstp/engine/verbs/qp.h"
 #include "memory.h"
 
 #define SIM_QUEUE_DEPTH 128

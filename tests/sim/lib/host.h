@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_HOST_H
 #define TESTS_SIM_HOST_H
 
-#include "libstp/core/packet.h"
+#include "libstp/engine/wire/packet.h"
 
 struct sim_host {
 	s64 allocations;

@@ -6,7 +6,7 @@
 #ifndef TESTS_SIM_LONG_H
 #define TESTS_SIM_LONG_H
 
-#include "libstp/core/long/long.h"
+#include "libstp/engine/extensions/long/long.h"
 #include "pair.h"
 
 /* A test may change the first four fields before it posts. */

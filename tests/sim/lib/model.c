@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "libstp/core/windows.h"
+#include "libstp/engine/verbs/windows.h"
 
 static struct model *create_direction(struct pair pair)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "libstp/core/inspect/taps.h"
+#include "libstp/engine/extensions/debug/taps.h"
 #include "host.h"
 #include "node.h"
 #include "trace.h"

@@ -6,8 +6,8 @@
 #ifndef TESTS_SIM_NETWORK_H
 #define TESTS_SIM_NETWORK_H
 
-#include "libstp/core/icrc.h"
-#include "libstp/core/link.h"
+#include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/verbs/link.h"
 #include "world.h"
 
 struct sim_node;

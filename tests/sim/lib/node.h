@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_NODE_H
 #define TESTS_SIM_NODE_H
 
-#include "libstp/core/engine.h"
+#include "libstp/engine/verbs/engine.h"
 #include "network.h"
 
 /* A test may change `path` at any time. */

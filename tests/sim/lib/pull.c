@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "host.h"
-#include "libstp/core/host.h"
+#include "libstp/engine/verbs/host.h"
 #include "world.h"
 
 /* A refusal may come before any of the spans. */

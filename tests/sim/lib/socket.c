@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A node's receiving side, which treats the engine as libstp/udp/receiver.c does. */
+/* A node's receiving side, which treats the engine as libstp/user/udp/receiver.c does. */
 #include <string.h>
 
 #include "host.h"
-#include "libstp/core/hello.h"
-#include "libstp/core/scheduled/scheduled.h"
+#include "libstp/engine/wire/hello.h"
+#include "libstp/engine/scheduled/scheduled.h"
 #include "node.h"
 #include "trace.h"
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_SIM_WORLD_H
 #define TESTS_SIM_WORLD_H
 
-#include "libstp/core/timer.h"
+#include "libstp/engine/base/timer.h"
 #include "tests/unit/unit.h"
 
 #define KIB	1024U

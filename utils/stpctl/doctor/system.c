@@ -11,7 +11,7 @@
 
 #include "checks.h"
 #include "libstp/os/memlock.h"
-#include "libstp/udp/address.h"
+#include "libstp/user/udp/address.h"
 
 /* Enough to keep 10 Gb/s busy over a round trip of about a millisecond. */
 #define AMPLE_BUFFER  (2 << 20)

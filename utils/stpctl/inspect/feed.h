@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "libstp/core/inspect/records.h"
+#include "libstp/engine/extensions/debug/records.h"
 #include "target.h"
 #include "utils/common/options.h"
 

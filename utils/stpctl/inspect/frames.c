@@ -3,9 +3,9 @@
 
 #include <string.h>
 
-#include "libstp/core/icrc.h"
-#include "libstp/core/ip.h"
-#include "libstp/core/tx.h"
+#include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/wire/ip.h"
+#include "libstp/engine/verbs/tx.h"
 
 #define PCAP_NANOSECONDS 0xa1b23c4d
 #define LINKTYPE_RAW	 101

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "line.h"
 
-#include "libstp/core/abi.h"
+#include "libstp/engine/abi/abi.h"
 #include "names.h"
 
 static void decimal(struct line *line, const char *name, u64 number)

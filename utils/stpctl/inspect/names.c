@@ -2,9 +2,9 @@
 #include "names.h"
 
 #include "libstp/cm/message.h"
-#include "libstp/core/abi.h"
-#include "libstp/core/hello.h"
-#include "libstp/core/pma_wire.h"
+#include "libstp/engine/abi/abi.h"
+#include "libstp/engine/wire/hello.h"
+#include "libstp/engine/counters/pma_wire.h"
 
 #define LOOK_UP(table, index) \
 	((size_t)(index) < STP_ARRAY_SIZE(table) && (table)[index] ? (table)[index] : "unknown")

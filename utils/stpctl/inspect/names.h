@@ -3,7 +3,7 @@
 #ifndef STPCTL_INSPECT_NAMES_H
 #define STPCTL_INSPECT_NAMES_H
 
-#include "libstp/core/wire.h"
+#include "libstp/engine/wire/wire.h"
 
 /* None returns NULL. */
 const char *name_of_qp_type(u32 type);

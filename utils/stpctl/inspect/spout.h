@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-#include "libstp/core/inspect/records.h"
+#include "libstp/engine/extensions/debug/records.h"
 #include "target.h"
 
 struct spout {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "../last_acks.h"
+#include "utils/stpd/contexts/last_acks.h"
 #include "manager.h"
 #include "rdma_cm.h"
 

@@ -7,7 +7,7 @@
 #include "ip_header.h"
 #include "manager.h"
 #include "ports.h"
-#include "utils/stpd/addresses.h"
+#include "utils/stpd/device/addresses.h"
 
 #define MOST_RETRIES 7
 

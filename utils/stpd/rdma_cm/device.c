@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "utils/stpd/addresses.h"
+#include "utils/stpd/device/addresses.h"
 
 bool address_is_wildcard(const union stp_sockaddr *address)
 {

@@ -7,7 +7,7 @@
 
 #include "channel.h"
 #include "multicast.h"
-#include "utils/stpd/random.h"
+#include "utils/stpd/base/random.h"
 
 #define LONGEST_TIMEOUT 31
 

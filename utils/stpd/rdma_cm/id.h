@@ -8,9 +8,9 @@
 #include "libstp/cm/cm.h"
 #include "libstp/control/pages.h"
 #include "libstp/control/rdma_cm.h"
-#include "libstp/udp/address.h"
-#include "utils/stpd/loop.h"
-#include "utils/stpd/routes.h"
+#include "libstp/user/udp/address.h"
+#include "utils/stpd/base/loop.h"
+#include "utils/stpd/net/routes.h"
 
 /* The Q_Key of every datagram QP that rdma_cm sets up. */
 #define DATAGRAM_QKEY 0x01234567

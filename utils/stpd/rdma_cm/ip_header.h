@@ -4,7 +4,7 @@
 #define STPD_RDMA_CM_IP_HEADER_H
 
 #include "libstp/cm/message.h"
-#include "libstp/udp/address.h"
+#include "libstp/user/udp/address.h"
 
 /* It comes first in the private data. */
 #define IP_HEADER_SIZE 36

@@ -8,11 +8,11 @@
 #include "libstp/os/clock.h"
 #include "ports.h"
 #include "rdma_cm.h"
-#include "utils/stpd/addresses.h"
-#include "utils/stpd/guid.h"
-#include "utils/stpd/qp1_sender.h"
-#include "utils/stpd/random.h"
-#include "utils/stpd/totals.h"
+#include "utils/stpd/device/addresses.h"
+#include "utils/stpd/device/guid.h"
+#include "utils/stpd/net/qp1_sender.h"
+#include "utils/stpd/base/random.h"
+#include "utils/stpd/counters/totals.h"
 
 struct local_mad {
 	struct stp_list link;

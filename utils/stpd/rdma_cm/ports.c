@@ -4,8 +4,8 @@
 #include <errno.h>
 
 #include "device.h"
-#include "utils/stpd/addresses.h"
-#include "utils/stpd/random.h"
+#include "utils/stpd/device/addresses.h"
+#include "utils/stpd/base/random.h"
 
 #define NUM_BUCKETS	1024
 #define FIRST_EPHEMERAL 32768

@@ -7,9 +7,9 @@
 #include "device.h"
 #include "libstp/os/clock.h"
 #include "ports.h"
-#include "utils/stpd/addresses.h"
-#include "utils/stpd/qp1_sender.h"
-#include "utils/stpd/udp_group.h"
+#include "utils/stpd/device/addresses.h"
+#include "utils/stpd/net/qp1_sender.h"
+#include "utils/stpd/net/udp_group.h"
 
 #define FIRST_INTERVAL	 STP_MSEC
 #define LONGEST_INTERVAL (250 * STP_MSEC)

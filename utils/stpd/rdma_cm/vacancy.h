@@ -8,7 +8,7 @@
 #ifndef STPD_RDMA_CM_VACANCY_H
 #define STPD_RDMA_CM_VACANCY_H
 
-#include "libstp/core/list.h"
+#include "libstp/engine/base/list.h"
 
 struct vacancy {
 	struct stp_list link;

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The pins are short-term ones, as for direct I/O, so a mapped file may be the buffer. A page fault
+ * may take any time, so nothing waits for a job: a pager outlives its QP, and even its device.
+ */
+#include "pagers.h"
+
+#include <linux/kthread.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+
+#include "direct.h"
+#include "libstp/engine/extensions/long/long.h"
+
+struct pager {
+	struct stp_pager core;
+	struct stp_dev *dev;
+	struct mm_struct *mm;
+	struct work_struct job, funeral;
+	unsigned long charged; /* pages, against the memlock limit */
+	bool writes;
+	bool has_had_job;
+	bool is_closed;
+
+	/* The job. With no length, it is to give everything back. */
+	u32 slot;
+	u32 length;
+	u64 address;
+};
+
+static struct workqueue_struct *workers;
+
+static unsigned long pages_in(u64 address, u64 length)
+{
+	return DIV_ROUND_UP(offset_in_page(address) + length, PAGE_SIZE);
+}
+
+/* A block's list holds page pointers while it is being pinned or unpinned, else addresses. */
+static struct page **page_list(struct stp_pages *block)
+{
+	return (struct page **)block->start;
+}
+
+static void unpin(struct pager *pager, u32 slot)
+{
+	struct stp_pages *block = pager->core.pages[slot];
+
+	if (!block)
+		return;
+	for (size_t i = 0; i < block->count; i++)
+		page_list(block)[i] = virt_to_page(block->start[i]);
+	unpin_user_pages_dirty_lock(page_list(block), block->count, pager->writes);
+	stp_pages_free(block);
+	pager->core.pages[slot] = NULL;
+}
+
+static void fill(const struct pager *pager, struct stp_pages *block)
+{
+	while (block->count < block->capacity && !READ_ONCE(pager->is_closed)) {
+		int pinned = pin_user_pages_fast(block->base + block->count * PAGE_SIZE,
+						 min_t(size_t, block->capacity - block->count, 512),
+						 pager->writes ? FOLL_WRITE : 0,
+						 page_list(block) + block->count);
+
+		if (pinned <= 0)
+			return;
+		for (; pinned--; block->count++)
+			block->start[block->count] = page_address(page_list(block)[block->count]);
+		cond_resched();
+	}
+}
+
+static int pin(struct pager *pager)
+{
+	struct stp_pages *block = stp_pages_alloc(pages_in(pager->address, pager->length));
+
+	if (!block)
+		return -ENOMEM;
+	block->base = pager->address & PAGE_MASK;
+	block->is_pinned = true;
+	pager->core.pages[pager->slot] = block;
+	if (!mmget_not_zero(pager->mm))
+		return -EFAULT;
+	kthread_use_mm(pager->mm);
+	fill(pager, block);
+	kthread_unuse_mm(pager->mm);
+	mmput(pager->mm);
+	return block->count == block->capacity ? 0 : -EFAULT;
+}
+
+static void refund(struct pager *pager)
+{
+	atomic64_sub(pager->charged, &pager->mm->pinned_vm);
+	pager->charged = 0;
+}
+
+static void give_all_back(struct pager *pager)
+{
+	for (u32 slot = 0; slot < STP_PAGER_SLOTS; slot++)
+		unpin(pager, slot);
+	refund(pager);
+}
+
+static void do_job(struct work_struct *work)
+{
+	struct pager *pager = container_of(work, struct pager, job);
+	struct stp_dev *dev = pager->dev;
+	int error = 0;
+
+	if (pager->length) {
+		unpin(pager, pager->slot);
+		error = pin(pager);
+	} else {
+		give_all_back(pager);
+	}
+	/* A device that is going has closed all its pagers. */
+	if (!ib_device_try_get(&dev->ib))
+		return;
+	stp_dev_enter(dev);
+	if (!pager->is_closed)
+		stp_pager_resume(&pager->core, error);
+	stp_dev_leave(dev);
+	ib_device_put(&dev->ib);
+}
+
+static void bury(struct work_struct *work)
+{
+	struct pager *pager = container_of(work, struct pager, funeral);
+
+	cancel_work_sync(&pager->job);
+	give_all_back(pager);
+	mmdrop(pager->mm);
+	put_device(&pager->dev->ib.dev);
+	kfree(pager);
+}
+
+static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
+{
+	struct pager *pager = container_of(core, struct pager, core);
+
+	pager->slot = slot;
+	pager->address = address;
+	pager->length = length;
+	pager->has_had_job = true;
+	queue_work(workers, &pager->job);
+	return -EINPROGRESS;
+}
+
+static int release(struct stp_pager *core)
+{
+	return ready(core, 0, 0, 0);
+}
+
+static void close_pager(struct stp_pager *core)
+{
+	struct pager *pager = container_of(core, struct pager, core);
+
+	if (!pager->has_had_job)
+		refund(pager);
+	WRITE_ONCE(pager->is_closed, true);
+	queue_work(workers, &pager->funeral);
+}
+
+static const struct stp_pager_ops pager_ops = { ready, release, close_pager };
+
+static u64 lockable_pages(void)
+{
+	return capable(CAP_IPC_LOCK) ? U64_MAX : rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
+}
+
+/* It leaves most of the allowance for the process's other transfers and regions. */
+static u32 default_window(void)
+{
+	u64 left = stp_excess(lockable_pages(), atomic64_read(&current->mm->pinned_vm));
+	u32 window = STP_DEFAULT_LONG_WINDOW;
+
+	while (window > STP_MIN_LONG_WINDOW && window >> PAGE_SHIFT > left / 4)
+		window /= 2;
+	return window;
+}
+
+static struct pager *create(struct stp_dev *dev, const struct stp_direct_post_long *request)
+{
+	struct pager *pager = kzalloc(sizeof(*pager), GFP_KERNEL_ACCOUNT);
+
+	if (!pager)
+		return NULL;
+	pager->mm = current->mm;
+	pager->charged =
+		stp_min(pages_in(request->address, request->length), request->window >> PAGE_SHIFT);
+	if ((u64)atomic64_add_return(pager->charged, &pager->mm->pinned_vm) > lockable_pages()) {
+		refund(pager);
+		kfree(pager);
+		return NULL;
+	}
+	mmgrab(pager->mm);
+	get_device(&dev->ib.dev);
+	pager->core.ops = &pager_ops;
+	pager->dev = dev;
+	pager->writes = request->is_receive;
+	INIT_WORK(&pager->job, do_job);
+	INIT_WORK(&pager->funeral, bury);
+	return pager;
+}
+
+int stp_kernel_post_long(const struct stp_direct_call *call, struct stp_direct_post_long *request)
+{
+	struct pager *pager;
+
+	if (!request->window)
+		request->window = default_window();
+	if (!stp_long_is_valid(request))
+		return -EINVAL;
+	pager = create(call->dev, request);
+	if (!pager)
+		return -ENOMEM;
+	return STP_COMMAND(call->dev, stp_long_post(call->qp->core, request, &pager->core));
+}
+
+int stp_kernel_query_long(const struct stp_direct_call *call,
+			  struct stp_direct_query_long *progress)
+{
+	return STP_COMMAND(call->dev, stp_long_query(call->qp->core, progress));
+}
+
+int stp_kernel_cancel_long(const struct stp_direct_call *call,
+			   struct stp_direct_cancel_long *request)
+{
+	return STP_COMMAND(call->dev, stp_long_cancel(call->qp->core, request->wr_id));
+}
+
+int stp_pagers_start(void)
+{
+	/* Two blocks must never share a page, or a window would pin more than it was charged. */
+	BUILD_BUG_ON(STP_MIN_LONG_WINDOW / STP_PAGER_SLOTS < PAGE_SIZE);
+	workers = alloc_workqueue("stp-pagers", WQ_UNBOUND, 0);
+	return workers ? 0 : -ENOMEM;
+}
+
+void stp_pagers_stop(void)
+{
+	destroy_workqueue(workers);
+}

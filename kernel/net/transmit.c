@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A path as a link: each run of packets takes one trip through the IP stack. */
+#include <net/ip.h>
+#include <net/ip6_checksum.h>
+#include <net/ip6_route.h>
+#include <net/udp.h>
+
+#include "device.h"
+#include "libstp/engine/verbs/multicast.h"
+#include "run.h"
+
+static struct stp_room room(struct stp_link *link)
+{
+	struct stp_path *path = container_of(link, struct stp_path, link);
+	u32 bytes = stp_excess(READ_ONCE(path->sk->sk_sndbuf), sk_wmem_alloc_get(path->sk));
+
+	if (bytes < STP_BURST_BYTES || stp_runner_has_sent_enough(&path->dev->runner))
+		return (struct stp_room){};
+	link->drained_at = path->dev->engine->now;
+	return (struct stp_room){ .packets = STP_TX_PACKETS, .bytes = bytes };
+}
+
+static struct udphdr *push_udp(const struct stp_run *run)
+{
+	struct sk_buff *skb = run->skb;
+	struct udphdr *udp = skb_push(skb, sizeof(*udp));
+
+	skb_reset_transport_header(skb);
+	udp->source = htons(run->path->flow.source_port);
+	udp->dest = htons(STP_ROCE_PORT);
+	udp->len = htons(skb->len);
+	skb->ip_summed = CHECKSUM_PARTIAL;
+	skb->csum_start = skb_headroom(skb);
+	skb->csum_offset = offsetof(struct udphdr, check);
+	if (run->count > 1) {
+		skb_shinfo(skb)->gso_type = SKB_GSO_UDP_L4;
+		skb_shinfo(skb)->gso_size = run->segment_size;
+		skb_shinfo(skb)->gso_segs = run->count;
+	}
+	return udp;
+}
+
+static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
+{
+	struct sk_buff *skb = run->skb;
+	struct udphdr *udp = push_udp(run);
+	struct iphdr *ip = skb_push(skb, sizeof(*ip));
+
+	skb_reset_network_header(skb);
+	*ip = (struct iphdr){
+		.version = 4,
+		.ihl = sizeof(*ip) / 4,
+		.tos = ends->traffic_class,
+		.frag_off = htons(IP_DF),
+		.ttl = ends->hop_limit ?: ip4_dst_hoplimit(skb_dst(skb)),
+		.protocol = IPPROTO_UDP,
+	};
+	ip->saddr = stp_gid_ipv4(&ends->source);
+	ip->daddr = stp_gid_ipv4(&ends->destination);
+	udp->check = ~udp_v4_check(ntohs(udp->len), ip->saddr, ip->daddr, 0);
+}
+
+static void push_ipv6(const struct stp_run *run, const struct stp_origin *ends)
+{
+	struct sk_buff *skb = run->skb;
+	struct udphdr *udp = push_udp(run);
+	struct ipv6hdr *ip = skb_push(skb, sizeof(*ip));
+
+	skb_reset_network_header(skb);
+	ip6_flow_hdr(ip, ends->traffic_class, 0);
+	ip->nexthdr = IPPROTO_UDP;
+	ip->hop_limit = ends->hop_limit ?: ip6_dst_hoplimit(skb_dst(skb));
+	ip->saddr = stp_gid_ipv6(&ends->source);
+	ip->daddr = stp_gid_ipv6(&ends->destination);
+	udp->check = ~udp_v6_check(ntohs(udp->len), &ip->saddr, &ip->daddr, 0);
+}
+
+static void send_run(const struct stp_run *run, const struct stp_origin *ends,
+		     struct dst_entry *dst)
+{
+	const struct stp_engine *engine = run->path->dev->engine;
+	u32 bytes = run->skb->len + run->count * stp_ip_udp_size(&ends->source);
+
+	skb_dst_set(run->skb, dst_clone(dst));
+	skb_set_owner_w(run->skb, run->path->sk);
+	/* The socket's own hash would put every path on one queue of the interface. */
+	skb_set_hash(run->skb, run->path->hash, PKT_HASH_TYPE_L4);
+	if (stp_gid_is_ipv4(&ends->source))
+		push_ipv4(run, ends);
+	else
+		push_ipv6(run, ends);
+	run->path->dev->runner.frames_sent +=
+		run->netdev->features & NETIF_F_GSO_UDP_L4 ? 1 : run->count;
+	if (!stp_pipeline_send(run->path->dev, run->skb)) {
+		stp_count(engine, STP_CTR_TX_DISCARDS, run->count);
+		return;
+	}
+	stp_count(engine, STP_CTR_UDP_TX_PACKETS, run->count);
+	stp_count(engine, STP_CTR_UDP_TX_BYTES, bytes);
+	run->path->dev->runner.bytes_sent += bytes;
+	if (unlikely(stp_gid_is_multicast(&ends->destination)))
+		stp_count(engine, STP_CTR_TX_MULTICAST, run->count);
+}
+
+static void send_runs(struct stp_path *path, const struct stp_origin *ends, struct dst_entry *dst,
+		      const struct stp_packet *packets, u32 count)
+{
+	u32 largest = stp_excess(dst_mtu(dst), stp_ip_udp_size(&ends->source));
+	struct stp_run run = { .path = path, .netdev = READ_ONCE(dst->dev) };
+	const struct stp_engine *engine = path->dev->engine;
+
+	for (u32 i = 0; i < count;) {
+		bool is_oversized = stp_packet_size(&packets[i]) > largest;
+
+		if (unlikely(is_oversized || !stp_run_build(&run, packets + i, count - i))) {
+			stp_count(engine, STP_CTR_TX_DISCARDS, 1);
+			stp_count(engine, STP_CTR_TX_OVERSIZED, is_oversized);
+			i++;
+			continue;
+		}
+		send_run(&run, ends, dst);
+		i += run.count;
+	}
+}
+
+/* Pinned memory cannot go missing, so every packet is taken. */
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	struct stp_path *path = route->host_data;
+	struct dst_entry *dst;
+
+	local_bh_disable();
+	rcu_read_lock();
+	dst = stp_path_route(path);
+	if (likely(dst)) {
+		send_runs(path, &route->ends, dst, packets, count);
+		path->dev->runner.must_keep_order |= qp && qp->type == STP_QP_UC;
+	} else {
+		stp_count(path->dev->engine, STP_CTR_TX_DISCARDS, count);
+		stp_count(path->dev->engine, STP_CTR_TX_UNREACHABLE, count);
+	}
+	rcu_read_unlock();
+	local_bh_enable();
+	return count;
+}
+
+const struct stp_link_ops stp_path_ops = { .room = room, .send = send_packets };

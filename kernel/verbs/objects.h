@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The objects of verbs, each around the core's. For a kernel client's queue this side is also what
+ * the provider is for a process: it keeps the other end of the ring, under a spinlock.
+ */
+#ifndef STP_KERNEL_VERBS_OBJECTS_H
+#define STP_KERNEL_VERBS_OBJECTS_H
+
+#include "context.h"
+#include "pages.h"
+
+struct stp_kpd {
+	struct ib_pd ib;
+	struct stp_pd *core;
+	struct stp_account *account;
+};
+
+struct stp_kah {
+	struct ib_ah ib;
+	struct stp_address address;
+};
+
+struct stp_kmr {
+	struct ib_mr ib;
+	struct stp_pages *pages; /* NULL for a DMA region */
+	u32 key;		 /* as it was made */
+	u32 first_byte;		 /* of a fast region, within its first page */
+};
+
+struct stp_client_ring {
+	spinlock_t lock; /* for the client's threads and interrupts */
+	struct stp_ring ring;
+};
+
+struct stp_kcq {
+	struct ib_cq ib;
+	struct stp_cq *core;
+	struct stp_account *account;
+	struct stp_reporter reporter;
+	struct stp_client_ring client; /* its lock also serves a process's arming */
+	struct stp_lease lease;
+	struct mutex resizing; /* against another resize */
+};
+
+struct stp_ksrq {
+	struct ib_srq ib;
+	struct stp_rq *core;
+	struct stp_reporter reporter;
+	struct stp_client_ring client;
+	struct stp_lease lease;
+};
+
+struct stp_kqp {
+	struct ib_qp ib;
+	struct stp_qp *core;
+	struct stp_qp_record record;
+	struct list_head node;
+	struct stp_reporter reporter;
+	struct stp_doorbell doorbell;
+	struct stp_qp_caps caps;
+	bool is_user;
+	struct stp_client_ring send, receive;
+	struct stp_lease send_lease, receive_lease;
+	struct stp_hold *holds; /* on the persistent regions that it has mapped */
+};
+
+#define stp_from_ib(kind, object) container_of(object, struct stp_k##kind, ib)
+
+static inline void stp_client_ring_attach(struct stp_client_ring *client,
+					  const struct stp_ring *ring)
+{
+	spin_lock_init(&client->lock);
+	stp_ring_attach(&client->ring, stp_ring_map(ring));
+}
+
+struct stp_address stp_address_from(const struct rdma_ah_attr *attr);
+void stp_address_describe(const struct stp_address *address, struct rdma_ah_attr *attr);
+
+/* Voids a kernel client's completions for a QP that has been reset or destroyed. */
+void stp_kcq_forget(struct stp_kcq *cq, const struct stp_kqp *qp);
+
+extern const struct ib_device_ops stp_domain_ops;
+extern const struct ib_device_ops stp_memory_ops;
+extern const struct ib_device_ops stp_cq_ops;
+extern const struct ib_device_ops stp_srq_ops;
+extern const struct ib_device_ops stp_qp_ops;
+extern const struct ib_device_ops stp_posting_ops;
+extern const struct ib_device_ops stp_group_ops;
+
+#endif

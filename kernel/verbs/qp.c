@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The life of a queue pair. QP1 is a UD QP like any other, but for its number. */
+#include "extensions/named.h"
+
+static void report(struct stp_reporter *reporter, u8 event)
+{
+	struct ib_qp *qp = &container_of(reporter, struct stp_kqp, reporter)->ib;
+
+	if (qp->event_handler)
+		qp->event_handler(&(struct ib_event){ .device = qp->device,
+						      .element.qp = qp,
+						      .event = event },
+				  qp->qp_context);
+}
+
+/* Numbers are dealt in a circle, so that a late packet seldom finds its QP's successor. */
+static u32 choose_qpn(struct stp_dev *dev)
+{
+	u32 qpn;
+
+	do
+		qpn = dev->next_qpn++ & STP_24_BITS;
+	while (qpn <= STP_GSI_QPN || qpn == STP_MULTICAST_QPN ||
+	       stp_engine_find_qp(dev->engine, qpn));
+	return qpn;
+}
+
+static int enrol(struct stp_dev *dev, struct stp_kqp *qp, struct stp_qp_init *init)
+{
+	int error;
+
+	if (!init->qpn)
+		init->qpn = choose_qpn(dev);
+	else if (stp_engine_find_qp(dev->engine, init->qpn))
+		return -EBUSY;
+	error = stp_qp_create(init, &qp->core);
+	if (error)
+		return error;
+	qp->ib.qp_num = init->qpn;
+	qp->doorbell.qp = qp->core;
+	list_add_tail(&qp->node, &dev->qps);
+	return 0;
+}
+
+static void forget_completions(struct stp_kqp *qp)
+{
+	if (qp->is_user)
+		return;
+	stp_kcq_forget(stp_from_ib(cq, qp->ib.send_cq), qp);
+	stp_kcq_forget(stp_from_ib(cq, qp->ib.recv_cq), qp);
+}
+
+static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
+{
+	struct stp_dev *dev = to_stp_dev(ib->device);
+	struct stp_kqp *qp = stp_from_ib(qp, ib);
+
+	if (READ_ONCE(qp->core->num_groups))
+		return -EBUSY;
+	stp_qp_record_remove(&dev->accounts, &qp->record, ib->qp_num);
+	stp_lease_end(&qp->send_lease);
+	stp_lease_end(&qp->receive_lease);
+	stp_dev_enter(dev);
+	stp_dev_take_arrivals(dev);
+	stp_qp_destroy(qp->core);
+	stp_reporter_withdraw(&qp->reporter);
+	list_del(&qp->node);
+	stp_dev_leave(dev);
+	stp_sharing_forget_qp(dev, qp);
+	forget_completions(qp);
+	return 0;
+}
+
+static int lend_rings(struct stp_kqp *qp, struct ib_udata *udata)
+{
+	const struct stp_sq *sq = &qp->core->sq;
+	size_t own_copy = (size_t)(sq->ring.mask + 1) * sq->work_stride;
+	struct stp_rings_response response = {};
+	int error = stp_lease_begin(&qp->send_lease, udata, &sq->ring, own_copy, &response.ring);
+
+	if (!error && !qp->core->shares_rq)
+		error = stp_lease_begin(&qp->receive_lease, udata, &qp->core->rq->ring, 0,
+					&response.receive_ring);
+	return error ?: stp_respond(udata, &response);
+}
+
+static struct stp_qp_init describe_init(struct stp_kqp *qp, const struct ib_qp_init_attr *attr)
+{
+	bool is_gsi = attr->qp_type == IB_QPT_GSI;
+
+	return (struct stp_qp_init){
+		.pd = stp_from_ib(pd, qp->ib.pd)->core,
+		.send_cq = stp_from_ib(cq, attr->send_cq)->core,
+		.recv_cq = stp_from_ib(cq, attr->recv_cq)->core,
+		.srq = attr->srq ? stp_from_ib(srq, attr->srq)->core : NULL,
+		.counters = &qp->record.counters,
+		.tally = is_gsi ? NULL : &qp->record.account->counters,
+		.summary = &qp->record.summary,
+		.user = &qp->record.account->user,
+		.caps = { attr->cap.max_send_wr, attr->cap.max_recv_wr, attr->cap.max_send_sge,
+			  attr->cap.max_recv_sge, attr->cap.max_inline_data },
+		.owner = stp_reporter_init(&qp->reporter, report),
+		.qpn = is_gsi ? STP_GSI_QPN : 0,
+		.type = is_gsi ? STP_QP_UD : attr->qp_type,
+		.signal_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR,
+	};
+}
+
+static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_udata *udata)
+{
+	struct stp_dev *dev = to_stp_dev(ib->device);
+	struct stp_kqp *qp = stp_from_ib(qp, ib);
+	struct stp_create_qp_command command = { .tag = (uintptr_t)qp };
+	int error = udata ? stp_command_read(&command, sizeof(command), udata) : 0;
+	struct stp_qp_init init;
+
+	if (error)
+		return error;
+	if (attr->qp_type < IB_QPT_GSI || attr->qp_type > IB_QPT_UD || attr->create_flags)
+		return -EOPNOTSUPP;
+	if (!attr->send_cq || !attr->recv_cq)
+		return -EINVAL;
+	qp->record = (struct stp_qp_record){ stp_account_of(dev, udata), attr->qp_type };
+	init = describe_init(qp, attr);
+	init.tag = command.tag;
+	qp->caps = init.caps;
+	qp->is_user = udata;
+	error = STP_COMMAND(dev, enrol(dev, qp, &init));
+	if (error)
+		return error;
+	stp_client_ring_attach(&qp->send, &qp->core->sq.ring);
+	stp_client_ring_attach(&qp->receive, &qp->core->rq->ring);
+	error = stp_qp_record_add(&dev->accounts, &qp->record, ib->qp_num);
+	if (!error && udata)
+		error = lend_rings(qp, udata);
+	if (error)
+		destroy_qp(ib, udata);
+	return error;
+}
+
+#define FROM_VERBS(ours, theirs) .ours = attr->theirs,
+#define TO_VERBS(ours, theirs)	 .theirs = now.ours,
+
+static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct stp_qp_attr wanted = { STP_QP_SETTINGS(FROM_VERBS) };
+	struct stp_dev *dev = to_stp_dev(ib->device);
+	struct stp_kqp *qp = stp_from_ib(qp, ib);
+	int error;
+
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+		return -EOPNOTSUPP;
+	if (mask & IB_QP_AV)
+		wanted.address = stp_address_from(&attr->ah_attr);
+	/* QP1 has had its port since it was made. */
+	if (ib->qp_type == IB_QPT_GSI && mask & IB_QP_STATE && attr->qp_state == IB_QPS_INIT) {
+		wanted.port = STP_PORT;
+		mask |= IB_QP_PORT;
+	}
+	stp_dev_enter(dev);
+	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
+		stp_dev_take_arrivals(dev);
+	error = stp_qp_modify(qp->core, &wanted, mask);
+	stp_dev_leave(dev);
+	if (!error && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
+		forget_completions(qp);
+	return error;
+}
+
+static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
+		    struct ib_qp_init_attr *init)
+{
+	struct stp_dev *dev = to_stp_dev(ib->device);
+	const struct stp_kqp *qp = stp_from_ib(qp, ib);
+	const struct stp_qp_caps *caps = &qp->caps;
+	struct stp_qp_attr now;
+
+	stp_dev_enter(dev);
+	stp_qp_query(qp->core, &now);
+	stp_dev_leave(dev);
+	*attr = (struct ib_qp_attr){ .cap = { caps->max_send_wr, caps->max_recv_wr,
+					      caps->max_send_sge, caps->max_recv_sge,
+					      caps->max_inline },
+				     STP_QP_REPORTS(TO_VERBS) };
+	stp_address_describe(&now.address, &attr->ah_attr);
+	*init = (struct ib_qp_init_attr){
+		.event_handler = ib->event_handler,
+		.qp_context = ib->qp_context,
+		.send_cq = ib->send_cq,
+		.recv_cq = ib->recv_cq,
+		.srq = ib->srq,
+		.cap = attr->cap,
+		.sq_sig_type = qp->core->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = ib->qp_type,
+		.port_num = STP_PORT,
+	};
+	return 0;
+}
+
+const struct ib_device_ops stp_qp_ops = {
+	.create_qp = create_qp,
+	.modify_qp = modify_qp,
+	.query_qp = query_qp,
+	.destroy_qp = destroy_qp,
+	INIT_RDMA_OBJ_SIZE(ib_qp, stp_kqp, ib),
+};

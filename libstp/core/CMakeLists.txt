@@ -1,4 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_library(stp_core STATIC ${sources})
-target_compile_options(stp_core PRIVATE -ffreestanding)

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * While a program answers every message at once, the ACK waits for the answer and shares its trip
+ * through the host's stack. Prompt answers earn the credit for that, and a wait in vain costs much.
+ */
+#include "libstp/engine/verbs/qp.h"
+#include "stages.h"
+
+#define PROMPT	   (400 * STP_USEC)
+#define LEAST_WAIT (100 * STP_USEC)
+
+#define LEAST_CREDIT   8
+#define MOST_CREDIT    256
+#define VAIN_WAIT_COST 32
+
+static u64 deadline(const struct stp_ack_delay *delay)
+{
+	return delay->asked_at +
+	       stp_min(LEAST_WAIT + 32ULL * delay->answer_time, STP_LONGEST_ACK_DELAY);
+}
+
+static void change_credit(struct stp_ack_delay *delay, s32 change)
+{
+	if (delay->credit + change >= -VAIN_WAIT_COST && delay->credit + change <= MOST_CREDIT)
+		delay->credit += change;
+}
+
+static void note_answer(struct stp_qp *qp, struct stp_ack_delay *delay)
+{
+	u64 elapsed = qp->engine->now - delay->asked_at;
+
+	if (delay->asked_at && qp->sq.started != delay->started) {
+		delay->answer_time = stp_min(elapsed, PROMPT);
+		change_credit(delay, elapsed < PROMPT ? 1 : -1);
+		delay->asked_at = 0;
+	}
+	delay->started = qp->sq.started;
+}
+
+static void note_question(struct stp_qp *qp, struct stp_ack_delay *delay)
+{
+	if (qp->responder.expected_psn == delay->psn)
+		return;
+	/* A stream of messages is acknowledged at once. */
+	if (delay->asked_at && delay->credit > 0)
+		delay->credit = 0;
+	delay->psn = qp->responder.expected_psn;
+	delay->asked_at = qp->engine->now;
+}
+
+static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
+{
+	struct stp_responder *r = &qp->responder;
+	struct stp_ack_delay *delay = &r->ack_delay;
+
+	delay->is_holding = false;
+	note_answer(qp, delay);
+	if (!r->ack_owed)
+		return;
+	note_question(qp, delay);
+	if (batch->count || r->nak || r->resend_owed || r->kind || !delay->asked_at ||
+	    delay->credit < LEAST_CREDIT)
+		return;
+	delay->is_holding = !stp_qp_is_due(qp, deadline(delay));
+	if (!delay->is_holding)
+		change_credit(delay, -VAIN_WAIT_COST);
+}
+
+const struct stp_stage stp_ack_delay_stage = { .name = "hold-ack", .run = hold_ack };
+
+void stp_ack_delay_expire(struct stp_qp *qp)
+{
+	const struct stp_ack_delay *delay = &qp->responder.ack_delay;
+
+	if (delay->is_holding && stp_qp_is_due(qp, deadline(delay)))
+		stp_qp_schedule(qp);
+}

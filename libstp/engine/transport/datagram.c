@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "datagram.h"
+
+#include "libstp/engine/wire/ip.h"
+#include "libstp/engine/verbs/qp.h"
+#include "message.h"
+#include "stages.h"
+
+#define LARGEST_MTU_SHIFT 12
+
+static bool is_aimed_at(const struct stp_qp *qp, const struct stp_send_wqe *wqe)
+{
+	return qp->route.link && !qp->route.link->is_gone &&
+	       qp->attr.dest_qpn == (wqe->ud.qpn & STP_24_BITS) &&
+	       !stp_memcmp(&qp->attr.address, &wqe->ud.address, sizeof(wqe->ud.address));
+}
+
+static bool turn_to(struct stp_qp *qp, const struct stp_send_wqe *wqe)
+{
+	struct stp_route route;
+
+	if (stp_host_get_route(qp->engine, STP_QP_UD, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS,
+			       &route))
+		return false;
+	stp_qp_set_route(qp, &route);
+	qp->attr.address = wqe->ud.address;
+	qp->attr.dest_qpn = wqe->ud.qpn & STP_24_BITS;
+	qp->engine->tx.has_room = false;
+	return true;
+}
+
+enum stp_aim stp_datagram_aim(struct stp_qp *qp, struct stp_work *work)
+{
+	struct stp_tx *tx = &qp->engine->tx;
+
+	qp->mtu_shift = LARGEST_MTU_SHIFT;
+	if (unlikely(!is_aimed_at(qp, &work->wqe))) {
+		tx->more |= tx->batch.count != 0;
+		if (tx->batch.count)
+			return STP_AIM_LATER;
+		if (!turn_to(qp, &work->wqe))
+			return STP_AIM_UNREACHABLE;
+	}
+	if (unlikely(work->length > qp->route.port_mtu)) {
+		work->status = STP_WC_LOC_LEN_ERR;
+		return STP_AIM_LATER;
+	}
+	return STP_AIM_READY;
+}
+
+void stp_datagram_describe(const struct stp_qp *qp, const struct stp_work *work,
+			   struct stp_packet *packet)
+{
+	const u32 use_own_qkey = 1U << 31;
+
+	packet->qkey = work->wqe.ud.qkey & use_own_qkey ? qp->attr.qkey : work->wqe.ud.qkey;
+	packet->source_qpn = qp->qpn;
+}
+
+/* RoCEv2 puts the IP header in the GRH area: IPv4 at its end. */
+static void put_grh(u8 grh[STP_GRH_SIZE], const struct stp_packet *packet)
+{
+	u32 unused = stp_gid_is_ipv4(&packet->origin->source) ? STP_GRH_SIZE - STP_IPV4_SIZE : 0;
+
+	stp_memset(grh, 0, unused);
+	stp_ip_header_build(grh + unused, packet->origin, STP_UDP_SIZE + stp_packet_size(packet));
+}
+
+static enum stp_verdict land(struct stp_qp *qp, const struct stp_packet *packet)
+{
+	const struct stp_buffer *buffer = &qp->responder.receive.buffer;
+	enum stp_verdict verdict = stp_receive_claim(qp, STP_GRH_SIZE + packet->length);
+	u8 grh[STP_GRH_SIZE];
+
+	if (verdict)
+		return verdict;
+	put_grh(grh, packet);
+	if (!stp_buffer_allows(qp, buffer, STP_GRH_SIZE + packet->length) ||
+	    stp_buffer_write(qp, buffer, 0, grh, sizeof(grh)) ||
+	    stp_buffer_place(qp, buffer, STP_GRH_SIZE, packet))
+		return STP_BAD_RECEIVE;
+	return STP_ACCEPTED;
+}
+
+static void complete(struct stp_qp *qp, const struct stp_packet *packet)
+{
+	struct stp_arrival arrival = { packet->traits, STP_GRH_SIZE + packet->length,
+				       packet->immediate, packet->solicited };
+	struct stp_cqe cqe = {
+		.wr_id = qp->responder.receive.wr_id,
+		.flags = STP_WC_GRH,
+		.ip_version = stp_gid_is_ipv4(&packet->origin->source) ? 4 : 6,
+		.source_qpn = packet->source_qpn,
+	};
+
+	qp->responder.has_receive = false;
+	stp_receive_complete(qp, &cqe, &arrival);
+}
+
+static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
+{
+	enum stp_verdict verdict;
+
+	if (unlikely(packet->qkey != qp->attr.qkey)) {
+		stp_explain_drop(qp, STP_INVALID, packet);
+		stp_count(qp->engine, STP_CTR_RX_BAD_QKEY, 1);
+		return;
+	}
+	if (unlikely(packet->length > 1U << LARGEST_MTU_SHIFT ||
+		     packet->form != STP_PAYLOAD_BYTES)) {
+		stp_count(qp->engine, STP_CTR_RX_MALFORMED, 1);
+		return;
+	}
+	verdict = land(qp, packet);
+	if (likely(verdict == STP_ACCEPTED))
+		complete(qp, packet);
+	else
+		stp_message_drop(qp, verdict, packet);
+}
+
+static void take_datagrams(struct stp_qp *qp, struct stp_batch *batch)
+{
+	stp_batch_consume(qp, batch, take_datagram);
+}
+
+const struct stp_stage stp_ud_responder_stage = { "ud-responder", STP_IS_REQUEST, take_datagrams };

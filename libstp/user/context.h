@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A context is one open device in a process: an engine, its two paths, and the thread that runs
+ * it while the program does not. One lock covers all of it.
+ */
+#ifndef STP_USER_CONTEXT_H
+#define STP_USER_CONTEXT_H
+
+#include "events.h"
+#include "libstp/control/messages.h"
+#include "libstp/device.h"
+#include "libstp/user/shm/peers.h"
+#include "libstp/user/udp/receiver.h"
+#include "libstp/user/udp/sender.h"
+#include "libstp/user/extensions/orders.h"
+#include "libstp/user/extensions/pagers.h"
+#include "libstp/user/progress/progress.h"
+#include "libstp/user/memory/watch.h"
+
+#define STP_OWNER_CACHE_SIZE 256
+
+/* Which local context, if any, has a block of QP numbers at an address. */
+struct stp_owner {
+	struct stp_gid gid;
+	u32 block;
+	u64 context; /* zero if UDP is the way there */
+	u64 expires;
+};
+
+struct stp_context {
+	struct stp_device device;
+	struct stp_list node; /* among the process's */
+	pthread_mutex_t lock;
+	struct stp_settings settings;
+	bool is_dead; /* stpd has gone */
+
+	int control;
+	int notices;
+	int doorbell;
+	struct stp_context_page *page;
+	struct stp_counters *counters;
+	u32 max_qp_entries;
+	u32 first_free_qp_entry; /* or an earlier one */
+	const struct stp_port_page *port_page;
+	struct stp_port_state port;
+	u32 port_sequence;
+
+	u32 blocks[STP_MAX_BLOCKS_PER_CONTEXT];
+	u32 block_users[STP_MAX_BLOCKS_PER_CONTEXT];
+	u32 num_blocks;
+	u32 next_qpn;
+	u32 udp_users; /* routes and UD QPs, for whose sake the socket is polled */
+
+	u64 pages_charged; /* against the memlock limit */
+	struct stp_list objects;
+	struct stp_list groups;
+	struct stp_events events;
+	struct stp_object root; /* owns the events of the port and the device */
+	u32 randoms[64];
+	u32 num_randoms;
+
+	struct stp_progress progress;
+	struct stp_pagers pagers;
+	struct stp_watch watch;
+	struct stp_obedience obedience;
+	struct stp_peers peers;
+	struct stp_engine engine;
+	struct stp_receiver receiver;
+	struct stp_sender sender;
+	struct stp_owner owners[STP_OWNER_CACHE_SIZE];
+};
+
+extern const struct stp_device_ops stp_user_ops;
+
+static inline struct stp_context *stp_context_of(struct stp_device *device)
+{
+	return stp_container_of(device, struct stp_context, device);
+}
+
+static inline struct stp_context *stp_context_of_engine(struct stp_engine *engine)
+{
+	return stp_container_of(engine, struct stp_context, engine);
+}
+
+/* Its objects must be gone. */
+void stp_context_close(struct stp_context *context);
+
+/* Closes its sockets to stpd and its member of the UDP group, and leaves its multicast groups. */
+void stp_context_disconnect(struct stp_context *context);
+
+/* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
+bool stp_context_take_notices(struct stp_context *context);
+
+/* Catches up with the port page, raising events for what has changed. */
+void stp_context_follow_port(struct stp_context *context);
+
+int stp_context_check_address(const struct stp_context *context, const struct stp_address *address);
+
+/* Keeps track of the process's contexts, for fork, exit and moves of descriptors. */
+void stp_registry_add(struct stp_context *context);
+void stp_registry_remove(struct stp_context *context);
+
+#endif

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "pagers.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+
+#include "direct.h"
+#include "libstp/engine/extensions/long/long.h"
+#include "libstp/user/memory/populate.h"
+
+/* A populating thread holds off mmap() and munmap(), so it does a little at a time. */
+#define POPULATE_STEP (1U << 20)
+
+struct pager {
+	struct stp_pager core;
+	struct stp_context *context;
+	struct stp_list node;
+	u64 address;
+	u32 length;
+	bool writes;
+	bool is_running; /* so the thread frees it */
+	bool is_closed;
+};
+
+static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
+{
+	struct pager *pager = stp_container_of(core, struct pager, core);
+	struct stp_pagers *pagers = &pager->context->pagers;
+
+	(void)slot;
+	pager->address = address;
+	pager->length = length;
+	stp_list_append(&pagers->jobs, &pager->node);
+	pthread_cond_signal(&pagers->has_job);
+	return -EINPROGRESS;
+}
+
+static int release(struct stp_pager *core)
+{
+	(void)core;
+	return 0;
+}
+
+static void close_pager(struct stp_pager *core)
+{
+	struct pager *pager = stp_container_of(core, struct pager, core);
+
+	stp_list_remove(&pager->node);
+	if (pager->is_running)
+		stp_write_once(&pager->is_closed, true);
+	else
+		free(pager);
+}
+
+static const struct stp_pager_ops pager_ops = { ready, release, close_pager };
+
+static int populate(const struct pager *pager)
+{
+	int error = 0;
+
+	for (u32 done = 0; done < pager->length && !error && !stp_read_once(&pager->is_closed);
+	     done += POPULATE_STEP)
+		error = stp_memory_populate(pager->address + done,
+					    stp_min(pager->length - done, POPULATE_STEP),
+					    pager->writes);
+	return error;
+}
+
+/* Called without the lock. */
+static void do_job(struct stp_context *context, struct pager *pager)
+{
+	int error = populate(pager);
+
+	stp_progress_enter(context);
+	pager->is_running = false;
+	if (pager->is_closed)
+		free(pager);
+	else
+		stp_pager_resume(&pager->core, error);
+	stp_progress_leave(context);
+}
+
+static void *run(void *argument)
+{
+	struct stp_context *context = argument;
+	struct stp_pagers *pagers = &context->pagers;
+
+	prctl(PR_SET_NAME, "stp-pager");
+	stp_progress_lock(context);
+	while (!pagers->stopping) {
+		struct pager *pager = stp_list_first(&pagers->jobs, struct pager, node);
+
+		if (!pager) {
+			pthread_cond_wait(&pagers->has_job, &context->lock);
+			stp_bias_exclude(&context->device.runner);
+			continue;
+		}
+		stp_list_remove(&pager->node);
+		pager->is_running = true;
+		pthread_mutex_unlock(&context->lock);
+		do_job(context, pager);
+		stp_progress_lock(context);
+	}
+	pthread_mutex_unlock(&context->lock);
+	return NULL;
+}
+
+static int start_thread(struct stp_context *context)
+{
+	struct stp_pagers *pagers = &context->pagers;
+	int error;
+
+	stp_list_init(&pagers->jobs);
+	pthread_cond_init(&pagers->has_job, NULL);
+	error = stp_thread_spawn(&pagers->thread, run, context);
+	pagers->has_thread = !error;
+	return error;
+}
+
+void stp_pagers_stop(struct stp_context *context)
+{
+	struct stp_pagers *pagers = &context->pagers;
+
+	if (!pagers->has_thread)
+		return;
+	stp_progress_lock(context);
+	pagers->stopping = true;
+	pthread_cond_signal(&pagers->has_job);
+	pthread_mutex_unlock(&context->lock);
+	stp_thread_join(pagers->thread);
+	pthread_cond_destroy(&pagers->has_job);
+}
+
+static int post(struct stp_context *context, struct stp_qp *qp,
+		const struct stp_direct_post_long *request)
+{
+	int error = context->pagers.has_thread ? 0 : start_thread(context);
+	struct pager *pager;
+
+	if (error)
+		return error;
+	pager = calloc(1, sizeof(*pager));
+	if (!pager)
+		return -ENOMEM;
+	pager->core.ops = &pager_ops;
+	pager->context = context;
+	pager->writes = request->is_receive;
+	stp_list_init(&pager->node);
+	return stp_long_post(qp, request, &pager->core);
+}
+
+int stp_user_post_long(struct stp_context *context, struct stp_object *object,
+		       struct stp_direct_post_long *arguments)
+{
+	if (!arguments->window)
+		arguments->window = STP_DEFAULT_LONG_WINDOW;
+	STP_RETURN_LOCKED(context, post(context, object->qp, arguments));
+}
+
+int stp_user_query_long(struct stp_context *context, struct stp_object *object,
+			struct stp_direct_query_long *arguments)
+{
+	STP_RETURN_LOCKED(context, stp_long_query(object->qp, arguments));
+}
+
+int stp_user_cancel_long(struct stp_context *context, struct stp_object *object,
+			 struct stp_direct_cancel_long *arguments)
+{
+	STP_RETURN_LOCKED(context, stp_long_cancel(object->qp, arguments->wr_id));
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Readying the memory of long transfers. A process pins nothing, but a page fault may wait for a
+ * disk, so a thread of its own takes the faults ahead of the engine.
+ */
+#ifndef STP_USER_EXTENSIONS_PAGERS_H
+#define STP_USER_EXTENSIONS_PAGERS_H
+
+#include <pthread.h>
+
+#include "libstp/engine/base/list.h"
+
+struct stp_context;
+
+/* Under the context's lock. */
+struct stp_pagers {
+	struct stp_list jobs;
+	pthread_cond_t has_job;
+	pthread_t thread; /* from the first long transfer on */
+	bool has_thread;
+	bool stopping;
+};
+
+/* The context's QPs must be gone, and its lock free. */
+void stp_pagers_stop(struct stp_context *context);
+
+#endif

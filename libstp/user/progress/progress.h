@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Who runs the engine. Posting and polling run it on the caller's thread. The progress thread
+ * either watches the sockets and rings, or stands by while the program polls: then no packet
+ * pays for waking it, and it looks once a tick whether the program has stopped.
+ */
+#ifndef STP_USER_PROGRESS_PROGRESS_H
+#define STP_USER_PROGRESS_PROGRESS_H
+
+#include <semaphore.h>
+
+#include "libstp/engine/base/base.h"
+#include "libstp/os/threads.h"
+
+struct stp_context;
+struct stp_qp;
+
+struct stp_progress {
+	pthread_t thread;
+	sem_t started;
+	bool stopping;
+	bool standing_by;
+	bool has_delivered; /* the latest poll brought a completion */
+	bool answers;	    /* the program posts straight after such a poll */
+	u32 lock_waiters;
+	u32 waits;   /* odd while the thread has the numbers of descriptors to wait on */
+	u64 wake_at; /* the thread will look by then; zero while it is awake */
+
+	u32 burst; /* posts since the latest poll */
+	u32 last_burst;
+	u32 polls;
+	u32 calls;		 /* polls, posts and commands */
+	u64 completions_at_poll; /* the engine's count when the latest poll began */
+	u32 streak;		 /* batches in a row that came while the program polled */
+	u32 streak_needed;	 /* to stand by; it doubles each time that proves wrong */
+};
+
+int stp_progress_start(struct stp_context *context);
+void stp_progress_stop(struct stp_context *context);
+
+/* Returns once the thread has let go of the numbers that it was waiting on. Needs no lock. */
+void stp_progress_interrupt(struct stp_context *context);
+
+/* Takes the context's lock ahead of a progress thread that is spinning. */
+void stp_progress_lock(struct stp_context *context);
+
+/* Bracket a command. Entering fails in the child of a fork. */
+bool stp_progress_enter(struct stp_context *context);
+void stp_progress_leave(struct stp_context *context);
+
+/* Within a command: the program is about to sleep. */
+void stp_progress_take_over(struct stp_context *context);
+
+/* Fails with -EIO in the child of a fork. */
+int stp_progress_post(struct stp_context *context, struct stp_qp *qp);
+void stp_progress_poll(struct stp_context *context);
+
+#endif

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Choosing the path: shared memory where stpd knows a local owner of the QP, else UDP. */
+#include <errno.h>
+
+#include "context.h"
+#include "libstp/control/client.h"
+#include "libstp/engine/verbs/multicast.h"
+#include "libstp/os/cancel.h"
+
+#define OWNER_LIFETIME STP_SEC
+#define LOOPBACK_MTU   65536
+
+static const struct stp_gid loopback = { .raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } };
+
+int stp_context_check_address(const struct stp_context *context, const struct stp_address *address)
+{
+	const struct stp_gid *source;
+
+	if (address->source_index >= STP_GID_TABLE_SIZE)
+		return -EINVAL;
+	source = &context->port.gids[address->source_index].gid;
+	/* An address with no GRH has neither a GID nor an index. */
+	if (stp_gid_is_zero(source) && (address->source_index || !stp_gid_is_zero(&address->gid)))
+		return -ENODATA;
+	if (stp_gid_is_zero(&address->gid))
+		return context->engine.config.strict ? -EINVAL : 0;
+	return stp_gid_is_ipv4(source) == stp_gid_is_ipv4(&address->gid) ? 0 : -EINVAL;
+}
+
+static int look_up(struct stp_context *context, const struct stp_gid *gid, u32 qpn, u64 *owner)
+{
+	STP_NO_CANCEL;
+	struct stp_request request = { .type = STP_REQUEST_LOOKUP, .gid = *gid, .qpn = qpn };
+	struct stp_reply reply;
+	int error = stp_control_call(context->control, &request, NULL, &reply, NULL);
+
+	*owner = error ? 0 : reply.context;
+	return error == -ENOENT ? 0 : error;
+}
+
+/* A datagram may go astray, so for one a recent answer will do. */
+static int find_owner(struct stp_context *context, enum stp_qp_type type, const struct stp_gid *gid,
+		      u32 qpn, u64 *owner)
+{
+	u32 block = qpn >> STP_QPN_BLOCK_SHIFT;
+	struct stp_owner *known =
+		&context->owners[(block + 31U * gid->raw[15]) % STP_OWNER_CACHE_SIZE];
+	int error;
+
+	*owner = 0;
+	if (context->settings.udp_only || qpn == STP_GSI_QPN || stp_gid_is_multicast(gid))
+		return 0;
+	if (type == STP_QP_UD && known->expires > context->engine.now && known->block == block &&
+	    stp_gid_equal(&known->gid, gid)) {
+		*owner = known->context;
+		return 0;
+	}
+	error = look_up(context, gid, qpn, owner);
+	if (!error)
+		*known = (struct stp_owner){ *gid, block, *owner,
+					     context->engine.now + OWNER_LIFETIME };
+	return error;
+}
+
+/* Returns the index of the interface that has the source address. */
+static u32 describe_ends(const struct stp_context *context, const struct stp_address *address,
+			 struct stp_route *route)
+{
+	bool no_gid = stp_gid_is_zero(&address->gid);
+	struct stp_gid_entry source = { .gid = loopback, .link_mtu = LOOPBACK_MTU };
+
+	if (!no_gid)
+		source = context->port.gids[address->source_index];
+	*route = (struct stp_route){
+		.ends = { 0, source.gid, no_gid ? loopback : address->gid, address->traffic_class,
+			  address->hop_limit },
+		.max_datagram = stp_excess(source.link_mtu, stp_ip_udp_size(&source.gid)),
+		.port_mtu = stp_roce_mtu(stp_min(source.link_mtu, context->port.link_mtu)),
+	};
+	return source.ifindex;
+}
+
+int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
+		       const struct stp_address *address, u32 qpn, struct stp_route *route)
+{
+	struct stp_context *context = stp_context_of_engine(engine);
+	int error = context->is_dead ? -EIO : stp_context_check_address(context, address);
+	u32 ifindex;
+	u64 owner;
+
+	if (!error)
+		error = find_owner(context, type, &address->gid, qpn, &owner);
+	if (error)
+		return error;
+	ifindex = describe_ends(context, address, route);
+	error = owner ? stp_peers_get_route(&context->peers, owner, route) : -ENOENT;
+	if (error != -ENOENT)
+		return error;
+	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);
+	context->udp_users += !error;
+	return error;
+}
+
+void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)
+{
+	struct stp_context *context = stp_context_of_engine(engine);
+
+	if (stp_link_is_local(route->link)) {
+		stp_peers_put_route(route);
+	} else {
+		stp_sender_put_route(&context->sender, route);
+		context->udp_users--;
+	}
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * A channel is the shared memory through which one context sends to another. Its packets are
+ * those of the wire, less padding and ICRC. A short one lies in its slot and a longer one in the
+ * arena. For a long one the arena holds only a loan: where the bytes lie in the sender.
+ */
+#ifndef STP_USER_SHM_CHANNEL_H
+#define STP_USER_SHM_CHANNEL_H
+
+#include <sys/uio.h>
+
+#include "libstp/engine/abi/abi.h"
+#include "libstp/engine/verbs/link.h"
+#include "libstp/engine/abi/region_lease.h"
+
+#define STP_CHANNEL_SLOTS   512
+#define STP_CHANNEL_PERMITS 16
+#define STP_CHANNEL_SHARES  256
+#define STP_ARENA_SIZE	    (256 * 1024)
+#define STP_LOCAL_PAYLOAD   (32 * 1024)
+#define STP_LOCAL_REFERENCE (1024 * 1024)
+#define STP_LOCAL_HEADERS   (STP_BTH_SIZE + STP_ATOMIC_ETH_SIZE)
+
+enum stp_slot_kind {
+	STP_SLOT_INLINE,
+	STP_SLOT_ARENA,
+	STP_SLOT_LOAN,
+};
+
+/* What the IP header would have said of a datagram. */
+struct stp_slot_origin {
+	struct stp_gid source;
+	struct stp_gid destination;
+	u8 traffic_class;
+	u8 hop_limit;
+};
+
+struct stp_slot {
+	u32 stamp;
+	u16 kind;
+	u16 has_ack; /* an ACK for the same QP rides along, which saves it a cache line's trip */
+	u32 length;  /* of the payload */
+	u32 arena_offset;
+	u32 ack_psn;
+	union {
+		u8 data[2 * STP_CACHE_LINE - 20]; /* the headers, then an inline payload */
+		struct {
+			u8 datagram[2 * STP_CACHE_LINE - 20 - sizeof(struct stp_slot_origin)];
+			struct stp_slot_origin origin;
+		};
+	};
+};
+
+enum stp_lease {
+	STP_LEASE_READING = 1 << 0, /* the receiver's */
+	STP_LEASE_REVOKED = 1 << 1, /* the sender's */
+};
+
+struct stp_loan {
+	u32 lease;
+	s32 reader; /* the thread that is reading */
+	u32 count;
+	u8 tail[STP_TAIL_SIZE]; /* a copy, so that it can land last with no second system call */
+	struct iovec pieces[];
+};
+
+enum stp_offer_state {
+	STP_OFFER_NONE,
+	STP_OFFER_OPEN,
+	STP_OFFER_TAKEN,
+	STP_OFFER_DONE,
+	STP_OFFER_FAILED,
+};
+
+/* The receiver of a loan offers the sender, which is idle meanwhile, half of the copy. */
+struct stp_offer {
+	u32 state;
+	s32 writer;   /* the thread that has taken it */
+	u32 position; /* of the loan's slot */
+	u32 length;   /* from the start of its payload */
+	u32 count;
+	struct iovec pieces[STP_MAX_SGE];
+};
+
+enum stp_permit_state {
+	STP_PERMIT_VALID = 1 << 0,  /* the receiver's */
+	STP_PERMIT_IN_USE = 1 << 1, /* the sender's */
+};
+
+/* See permits.h. */
+struct stp_permit {
+	u32 state STP_CACHE_ALIGNED;
+	u32 qpn;
+	u32 key;
+	struct stp_region region;
+	/* The sender's: its thread, and where it is writing. */
+	s32 writer;
+	struct iovec pieces[2];
+};
+
+/* See leases.h. */
+struct stp_share {
+	struct stp_region_lease lease STP_CACHE_ALIGNED;
+	u32 owner_qpn;
+	u32 holder_qpn;
+	u32 key;
+	u32 access;
+	s32 memory; /* the owner's descriptor, and the file that it stands for */
+	u64 device;
+	u64 inode;
+};
+
+struct stp_channel {
+	/* The receiver's. */
+	u32 takes_loans STP_CACHE_ALIGNED;
+	u32 failed_loans;
+	u32 num_shares; /* none beyond has ever been used */
+	u32 last_ticket;
+
+	struct stp_offer offer STP_CACHE_ALIGNED;
+	struct stp_permit permits[STP_CHANNEL_PERMITS];
+	struct stp_ring_header header __attribute__((aligned(2 * STP_CACHE_LINE)));
+	struct stp_slot slots[STP_CHANNEL_SLOTS];
+	u8 arena[STP_ARENA_SIZE];
+	struct stp_share shares[STP_CHANNEL_SHARES];
+};
+
+_Static_assert(sizeof(struct stp_slot) == 2UL * STP_CACHE_LINE, "a slot is two cache lines");
+
+static inline struct stp_slot *stp_channel_slot(struct stp_channel *channel, u32 position)
+{
+	return &channel->slots[position % STP_CHANNEL_SLOTS];
+}
+
+static inline void stp_channel_attach(struct stp_ring *ring, struct stp_channel *channel)
+{
+	stp_ring_attach(ring, (struct stp_ring_map){ &channel->header, STP_CHANNEL_SLOTS,
+						     sizeof(struct stp_slot) });
+}
+
+#endif

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "leases.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "libstp/engine/verbs/qp.h"
+
+#define FLAGS (STP_LEASE_VALID | STP_LEASE_BUSY)
+
+static u32 places_used(const struct stp_channel *channel)
+{
+	return channel ? stp_min(stp_load_acquire(&channel->num_shares), STP_CHANNEL_SHARES) : 0;
+}
+
+static u32 state_of(const struct stp_share *share)
+{
+	return stp_load_acquire(&share->lease.state);
+}
+
+/* The QP's lease under `key`, or else a free place for it, or NULL. */
+static struct stp_share *find_place(struct stp_channel *channel, u32 qpn, u32 key)
+{
+	u32 used = places_used(channel);
+	struct stp_share *vacant = NULL;
+
+	for (u32 i = 0; i < used; i++) {
+		struct stp_share *share = &channel->shares[i];
+		u32 state = state_of(share);
+
+		if (state & STP_LEASE_VALID && share->owner_qpn == qpn && share->key == key)
+			return share;
+		if (!(state & FLAGS))
+			vacant = share;
+	}
+	if (vacant || used == STP_CHANNEL_SHARES)
+		return vacant;
+	stp_store_release(&channel->num_shares, used + 1);
+	return &channel->shares[used];
+}
+
+u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory)
+{
+	struct stp_channel *channel = ((struct stp_peer *)qp->route.host_data)->inbox.channel;
+	struct stp_share *share = channel ? find_place(channel, qp->qpn, key) : NULL;
+	struct stat status;
+
+	if (!share || fstat(memory, &status))
+		return 0;
+	if (!(state_of(share) & STP_LEASE_VALID)) {
+		share->owner_qpn = qp->qpn;
+		share->holder_qpn = qp->attr.dest_qpn;
+		share->key = key;
+		share->access = access;
+		share->memory = memory;
+		share->device = status.st_dev;
+		share->inode = status.st_ino;
+		channel->last_ticket += STP_LEASE_TICKET_STEP;
+		stp_store_release(&share->lease.state, channel->last_ticket | STP_LEASE_VALID);
+	}
+	return state_of(share) & ~FLAGS;
+}
+
+static bool is_the_memory(const struct stat *status, const struct stp_share *share)
+{
+	return S_ISREG(status->st_mode) && status->st_dev == share->device &&
+	       status->st_ino == share->inode;
+}
+
+/* The number may mean another file by now, and merely opening some files has effects. */
+static int open_memory(const struct stp_process *owner, const struct stp_share *share)
+{
+	int mode = share->access & STP_ACCESS_REMOTE_CHANGE ? O_RDWR : O_RDONLY;
+	struct stat status;
+	char path[64];
+	int place, fd = -1;
+
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", owner->page->thread_id, share->memory);
+	place = open(path, O_PATH | O_CLOEXEC);
+	if (place < 0)
+		return -errno;
+	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", place);
+	if (!fstat(place, &status) && is_the_memory(&status, share))
+		fd = open(path, mode | O_CLOEXEC);
+	close(place);
+	return fd < 0 ? -EACCES : fd;
+}
+
+static struct stp_share *find_ticket(struct stp_channel *channel, u32 ticket)
+{
+	for (u32 i = 0; i < places_used(channel); i++)
+		if ((state_of(&channel->shares[i]) & ~STP_LEASE_BUSY) == (ticket | STP_LEASE_VALID))
+			return &channel->shares[i];
+	return NULL;
+}
+
+int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
+		   struct stp_direct_map_region *map)
+{
+	const struct stp_peer *peer = qp->route.host_data;
+	struct stp_share *share;
+
+	if (!qp->route.link || !stp_link_is_local(qp->route.link) || peer->is_gone ||
+	    qp->attr.state == STP_QP_ERR ||
+	    peer->process.page->pid_namespace != peers->own_page->pid_namespace)
+		return -ENOTCONN;
+	share = find_ticket(peer->outbox->channel, map->ticket);
+	if (!share)
+		return -ENOENT;
+	map->memory = open_memory(&peer->process, share);
+	map->lease = (uintptr_t)&share->lease;
+	map->owner = (uintptr_t)&peer->process.page->alive;
+	return map->memory < 0 ? map->memory : 0;
+}
+
+/* Returns the state that it leaves. */
+static u32 end(struct stp_share *share)
+{
+	return __atomic_and_fetch(&share->lease.state, ~STP_LEASE_VALID, __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether the holder is in mid-copy. */
+static bool forfeit(struct stp_share *share)
+{
+	u32 state = state_of(share);
+
+	return state & STP_LEASE_BUSY &&
+	       __atomic_compare_exchange_n(&share->lease.state, &state,
+					   state + STP_LEASE_TICKET_STEP, false, __ATOMIC_SEQ_CST,
+					   __ATOMIC_SEQ_CST) &&
+	       !kill(stp_read_once(&share->lease.holder), 0);
+}
+
+bool stp_leases_forfeit(const struct stp_peers *peers, u32 key)
+{
+	const struct stp_peer *peer;
+	bool may_write = false;
+
+	stp_list_for_each(peer, &peers->list, node) {
+		struct stp_channel *issued = peer->inbox.channel;
+
+		for (u32 i = 0; i < places_used(issued); i++)
+			if (issued->shares[i].key == key && forfeit(&issued->shares[i]))
+				may_write |= issued->shares[i].access & STP_ACCESS_REMOTE_CHANGE;
+	}
+	return may_write;
+}
+
+void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key)
+{
+	struct stp_channel *issued = peer->inbox.channel;
+	struct stp_channel *held = qp && peer->outbox ? peer->outbox->channel : NULL;
+
+	for (u32 i = 0; i < places_used(held); i++)
+		if (held->shares[i].holder_qpn == qp->qpn)
+			end(&held->shares[i]);
+	for (u32 i = 0; i < places_used(issued); i++) {
+		struct stp_share *share = &issued->shares[i];
+		u32 state;
+
+		if (qp ? share->owner_qpn != qp->qpn : share->key != key)
+			continue;
+		state = end(share);
+		if (state & STP_LEASE_BUSY)
+			stp_process_wait(&peer->process, &share->lease.holder, &share->lease.state,
+					 state);
+	}
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Leases on persistent regions, kept in the channel from their holder to their owner. The holder
+ * reaches the region's memory by opening the owner's descriptor through /proc.
+ */
+#ifndef STP_USER_SHM_LEASES_H
+#define STP_USER_SHM_LEASES_H
+
+#include "libstp/engine/abi/direct.h"
+#include "peers.h"
+
+/* Owner: see stp_named_ops.share(). `memory` stays open until the key is revoked. */
+u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory);
+
+/* Holder: fails if the lease has ended, or this process may not see the owner's descriptors. */
+int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
+		   struct stp_direct_map_region *map);
+
+/* Either end: see stp_host_revoke(). */
+void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key);
+
+/*
+ * Owner, once `key` is revoked: fails the copies that were not waited for. Returns whether one of
+ * them may yet write.
+ */
+bool stp_leases_forfeit(const struct stp_peers *peers, u32 key);
+
+#endif

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "peers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "leases.h"
+#include "libstp/control/client.h"
+#include "libstp/os/cancel.h"
+#include "libstp/engine/verbs/qp.h"
+#include "libstp/os/shm.h"
+#include "permits.h"
+
+static struct stp_peer *find(const struct stp_peers *peers, u64 id)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (peer->id == id)
+			return peer;
+	return NULL;
+}
+
+static struct stp_peer *find_or_add(struct stp_peers *peers, u64 id, int page_fd, int doorbell)
+{
+	struct stp_peer *peer = find(peers, id);
+
+	if (peer)
+		return peer;
+	peer = calloc(1, sizeof(*peer));
+	if (!peer || stp_process_open(&peer->process, peers->own_page, page_fd, doorbell)) {
+		free(peer);
+		return NULL;
+	}
+	peer->id = id;
+	stp_list_append(&peers->list, &peer->node);
+	return peer;
+}
+
+static void destroy(struct stp_peer *peer)
+{
+	stp_list_remove(&peer->node);
+	stp_inbox_close(&peer->inbox);
+	if (peer->outbox)
+		stp_outbox_destroy(peer->outbox);
+	stp_process_close(&peer->process);
+	free(peer);
+}
+
+void stp_peers_free(struct stp_peers *peers)
+{
+	struct stp_peer *peer, *next;
+
+	stp_list_for_each_safe(peer, next, &peers->list, node)
+		destroy(peer);
+}
+
+static struct stp_channel *map_channel(int fd)
+{
+	return stp_shm_map(fd, sizeof(struct stp_channel), PROT_READ | PROT_WRITE);
+}
+
+static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp_peer **peer)
+{
+	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
+	struct stp_fds sent = { 1, { channel_fd } }, received;
+	struct stp_reply reply;
+	int error = stp_control_call(*peers->control, &request, &sent, &reply, &received);
+
+	if (error)
+		return error;
+	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
+	stp_fds_close(&received);
+	return *peer ? 0 : -ENOMEM;
+}
+
+static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
+{
+	STP_NO_CANCEL;
+	int fd = stp_shm_create("stp-channel", sizeof(struct stp_channel));
+	struct stp_channel *channel;
+	int error;
+
+	if (fd < 0)
+		return fd;
+	channel = map_channel(fd);
+	error = channel ? hand_over(peers, id, fd, peer) : -ENOMEM;
+	close(fd);
+	if (!error) {
+		(*peer)->outbox = stp_outbox_create(peers->engine, &(*peer)->process, channel,
+						    peers->threshold);
+		error = (*peer)->outbox ? 0 : -ENOMEM;
+	}
+	if (error && channel)
+		munmap(channel, sizeof(*channel));
+	return error;
+}
+
+int stp_peers_get_route(struct stp_peers *peers, u64 id, struct stp_route *route)
+{
+	struct stp_peer *peer = find(peers, id);
+	int error = peer && peer->is_gone ? -ENOENT : 0;
+
+	if (!error && (!peer || !peer->outbox))
+		error = open_outbox(peers, id, &peer);
+	if (error)
+		return error;
+	peer->routes++;
+	route->link = &peer->outbox->link;
+	route->ends.peer = id;
+	route->host_data = peer;
+	return 0;
+}
+
+void stp_peers_put_route(struct stp_route *route)
+{
+	struct stp_peer *peer = route->host_data;
+
+	if (!--peer->routes && peer->is_gone)
+		destroy(peer);
+}
+
+/* It cannot see another process write, and would take those bytes for uninitialised. */
+static bool is_under_valgrind(void)
+{
+	const char *preloaded = getenv("LD_PRELOAD");
+
+	return preloaded && strstr(preloaded, "/vgpreload_core-");
+}
+
+bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
+{
+	struct stp_peer *peer =
+		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
+	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
+
+	if (!channel) {
+		bool is_shortage = fds->count == 3 && (errno == EMFILE || errno == ENOMEM);
+
+		stp_count(peers->engine, STP_CTR_RING_FAULTS, !is_shortage);
+		return !is_shortage;
+	}
+	stp_inbox_close(&peer->inbox);
+	stp_inbox_open(&peer->inbox, peers->engine, &peer->process, channel, id);
+	peer->inbox.copies_alone = id == peers->own_id || is_under_valgrind();
+	return true;
+}
+
+static void drain(struct stp_peer *peer)
+{
+	u32 first = peer->inbox.ring.position;
+
+	while (peer->inbox.ring.position - first < STP_CHANNEL_SLOTS &&
+	       stp_inbox_has_mail(&peer->inbox))
+		stp_inbox_deliver(&peer->inbox);
+}
+
+void stp_peers_drain(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		drain(peer);
+}
+
+/* A living peer may give the entry to another QP at any moment, so its owner is checked last. */
+static bool read_ack_for(const struct stp_qp *qp, const struct stp_qp_entry *entry, u32 *psn)
+{
+	u32 msn;
+
+	return stp_ack_record_read(&entry->ack, psn, &msn) &&
+	       entry->summary.path == STP_PATH_LOCAL && entry->summary.peer_qpn == qp->qpn &&
+	       stp_load_acquire(&entry->qpn) == qp->attr.dest_qpn;
+}
+
+/* The record is read first, so that the responses which came before it are in the inbox. */
+void stp_peer_catch_up(struct stp_qp *qp)
+{
+	struct stp_peer *peer = qp->route.host_data;
+	const struct stp_qp_entry *entry =
+		stp_context_page_find_qp(peer->process.page, qp->attr.dest_qpn);
+	u32 psn;
+	bool has_ack = entry && read_ack_for(qp, entry, &psn);
+
+	drain(peer);
+	if (has_ack)
+		stp_requester_take_recorded_ack(qp, psn);
+}
+
+static void take_recorded_acks(struct stp_peers *peers, const struct stp_peer *peer)
+{
+	const struct stp_context_page *page = peer->process.page;
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS), psn;
+
+	for (const struct stp_qp_entry *entry = page->qp_entries; count--; entry++) {
+		struct stp_qp *qp =
+			stp_engine_find_qp(peers->engine, stp_read_once(&entry->summary.peer_qpn));
+
+		if (qp && qp->type == STP_QP_RC && qp->route.ends.peer == peer->id &&
+		    read_ack_for(qp, entry, &psn))
+			stp_requester_take_recorded_ack(qp, psn);
+	}
+}
+
+void stp_peers_remove(struct stp_peers *peers, u64 id)
+{
+	struct stp_peer *peer = find(peers, id);
+
+	if (!peer)
+		return;
+	drain(peer);
+	take_recorded_acks(peers, peer);
+	stp_inbox_close(&peer->inbox);
+	peer->is_gone = true;
+	if (peer->routes)
+		stp_outbox_abandon(peer->outbox);
+	else
+		destroy(peer);
+}
+
+bool stp_peers_poll(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+	bool worked = false;
+
+	stp_list_for_each(peer, &peers->list, node) {
+		if (peer->outbox && peer->outbox->num_lent)
+			worked |= stp_outbox_help(peer->outbox);
+		if (stp_inbox_has_mail(&peer->inbox)) {
+			stp_inbox_deliver(&peer->inbox);
+			worked = true;
+		}
+	}
+	return worked;
+}
+
+bool stp_peers_have_mail(const struct stp_peers *peers)
+{
+	const struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (stp_inbox_has_mail(&peer->inbox))
+			return true;
+	return false;
+}
+
+void stp_peers_revoke_permits(struct stp_peers *peers)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		stp_permits_revoke(&peer->inbox, NULL, 0);
+}
+
+void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
+{
+	struct stp_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node) {
+		stp_permits_revoke(&peer->inbox, qp, key);
+		stp_leases_revoke(peer, qp, key);
+		if (peer->outbox)
+			stp_outbox_revoke(peer->outbox, qp, key);
+	}
+}

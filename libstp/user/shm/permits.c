@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "permits.h"
+
+#include "libstp/engine/verbs/qp.h"
+#include "libstp/engine/transport/message.h"
+#include "libstp/os/spans.h"
+
+static bool names(const struct stp_permit *permit, const struct stp_packet *write)
+{
+	return permit->qpn == write->dest_qpn && permit->key == write->rkey;
+}
+
+void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write)
+{
+	struct stp_permit *permit = stp_permit_for(inbox->channel, write->dest_qpn, write->rkey);
+	u32 state = stp_load_acquire(&permit->state);
+	const struct stp_region *region;
+
+	if (state & STP_PERMIT_IN_USE || (state && names(permit, write)) || inbox->copies_alone ||
+	    !inbox->process->thread)
+		return;
+	region = stp_target_region(inbox->engine, write);
+	if (!region || !__atomic_compare_exchange_n(&permit->state, &state, 0, false,
+						    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return;
+	permit->qpn = write->dest_qpn;
+	permit->key = write->rkey;
+	permit->region = *region;
+	stp_store_release(&permit->state, STP_PERMIT_VALID);
+}
+
+void stp_permits_revoke(struct stp_inbox *inbox, const struct stp_qp *qp, u32 key)
+{
+	for (u32 i = 0; inbox->channel && i < STP_CHANNEL_PERMITS; i++) {
+		struct stp_permit *permit = &inbox->channel->permits[i];
+
+		if (qp ? permit->qpn != qp->qpn : key && permit->key != key)
+			continue;
+		if (__atomic_fetch_and(&permit->state, ~STP_PERMIT_VALID, __ATOMIC_SEQ_CST) &
+		    STP_PERMIT_IN_USE)
+			stp_process_stop_writer(inbox->process, &permit->writer, &permit->state,
+						STP_PERMIT_IN_USE, permit->pieces,
+						STP_ARRAY_SIZE(permit->pieces));
+	}
+}
+
+static bool write_under(struct stp_permit *permit, struct stp_process *process,
+			const struct stp_packet *write)
+{
+	u32 body = stp_excess(write->length, STP_TAIL_SIZE);
+	struct stp_region region = permit->region;
+	u8 *target = (u8 *)(uintptr_t)(region.address + (write->address - region.iova));
+	struct iovec ours[STP_MAX_SGE];
+	u32 count = stp_spans_slice(write->spans, write->num_spans, 0, write->length, ours);
+
+	if (!names(permit, write) || !stp_region_contains(&region, write->address, write->length))
+		return false;
+	/* The kernel fills the pieces in order, and skips one that is empty. */
+	permit->pieces[0] = (struct iovec){ target, body };
+	permit->pieces[1] = (struct iovec){ target + body, write->length - body };
+	/* Either we see a revocation now, or it empties the pieces after this. */
+	stp_full_barrier();
+	return stp_read_once(&permit->state) & STP_PERMIT_VALID &&
+	       !stp_process_write(process, (struct stp_iovecs){ ours, count },
+				  (struct stp_iovecs){ permit->pieces, 2 }, write->length);
+}
+
+bool stp_permit_use(struct stp_channel *channel, struct stp_process *process,
+		    const struct stp_packet *write)
+{
+	struct stp_permit *permit = stp_permit_for(channel, write->dest_qpn, write->rkey);
+	u32 valid = STP_PERMIT_VALID;
+	bool written;
+
+	if (!process->thread || stp_read_once(&permit->state) != valid)
+		return false;
+	stp_write_once(&permit->writer, stp_own_thread());
+	if (!__atomic_compare_exchange_n(&permit->state, &valid, valid | STP_PERMIT_IN_USE, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return false;
+	written = write_under(permit, process, write);
+	__atomic_fetch_and(&permit->state, ~STP_PERMIT_IN_USE, __ATOMIC_RELEASE);
+	return written;
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The process behind another context: waking it, copying to and from it, waiting for it. */
+#ifndef STP_USER_SHM_PROCESS_H
+#define STP_USER_SHM_PROCESS_H
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "libstp/control/pages.h"
+
+struct stp_process {
+	const struct stp_context_page *page;
+	int doorbell;
+	u32 nap_ended; /* the latest for which we have rung */
+	/*
+	 * Its progress thread, or zero if we cannot reach its memory. Unlike the process's id,
+	 * this one stops naming anything when the process calls exec.
+	 */
+	pid_t thread;
+};
+
+/* Keeps neither descriptor. `own` is this context's page. */
+int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
+		     int doorbell);
+void stp_process_close(struct stp_process *process);
+
+/* Rings a context's doorbell. */
+void stp_doorbell_ring(int doorbell);
+
+/* Makes sure that it notices what has just been published. */
+static inline void stp_process_nudge(struct stp_process *process)
+{
+	const struct stp_context_page *page = process->page;
+	u32 nap;
+
+	/* A context that stops polling looks once more after a while, so this needs no fence. */
+	if (stp_read_once(&page->attention) == STP_ATTENTION_POLLED)
+		return;
+	stp_full_barrier();
+	if (stp_load_acquire(&page->attention) != STP_ATTENTION_ASLEEP)
+		return;
+	nap = stp_read_once(&page->naps);
+	if (nap != process->nap_ended)
+		stp_doorbell_ring(process->doorbell);
+	process->nap_ended = nap;
+}
+
+struct stp_iovecs {
+	const struct iovec *iov;
+	u32 count;
+};
+
+/* Each copies all `length` bytes or fails. After a refusal, `thread` is zero. */
+int stp_process_read(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
+		     u32 length);
+int stp_process_write(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
+		      u32 length);
+
+/* As a copy does, it runs or waits for a page; it is not asleep, stopped, frozen or gone. */
+bool stp_thread_is_running(pid_t thread);
+
+/* Waits for `*word` to change from `value`, for as long as `thread` could be in a system call. */
+void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
+		      u32 value);
+
+/*
+ * The same, for a thread that writes to us through the shared list `pieces`. It may be stopped
+ * short of its system call, so the list is emptied if the wait is long.
+ */
+void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
+			     u32 value, struct iovec *pieces, u32 count);
+
+extern __thread pid_t stp_known_thread __attribute__((tls_model("initial-exec")));
+
+static inline pid_t stp_own_thread(void)
+{
+	if (unlikely(!stp_known_thread))
+		stp_known_thread = gettid();
+	return stp_known_thread;
+}
+
+/* In the child of a fork. */
+void stp_forget_own_thread(void);
+
+#endif

@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Packets leave in runs of equal size, one system call and one trip through the stack for each
+ * run. The ICRC covers the IPv4 identification, which on an unconnected socket that never
+ * fragments is the packet's index in its run.
+ */
+#include "socket_link.h"
+
+#include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/udp.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "address.h"
+#include "libstp/engine/verbs/multicast.h"
+#include "libstp/os/spans.h"
+#include "libstp/os/private_fds.h"
+
+/* What the kernel charges a socket for a datagram, beyond its bytes. */
+#define DATAGRAM_OVERHEAD 1024
+
+struct run {
+	const struct stp_route *route;
+	struct stp_socket_link *socket;
+	struct stp_flow flow;
+	u32 count;
+	u32 segment_size;
+	u32 bytes;
+	u32 staged;
+	u32 num_iov;
+};
+
+static struct stp_room room(struct stp_link *link)
+{
+	struct stp_socket_link *socket = stp_container_of(link, struct stp_socket_link, link);
+	int queued;
+
+	if (socket->credit >= STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD) {
+		link->drained_at = socket->sender->engine->now;
+	} else if (!ioctl(socket->fd, SIOCOUTQ, &queued)) {
+		if (!queued || (u32)queued < socket->queued)
+			link->drained_at = socket->sender->engine->now;
+		socket->queued = queued;
+		socket->credit = stp_excess(socket->buffer_size, queued) / 2;
+	}
+	return (struct stp_room){
+		.packets = socket->credit > DATAGRAM_OVERHEAD ? STP_TX_PACKETS : 0,
+		.bytes = socket->credit,
+	};
+}
+
+static void add_ancillary(struct msghdr *message, int level, int type, const void *data,
+			  size_t size)
+{
+	struct cmsghdr *item = (void *)((char *)message->msg_control + message->msg_controllen);
+
+	*item = (struct cmsghdr){ .cmsg_len = CMSG_LEN(size),
+				  .cmsg_level = level,
+				  .cmsg_type = type };
+	memcpy(CMSG_DATA(item), data, size);
+	message->msg_controllen += CMSG_SPACE(size);
+}
+
+static void address_ipv4(const struct run *run, u32 ifindex, struct msghdr *message)
+{
+	struct in_pktinfo from = { .ipi_ifindex = (int)ifindex,
+				   .ipi_spec_dst = stp_gid_to_ipv4(&run->flow.source) };
+
+	*(struct sockaddr_in *)message->msg_name = (struct sockaddr_in){
+		.sin_family = AF_INET,
+		.sin_port = htons(run->flow.destination_port),
+		.sin_addr = stp_gid_to_ipv4(&run->flow.destination),
+	};
+	message->msg_namelen = sizeof(struct sockaddr_in);
+	add_ancillary(message, IPPROTO_IP, IP_PKTINFO, &from, sizeof(from));
+}
+
+static void address_ipv6(const struct run *run, u32 ifindex, struct msghdr *message)
+{
+	struct sockaddr_in6 *to = message->msg_name;
+	struct in6_pktinfo from = { .ipi6_ifindex = ifindex };
+
+	*to = (struct sockaddr_in6){ .sin6_family = AF_INET6,
+				     .sin6_port = htons(run->flow.destination_port) };
+	memcpy(&to->sin6_addr, &run->flow.destination, sizeof(to->sin6_addr));
+	memcpy(&from.ipi6_addr, &run->flow.source, sizeof(from.ipi6_addr));
+	message->msg_namelen = sizeof(*to);
+	add_ancillary(message, IPPROTO_IPV6, IPV6_PKTINFO, &from, sizeof(from));
+}
+
+static bool is_link_local(const struct stp_gid *gid)
+{
+	return gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80;
+}
+
+static void address(const struct run *run, struct msghdr *message)
+{
+	const struct stp_origin *ends = &run->route->ends;
+	const struct stp_udp_flow *flow = run->route->host_data;
+	bool is_ipv4 = run->socket->is_ipv4;
+	int level = is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
+	int traffic_class = ends->traffic_class, hop_limit = ends->hop_limit;
+	/* Otherwise the routing table chooses the interface. */
+	bool needs_interface = stp_gid_is_multicast(&ends->destination) ||
+			       is_link_local(&ends->destination) || is_link_local(&ends->source);
+
+	(is_ipv4 ? address_ipv4 : address_ipv6)(run, needs_interface ? flow->ifindex : 0, message);
+	if (traffic_class)
+		add_ancillary(message, level, is_ipv4 ? IP_TOS : IPV6_TCLASS, &traffic_class,
+			      sizeof(int));
+	if (hop_limit)
+		add_ancillary(message, level, is_ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
+			      sizeof(int));
+}
+
+static int send_run(const struct run *run)
+{
+	_Alignas(struct cmsghdr) char ancillary[STP_MAX_SEND_ANCILLARY] = {};
+	struct stp_sender *sender = run->socket->sender;
+	u16 segment_size = run->segment_size;
+	union stp_sockaddr to;
+	struct msghdr message = {
+		.msg_name = &to,
+		.msg_iov = sender->iov,
+		.msg_iovlen = run->num_iov,
+		.msg_control = ancillary,
+	};
+
+	address(run, &message);
+	if (run->count > 1)
+		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size,
+			      sizeof(segment_size));
+	if (unlikely(sender->pipeline) &&
+	    stp_pipeline_offer(sender->pipeline, sender->engine,
+			       &(struct stp_send){ run->socket->fd, &message, sender->staging,
+						   run->staged, run->count }))
+		return 0;
+	return stp_sys_sendmsg(run->socket->fd, &message, MSG_DONTWAIT) < 0 ? -errno : 0;
+}
+
+static int flush(struct run *run)
+{
+	struct stp_socket_link *socket = run->socket;
+	struct stp_engine *engine = socket->sender->engine;
+	int error = run->count ? send_run(run) : 0;
+
+	if (likely(!error)) {
+		stp_count(engine, STP_CTR_UDP_TX_PACKETS, run->count);
+		stp_count(engine, STP_CTR_UDP_TX_BYTES,
+			  run->bytes + run->count * stp_ip_udp_size(&run->flow.destination));
+		if (unlikely(stp_gid_is_multicast(&run->flow.destination)))
+			stp_count(engine, STP_CTR_TX_MULTICAST, run->count);
+		socket->credit = stp_excess(socket->credit, run->bytes + DATAGRAM_OVERHEAD);
+		socket->queued += run->bytes;
+	} else {
+		stp_count(engine, STP_CTR_TX_DISCARDS, run->count);
+		if (error == -EMSGSIZE)
+			stp_count(engine, STP_CTR_TX_OVERSIZED, run->count);
+		else if (error == -ENETUNREACH || error == -EHOSTUNREACH || error == -ENETDOWN)
+			stp_count(engine, STP_CTR_TX_UNREACHABLE, run->count);
+		/* Older kernels segment only for an interface that computes checksums. */
+		socket->can_segment &= error != -EIO;
+		socket->credit = 0;
+	}
+	run->count = 0;
+	run->bytes = 0;
+	run->staged = 0;
+	run->num_iov = 0;
+	return error;
+}
+
+static bool may_join(const struct run *run, u32 size)
+{
+	return run->socket->can_segment && size <= run->segment_size &&
+	       run->bytes == run->count * run->segment_size && run->count < STP_BURST_PACKETS &&
+	       run->bytes + size <= STP_BURST_BYTES;
+}
+
+static void add_iov(struct run *run, void *base, size_t length)
+{
+	struct iovec *next = run->socket->sender->iov + run->num_iov;
+
+	if (run->num_iov && (u8 *)next[-1].iov_base + next[-1].iov_len == base) {
+		next[-1].iov_len += length;
+	} else {
+		*next = (struct iovec){ base, length };
+		run->num_iov++;
+	}
+}
+
+/* The kernel reads a payload with no ICRC straight from the program's memory. */
+static int add_packet(struct run *run, const struct stp_packet *packet, u32 size)
+{
+	u8 *data = run->socket->sender->staging + run->staged;
+	u32 header_size = stp_packet_build(packet, data);
+
+	if (packet->traits & STP_LACKS_ICRC) {
+		add_iov(run, data, header_size);
+		run->staged += header_size;
+		for (u32 i = 0; i < packet->num_spans; i++)
+			add_iov(run, stp_span_pointer(&packet->spans[i]), packet->spans[i].length);
+	} else {
+		if (stp_payload_read(packet, data + header_size))
+			return -EFAULT;
+		memset(data + header_size + packet->length, 0, STP_ICRC_SIZE);
+		stp_icrc_store(&run->flow, run->count, data, size);
+		if (unlikely(packet->traits & STP_IS_SPOILED))
+			stp_icrc_spoil(&run->flow, run->count, data, size);
+		add_iov(run, data, size);
+		run->staged += size;
+	}
+	if (!run->count++)
+		run->segment_size = size;
+	run->bytes += size;
+	return 0;
+}
+
+/* The kernel does not say which packet of a run it could not read. */
+static u32 find_fault(struct stp_sender *sender, const struct stp_packet *packets, u32 count)
+{
+	u32 i = 0;
+
+	while (i < count && !stp_payload_read(&packets[i], sender->staging))
+		i++;
+	return i;
+}
+
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	struct stp_socket_link *socket =
+		stp_container_of(route->link, struct stp_socket_link, link);
+	struct run run = {
+		.route = route,
+		.socket = socket,
+		.flow = { route->ends.source, route->ends.destination, socket->port,
+			  socket->sender->port, 0, 0 },
+	};
+	u32 i;
+
+	(void)qp;
+	for (i = 0; i < count; i++) {
+		u32 size = stp_packet_size(&packets[i]);
+
+		if (run.count && !may_join(&run, size) && flush(&run) == -EFAULT)
+			return find_fault(socket->sender, packets, count);
+		if (add_packet(&run, &packets[i], size))
+			break;
+	}
+	if (flush(&run) == -EFAULT)
+		return find_fault(socket->sender, packets, count);
+	/* The engine takes an acknowledgement for sent, and the program may end at once. */
+	if (unlikely(socket->sender->pipeline) && !packets[count - 1].length)
+		stp_pipeline_drain(socket->sender->pipeline);
+	return i;
+}
+
+static const struct stp_link_ops socket_link_ops = { .room = room, .send = send_packets };
+
+static int configure(struct stp_socket_link *socket)
+{
+	union stp_sockaddr own = { .generic.sa_family = socket->is_ipv4 ? AF_INET : AF_INET6 };
+	int never_fragment = IP_PMTUDISC_DO, size = STP_SOCKET_BUFFER, none = 0;
+	socklen_t own_size = sizeof(own), int_size = sizeof(int);
+	int fd = socket->fd;
+
+	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
+	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &none, sizeof(none));
+	socket->can_segment = !setsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, sizeof(none));
+	if (setsockopt(fd, socket->is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
+		       socket->is_ipv4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER, &never_fragment,
+		       sizeof(never_fragment)) ||
+	    getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, &int_size) ||
+	    bind(fd, &own.generic, own_size) || getsockname(fd, &own.generic, &own_size))
+		return -errno;
+	socket->buffer_size = size;
+	socket->port = ntohs(own.v4.sin_port);
+	return 0;
+}
+
+int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_socket_link **opened)
+{
+	struct stp_socket_link *link = calloc(1, sizeof(*link));
+	bool locked;
+	int error;
+
+	if (!link)
+		return -ENOMEM;
+	stp_link_init(&link->link, &socket_link_ops);
+	link->link.threshold = sender->threshold;
+	link->sender = sender;
+	link->is_ipv4 = is_ipv4;
+	locked = stp_private_fds_lock();
+	error = stp_private_fd(&link->fd,
+			       socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+	stp_private_fds_unlock(locked);
+	if (!error)
+		error = configure(link);
+	if (error)
+		stp_socket_link_close(link);
+	else
+		*opened = link;
+	return error;
+}
+
+void stp_socket_link_close(struct stp_socket_link *socket)
+{
+	stp_private_fd_close(&socket->fd);
+	free(socket);
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "blocks.h"
+
+#include <errno.h>
+
+#include "libstp/engine/wire/wire.h"
+#include "utils/stpd/base/random.h"
+
+#define NUM_BLOCKS ((STP_24_BITS + 1) >> STP_QPN_BLOCK_SHIFT)
+
+/* The first block holds QP0 and QP1, and the last the multicast QP. */
+#define LAST_DEALT_BLOCK (NUM_BLOCKS - 2)
+
+/* Each costs every packet a comparison. */
+#define MAX_FURTHER_BLOCKS 256
+
+#define BTH_QPN_WORD 4
+
+/* A slot's first block is base + slot. */
+static u32 base;
+static u16 further_slot[NUM_BLOCKS];
+static u32 num_further;
+static u32 last_dealt;
+
+void blocks_init(void)
+{
+	base = random_number() % (LAST_DEALT_BLOCK - STP_MAX_CONTEXTS + 1);
+	last_dealt = base + STP_MAX_CONTEXTS;
+}
+
+u32 blocks_first(u32 slot)
+{
+	return base + slot;
+}
+
+static u32 slot_of_block(u32 block)
+{
+	return block - base <= STP_MAX_CONTEXTS && block != base ? block - base
+								 : further_slot[block];
+}
+
+u32 blocks_slot_of(u32 qpn)
+{
+	return qpn <= STP_24_BITS ? slot_of_block(qpn >> STP_QPN_BLOCK_SHIFT) : 0;
+}
+
+int blocks_add(u32 slot)
+{
+	u32 owned = 0;
+
+	for (u32 block = 0; block < NUM_BLOCKS; block++)
+		owned += slot_of_block(block) == slot;
+	if (owned == STP_MAX_BLOCKS_PER_CONTEXT || num_further == MAX_FURTHER_BLOCKS)
+		return -ENOSPC;
+
+	do
+		last_dealt = last_dealt % LAST_DEALT_BLOCK + 1;
+	while (slot_of_block(last_dealt));
+	further_slot[last_dealt] = slot;
+	num_further++;
+	return (int)last_dealt;
+}
+
+void blocks_take_back(u32 block)
+{
+	further_slot[block] = 0;
+	num_further--;
+}
+
+bool blocks_release(u32 slot)
+{
+	u32 before = num_further;
+
+	for (u32 block = 0; block < NUM_BLOCKS; block++) {
+		if (further_slot[block] == slot)
+			blocks_take_back(block);
+	}
+	return num_further != before;
+}
+
+static void emit(struct sock_fprog *program, u16 code, u32 operand)
+{
+	program->filter[program->len++] = (struct sock_filter)BPF_STMT(code, operand);
+}
+
+static void emit_return_if(struct sock_fprog *program, u16 test, u32 operand, bool holds, u32 slot)
+{
+	program->filter[program->len++] =
+		(struct sock_filter)BPF_JUMP(BPF_JMP | test | BPF_K, operand, !holds, holds);
+	emit(program, BPF_RET | BPF_K, slot);
+}
+
+/* The kernel would spread an index beyond the group over all members, so none is returned. */
+struct sock_fprog blocks_steering(u32 members)
+{
+	static struct sock_filter code[2 * MAX_FURTHER_BLOCKS + 16];
+	struct sock_fprog program = { 0, code };
+
+	emit(&program, BPF_LD | BPF_W | BPF_LEN, 0);
+	emit_return_if(&program, BPF_JGE, STP_BTH_SIZE, false, 0);
+	emit(&program, BPF_LD | BPF_W | BPF_ABS, BTH_QPN_WORD);
+	emit(&program, BPF_ALU | BPF_AND | BPF_K, STP_24_BITS);
+	emit(&program, BPF_ALU | BPF_RSH | BPF_K, STP_QPN_BLOCK_SHIFT);
+	for (u32 block = 0; block < NUM_BLOCKS; block++) {
+		if (further_slot[block] && further_slot[block] < members)
+			emit_return_if(&program, BPF_JEQ, block, true, further_slot[block]);
+	}
+	emit(&program, BPF_ALU | BPF_SUB | BPF_K, base);
+	emit_return_if(&program, BPF_JGE, members, true, 0);
+	emit(&program, BPF_RET | BPF_A, 0);
+	return program;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The open device contexts, and what they share with each other. Failures are a negative errno. */
+#ifndef STPD_CONTEXTS_CONTEXT_H
+#define STPD_CONTEXTS_CONTEXT_H
+
+#include "libstp/control/report.h"
+#include "notices.h"
+#include "utils/stpd/counters/totals.h"
+#include "utils/stpd/device/view.h"
+
+/* The descriptors that come with STP_REQUEST_OPEN. */
+enum {
+	OPEN_FD_PAGE,
+	OPEN_FD_DOORBELL,
+	OPEN_FD_EVENTS,
+	NUM_OPEN_FDS
+};
+
+struct context {
+	u64 id;
+	u32 slot;
+	pid_t pid;
+	bool udp_only;
+	bool has_sent_last_acks;
+	int port_error; /* a positive errno, or zero if it has `udp_socket` */
+	int udp_socket;
+	struct view *view;
+	const struct stp_context_page *page;
+	u32 max_qp_entries; /* that the page has */
+	struct tally tally;
+	int page_fd;
+	int doorbell;
+	struct notices notices;
+	bool is_peer[STP_MAX_CONTEXTS + 1]; /* by slot */
+};
+
+/* Takes the descriptors out of `fds` if it succeeds. */
+int context_open(const struct stp_request *request, pid_t pid, struct stp_fds *fds,
+		 struct context **result);
+void context_close(struct context *context);
+
+/* Returns a further block of QP numbers. */
+int context_add_block(struct context *context);
+
+/* Hands `peer` a ring that `context` writes. From then on each hears of the other's end. */
+int context_attach(struct context *context, struct context *peer, int ring);
+
+struct context *context_in_slot(u32 slot);
+struct context *context_with_id(u64 id);
+struct context *context_with_qpn(u32 qpn);
+
+void contexts_announce_port(const struct view *view);
+
+#endif

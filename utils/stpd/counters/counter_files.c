@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "counter_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "libstp/control/nodes.h"
+#include "libstp/os/fds.h"
+#include "utils/stpd/base/loop.h"
+#include "totals.h"
+
+#define PORT	  "sys/class/infiniband/stp0/ports/1"
+#define DRAFT	  "../../../../../../counter"
+#define NUM_FILES (STP_NUM_SYSFS_PORT_COUNTERS + STP_NUM_COUNTERS)
+
+/* Only where the filesystem gives no leases, or descriptors have run out. */
+#define FALLBACK_PERIOD STP_SEC
+
+struct counter_files {
+	struct stp_list node;
+	int port;
+	int leased[NUM_FILES];
+};
+
+static struct stp_list all = { &all, &all };
+static struct timer fallback;
+
+static void name_file(int index, char path[NAME_MAX])
+{
+	if (index < STP_NUM_SYSFS_PORT_COUNTERS)
+		(void)snprintf(path, NAME_MAX, "counters/%s", stp_port_counter_info[index].name);
+	else
+		(void)snprintf(path, NAME_MAX, "hw_counters/%s",
+			       stp_counter_info[index - STP_NUM_SYSFS_PORT_COUNTERS].name);
+}
+
+static u64 present_value(int index)
+{
+	struct stp_counters totals;
+
+	if (index < STP_NUM_SYSFS_PORT_COUNTERS) {
+		stp_pma_sample(totals_pma());
+		return stp_port_counter_in_units(&totals_pma()->totals, index);
+	}
+	totals_read(&totals);
+	return totals.value[index - STP_NUM_SYSFS_PORT_COUNTERS];
+}
+
+/* The line is never shorter than the last but at a wrap, and the file is never empty. */
+static bool write_value(int fd, u64 value)
+{
+	char text[sizeof("18446744073709551615\n")];
+	int length = snprintf(text, sizeof(text), "%" PRIu64 "\n", value);
+
+	return pwrite(fd, text, length, 0) == length && !ftruncate(fd, length);
+}
+
+/* Returns the new file's descriptor. */
+static int replace(const struct counter_files *files, int index, u64 value)
+{
+	char path[NAME_MAX];
+	int fd;
+
+	name_file(index, path);
+	unlinkat(files->port, DRAFT, 0);
+	fd = openat(files->port, DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+		    STP_COUNTER_FILE_MODE);
+	if (fd < 0)
+		return -errno;
+	if (fcntl(fd, F_SETLEASE, F_WRLCK))
+		timer_start(&fallback, FALLBACK_PERIOD);
+	if (!write_value(fd, value) || renameat(files->port, DRAFT, files->port, path))
+		return stp_close_failed(fd);
+	return fd;
+}
+
+/* Those who wait get the old file. No lease can be had on an open file, so it needs a successor. */
+static void renew(struct counter_files *files, int index)
+{
+	u64 value = present_value(index);
+	int old = files->leased[index];
+
+	files->leased[index] = replace(files, index, value);
+	if (files->leased[index] < 0 && files->leased[index] != -ENOENT)
+		timer_start(&fallback, FALLBACK_PERIOD);
+	if (old >= 0) {
+		write_value(old, value);
+		close(old);
+	}
+}
+
+static void renew_unleased(struct timer *timer)
+{
+	struct counter_files *files;
+
+	(void)timer;
+	stp_list_for_each(files, &all, node) {
+		for (int i = 0; i < NUM_FILES; i++) {
+			if (fcntl(files->leased[i], F_GETLEASE) != F_WRLCK)
+				renew(files, i);
+		}
+	}
+}
+
+static void lease_broken(struct watch *watch)
+{
+	struct signalfd_siginfo taken;
+
+	if (read(watch->fd, &taken, sizeof(taken)) > 0)
+		renew_unleased(NULL);
+}
+
+int counter_files_start(void)
+{
+	static struct watch breaks = { .ready = lease_broken };
+	sigset_t set;
+
+	timer_init(&fallback, renew_unleased);
+	sigemptyset(&set);
+	sigaddset(&set, SIGIO);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	breaks.fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return breaks.fd < 0 ? -errno : watch_start(&breaks, EPOLLIN);
+}
+
+static int populate(struct counter_files *files, const char *tree)
+{
+	char port[PATH_MAX];
+
+	(void)snprintf(port, sizeof(port), "%s/" PORT, tree);
+	files->port = open(port, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (files->port < 0 || mkdirat(files->port, "counters", 0755) ||
+	    mkdirat(files->port, "hw_counters", 0755))
+		return -errno;
+	for (int i = 0; i < NUM_FILES; i++) {
+		files->leased[i] = replace(files, i, present_value(i));
+		if (files->leased[i] < 0)
+			return files->leased[i];
+	}
+	return 0;
+}
+
+int counter_files_create(const char *tree, struct counter_files **created)
+{
+	struct counter_files *files = malloc(sizeof(*files));
+	int error;
+
+	if (!files)
+		return -ENOMEM;
+	for (int i = 0; i < NUM_FILES; i++)
+		files->leased[i] = -1;
+	stp_list_append(&all, &files->node);
+	error = populate(files, tree);
+	if (error)
+		counter_files_release(files);
+	else
+		*created = files;
+	return error;
+}
+
+void counter_files_release(struct counter_files *files)
+{
+	if (!files)
+		return;
+	for (int i = 0; i < NUM_FILES; i++) {
+		if (files->leased[i] >= 0)
+			close(files->leased[i]);
+	}
+	if (files->port >= 0)
+		close(files->port);
+	stp_list_remove(&files->node);
+	free(files);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * counters/ and hw_counters/ in a sysfs tree. stpd holds a lease on each file, so the kernel makes
+ * whoever opens one wait until stpd has written the present value. So they are exact for any
+ * reader, a static binary too, and cost nothing while nobody reads.
+ */
+#ifndef STPD_COUNTERS_COUNTER_FILES_H
+#define STPD_COUNTERS_COUNTER_FILES_H
+
+struct counter_files;
+
+/* Must follow process_detach(). Failures are a negative errno. */
+int counter_files_start(void);
+
+/* `tree` is the directory that stands for "/". */
+int counter_files_create(const char *tree, struct counter_files **files);
+
+/* Leaves the files for the tree's removal. Takes NULL too. */
+void counter_files_release(struct counter_files *files);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The device's 64-bit totals and its PMA, both of which outlive stpd. */
+#ifndef STPD_COUNTERS_TOTALS_H
+#define STPD_COUNTERS_TOTALS_H
+
+#include "utils/counters/ledger.h"
+
+/* Counting into a slot of the tallies, which goes on from where the slot's last user stopped. */
+struct tally {
+	int fd;
+	u32 offset;
+	const struct stp_counters *counters;
+	struct stp_counters start;
+};
+
+/* Failures are a negative errno. */
+int totals_start(const struct stp_settings *settings);
+void totals_stop(void);
+
+/* For what stpd itself sees. */
+void totals_count(enum stp_counter which, u64 n);
+void totals_read(struct stp_counters *totals);
+
+int tally_open(struct tally *tally, u32 slot);
+void tally_read(const struct tally *tally, struct stp_counters *counted);
+
+/* A change to either of these is kept by the next totals_save(). */
+struct stp_pma *totals_pma(void);
+struct sheet *totals_sheet(void);
+int totals_save(void);
+
+#endif

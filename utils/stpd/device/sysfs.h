@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Writes the files that a kernel would show under /sys and /dev, in a directory standing for "/".
+ */
+#ifndef STPD_DEVICE_SYSFS_H
+#define STPD_DEVICE_SYSFS_H
+
+#include "gid_table.h"
+
+/* Makes the directory `root`. Failures are a negative errno. */
+int sysfs_create(const char *root, const struct gid_table *table);
+
+/* Replaces the files that differ between two tables, each in one step. */
+int sysfs_update(const char *root, const struct gid_table *before, const struct gid_table *table);
+
+#endif

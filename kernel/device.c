@@ -110,7 +110,7 @@ static bool link_is_up(const struct net_device *netdev)
 void stp_dev_follow_link(struct stp_dev *dev)
 {
 	bool is_up =
-		link_is_up(dev->netdev) && !READ_ONCE(dev->engine->inspection.orders.link_is_down);
+		link_is_up(dev->netdev) && !READ_ONCE(dev->engine->inspection.config.link_is_down);
 
 	if (is_up == dev->port_is_active)
 		return;

@@ -3,7 +3,7 @@
 
 #include <net/genetlink.h>
 
-#include "orders.h"
+#include "debug.h"
 #include "uapi/stp_netlink.h"
 
 enum group {
@@ -81,15 +81,15 @@ static int describe_device(struct sk_buff *skb, void *object, u32 index)
 	struct stp_dev *dev = object;
 	struct stp_gid_entry entry;
 	struct stp_counters totals;
-	struct stp_orders orders;
+	struct stp_debug_config config;
 
 	for (u32 i = 0; i < STP_NUM_GIDS; i++)
 		if (stp_gids_read(&dev->gids, i, &entry) && describe_gid(skb, &entry, i))
 			return -EMSGSIZE;
 	stp_dev_read_totals(dev, &totals);
-	stp_dev_read_orders(dev, &orders);
-	if (orders.faulted.process)
-		orders.faulted.process = stp_process_for_caller(orders.faulted.process) ?: U32_MAX;
+	stp_dev_read_debug_config(dev, &config);
+	if (config.faulted.process)
+		config.faulted.process = stp_process_for_caller(config.faulted.process) ?: U32_MAX;
 	return nla_put_u32(skb, STP_NL_A_DEVICE_INDEX, index) ||
 	       nla_put_string(skb, STP_NL_A_DEVICE_NAME, dev->ib.name) ||
 	       nla_put_u32(skb, STP_NL_A_IFINDEX, READ_ONCE(dev->netdev->ifindex)) ||
@@ -97,7 +97,7 @@ static int describe_device(struct sk_buff *skb, void *object, u32 index)
 	       nla_put_u32(skb, STP_NL_A_ACTIVE, READ_ONCE(dev->port_is_active)) ||
 	       nla_put_u32(skb, STP_NL_A_REMOTE_CLEAR,
 			   READ_ONCE(dev->agent.pma.allows_remote_clears)) ||
-	       nla_put(skb, STP_NL_A_ORDERS, sizeof(orders), &orders) ||
+	       nla_put(skb, STP_NL_A_DEBUG_CONFIG, sizeof(config), &config) ||
 	       nla_put(skb, STP_NL_A_COUNTERS, sizeof(totals), &totals);
 }
 
@@ -197,19 +197,19 @@ static int dump_qps(struct sk_buff *skb, struct netlink_callback *dump)
 	return skb->len;
 }
 
-static int amend(struct stp_dev *dev, const struct nlattr *attribute)
+static int update_debug(struct stp_dev *dev, const struct nlattr *attribute)
 {
-	struct stp_amendment amendment;
+	struct stp_debug_update update;
 
-	nla_memcpy(&amendment, attribute, sizeof(amendment));
-	return stp_process_from_caller(&amendment.orders.faulted.process)
-		       ?: stp_dev_amend(dev, &amendment);
+	nla_memcpy(&update, attribute, sizeof(update));
+	return stp_process_from_caller(&update.config.faulted.process)
+		       ?: stp_dev_update_debug(dev, &update);
 }
 
 static int set_device(struct sk_buff *request, struct genl_info *info)
 {
 	const struct nlattr *remote_clear = info->attrs[STP_NL_A_REMOTE_CLEAR];
-	const struct nlattr *amendment = info->attrs[STP_NL_A_AMENDMENT];
+	const struct nlattr *update = info->attrs[STP_NL_A_UPDATE];
 	struct stp_dev *dev = get_named_device(request, info->nlhdr);
 	int error;
 
@@ -217,7 +217,7 @@ static int set_device(struct sk_buff *request, struct genl_info *info)
 		return PTR_ERR(dev);
 	if (remote_clear)
 		WRITE_ONCE(dev->agent.pma.allows_remote_clears, nla_get_u32(remote_clear));
-	error = amendment ? amend(dev, amendment) : 0;
+	error = update ? update_debug(dev, update) : 0;
 	ib_device_put(&dev->ib);
 	return error;
 }
@@ -352,7 +352,7 @@ static const struct nla_policy policy[STP_NL_NUM_ATTRIBUTES] = {
 	[STP_NL_A_DEVICE_INDEX] = { .type = NLA_U32 },
 	[STP_NL_A_REMOTE_CLEAR] = NLA_POLICY_MAX(NLA_U32, 1),
 	[STP_NL_A_MAD] = { .type = NLA_BINARY, .len = STP_MAD_SIZE },
-	[STP_NL_A_AMENDMENT] = NLA_POLICY_EXACT_LEN(sizeof(struct stp_amendment)),
+	[STP_NL_A_UPDATE] = NLA_POLICY_EXACT_LEN(sizeof(struct stp_debug_update)),
 	[STP_NL_A_TAP_SPEC] = NLA_POLICY_EXACT_LEN(sizeof(struct stp_tap_spec)),
 };
 

@@ -48,7 +48,7 @@ void stp_pipeline_free(struct stp_dev *dev)
 bool stp_pipeline_send(struct stp_dev *dev, struct sk_buff *skb)
 {
 	struct stp_pipeline *pipeline = &dev->pipeline;
-	u32 cpu = dev->engine->inspection.orders.emit_cpu;
+	u32 cpu = dev->engine->inspection.config.emit_cpu;
 
 	if (likely(!cpu))
 		return send_now(dev, skb);

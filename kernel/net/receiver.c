@@ -198,7 +198,7 @@ static void take_hello(struct stp_receiver *receiver, const struct stp_packet *p
 	if (qp1 && qp1->taps)
 		stp_tap_incoming(qp1, packet);
 	flush(receiver);
-	if (engine->inspection.orders.link_is_down)
+	if (engine->inspection.config.link_is_down)
 		stp_count(engine, STP_CTR_INJECTED_LOSSES, 1);
 	else if (index < 0)
 		stp_count(engine, STP_CTR_RX_UNEXPECTED, 1);

@@ -64,12 +64,12 @@ enum stp_nl_attribute {
 	STP_NL_A_MAD,	       /* up to 256 bytes */
 	/* The structs are in libstp/engine/extensions/debug/. Their processes are numbered as PID
 	 * is. */
-	STP_NL_A_ORDERS,     /* struct stp_orders */
-	STP_NL_A_AMENDMENT,  /* struct stp_amendment */
-	STP_NL_A_QP_SUMMARY, /* struct stp_qp_summary */
-	STP_NL_A_TAP_SPEC,   /* struct stp_tap_spec */
-	STP_NL_A_RECORDS,    /* the next bytes of a stream of struct stp_record */
-	STP_NL_A_LOST,	     /* u32: the records that have found no room so far */
+	STP_NL_A_DEBUG_CONFIG, /* struct stp_debug_config */
+	STP_NL_A_UPDATE,       /* struct stp_debug_update */
+	STP_NL_A_QP_SUMMARY,   /* struct stp_qp_summary */
+	STP_NL_A_TAP_SPEC,     /* struct stp_tap_spec */
+	STP_NL_A_RECORDS,      /* the next bytes of a stream of struct stp_record */
+	STP_NL_A_LOST,	       /* u32: the records that have found no room so far */
 	STP_NL_NUM_ATTRIBUTES,
 };
 

@@ -17,7 +17,7 @@
 /* A message is sent again at growing intervals, and given up after about 17 seconds. */
 #define STP_CM_RESPONSE_TIMEOUT 18
 #define STP_CM_MAX_RETRIES	15
-#define STP_CM_PATIENCE		((STP_CM_MAX_RETRIES + 1) * STP_CM_TIME(STP_CM_RESPONSE_TIMEOUT))
+#define STP_CM_TIMEOUT		((STP_CM_MAX_RETRIES + 1) * STP_CM_TIME(STP_CM_RESPONSE_TIMEOUT))
 
 /* What an MRA asks for, and the most that one is granted: about 69 seconds more. */
 #define STP_CM_SERVICE_TIMEOUT 24

@@ -166,7 +166,7 @@ void stp_cm_enter(struct stp_cm_connection *connection, enum stp_cm_state state)
 	connection->state = state;
 	if (state == STP_CM_REQ_SENT || state == STP_CM_REP_SENT || state == STP_CM_DREQ_SENT) {
 		connection->interval = FIRST_INTERVAL;
-		connection->give_up = cm->now + STP_CM_PATIENCE;
+		connection->give_up = cm->now + STP_CM_TIMEOUT;
 		await_answer(connection);
 	} else if (state == STP_CM_TIME_WAITING) {
 		stp_timer_advance(&cm->timers, &connection->timer, cm->now + STP_CM_TIME_WAIT);

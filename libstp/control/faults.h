@@ -3,7 +3,7 @@
 #ifndef STP_CONTROL_FAULTS_H
 #define STP_CONTROL_FAULTS_H
 
-#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/debug_config.h"
 
 #define STP_FAULTS_TEXT_SIZE 256
 

@@ -24,7 +24,7 @@
 
 enum stp_request_type {
 	/* Asks for the sysfs tree of `netdevs`. May send a pidfd: stpd stays until it ends. */
-	STP_REQUEST_VIEW = 1,
+	STP_REQUEST_INSTANCE = 1,
 	/*
 	 * Makes this connection a context. Sends its context page, its doorbell (an eventfd)
 	 * and stpd's end of its event socket. Receives the port page; unless `port_error`
@@ -59,13 +59,13 @@ enum stp_request_type {
 	/* Asks, and may choose, whether other hosts can clear the PMA's counters. */
 	STP_REQUEST_REMOTE_CLEAR,
 	/* Changes the bulletin's orders. */
-	STP_REQUEST_AMEND,
+	STP_REQUEST_DEBUG_UPDATE,
 	/* Sends the memory of a tap, which lasts as long as this connection. EBUSY if too many. */
 	STP_REQUEST_TAP,
 	/* Receives the memory of the tap `tap_id`. ENOENT if it has gone. */
 	STP_REQUEST_TAP_MEMORY,
 	/* Asks for a process that has not yet heeded the bulletin. ENOENT if all have. */
-	STP_REQUEST_LAGGARD,
+	STP_REQUEST_UNACKNOWLEDGED,
 };
 
 enum stp_remote_clear {
@@ -87,7 +87,7 @@ struct stp_request {
 		struct stp_umad umad;
 		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
 		u32 remote_clear;
-		struct stp_amendment amendment;
+		struct stp_debug_update update;
 		struct stp_tap_spec tap;
 		u32 tap_id;
 	};
@@ -111,18 +111,18 @@ struct stp_reply {
 	};
 };
 
-enum stp_notice_type {
+enum stp_notification_type {
 	/* Comes with a ring that `peer` writes, its context page and its doorbell. */
-	STP_NOTICE_INBOX = 1,
+	STP_NOTIFICATION_RX_RING = 1,
 	/* A context that this one exchanged a ring with has gone. */
-	STP_NOTICE_PEER_GONE,
+	STP_NOTIFICATION_PEER_GONE,
 	/* A Hello for one of this context's QPs arrived on QP1. May be dropped. */
-	STP_NOTICE_MAD,
+	STP_NOTIFICATION_MAD,
 	/* The port page has changed. */
-	STP_NOTICE_PORT,
+	STP_NOTIFICATION_PORT,
 };
 
-struct stp_notice {
+struct stp_notification {
 	u32 type;
 	u64 peer;		    /* INBOX, PEER_GONE */
 	struct stp_gid source;	    /* MAD */

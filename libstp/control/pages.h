@@ -8,7 +8,7 @@
 
 #include "libstp/engine/abi/abi.h"
 #include "libstp/engine/counters/counters.h"
-#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/debug_config.h"
 #include "libstp/engine/abi/qp_summary.h"
 #include "libstp/engine/abi/ack_record.h"
 #include "libstp/engine/wire/wire.h"
@@ -27,8 +27,8 @@ struct stp_posted_tap {
 };
 
 /* What stpctl has asked of every context. */
-struct stp_bulletin {
-	struct stp_orders orders;
+struct stp_shared_debug {
+	struct stp_debug_config config;
 	u32 number;    /* grows with each change */
 	u32 qp_errors; /* grows each time that `failed` is to be acted on */
 	struct stp_selector failed;
@@ -40,7 +40,7 @@ struct stp_port_state {
 	u32 active;    /* whether any listed address is on a running interface */
 	u32 link_mtu;  /* of the interface behind the first GID */
 	struct stp_gid_entry gids[STP_GID_TABLE_SIZE];
-	struct stp_bulletin bulletin;
+	struct stp_shared_debug shared_debug;
 };
 
 /* stpd writes it and contexts read it, with stp_port_page_read(). */
@@ -53,10 +53,10 @@ void stp_port_page_read(const struct stp_port_page *page, struct stp_port_state 
 void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state *state);
 
 /* Whether a context needs its doorbell rung to notice a new packet. */
-enum stp_attention {
-	STP_ATTENTION_POLLED, /* no: its program is polling */
-	STP_ATTENTION_AWAKE,  /* no, but its progress thread may be about to sleep */
-	STP_ATTENTION_ASLEEP, /* yes */
+enum stp_wakeup {
+	STP_WAKEUP_POLLED, /* no: its program is polling */
+	STP_WAKEUP_AWAKE,  /* no, but its progress thread may be about to sleep */
+	STP_WAKEUP_ASLEEP, /* yes */
 };
 
 struct stp_qp_entry {
@@ -76,13 +76,13 @@ struct stp_context_page {
 	u64 own_address;   /* where the context has this page mapped */
 	u64 nonce;
 
-	u32 attention STP_CACHE_ALIGNED;
-	u32 naps; /* grows before each time that `attention` becomes ASLEEP */
+	u32 wakeup STP_CACHE_ALIGNED;
+	u32 sleep_count; /* grows before each time that `attention` becomes ASLEEP */
 
 	u32 num_qps STP_CACHE_ALIGNED;
 	u32 num_cqs;
 	u32 num_mrs;
-	u32 bulletin_heeded;
+	u32 debug_acknowledged;
 	u32 num_qp_entries; /* none beyond has ever been used, so none beyond takes memory */
 	struct stp_qp_entry qp_entries[STP_MAX_QPS];
 	/* By the context's block, and the QP's place in it. */

@@ -5,7 +5,7 @@
 
 #include <net/if.h>
 
-#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/debug_config.h"
 
 #define STP_MAX_NETDEVS 8
 

@@ -17,7 +17,7 @@
 #define SPINS  100
 #define YIELDS 100
 
-_Static_assert(STP_BIAS_SEATS <= sizeof(stp_bias_anchor), "identities would overlap");
+_Static_assert(STP_BIAS_SLOTS <= sizeof(stp_bias_anchor), "identities would overlap");
 
 __thread u32 stp_bias_anchor;
 
@@ -55,9 +55,9 @@ static void fence_all_threads(void)
 	sleep_for(20 * STP_MSEC);
 }
 
-static bool await_empty(const u8 *seat, u64 deadline)
+static bool await_empty(const u8 *slot, u64 deadline)
 {
-	for (u32 tries = 0; stp_load_acquire(seat); tries++) {
+	for (u32 tries = 0; stp_load_acquire(slot); tries++) {
 		if (tries < SPINS)
 			stp_relax();
 		else if (stp_now() > deadline)
@@ -72,22 +72,22 @@ static bool await_empty(const u8 *seat, u64 deadline)
 
 bool stp_bias_exclude_until(struct stp_bias *bias, u64 deadline)
 {
-	uintptr_t self = (uintptr_t)&stp_bias_anchor, favourite = bias->favourite;
-	const u8 *seat = &bias->seats[favourite % STP_BIAS_SEATS];
+	uintptr_t self = (uintptr_t)&stp_bias_anchor, owner = bias->owner;
+	const u8 *slot = &bias->slots[owner % STP_BIAS_SLOTS];
 
 	if (bias->latest != self)
 		bias->streak = 0;
 	bias->latest = self;
-	if (!favourite)
+	if (!owner)
 		return true;
 	if (stp_bias_is_ours(bias))
-		return await_empty(seat, deadline);
-	stp_write_once(&bias->favourite, 0);
+		return await_empty(slot, deadline);
+	stp_write_once(&bias->owner, 0);
 	bias->revocations += bias->revocations < MOST_DOUBLINGS;
 	fence_all_threads();
-	if (await_empty(seat, deadline))
+	if (await_empty(slot, deadline))
 		return true;
-	stp_write_once(&bias->favourite, favourite);
+	stp_write_once(&bias->owner, owner);
 	return false;
 }
 
@@ -103,11 +103,11 @@ void stp_bias_earn(struct stp_bias *bias)
 	if (++bias->streak < FIRST_STREAK << bias->revocations)
 		return;
 	bias->streak = 0;
-	for (u32 i = 0; i < STP_BIAS_SEATS && stp_read_once(&can_revoke); i++) {
-		if (bias->seated[i] && bias->seated[i] != self)
+	for (u32 i = 0; i < STP_BIAS_SLOTS && stp_read_once(&can_revoke); i++) {
+		if (bias->slot_owners[i] && bias->slot_owners[i] != self)
 			continue;
-		bias->seated[i] = self;
-		stp_write_once(&bias->favourite, self + i);
+		bias->slot_owners[i] = self;
+		stp_write_once(&bias->owner, self + i);
 		return;
 	}
 }

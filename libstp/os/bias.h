@@ -10,17 +10,17 @@
 #include "libstp/engine/base/base.h"
 
 /* A thread that has lost the bias may still mark its seat once, so a seat never changes hands. */
-#define STP_BIAS_SEATS 4
+#define STP_BIAS_SLOTS 4
 
 struct stp_bias {
-	uintptr_t favourite; /* its identity plus its seat's number */
-	u8 seats[STP_BIAS_SEATS];
+	uintptr_t owner; /* its identity plus its seat's number */
+	u8 slots[STP_BIAS_SLOTS];
 
 	/* Under the real lock. */
 	u16 streak; /* times in a row that `latest` has taken it */
 	u8 revocations;
 	uintptr_t latest;
-	uintptr_t seated[STP_BIAS_SEATS];
+	uintptr_t slot_owners[STP_BIAS_SLOTS];
 };
 
 /* Its address is a thread's identity. */
@@ -36,12 +36,12 @@ void stp_bias_prepare(void);
 static inline bool stp_bias_is_ours(const struct stp_bias *bias)
 {
 	stp_compiler_barrier();
-	return stp_read_once(&bias->favourite) - (uintptr_t)&stp_bias_anchor < STP_BIAS_SEATS;
+	return stp_read_once(&bias->owner) - (uintptr_t)&stp_bias_anchor < STP_BIAS_SLOTS;
 }
 
-static inline void stp_bias_leave(u8 *seat)
+static inline void stp_bias_leave(u8 *slot)
 {
-	stp_store_release(seat, 0);
+	stp_store_release(slot, 0);
 }
 
 /*
@@ -50,16 +50,16 @@ static inline void stp_bias_leave(u8 *seat)
  */
 static inline u8 *stp_bias_enter(struct stp_bias *bias)
 {
-	uintptr_t favourite = stp_read_once(&bias->favourite);
-	uintptr_t number = favourite - (uintptr_t)&stp_bias_anchor;
+	uintptr_t owner = stp_read_once(&bias->owner);
+	uintptr_t number = owner - (uintptr_t)&stp_bias_anchor;
 
-	if (unlikely(number >= STP_BIAS_SEATS || stp_load_acquire(&bias->seats[number])))
+	if (unlikely(number >= STP_BIAS_SLOTS || stp_load_acquire(&bias->slots[number])))
 		return NULL;
-	stp_write_once(&bias->seats[number], 1);
+	stp_write_once(&bias->slots[number], 1);
 	stp_compiler_barrier();
-	if (likely(stp_load_acquire(&bias->favourite) == favourite))
-		return &bias->seats[number];
-	stp_bias_leave(&bias->seats[number]);
+	if (likely(stp_load_acquire(&bias->owner) == owner))
+		return &bias->slots[number];
+	stp_bias_leave(&bias->slots[number]);
 	return NULL;
 }
 

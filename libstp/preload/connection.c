@@ -24,13 +24,13 @@ struct kept_socket {
 
 static struct {
 	/* A forked child shares it. That is safe, since nothing more is ever said on it. */
-	struct kept_socket view;
+	struct kept_socket instance;
 	struct kept_socket calls;
 	pid_t caller;
 	struct stp_settings settings;
 	char tree[TREE_PATH_SIZE];
 	time_t next_attempt;
-} state = { .view.fd = -1, .calls.fd = -1 };
+} state = { .instance.fd = -1, .calls.fd = -1 };
 
 static void unlock_in_child(void)
 {
@@ -55,7 +55,7 @@ static bool has_hung_up(const struct kept_socket *socket)
 
 static bool tree_is_served(void)
 {
-	return !has_hung_up(&state.view) && !access(state.tree, F_OK);
+	return !has_hung_up(&state.instance) && !access(state.tree, F_OK);
 }
 
 static void keep(struct kept_socket *kept, int socket)
@@ -64,9 +64,9 @@ static void keep(struct kept_socket *kept, int socket)
 	kept->fd = stp_fd_set_aside(socket);
 }
 
-static bool request_view(void)
+static bool request_instance(void)
 {
-	struct stp_request request = { .type = STP_REQUEST_VIEW };
+	struct stp_request request = { .type = STP_REQUEST_INSTANCE };
 	struct stp_reply reply;
 	int socket, error;
 
@@ -83,7 +83,7 @@ static bool request_view(void)
 		return false;
 	}
 	memcpy(state.tree, reply.tree, sizeof(state.tree));
-	keep(&state.view, socket);
+	keep(&state.instance, socket);
 	return true;
 }
 
@@ -97,7 +97,7 @@ static time_t seconds(void)
 
 static bool stay_connected(void)
 {
-	int previous = is_ours(&state.view) ? state.view.fd : -1;
+	int previous = is_ours(&state.instance) ? state.instance.fd : -1;
 	bool connected;
 
 	if (previous >= 0 && tree_is_served())
@@ -106,8 +106,8 @@ static bool stay_connected(void)
 		return false;
 
 	/* The old connection goes last, so that a view that still exists keeps its GID indices. */
-	state.view.fd = -1;
-	connected = request_view();
+	state.instance.fd = -1;
+	connected = request_instance();
 	if (previous >= 0)
 		close(previous);
 	if (!connected)

@@ -8,10 +8,10 @@ void stp_take_arrivals(struct stp_context *context, struct stp_qp *qp)
 	if (qp->attr.state < STP_QP_RTR || qp->attr.state == STP_QP_ERR)
 		return;
 	if (qp->type == STP_QP_UD) {
-		stp_peers_drain(&context->peers);
+		stp_shm_peers_drain(&context->shm);
 		stp_receiver_drain(&context->receiver);
 	} else if (stp_link_is_local(qp->route.link)) {
-		stp_peer_catch_up(qp);
+		stp_shm_peer_catch_up(qp);
 	} else {
 		stp_receiver_drain(&context->receiver);
 	}

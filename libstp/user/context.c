@@ -27,7 +27,7 @@
 void stp_context_disconnect(struct stp_context *context)
 {
 	stp_private_fd_close(&context->control);
-	stp_private_fd_close(&context->notices);
+	stp_private_fd_close(&context->notifications);
 	stp_private_fd_close(&context->receiver.fd);
 	stp_groups_free(context);
 }
@@ -35,7 +35,7 @@ void stp_context_disconnect(struct stp_context *context)
 static void release(struct stp_context *context)
 {
 	stp_pipeline_bind(&context->sender.pipeline, -1);
-	stp_orders_free(context);
+	stp_debug_free(context);
 	stp_context_disconnect(context);
 	stp_private_fd_close(&context->doorbell);
 	stp_events_close(context);
@@ -69,7 +69,7 @@ static int create_page(struct stp_context *context)
 	context->page->own_address = (uintptr_t)context->page;
 	context->page->nonce =
 		(u64)stp_host_random(&context->engine) << 32 | stp_host_random(&context->engine);
-	context->page->attention = STP_ATTENTION_AWAKE;
+	context->page->wakeup = STP_WAKEUP_AWAKE;
 	if (!stat("/proc/self/ns/pid", &namespace))
 		context->page->pid_namespace = namespace.st_ino;
 	return fd;
@@ -88,7 +88,7 @@ static int call_open(struct stp_context *context, struct stp_reply *reply, struc
 		return page;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return stp_close_failed(page);
-	error = stp_private_fd(&context->notices, ends[0]);
+	error = stp_private_fd(&context->notifications, ends[0]);
 	if (!error)
 		error = stp_control_call(
 			context->control, &request,
@@ -133,19 +133,19 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	stp_receiver_init(&context->receiver, &context->engine, socket, settings->udp_port);
 	context->receiver.scope = settings->netdevs.count ? &context->port : NULL;
 	stp_sender_init(&context->sender, &context->engine, settings->udp_port, threshold);
-	context->peers = (struct stp_peers){
+	context->shm = (struct stp_shm_peers){
 		.engine = &context->engine,
 		.own_page = context->page,
 		.own_id = reply->context,
 		.control = &context->control,
 		.threshold = threshold,
 	};
-	stp_list_init(&context->peers.list);
+	stp_list_init(&context->shm.list);
 	context->blocks[context->num_blocks++] = reply->block;
 	context->next_qpn = stp_host_random(&context->engine);
-	context->obedience.user.process = reply->process;
-	context->obedience.slot = reply->slot;
-	stp_orders_follow(context);
+	context->debug.user.process = reply->process;
+	context->debug.slot = reply->slot;
+	stp_debug_follow(context);
 }
 
 static bool map_pages(struct stp_context *context, const struct stp_reply *reply,
@@ -202,7 +202,7 @@ static struct stp_context *allocate(void)
 	memset(context, 0, size);
 	context->device.ops = &stp_user_ops;
 	context->control = -1;
-	context->notices = -1;
+	context->notifications = -1;
 	context->doorbell = -1;
 	context->receiver.fd = -1;
 	pthread_mutex_init(&context->lock, NULL);
@@ -247,7 +247,7 @@ void stp_context_close(struct stp_context *context)
 	stp_registry_remove(context);
 	stp_pagers_stop(context);
 	stp_progress_stop(context);
-	stp_peers_free(&context->peers);
+	stp_shm_peers_free(&context->shm);
 	stp_sender_free(&context->sender);
 	stp_engine_free(&context->engine);
 	release(context);

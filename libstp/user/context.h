@@ -12,7 +12,7 @@
 #include "libstp/user/shm/peers.h"
 #include "libstp/user/udp/receiver.h"
 #include "libstp/user/udp/sender.h"
-#include "libstp/user/extensions/orders.h"
+#include "libstp/user/extensions/debug.h"
 #include "libstp/user/extensions/pagers.h"
 #include "libstp/user/progress/progress.h"
 #include "libstp/user/memory/watch.h"
@@ -35,7 +35,7 @@ struct stp_context {
 	bool is_dead; /* stpd has gone */
 
 	int control;
-	int notices;
+	int notifications;
 	int doorbell;
 	struct stp_context_page *page;
 	struct stp_counters *counters;
@@ -62,8 +62,8 @@ struct stp_context {
 	struct stp_progress progress;
 	struct stp_pagers pagers;
 	struct stp_watch watch;
-	struct stp_obedience obedience;
-	struct stp_peers peers;
+	struct stp_applied_debug debug;
+	struct stp_shm_peers shm;
 	struct stp_engine engine;
 	struct stp_receiver receiver;
 	struct stp_sender sender;
@@ -89,7 +89,7 @@ void stp_context_close(struct stp_context *context);
 void stp_context_disconnect(struct stp_context *context);
 
 /* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
-bool stp_context_take_notices(struct stp_context *context);
+bool stp_context_take_notifications(struct stp_context *context);
 
 /* Catches up with the port page, raising events for what has changed. */
 void stp_context_follow_port(struct stp_context *context);

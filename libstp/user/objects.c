@@ -82,7 +82,7 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 		.send_cq = stp_object_of(request->send_cq)->cq,
 		.recv_cq = stp_object_of(request->recv_cq)->cq,
 		.srq = request->srq ? stp_object_of(request->srq)->srq : NULL,
-		.user = &context->obedience.user,
+		.user = &context->debug.user,
 		.caps = request->caps,
 		.owner = (uintptr_t)object,
 		.tag = request->element,

@@ -118,18 +118,18 @@ int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 		  const struct stp_span *spans, u32 count)
 {
 	(void)engine;
-	return stp_inbox_pull(packet, spans, count);
+	return stp_rx_ring_pull(packet, spans, count);
 }
 
 int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packet, u32 offset,
 		       const struct stp_span *spans, u32 count)
 {
 	(void)engine;
-	return stp_inbox_pull_part(packet, offset, spans, count);
+	return stp_rx_ring_pull_part(packet, offset, spans, count);
 }
 
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key)
 {
 	stp_pipeline_drain(stp_context_of_engine(engine)->sender.pipeline);
-	stp_peers_revoke(&stp_context_of_engine(engine)->peers, qp, key);
+	stp_shm_peers_revoke(&stp_context_of_engine(engine)->shm, qp, key);
 }

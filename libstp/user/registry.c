@@ -8,8 +8,8 @@
 #include "libstp/user/memory/regions.h"
 #include "libstp/os/private_fds.h"
 
-#define EXIT_PATIENCE (100 * STP_MSEC)
-#define MOVE_PATIENCE STP_SEC
+#define EXIT_TIMEOUT (100 * STP_MSEC)
+#define MOVE_TIMEOUT STP_SEC
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stp_list contexts = { &contexts, &contexts };
@@ -52,9 +52,9 @@ static void after_fork_in_child(void)
 }
 
 /* A signal handler may call exit() or close() on a thread that holds the lock. */
-static bool lock_within(pthread_mutex_t *lock, u64 patience)
+static bool lock_within(pthread_mutex_t *lock, u64 timeout)
 {
-	u64 limit = stp_clock(CLOCK_REALTIME) + patience;
+	u64 limit = stp_clock(CLOCK_REALTIME) + timeout;
 	struct timespec until = { (time_t)(limit / STP_SEC), (long)(limit % STP_SEC) };
 
 	return !pthread_mutex_timedlock(lock, &until);
@@ -66,11 +66,11 @@ static void outwait_users_of(struct stp_context *context)
 
 	stp_progress_interrupt(context);
 	__atomic_fetch_add(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
-	is_locked = lock_within(&context->lock, MOVE_PATIENCE);
+	is_locked = lock_within(&context->lock, MOVE_TIMEOUT);
 	__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
 	if (!is_locked)
 		return;
-	if (stp_bias_exclude_until(&context->device.runner, stp_now() + MOVE_PATIENCE))
+	if (stp_bias_exclude_until(&context->device.runner, stp_now() + MOVE_TIMEOUT))
 		stp_pipeline_drain(context->sender.pipeline);
 	pthread_mutex_unlock(&context->lock);
 }
@@ -79,7 +79,7 @@ static void outwait_users(void)
 {
 	struct stp_context *context;
 
-	if (!lock_within(&registry_lock, MOVE_PATIENCE))
+	if (!lock_within(&registry_lock, MOVE_TIMEOUT))
 		return;
 	stp_list_for_each(context, &contexts, node)
 		outwait_users_of(context);
@@ -126,12 +126,12 @@ __attribute__((destructor)) static void send_owed_packets(void)
 {
 	struct stp_context *context;
 
-	if (!lock_within(&registry_lock, EXIT_PATIENCE))
+	if (!lock_within(&registry_lock, EXIT_TIMEOUT))
 		return;
 	stp_list_for_each(context, &contexts, node) {
-		if (!lock_within(&context->lock, EXIT_PATIENCE))
+		if (!lock_within(&context->lock, EXIT_TIMEOUT))
 			continue;
-		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_PATIENCE))
+		if (stp_bias_exclude_until(&context->device.runner, stp_now() + EXIT_TIMEOUT))
 			flush(context);
 		pthread_mutex_unlock(&context->lock);
 	}

@@ -93,7 +93,7 @@ int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
 	if (error)
 		return error;
 	ifindex = describe_ends(context, address, route);
-	error = owner ? stp_peers_get_route(&context->peers, owner, route) : -ENOENT;
+	error = owner ? stp_shm_peers_get_route(&context->shm, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
 	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);
@@ -106,7 +106,7 @@ void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)
 	struct stp_context *context = stp_context_of_engine(engine);
 
 	if (stp_link_is_local(route->link)) {
-		stp_peers_put_route(route);
+		stp_shm_peers_put_route(route);
 	} else {
 		stp_sender_put_route(&context->sender, route);
 		context->udp_users--;

@@ -39,7 +39,7 @@ static bool import_name(struct stp_name *name, const char *text)
 	return true;
 }
 
-static void nap(unsigned int *microseconds)
+static void sleep_count(unsigned int *microseconds)
 {
 	usleep(*microseconds);
 	*microseconds = stp_min(2ULL * *microseconds, LONGEST_NAP_USEC);
@@ -133,7 +133,7 @@ int stpdv_close_region(struct stpdv_region *public)
 
 	while ((error = DIRECT_COMMAND(&context->ibv, unname_region, to_stp(pd, public->pd)->handle,
 				       &unnaming)) == EAGAIN)
-		nap(&pause);
+		sleep_count(&pause);
 	if (ibv_dereg_mr(region->mr))
 		return EIO;
 	if (unnaming.has_late_writer && stp_region_memory_detach(&region->memory))
@@ -168,7 +168,7 @@ static int await_answer(struct stp_verbs_qp *qp, struct stp_direct_open_region *
 			return error;
 		if (stp_now() >= deadline)
 			return error == EAGAIN ? ETIMEDOUT : EOPNOTSUPP;
-		nap(&pause);
+		sleep_count(&pause);
 	}
 }
 

@@ -15,10 +15,10 @@ void stp_lock_unbiased(struct stp_lock *lock);
 
 static inline void stp_lock(struct stp_lock *lock)
 {
-	u8 *seat = stp_bias_enter(&lock->bias);
+	u8 *slot = stp_bias_enter(&lock->bias);
 
-	if (likely(seat))
-		lock->mark = seat;
+	if (likely(slot))
+		lock->mark = slot;
 	else
 		stp_lock_unbiased(lock);
 }

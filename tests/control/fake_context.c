@@ -76,14 +76,15 @@ void fake_close(struct fake_context *context)
 	hang_up(context->socket);
 }
 
-struct stp_notice fake_expect(const struct fake_context *context, enum stp_notice_type type,
-			      struct stp_fds *fds)
+struct stp_notification fake_expect(const struct fake_context *context,
+				    enum stp_notification_type type, struct stp_fds *fds)
 {
-	struct stp_notice notice;
+	struct stp_notification notification;
 
-	assert_true(is_readable(context->events, PATIENCE_MS));
-	assert_int_equal(stp_receive_with_fds(context->events, &notice, sizeof(notice), fds, 0),
-			 sizeof(notice));
-	assert_int_equal(notice.type, type);
-	return notice;
+	assert_true(is_readable(context->events, TIMEOUT_MS));
+	assert_int_equal(
+		stp_receive_with_fds(context->events, &notification, sizeof(notification), fds, 0),
+		sizeof(notification));
+	assert_int_equal(notification.type, type);
+	return notification;
 }

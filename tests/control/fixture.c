@@ -165,7 +165,7 @@ void end_daemon(int signal)
 	int pidfd = watch_daemon();
 
 	assert_return_code(syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0), errno);
-	assert_true(is_readable(pidfd, PATIENCE_MS));
+	assert_true(is_readable(pidfd, TIMEOUT_MS));
 	close(pidfd);
 }
 
@@ -177,19 +177,19 @@ int call(int socket, struct stp_request request, const struct stp_fds *send,
 	return stp_control_call(socket, &request, send, reply ? reply : &unwanted, NULL);
 }
 
-int open_view(struct stp_reply *reply)
+int open_instance(struct stp_reply *reply)
 {
 	int socket = stp_control_start(&defaults);
 
 	assert_return_code(socket, -socket);
-	assert_int_equal(call(socket, REQUEST(VIEW), NULL, reply), 0);
+	assert_int_equal(call(socket, REQUEST(INSTANCE), NULL, reply), 0);
 	return socket;
 }
 
 void hang_up(int socket)
 {
 	shutdown(socket, SHUT_WR);
-	assert_true(is_readable(socket, PATIENCE_MS));
+	assert_true(is_readable(socket, TIMEOUT_MS));
 	close(socket);
 }
 

@@ -17,7 +17,7 @@
 #include "libstp/control/client.h"
 #include "libstp/control/report.h"
 
-#define PATIENCE_MS 10000
+#define TIMEOUT_MS 10000
 
 #define TEST(name)     static void name(void **state __attribute__((unused)))
 #define ISOLATED(name) cmocka_unit_test_setup_teardown(name, fixture_setup, fixture_teardown)
@@ -25,7 +25,7 @@
 #define assert_eventually(condition)                               \
 	do {                                                       \
 		for (int waited = 0; !(condition); waited++) {     \
-			if (waited == PATIENCE_MS)                 \
+			if (waited == TIMEOUT_MS)                  \
 				fail_msg("never: %s", #condition); \
 			usleep(1000);                              \
 		}                                                  \
@@ -63,7 +63,7 @@ int call(int socket, struct stp_request request, const struct stp_fds *send,
 	 struct stp_reply *reply);
 
 /* Starts stpd if need be, and returns a connection that holds the view of every interface. */
-int open_view(struct stp_reply *reply);
+int open_instance(struct stp_reply *reply);
 
 /* Closes a connection, and waits until stpd has noticed. */
 void hang_up(int socket);

@@ -85,45 +85,45 @@ TEST(index_0_is_ipv4_whenever_there_is_any)
 TEST(changes_are_followed_and_indices_never_move)
 {
 	struct fake_context context;
-	struct stp_reply view;
+	struct stp_reply instance;
 
 	add_links();
 	shell("ip addr add 192.0.2.1/24 dev one");
 	context = fake_open(NULL);
-	open_view(&view);
+	open_instance(&instance);
 
 	shell("ip addr add 198.51.100.1/24 dev two");
-	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	fake_expect(&context, STP_NOTIFICATION_PORT, NULL);
 	assert_true(HAS_GIDS(&context, "192.0.2.1", "127.0.0.1", "::1", "198.51.100.1"));
-	assert_string_equal(first_line(view.tree, PORT "gids/3"),
+	assert_string_equal(first_line(instance.tree, PORT "gids/3"),
 			    "0000:0000:0000:0000:0000:ffff:c633:6401");
-	assert_string_equal(first_line(view.tree, PORT "gid_attrs/ndevs/3"), "two");
-	assert_string_equal(first_line(view.tree, PORT "gid_attrs/types/3"), "RoCE v2");
+	assert_string_equal(first_line(instance.tree, PORT "gid_attrs/ndevs/3"), "two");
+	assert_string_equal(first_line(instance.tree, PORT "gid_attrs/types/3"), "RoCE v2");
 
 	shell("ip addr del 192.0.2.1/24 dev one");
-	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	fake_expect(&context, STP_NOTIFICATION_PORT, NULL);
 	assert_true(HAS_GIDS(&context, "::", "127.0.0.1", "::1", "198.51.100.1"));
-	assert_string_equal(first_line(view.tree, PORT "gids/0"),
+	assert_string_equal(first_line(instance.tree, PORT "gids/0"),
 			    "0000:0000:0000:0000:0000:0000:0000:0000");
-	assert_string_equal(first_line(view.tree, PORT "gid_attrs/ndevs/0"), "(missing)");
+	assert_string_equal(first_line(instance.tree, PORT "gid_attrs/ndevs/0"), "(missing)");
 }
 
-TEST(a_view_has_only_its_interfaces_and_their_state)
+TEST(a_instance_has_only_its_interfaces_and_their_state)
 {
-	struct stp_request only_one = REQUEST(VIEW, .netdevs = { 2, { "one", "one" } });
+	struct stp_request only_one = REQUEST(INSTANCE, .netdevs = { 2, { "one", "one" } });
 	struct fake_context context;
-	struct stp_reply view;
+	struct stp_reply instance;
 
 	add_links();
 	shell("ip addr add 192.0.2.1/24 dev one; ip addr add 198.51.100.1/24 dev two");
 	context = fake_open(&only_one);
-	assert_int_equal(call(context.socket, only_one, NULL, &view), 0);
+	assert_int_equal(call(context.socket, only_one, NULL, &instance), 0);
 	assert_true(HAS_GIDS(&context, "192.0.2.1"));
-	assert_string_equal(first_line(view.tree, PORT "state"), "4: ACTIVE");
+	assert_string_equal(first_line(instance.tree, PORT "state"), "4: ACTIVE");
 
 	shell("ip link set two down");
 	assert_eventually(!port_of(&context).active);
-	assert_string_equal(first_line(view.tree, PORT "state"), "1: DOWN");
+	assert_string_equal(first_line(instance.tree, PORT "state"), "1: DOWN");
 
 	/* With no carrier, duplicate address detection cannot finish. */
 	shell("ip addr add 2001:db8::1/64 dev one; ip addr add 192.0.2.2/24 dev one");
@@ -140,7 +140,7 @@ TEST(an_address_beyond_the_table_waits_for_a_slot)
 	context = fake_open(&REQUEST(OPEN, .netdevs = { 1, { "one" } }));
 	assert_int_equal(port_of(&context).gids[STP_GID_TABLE_SIZE - 1].gid.raw[15], 32);
 	shell("ip addr del 192.0.2.5/32 dev one");
-	fake_expect(&context, STP_NOTICE_PORT, NULL);
+	fake_expect(&context, STP_NOTIFICATION_PORT, NULL);
 	assert_true(stp_gid_equal(&context.port->state.gids[4].gid, &last));
 }
 
@@ -151,7 +151,7 @@ int main(void)
 		ISOLATED(the_default_route_gives_index_0),
 		ISOLATED(index_0_is_ipv4_whenever_there_is_any),
 		ISOLATED(changes_are_followed_and_indices_never_move),
-		ISOLATED(a_view_has_only_its_interfaces_and_their_state),
+		ISOLATED(a_instance_has_only_its_interfaces_and_their_state),
 		ISOLATED(an_address_beyond_the_table_waits_for_a_slot),
 	};
 

@@ -10,14 +10,14 @@
 
 TEST(stpd_outlasts_the_command_and_then_leaves_nothing)
 {
-	int first_user = open_view(NULL), daemon = watch_daemon();
+	int first_user = open_instance(NULL), daemon = watch_daemon();
 
 	close(first_user);
 	shell("stp-run sh -c 'sleep 1.2; stpctl status >/dev/null'");
 
 	/* Being watched does not keep it. */
 	assert_eventually(close(stp_control_connect(&defaults)));
-	assert_true(is_readable(daemon, PATIENCE_MS));
+	assert_true(is_readable(daemon, TIMEOUT_MS));
 	shell("ls -A");
 }
 
@@ -37,9 +37,9 @@ TEST(starters_at_once_share_one_stpd)
 		assert_int_equal(pthread_create(&threads[i], NULL, start, &sockets[i]), 0);
 	for (int i = 0; i < NUM_STARTERS; i++)
 		pthread_join(threads[i], NULL);
-	open_view(&first);
+	open_instance(&first);
 	for (int i = 0; i < NUM_STARTERS; i++) {
-		assert_int_equal(call(sockets[i], REQUEST(VIEW), NULL, &reply), 0);
+		assert_int_equal(call(sockets[i], REQUEST(INSTANCE), NULL, &reply), 0);
 		assert_string_equal(reply.tree, first.tree);
 	}
 	expect_shell("ls | wc -l", 0, "1\n");
@@ -47,7 +47,7 @@ TEST(starters_at_once_share_one_stpd)
 
 static void *leave_without_greeting(void *listener)
 {
-	is_readable(*(int *)listener, PATIENCE_MS);
+	is_readable(*(int *)listener, TIMEOUT_MS);
 	close(*(int *)listener);
 	return NULL;
 }
@@ -71,15 +71,15 @@ TEST(a_killed_stpd_is_noticed_and_its_files_are_swept)
 	struct fake_context context = fake_open(NULL);
 	struct stp_reply killed, next;
 
-	open_view(&killed);
+	open_instance(&killed);
 	shell("mkdir stpd-runtime.kept");
 	end_daemon(SIGKILL);
-	assert_true(is_readable(context.events, PATIENCE_MS));
+	assert_true(is_readable(context.events, TIMEOUT_MS));
 	assert_eventually(access(killed.tree, F_OK));
 
 	/* As if the sweeper had been killed too. */
 	shell("mkdir -p stpd-runtime.ORPHAN/view-0");
-	open_view(&next);
+	open_instance(&next);
 	assert_int_equal(next.port_error, EADDRINUSE);
 	assert_int_equal(access("stpd-runtime.ORPHAN", F_OK), -1);
 	assert_int_equal(access("stpd-runtime.kept", F_OK), 0);
@@ -91,9 +91,9 @@ TEST(another_stpd_keeps_its_files)
 {
 	struct stp_reply ours;
 
-	open_view(&ours);
+	open_instance(&ours);
 	defaults.udp_port++;
-	open_view(NULL);
+	open_instance(NULL);
 	end_daemon(SIGTERM);
 	defaults.udp_port--;
 	expect_shell("stat -c %a stpd-runtime.*", 0, "700\n");
@@ -117,7 +117,7 @@ TEST(stpd_inherits_nothing_from_its_starter)
 	sigaddset(&blocked, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &blocked, &before);
 	setenv("LD_PRELOAD", "libdl.so.2", 1);
-	open_view(NULL);
+	open_instance(NULL);
 	unsetenv("LD_PRELOAD");
 	sigprocmask(SIG_SETMASK, &before, NULL);
 

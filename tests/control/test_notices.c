@@ -29,12 +29,13 @@ static void expect_page_and_doorbell(const int *fds, u64 nonce)
 	assert_int_equal(eventfd_write(fds[1], 1), 0);
 }
 
-static void expect_inbox(const struct fake_context *context, u64 peer, size_t ring_size, u64 nonce)
+static void expect_rx_ring(const struct fake_context *context, u64 peer, size_t ring_size,
+			   u64 nonce)
 {
 	struct stp_fds fds;
 	struct stat ring;
 
-	assert_int_equal(fake_expect(context, STP_NOTICE_INBOX, &fds).peer, peer);
+	assert_int_equal(fake_expect(context, STP_NOTIFICATION_RX_RING, &fds).peer, peer);
 	assert_int_equal(fds.count, 3);
 	assert_int_equal(fstat(fds.fd[0], &ring), 0);
 	assert_int_equal(ring.st_size, ring_size);
@@ -52,10 +53,10 @@ TEST(attaching_introduces_each_side_to_the_other)
 	assert_int_equal(attach(&a, b.id, 100, &received), 0);
 	assert_int_equal(received.count, 2);
 	expect_page_and_doorbell(received.fd, 22);
-	expect_inbox(&b, a.id, 100, 11);
+	expect_rx_ring(&b, a.id, 100, 11);
 
 	assert_int_equal(attach(&a, a.id, 200, NULL), 0);
-	expect_inbox(&a, a.id, 200, 11);
+	expect_rx_ring(&a, a.id, 200, 11);
 }
 
 TEST(only_peers_hear_that_a_context_has_gone)
@@ -66,9 +67,9 @@ TEST(only_peers_hear_that_a_context_has_gone)
 	assert_int_equal(attach(&writer, leaver.id, 1, NULL), 0);
 	assert_int_equal(attach(&leaver, reader.id, 1, NULL), 0);
 	fake_close(&leaver);
-	assert_int_equal(fake_expect(&writer, STP_NOTICE_PEER_GONE, NULL).peer, leaver.id);
-	expect_inbox(&reader, leaver.id, 1, 0);
-	assert_int_equal(fake_expect(&reader, STP_NOTICE_PEER_GONE, NULL).peer, leaver.id);
+	assert_int_equal(fake_expect(&writer, STP_NOTIFICATION_PEER_GONE, NULL).peer, leaver.id);
+	expect_rx_ring(&reader, leaver.id, 1, 0);
+	assert_int_equal(fake_expect(&reader, STP_NOTIFICATION_PEER_GONE, NULL).peer, leaver.id);
 
 	successor = fake_open(NULL);
 	assert_int_equal(attach(&writer, leaver.id, 1, NULL), -ENOENT);
@@ -92,11 +93,11 @@ TEST(a_stalled_context_loses_nothing_and_its_backlog_is_bounded)
 	fake_close(&eager);
 
 	for (size_t i = 0; i < accepted; i++)
-		expect_inbox(&stalled, eager.id, i + 1, 0);
-	fake_expect(&stalled, STP_NOTICE_PORT, NULL);
-	fake_expect(&stalled, STP_NOTICE_PEER_GONE, NULL);
+		expect_rx_ring(&stalled, eager.id, i + 1, 0);
+	fake_expect(&stalled, STP_NOTIFICATION_PORT, NULL);
+	fake_expect(&stalled, STP_NOTIFICATION_PEER_GONE, NULL);
 	assert_int_equal(attach(&stalled, stalled.id, 1, NULL), 0);
-	expect_inbox(&stalled, stalled.id, 1, 0);
+	expect_rx_ring(&stalled, stalled.id, 1, 0);
 }
 
 int main(void)

@@ -35,8 +35,8 @@ static int descriptors_of(pid_t pid)
 
 TEST(malformed_requests_are_answered_and_do_no_harm)
 {
-	struct stp_request two[2] = { REQUEST(VIEW, .version = STP_CONTROL_VERSION + 1) };
-	int socket = open_view(NULL);
+	struct stp_request two[2] = { REQUEST(INSTANCE, .version = STP_CONTROL_VERSION + 1) };
+	int socket = open_instance(NULL);
 
 	assert_int_equal(send_raw(socket, two, 1), EMSGSIZE);
 	assert_int_equal(send_raw(socket, two, sizeof(two)), EMSGSIZE);
@@ -47,18 +47,18 @@ TEST(malformed_requests_are_answered_and_do_no_harm)
 	assert_int_equal(call(socket, REQUEST(BLOCK), NULL, NULL), -ENOTCONN);
 	assert_int_equal(call(socket, REQUEST(LOOKUP), NULL, NULL), -ENOTCONN);
 	assert_int_equal(call(socket, REQUEST(OPEN), NULL, NULL), -EINVAL);
-	assert_int_equal(call(socket, REQUEST(VIEW, .netdevs.count = 9), NULL, NULL), -EINVAL);
-	assert_int_equal(call(socket, REQUEST(VIEW, .netdevs.count = 1), NULL, NULL), -EINVAL);
-	assert_int_equal(
-		call(socket, REQUEST(VIEW, .netdevs = { 1, { "with-no-last-nul" } }), NULL, NULL),
-		-EINVAL);
-	assert_int_equal(call(socket, REQUEST(VIEW), NULL, NULL), 0);
+	assert_int_equal(call(socket, REQUEST(INSTANCE, .netdevs.count = 9), NULL, NULL), -EINVAL);
+	assert_int_equal(call(socket, REQUEST(INSTANCE, .netdevs.count = 1), NULL, NULL), -EINVAL);
+	assert_int_equal(call(socket, REQUEST(INSTANCE, .netdevs = { 1, { "with-no-last-nul" } }),
+			      NULL, NULL),
+			 -EINVAL);
+	assert_int_equal(call(socket, REQUEST(INSTANCE), NULL, NULL), 0);
 }
 
 TEST(wrong_descriptors_are_refused_and_not_kept)
 {
 	pid_t daemon;
-	int socket = open_view(NULL), before;
+	int socket = open_instance(NULL), before;
 	int wrong[] = { open("/dev/null", O_RDONLY), memfd_create("unsealed", 0),
 			stp_shm_create("short", 1) };
 	struct stp_fds good;
@@ -70,7 +70,7 @@ TEST(wrong_descriptors_are_refused_and_not_kept)
 	for (size_t w = 0; w < STP_ARRAY_SIZE(wrong); w++) {
 		struct stp_fds one = { 1, { wrong[w] } };
 
-		assert_int_equal(call(socket, REQUEST(VIEW), &one, NULL), -EINVAL);
+		assert_int_equal(call(socket, REQUEST(INSTANCE), &one, NULL), -EINVAL);
 		assert_int_equal(call(socket, REQUEST(STATUS), &one, NULL), -EINVAL);
 		for (unsigned int i = 0; i < good.count; i++) {
 			struct stp_fds mixed = good;
@@ -89,13 +89,13 @@ TEST(wrong_descriptors_are_refused_and_not_kept)
 TEST(a_client_that_reads_no_replies_is_dropped)
 {
 	struct stp_request request = REQUEST(BLOCK, .version = STP_CONTROL_VERSION);
-	int other = open_view(NULL), deaf = open_view(NULL);
+	int other = open_instance(NULL), deaf = open_instance(NULL);
 	int error = 0;
 
 	for (int i = 0; i < 100000 && !error; i++)
 		error = stp_send_with_fds(deaf, &request, sizeof(request), NULL, 0);
 	assert_true(error == -EPIPE || error == -ECONNRESET);
-	assert_int_equal(call(other, REQUEST(VIEW), NULL, NULL), 0);
+	assert_int_equal(call(other, REQUEST(INSTANCE), NULL, NULL), 0);
 }
 
 TEST(contexts_are_served_up_to_the_limit)
@@ -134,7 +134,7 @@ TEST(contexts_are_served_up_to_the_limit)
 
 TEST(running_out_of_descriptors_turns_clients_away)
 {
-	int first = open_view(NULL), sockets[256], count = 0;
+	int first = open_instance(NULL), sockets[256], count = 0;
 
 	assert_return_code(
 		prlimit(report()->pid, RLIMIT_NOFILE, &(struct rlimit){ 256, 256 }, NULL), errno);

@@ -73,7 +73,7 @@ static void expect_steered(const struct fake_context *context, u32 qpn)
 	u8 bytes[HELLO_SIZE];
 
 	send_to(qpn);
-	assert_true(is_readable(context->udp, PATIENCE_MS));
+	assert_true(is_readable(context->udp, TIMEOUT_MS));
 	assert_int_equal(recv(context->udp, bytes, sizeof(bytes), 0), HELLO_SIZE);
 	assert_int_equal(stp_get_be(bytes + 5, 3), qpn);
 }
@@ -153,11 +153,12 @@ TEST(each_hello_of_a_batch_reaches_the_owner_of_its_qp)
 	}
 	transmit(batch, sizeof(batch));
 	for (int i = 0; i < 2; i++) {
-		struct stp_notice notice = fake_expect(&contexts[i], STP_NOTICE_MAD, NULL);
+		struct stp_notification notification =
+			fake_expect(&contexts[i], STP_NOTIFICATION_MAD, NULL);
 
-		assert_memory_equal(notice.mad, batch[i].bytes + MAD_AT, STP_MAD_SIZE);
-		assert_true(stp_gid_equal(&notice.source, &flow.source));
-		assert_true(stp_gid_equal(&notice.destination, &flow.destination));
+		assert_memory_equal(notification.mad, batch[i].bytes + MAD_AT, STP_MAD_SIZE);
+		assert_true(stp_gid_equal(&notification.source, &flow.source));
+		assert_true(stp_gid_equal(&notification.destination, &flow.destination));
 	}
 	assert_int_equal(total(STP_CTR_UDP_RX_PACKETS), 2);
 	assert_int_equal(total(STP_CTR_UDP_RX_BYTES),

@@ -64,7 +64,7 @@ TEST(the_tree_can_move_to_a_path_with_a_space)
 	      "cp \"$from/stpd\" \"$from/stp-run\" 'a b/bin';"
 	      "cp \"$from/../lib/libstp-preload.so\" 'a b/lib'; ln -s 'a b/bin/stp-run' link");
 	expect_shell("./link ./link sh -c 'cd /; ls /sys/class/infiniband'", 0, "stp0\n");
-	open_view(NULL);
+	open_instance(NULL);
 	end_daemon(SIGTERM);
 	expect_shell("rm 'a b/bin/stpd'; ./link true", 125, "stp: cannot find stpd*");
 }
@@ -75,12 +75,12 @@ TEST(a_taken_port_draws_one_message)
 	expect_shell(
 		"stp-run ls /sys/class/infiniband 2>message; wc -l <message; cat message", 0,
 		"stp0\n1\n*port 4791: Address already in use*Local traffic still works*--port N*");
-	open_view(NULL);
+	open_instance(NULL);
 	expect_shell("stpctl status --json", 0, "*\"udp_port_error\":\"Address already in use\"*");
 	expect_shell("stp-run --port 4792 stpctl status --json", 0,
 		     "*\"udp_port\":4792,\"udp_port_error\":null*");
 	defaults.udp_port = 4792;
-	open_view(NULL);
+	open_instance(NULL);
 	end_daemon(SIGTERM);
 	defaults.udp_port = 4791;
 }
@@ -89,7 +89,7 @@ TEST(status_starts_no_daemon)
 {
 	expect_shell("stpctl status", 3, "stpd is not running*");
 	expect_shell("stpctl status --json", 3, "{\"version\":1,\"running\":false}\n");
-	open_view(NULL);
+	open_instance(NULL);
 	expect_shell("stpctl status --port 9", 3, "stpd is not running for UDP port 9*");
 }
 

@@ -22,14 +22,14 @@
 #include "libstp/os/shm.h"
 #include "libstp/user/udp/address.h"
 #include "utils/stpd/device/addresses.h"
-#include "utils/stpd/contexts/bulletin.h"
+#include "utils/stpd/contexts/shared_debug.h"
 #include "utils/stpd/net/qp1.h"
 #include "utils/stpd/rdma_cm/ip_header.h"
 #include "utils/stpd/rdma_cm/manager.h"
 #include "utils/stpd/net/routes.h"
 #include "utils/stpd/counters/totals.h"
 #include "utils/stpd/net/udp_group.h"
-#include "utils/stpd/device/view.h"
+#include "utils/stpd/device/instance.h"
 
 #define MAX_STEPS   64
 #define NUM_CLIENTS 2
@@ -523,16 +523,16 @@ static void leave(void)
 		close_if_open(&program.umads[i]);
 	}
 	stpd_run_for(0);
-	views_end_holds();
-	if (bulletin_current()->orders.link_is_down)
-		bulletin_amend(&(struct stp_amendment){ .changes = STP_AMEND_LINK });
+	instances_end_holds();
+	if (shared_debug_current()->config.link_is_down)
+		shared_debug_update_debug(&(struct stp_debug_update){ .changes = STP_CHANGE_LINK });
 	while (stp_cm_deadline(&manager) != STP_NEVER)
 		stpd_run_for(3600 * STP_SEC);
 }
 
 void fuzz_prepare(void)
 {
-	struct view *view;
+	struct instance *instance;
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(addresses); i++)
 		require(inet_pton(AF_INET6, address_names[i], &addresses[i]) == 1);
@@ -542,7 +542,8 @@ void fuzz_prepare(void)
 	require(addresses_find(&addresses[0]));
 
 	/* stpd keeps these for good once it has them. */
-	require(!view_get(&(struct stp_netdevs){ 0 }, &view) && !view_publish(view));
+	require(!instance_get(&(struct stp_netdevs){ 0 }, &instance) &&
+		!instance_publish(instance));
 	require(!route_find(&addresses[1], &(struct route){ 0 }));
 	for (u32 slot = 1; slot <= NUM_CLIENTS; slot++) {
 		require(udp_group_lend(slot) >= 0);
@@ -581,7 +582,7 @@ void fuzz_one(struct input *input)
 	num_sent_mads = 0;
 	stpd_reseed();
 	totals_pma()->allows_remote_clears = true;
-	totals_sheet()->count = 0;
+	totals_kv_file()->count = 0;
 	for (u32 i = 0; i < MAX_STEPS && input->left; i++)
 		INPUT_PICK(input, steps)(input);
 	leave();

@@ -25,7 +25,7 @@
 static const struct stp_settings settings = { .udp_port = 1, .keep_counters = true };
 static const struct harvest_port port = { 1, 1 };
 
-static char ledger_path[PATH_MAX], tallies_path[PATH_MAX], harvested_path[PATH_MAX];
+static char saved_counters_path[PATH_MAX], tallies_path[PATH_MAX], harvested_path[PATH_MAX];
 static u8 good_tallies[1 << 18];
 static size_t tallies_size;
 static u32 complaints;
@@ -51,7 +51,7 @@ static void write_file(const char *path, const void *bytes, size_t size)
 	close(fd);
 }
 
-static void write_sheet(struct input *input, const char *path)
+static void write_kv_file(struct input *input, const char *path)
 {
 	static const char *const sections[] = { "total",  "seen",   "PortCounters", "reading",
 						"losses", "source", "policy" };
@@ -76,19 +76,19 @@ static void write_sheet(struct input *input, const char *path)
 }
 
 /* A file is taken whole and in silence, or else set aside with a message. */
-static void check_sheet(struct sheet *sheet, const char *path)
+static void check_kv_file(struct kv_file *kv_file, const char *path)
 {
-	struct sheet again;
+	struct kv_file again;
 
 	require(complaints == (access(path, F_OK) != 0));
-	require(!complaints || !sheet->count);
-	sheet->is_changed = true;
-	require(!sheet_save(sheet, false) && sheet_load(&again, path));
-	require(again.count == sheet->count);
+	require(!complaints || !kv_file->count);
+	kv_file->is_changed = true;
+	require(!kv_file_save(kv_file, false) && kv_file_load(&again, path));
+	require(again.count == kv_file->count);
 	for (size_t i = 0; i < again.count; i++)
-		require(!strcmp(again.lines[i].key, sheet->lines[i].key) &&
-			again.lines[i].value == sheet->lines[i].value);
-	sheet_free(&again);
+		require(!strcmp(again.lines[i].key, kv_file->lines[i].key) &&
+			again.lines[i].value == kv_file->lines[i].value);
+	kv_file_free(&again);
 }
 
 static struct stp_counters totals;
@@ -100,21 +100,21 @@ static bool collect(struct stp_pma *pma, struct stp_port_counters *counters)
 	return true;
 }
 
-static void load_ledger(struct input *input)
+static void load_saved_counters(struct input *input)
 {
 	struct stp_pma pma = { .collect = collect, .port = 1 };
-	struct sheet sheet;
+	struct kv_file kv_file;
 
-	write_sheet(input, ledger_path);
-	ledger_load(&sheet, &settings, &totals);
-	check_sheet(&sheet, ledger_path);
-	ledger_get_pma(&sheet, &pma);
+	write_kv_file(input, saved_counters_path);
+	saved_counters_load(&kv_file, &settings, &totals);
+	check_kv_file(&kv_file, saved_counters_path);
+	saved_counters_get_pma(&kv_file, &pma);
 	stp_pma_sample(&pma);
-	ledger_set_totals(&sheet, &totals);
-	ledger_set_pma(&sheet, &pma);
+	saved_counters_set_totals(&kv_file, &totals);
+	saved_counters_set_pma(&kv_file, &pma);
 	complaints = 0;
-	check_sheet(&sheet, ledger_path);
-	sheet_free(&sheet);
+	check_kv_file(&kv_file, saved_counters_path);
+	kv_file_free(&kv_file);
 }
 
 /* The card's answers are input too. */
@@ -122,18 +122,18 @@ static void load_harvest(struct input *input)
 {
 	struct accumulator accumulator = { 0 };
 	u8 reading[PORT_COUNTERS_SIZE] = { 0 };
-	struct sheet sheet;
+	struct kv_file kv_file;
 
-	write_sheet(input, harvested_path);
-	harvest_load(&sheet, port, &accumulator.harvest);
-	check_sheet(&sheet, harvested_path);
+	write_kv_file(input, harvested_path);
+	harvest_load(&kv_file, port, &accumulator.harvest);
+	check_kv_file(&kv_file, harvested_path);
 	for (u32 readings = input_below(input, 4); readings; readings--) {
 		input_spoil(input, reading, sizeof(reading));
 		accumulator_note_clear(&accumulator, accumulator_add(&accumulator, reading),
 				       input_below(input, 2));
 	}
-	require(!harvest_save(&sheet, port, &accumulator.harvest));
-	sheet_free(&sheet);
+	require(!harvest_save(&kv_file, port, &accumulator.harvest));
+	kv_file_free(&kv_file);
 }
 
 static void load_tallies(struct input *input)
@@ -161,9 +161,9 @@ void fuzz_prepare(void)
 
 	require(mkdtemp(folder) && !setenv("XDG_STATE_HOME", folder, true));
 	require(!close(state_dir_make()));
-	state_path_of_device(ledger_path, &settings, LEDGER_EXTENSION);
+	state_path_of_device(saved_counters_path, &settings, SAVED_COUNTERS_EXTENSION);
 	state_path_of_device(tallies_path, &settings, TALLIES_EXTENSION);
-	harvest_path(harvested_path, port, LEDGER_EXTENSION);
+	harvest_path(harvested_path, port, SAVED_COUNTERS_EXTENSION);
 
 	require(!tallies_create(&tallies, "", &(struct stp_counters){ { 1, 2, 3 } }));
 	require(!tallies_reserve(&tallies, 1));
@@ -175,8 +175,8 @@ void fuzz_prepare(void)
 
 void fuzz_one(struct input *input)
 {
-	static void (*const readers[])(struct input *) = { load_ledger, load_harvest, load_tallies,
-							   stpcp_listen };
+	static void (*const readers[])(struct input *) = { load_saved_counters, load_harvest,
+							   load_tallies, stpcp_listen };
 
 	complaints = 0;
 	INPUT_PICK(input, readers)(input);

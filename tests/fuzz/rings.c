@@ -19,8 +19,8 @@ static struct input *during_copy;
 static void scribble(struct input *input)
 {
 	u32 choices = input_number(input, 1), to = choices & 1;
-	struct stp_channel *channel = sim_sides[to].other.inbox.channel;
-	u32 position = sim_sides[to].other.inbox.ring.position + input_size(input, 2);
+	struct stp_channel *channel = sim_sides[to].other.rx_ring.channel;
+	u32 position = sim_sides[to].other.rx_ring.ring.position + input_size(input, 2);
 	struct stp_slot *slot = &channel->slots[position % STP_CHANNEL_SLOTS];
 
 	switch (choices >> 1 & 7) {
@@ -85,7 +85,7 @@ WRAP(int, stp_process_read, struct stp_process *process, struct stp_iovecs ours,
 		scribble(during_copy);
 	during_copy = NULL;
 	if (sim_below(2))
-		stp_outbox_help(sim_sides[process == &sim_sides[0].other.process].other.outbox);
+		stp_tx_ring_help(sim_sides[process == &sim_sides[0].other.process].other.tx_ring);
 	for (u32 i = 0; i < ours.count; i++)
 		memset(ours.iov[i].iov_base, 0, ours.iov[i].iov_len);
 	return __real_stp_process_read(process, ours, theirs, length);

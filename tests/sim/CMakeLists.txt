@@ -2,7 +2,7 @@
 # Objects, because the core and its host each need the other.
 add_library(stp_sim OBJECT lib/endpoint.c lib/host.c lib/load.c lib/main.c lib/memory.c lib/model.c
   lib/network.c lib/node.c lib/pair.c lib/socket.c lib/tap.c lib/trace.c lib/world.c
-  lib/long.c lib/model_check.c lib/weather.c lib/pull.c)
+  lib/long.c lib/model_check.c lib/profile.c lib/pull.c)
 target_link_libraries(stp_sim PUBLIC stp_engine stp_platform PkgConfig::CMOCKA)
 
 add_library(stp_sim_channels OBJECT lib/channels.c)

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Full channels, the express path beside the event lists, and the copier's choice of way. */
+/* Full channels, the fast path beside the stage lists, and the copier's choice of way. */
 #include "lib/channels.h"
 #include "lib/pair.h"
 
 #define NUM_PAIRS 6
 #define PER_PAIR  100
 
-static void share_host(bool lacks_express)
+static void share_host(bool lacks_fast_path)
 {
 	struct sim_sharing sharing = { .config = sim_default_config(),
-				       .lacks_express = lacks_express };
+				       .lacks_fast_path = lacks_fast_path };
 
 	sharing.config.chats = true;
 	sim_share_host(&sharing);
@@ -26,11 +26,11 @@ static struct pair open_pair(void)
 SIM_TEST(more_than_a_channel_holds_arrives_whole, 24)
 {
 	static struct message messages[NUM_PAIRS][PER_PAIR];
-	bool lacks_express = sim_variant(2);
+	bool lacks_fast_path = sim_variant(2);
 	u32 longest = sim_variant(2) ? 16 : 12 * KIB;
 	struct pair pairs[NUM_PAIRS];
 
-	share_host(lacks_express);
+	share_host(lacks_fast_path);
 	for (u32 i = 0; i < NUM_PAIRS; i++)
 		pairs[i] = open_pair();
 	sim_sides[1].is_stalled = true;
@@ -48,7 +48,7 @@ SIM_TEST(more_than_a_channel_holds_arrives_whole, 24)
 	for (u32 i = 0; i < NUM_PAIRS * PER_PAIR; i++)
 		message_finish(&messages[i % NUM_PAIRS][i / NUM_PAIRS]);
 	assert_int_equal(COUNTER(sim_sides[1].node, LOCAL_RX_PACKETS), NUM_PAIRS * PER_PAIR);
-	assert_int_equal(sim_sides[0].express_slots == 0, lacks_express);
+	assert_int_equal(sim_sides[0].fast_path_slots == 0, lacks_fast_path);
 }
 
 SIM_TEST(a_request_that_finds_a_dead_peers_channel_full_times_out, 4)
@@ -128,30 +128,30 @@ struct tally {
 };
 
 /* One message at a time, so that no ACK covers two. */
-static struct tally converse(bool lacks_express)
+static struct tally converse(bool lacks_fast_path)
 {
 	static const u32 lengths[] = { 0, 1, 8, 64, 65, 80, 81, 96, 97, 1024, 1025, 4095, 4096 };
 	struct pair pair;
 
-	share_host(lacks_express);
+	share_host(lacks_fast_path);
 	pair = open_pair();
 	for (u32 i = 0; i < 2 * STP_ARRAY_SIZE(lengths); i++)
 		message_move(pair, i % 2 ? STP_WR_SEND : STP_WR_WRITE, lengths[i / 2]);
 	pair_expect_quiet(pair);
-	assert_int_equal(sim_sides[0].express_slots == 0, lacks_express);
+	assert_int_equal(sim_sides[0].fast_path_slots == 0, lacks_fast_path);
 	return (struct tally){ { pair.client->node->counters, pair.server->node->counters },
 			       pair.server->qp->responder.msn };
 }
 
-SIM_TEST(the_express_path_counts_as_the_lists_do, 1)
+SIM_TEST(the_fast_path_path_counts_as_the_lists_do, 1)
 {
-	struct tally express = converse(false), lists;
+	struct tally fast_path = converse(false), lists;
 
 	sim_end();
 	sim_begin(1);
 	lists = converse(true);
-	assert_memory_equal(express.counters, lists.counters, sizeof(lists.counters));
-	assert_int_equal(express.msn, lists.msn);
+	assert_memory_equal(fast_path.counters, lists.counters, sizeof(lists.counters));
+	assert_int_equal(fast_path.msn, lists.msn);
 }
 
 /* The share of stretches, in percent, that go around the cache. */

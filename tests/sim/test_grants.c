@@ -8,7 +8,7 @@
 #define MESSAGE	    (256 * KIB)
 
 /* The stream as an observer of the wire sees it. */
-struct ledger {
+struct saved_counters {
 	u64 limit;
 	u64 sent;
 	u32 grants;
@@ -17,17 +17,19 @@ struct ledger {
 
 static bool audit(void *context, const struct sim_frame *frame, const struct stp_packet *packet)
 {
-	struct ledger *ledger = context;
+	struct saved_counters *saved_counters = context;
 
 	(void)frame;
 	if (is_data(packet)) {
-		ledger->sent = stp_max(ledger->sent, packet->offset + packet->length);
-		assert_true(ledger->sent <= ledger->limit);
+		saved_counters->sent =
+			stp_max(saved_counters->sent, packet->offset + packet->length);
+		assert_true(saved_counters->sent <= saved_counters->limit);
 	} else if (packet->opcode == STP_OP_CLEAR_TO_SEND &&
-		   packet->offset + packet->window > ledger->limit) {
-		ledger->grants++;
-		ledger->late_grants += ledger->sent + 64 * KIB > ledger->limit;
-		ledger->limit = packet->offset + packet->window;
+		   packet->offset + packet->window > saved_counters->limit) {
+		saved_counters->grants++;
+		saved_counters->late_grants +=
+			saved_counters->sent + 64 * KIB > saved_counters->limit;
+		saved_counters->limit = packet->offset + packet->window;
 	}
 	return true;
 }
@@ -37,13 +39,13 @@ SIM_TEST(grants_run_ahead_of_the_data, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
 	struct sim_config config = config_of_scheduled_mode();
 	struct pair pair = pair_open(&config);
 	u8 opcode = any_operation();
-	struct ledger ledger = { .limit = opcode == STP_WR_READ ? 0 : 128 * KIB };
+	struct saved_counters saved_counters = { .limit = opcode == STP_WR_READ ? 0 : 128 * KIB };
 
-	sim_watch(audit, &ledger);
+	sim_watch(audit, &saved_counters);
 	message_move(pair, opcode, 8 * MIB);
-	assert_true(ledger.grants > 10);
+	assert_true(saved_counters.grants > 10);
 	/* At the start, and perhaps at the end, where the first window outruns the message. */
-	assert_in_range(ledger.late_grants, 0, 3);
+	assert_in_range(saved_counters.late_grants, 0, 3);
 	pair_expect_quiet(pair);
 }
 

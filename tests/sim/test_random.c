@@ -3,7 +3,7 @@
 #include "lib/channels.h"
 #include "lib/host.h"
 #include "lib/model.h"
-#include "lib/weather.h"
+#include "tests/sim/lib/profile.h"
 
 #define MAX_NODES  3
 #define MAX_MODELS 8
@@ -53,7 +53,7 @@ static void share_host(struct program *program)
 	sharing.config.latency = SIM_PICK(0, 5, 200) * STP_USEC;
 	sharing.config.chats = sim_chance(75 * PERCENT);
 	sharing.can_copy = sim_chance(75 * PERCENT);
-	sharing.lacks_express = sim_chance(10 * PERCENT);
+	sharing.lacks_fast_path = sim_chance(10 * PERCENT);
 	sim_share_host(&sharing);
 	program->num_nodes = 2;
 	program->nodes[0] = sim_sides[0].node;

@@ -144,7 +144,7 @@ SIM_TEST(a_source_may_go_once_a_later_request_shows_its_read_done, 2)
 	struct sim_config config = sim_default_config();
 	struct pair pair = pair_open(&config);
 	struct message read = message_start(pair, STP_WR_READ, LONG_MESSAGE);
-	u32 notice_length = sim_variant(2) ? 8 : config.threshold;
+	u32 notification_length = sim_variant(2) ? 8 : config.threshold;
 	struct tap *tap = tap_open();
 	struct stp_packet packet;
 	u32 sent;
@@ -158,7 +158,7 @@ SIM_TEST(a_source_may_go_once_a_later_request_shows_its_read_done, 2)
 	sim_deliver(sim_frame_copy(tap_find(tap, STP_OP_DATA, &packet)));
 	message_finish(&read);
 
-	message_start(pair, STP_WR_SEND, notice_length);
+	message_start(pair, STP_WR_SEND, notification_length);
 	expect_status(&pair.server->receive, SUCCESS);
 	sim_deregister(read.source);
 	tap->num_kept = sent;
@@ -292,7 +292,7 @@ SIM_TEST(early_retries_learn_a_long_round_trip, NUM_OPERATIONS)
 
 SIM_TEST(early_retries_neither_hasten_nor_delay_giving_up, 1)
 {
-	const u64 patience = 8 * (4096ULL << 14);
+	const u64 timeout = 8 * (4096ULL << 14);
 	struct sim_config config = sim_default_config();
 	struct pair pair = pair_open(&config);
 	u64 start;
@@ -302,5 +302,5 @@ SIM_TEST(early_retries_neither_hasten_nor_delay_giving_up, 1)
 	start = sim_now();
 	message_start(pair, STP_WR_WRITE, 100);
 	expect_status(&pair.client->send, RETRY_EXC_ERR);
-	assert_in_range(sim_now() - start, patience, patience + STP_MSEC);
+	assert_in_range(sim_now() - start, timeout, timeout + STP_MSEC);
 }

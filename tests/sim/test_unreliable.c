@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/model.h"
-#include "lib/weather.h"
+#include "tests/sim/lib/profile.h"
 
 #define MAX_STEPS 40
 #define RECEIVES  (2 * MAX_STEPS)

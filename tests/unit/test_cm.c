@@ -115,7 +115,7 @@ TEST(silence_ends_a_request_on_time)
 {
 	bench.loss_percent = 100;
 	ask(STP_CM_REQ);
-	bench_run(STP_CM_PATIENCE - 2 * MOMENT);
+	bench_run(STP_CM_TIMEOUT - 2 * MOMENT);
 	assert_events("", "");
 	bench_run(MOMENT);
 	assert_events("T", "");
@@ -128,16 +128,16 @@ TEST(silence_ends_a_reply_and_a_disconnection)
 	bench.loss_percent = 100;
 	stp_cm_confirm(client.connection);
 	stp_cm_disconnect(client.connection);
-	bench_run(STP_CM_PATIENCE + STP_CM_TIME_WAIT);
+	bench_run(STP_CM_TIMEOUT + STP_CM_TIME_WAIT);
 	assert_events("PtW", "TW");
 }
 
 TEST(an_mra_buys_a_slow_side_time)
 {
 	ask(STP_CM_REQ);
-	bench_run(3 * STP_CM_PATIENCE);
+	bench_run(3 * STP_CM_TIMEOUT);
 	assert_int_equal(accept_party(server), 0);
-	bench_run(3 * STP_CM_PATIENCE);
+	bench_run(3 * STP_CM_TIMEOUT);
 	assert_int_equal(stp_cm_confirm(client.connection), 0);
 	bench_run(MOMENT);
 	assert_events("P", "E");
@@ -147,7 +147,7 @@ TEST(an_mra_buys_a_slow_side_time)
 TEST(an_mra_does_not_buy_for_ever)
 {
 	ask(STP_CM_REQ);
-	bench_run(STP_CM_PATIENCE + STP_CM_TIME(STP_CM_SERVICE_TIMEOUT));
+	bench_run(STP_CM_TIMEOUT + STP_CM_TIME(STP_CM_SERVICE_TIMEOUT));
 	assert_events("T", "J");
 	assert_int_equal(server->message.status, STP_CM_REJ_TIMEOUT);
 }
@@ -225,7 +225,7 @@ TEST(a_lost_sidr_reply_is_repeated)
 	bench.loss_percent = 100;
 	assert_int_equal(accept_party(server), 0);
 	bench.loss_percent = 0;
-	bench_run(STP_CM_PATIENCE);
+	bench_run(STP_CM_TIMEOUT);
 	assert_events("P", "");
 	assert_int_equal(client.message.offer.qpn, SERVER_QPN);
 	assert_int_equal(bench.server.num_requests, 1);

@@ -9,7 +9,7 @@
 #include "providers/stp/lock.h"
 #include "unit.h"
 
-#define NUM_THREADS (STP_BIAS_SEATS + 2)
+#define NUM_THREADS (STP_BIAS_SLOTS + 2)
 #define NUM_LOCKS   4000
 #define TURNS	    200
 
@@ -67,7 +67,7 @@ TEST(a_lock_excludes_while_its_bias_comes_and_goes)
 	assert_int_not_equal(biased, 0);
 }
 
-TEST(the_favourite_cannot_enter_twice)
+TEST(the_owner_cannot_enter_twice)
 {
 	struct stp_lock lock = {};
 
@@ -121,7 +121,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_lock_excludes_while_its_bias_comes_and_goes),
-		cmocka_unit_test(the_favourite_cannot_enter_twice),
+		cmocka_unit_test(the_owner_cannot_enter_twice),
 		cmocka_unit_test(a_copy_of_any_size_stays_in_bounds_and_survives_a_fault),
 	};
 

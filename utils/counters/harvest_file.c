@@ -25,7 +25,7 @@ void harvest_path(char path[PATH_MAX], struct harvest_port port, const char *ext
 
 size_t harvest_find(struct harvest_port *port)
 {
-	char pattern[sizeof("lid-65535.port-*." LEDGER_EXTENSION)];
+	char pattern[sizeof("lid-65535.port-*." SAVED_COUNTERS_EXTENSION)];
 	DIR *listing = state_dir_open();
 	const struct dirent *entry;
 	u8 wanted = port->number;
@@ -33,7 +33,8 @@ size_t harvest_find(struct harvest_port *port)
 
 	if (!listing)
 		return 0;
-	(void)snprintf(pattern, sizeof(pattern), "lid-%u.port-*." LEDGER_EXTENSION, port->lid);
+	(void)snprintf(pattern, sizeof(pattern), "lid-%u.port-*." SAVED_COUNTERS_EXTENSION,
+		       port->lid);
 	while ((entry = readdir(listing))) {
 		u8 number;
 
@@ -47,27 +48,27 @@ size_t harvest_find(struct harvest_port *port)
 	return count;
 }
 
-bool harvest_load(struct sheet *sheet, struct harvest_port port, struct harvest *harvest)
+bool harvest_load(struct kv_file *kv_file, struct harvest_port port, struct harvest *harvest)
 {
 	char path[PATH_MAX];
 	bool found;
 
-	harvest_path(path, port, LEDGER_EXTENSION);
-	found = sheet_load(sheet, path);
-	ledger_get_port(sheet, TOTAL, &harvest->totals);
-	ledger_get_port(sheet, READING, &harvest->readings);
-	ledger_get_port(sheet, LOSSES, &harvest->losses);
-	harvest->silent_since = sheet_get(sheet, SOURCE, SILENT_SINCE);
+	harvest_path(path, port, SAVED_COUNTERS_EXTENSION);
+	found = kv_file_load(kv_file, path);
+	saved_counters_get_port(kv_file, TOTAL, &harvest->totals);
+	saved_counters_get_port(kv_file, READING, &harvest->readings);
+	saved_counters_get_port(kv_file, LOSSES, &harvest->losses);
+	harvest->silent_since = kv_file_get(kv_file, SOURCE, SILENT_SINCE);
 	return found;
 }
 
-int harvest_save(struct sheet *sheet, struct harvest_port port, const struct harvest *harvest)
+int harvest_save(struct kv_file *kv_file, struct harvest_port port, const struct harvest *harvest)
 {
-	sheet_set(sheet, SOURCE, "lid", port.lid);
-	sheet_set(sheet, SOURCE, "port", port.number);
-	sheet_set(sheet, SOURCE, SILENT_SINCE, harvest->silent_since);
-	ledger_set_port(sheet, TOTAL, &harvest->totals);
-	ledger_set_port(sheet, READING, &harvest->readings);
-	ledger_set_port(sheet, LOSSES, &harvest->losses);
-	return sheet_save(sheet, false);
+	kv_file_set(kv_file, SOURCE, "lid", port.lid);
+	kv_file_set(kv_file, SOURCE, "port", port.number);
+	kv_file_set(kv_file, SOURCE, SILENT_SINCE, harvest->silent_since);
+	saved_counters_set_port(kv_file, TOTAL, &harvest->totals);
+	saved_counters_set_port(kv_file, READING, &harvest->readings);
+	saved_counters_set_port(kv_file, LOSSES, &harvest->losses);
+	return kv_file_save(kv_file, false);
 }

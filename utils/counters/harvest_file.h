@@ -3,7 +3,7 @@
 #ifndef STP_COUNTERS_HARVEST_FILE_H
 #define STP_COUNTERS_HARVEST_FILE_H
 
-#include "ledger.h"
+#include "saved_counters.h"
 
 /* Of the file in which stpd keeps what perfquery is shown of such a port. */
 #define HARVEST_PMA_EXTENSION "pma"
@@ -26,7 +26,7 @@ void harvest_path(char path[PATH_MAX], struct harvest_port port, const char *ext
 size_t harvest_find(struct harvest_port *port);
 
 /* Returns whether the port has been harvested. The sheet is to be freed either way. */
-bool harvest_load(struct sheet *sheet, struct harvest_port port, struct harvest *harvest);
-int harvest_save(struct sheet *sheet, struct harvest_port port, const struct harvest *harvest);
+bool harvest_load(struct kv_file *kv_file, struct harvest_port port, struct harvest *harvest);
+int harvest_save(struct kv_file *kv_file, struct harvest_port port, const struct harvest *harvest);
 
 #endif

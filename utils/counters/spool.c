@@ -108,29 +108,29 @@ void spool_live_path(char path[PATH_MAX])
 		(void)snprintf(path, PATH_MAX, "%s/live.tallies", folder);
 }
 
-static bool load_spooled(struct sheet *sheet, const char *name, const char *ending)
+static bool load_spooled(struct kv_file *kv_file, const char *name, const char *ending)
 {
 	char path[PATH_MAX];
 
 	(void)snprintf(path, sizeof(path), "%s/%s%s", folder, name, ending);
-	if (sheet_load(sheet, path))
+	if (kv_file_load(kv_file, path))
 		return true;
-	sheet_free(sheet);
+	kv_file_free(kv_file);
 	return false;
 }
 
 /* It looks in the order in which a file travels, and so cannot miss one that is on its way. */
-bool spool_load(struct sheet *sheet, const char *stored)
+bool spool_load(struct kv_file *kv_file, const char *stored)
 {
 	const char *name = basename(stored);
 	bool found;
 
 	if (!*folder || !*stored)
-		return sheet_load(sheet, stored);
-	found = load_spooled(sheet, name, "") || load_spooled(sheet, name, LEAVING) ||
-		sheet_load(sheet, stored);
-	if (*sheet->path)
-		(void)snprintf(sheet->path, sizeof(sheet->path), "%s/%s", folder, name);
+		return kv_file_load(kv_file, stored);
+	found = load_spooled(kv_file, name, "") || load_spooled(kv_file, name, LEAVING) ||
+		kv_file_load(kv_file, stored);
+	if (*kv_file->path)
+		(void)snprintf(kv_file->path, sizeof(kv_file->path), "%s/%s", folder, name);
 	return found;
 }
 
@@ -145,17 +145,17 @@ static bool mark_leaving(const char *path)
 static bool store(const char *path)
 {
 	char name[NAME_MAX + 1], *extension;
-	struct sheet sheet;
-	bool is_stored = sheet_load(&sheet, path);
+	struct kv_file kv_file;
+	bool is_stored = kv_file_load(&kv_file, path);
 
 	(void)snprintf(name, sizeof(name), "%s", basename(path));
 	*strrchr(name, '.') = '\0';
 	extension = strrchr(name, '.');
 	*extension++ = '\0';
-	state_path(sheet.path, name, extension);
-	sheet.is_changed = true;
-	is_stored = is_stored && *sheet.path && !sheet_save(&sheet, true) && !unlink(path);
-	sheet_free(&sheet);
+	state_path(kv_file.path, name, extension);
+	kv_file.is_changed = true;
+	is_stored = is_stored && *kv_file.path && !kv_file_save(&kv_file, true) && !unlink(path);
+	kv_file_free(&kv_file);
 	return is_stored;
 }
 

@@ -10,7 +10,7 @@
 #define STP_COUNTERS_SPOOL_H
 
 #include "libstp/control/settings.h"
-#include "sheet.h"
+#include "kv_file.h"
 
 /* Looks for the spool, unless it is known already. */
 void spool_find(const struct stp_settings *settings);
@@ -21,8 +21,8 @@ int spool_hold(const struct stp_settings *settings);
 /* Where the live counters belong. The path is also empty if the spool had to be on a disk. */
 void spool_live_path(char path[PATH_MAX]);
 
-/* As sheet_load() of a file of the state folder, but sheet_save() will go to the spool. */
-bool spool_load(struct sheet *sheet, const char *stored);
+/* As kv_file_load() of a file of the state folder, but kv_file_save() will go to the spool. */
+bool spool_load(struct kv_file *kv_file, const char *stored);
 
 /* Moves the files to the state folder, for one caller at a time. Returns whether all have gone. */
 bool spool_drain(void);

@@ -13,7 +13,7 @@
 #include "libstp/control/messages.h"
 #include "libstp/engine/wire/icrc.h"
 #include "libstp/os/fds.h"
-#include "sheet.h"
+#include "kv_file.h"
 
 #define MAGIC	     "stp-tallies 1\n"
 #define MAX_COUNTERS 255

@@ -66,8 +66,8 @@ static void consider(struct attributes message, void *argument)
 	if (its_rank >= search->best_rank)
 		return;
 	attribute_bytes(message, STP_NL_A_COUNTERS, &device.totals, sizeof(device.totals));
-	attribute_bytes(message, STP_NL_A_ORDERS, &device.port.bulletin.orders,
-			sizeof(struct stp_orders));
+	attribute_bytes(message, STP_NL_A_DEBUG_CONFIG, &device.port.shared_debug.config,
+			sizeof(struct stp_debug_config));
 	take_gids(&device.port, message);
 	search->best_rank = its_rank;
 	*search->device = device;

@@ -16,7 +16,7 @@
 /* Returns why stpd lacks its UDP port, as a positive errno or zero; or -1 after a failure. */
 static int hold(const struct stp_settings *settings)
 {
-	struct stp_request request = { .type = STP_REQUEST_VIEW, .netdevs = settings->netdevs };
+	struct stp_request request = { .type = STP_REQUEST_INSTANCE, .netdevs = settings->netdevs };
 	struct stp_fds self = { 0 };
 	struct stp_reply reply;
 	int socket = stp_control_start(settings);

@@ -42,7 +42,7 @@ struct harvester {
 	bool has_answered;
 	struct fabric fabric;
 	struct accumulator accumulator;
-	struct sheet sheet;
+	struct kv_file kv_file;
 };
 
 static void parse_options(struct harvester *harvester, int argc, char **argv)
@@ -102,7 +102,7 @@ static void load(struct harvester *harvester)
 {
 	char path[PATH_MAX];
 
-	if (harvest_load(&harvester->sheet, harvester->fabric.port,
+	if (harvest_load(&harvester->kv_file, harvester->fabric.port,
 			 &harvester->accumulator.harvest))
 		return;
 	/* What perfquery was shown belongs to totals that are gone. */
@@ -112,11 +112,11 @@ static void load(struct harvester *harvester)
 
 static bool save(struct harvester *harvester)
 {
-	int error = harvest_save(&harvester->sheet, harvester->fabric.port,
+	int error = harvest_save(&harvester->kv_file, harvester->fabric.port,
 				 &harvester->accumulator.harvest);
 
 	if (error)
-		stp_complain("cannot write %s: %s", harvester->sheet.path, strerror(-error));
+		stp_complain("cannot write %s: %s", harvester->kv_file.path, strerror(-error));
 	return !error;
 }
 
@@ -163,7 +163,7 @@ static bool run_round(struct harvester *harvester)
 
 	if (!fabric_read(&harvester->fabric, reading)) {
 		note_silence(harvester);
-		return !harvester->sheet.count || save(harvester);
+		return !harvester->kv_file.count || save(harvester);
 	}
 	half_full = accumulator_add(accumulator, reading);
 	if (half_full)
@@ -198,6 +198,6 @@ int command_harvest(int argc, char **argv)
 	describe_harvest(harvester.fabric.port, &harvester.accumulator.harvest, &readout);
 	is_good &= readout_print(&readout, harvester.style) && !readout.is_silent;
 	readout_free(&readout);
-	sheet_free(&harvester.sheet);
+	kv_file_free(&harvester.kv_file);
 	return is_good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -138,7 +138,7 @@ int command_sysfs(int argc, char **argv)
 		"Print the real directory that stands for /sys. It lasts while a command under\n"
 		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT
 		"\nExample:\n  stp-run sh -c 'ls $(stpctl sysfs)/class/infiniband'\n";
-	struct stp_request request = { .type = STP_REQUEST_VIEW };
+	struct stp_request request = { .type = STP_REQUEST_INSTANCE };
 	bool json = parse_options(argc, argv, usage);
 	struct source source = { 0 };
 	struct stp_reply reply;

@@ -65,7 +65,7 @@ bool read_device(const struct source *source, struct readout *readout)
 	struct stp_port_counters port;
 	struct stp_counters totals;
 	struct entry *entry;
-	struct sheet sheet;
+	struct kv_file kv_file;
 
 	if (!source_fetch(source, &report))
 		return false;
@@ -73,8 +73,8 @@ bool read_device(const struct source *source, struct readout *readout)
 		totals = report->totals;
 		stp_report_free(report);
 	} else {
-		ledger_load(&sheet, &source->settings, &totals);
-		sheet_free(&sheet);
+		saved_counters_load(&kv_file, &source->settings, &totals);
+		kv_file_free(&kv_file);
 	}
 	stp_port_counters_derive(&port, &totals);
 	readout->scope = "port";
@@ -175,10 +175,10 @@ void describe_harvest(struct harvest_port port, const struct harvest *harvest,
 bool read_harvested(const struct source *source, struct readout *readout)
 {
 	struct harvest harvest;
-	struct sheet sheet;
-	bool found = harvest_load(&sheet, source->harvested, &harvest);
+	struct kv_file kv_file;
+	bool found = harvest_load(&kv_file, source->harvested, &harvest);
 
-	sheet_free(&sheet);
+	kv_file_free(&kv_file);
 	if (found)
 		describe_harvest(source->harvested, &harvest, readout);
 	else

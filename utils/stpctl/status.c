@@ -68,15 +68,15 @@ static json_t *report_json(const struct stp_report *report)
 
 	for (u32 i = 0; i < report->num_contexts; i++)
 		json_array_append_new(contexts, context_json(&report->contexts[i]));
-	return json_pack("{si sb ss ss si si ss? so so so so so so}", "version",
-			 JSON_FORMAT_VERSION, "running", true, "device",
-			 format_device(report->kernel_device).name, "host",
-			 *report->kernel_device ? "kernel" : "user", "pid", report->pid, "udp_port",
-			 (int)report->udp_port, "udp_port_error",
-			 report->port_error ? strerror(report->port_error) : NULL, "gids",
-			 gids_json(&report->port), "contexts", contexts, "qps", qps_json(report),
-			 "orders", orders_json(&report->port.bulletin.orders), "listeners",
-			 listeners_json(report), "counters", format_counters_json(&report->totals));
+	return json_pack(
+		"{si sb ss ss si si ss? so so so so so so}", "version", JSON_FORMAT_VERSION,
+		"running", true, "device", format_device(report->kernel_device).name, "host",
+		*report->kernel_device ? "kernel" : "user", "pid", report->pid, "udp_port",
+		(int)report->udp_port, "udp_port_error",
+		report->port_error ? strerror(report->port_error) : NULL, "gids",
+		gids_json(&report->port), "contexts", contexts, "qps", qps_json(report), "orders",
+		debug_config_json(&report->port.shared_debug.config), "listeners",
+		listeners_json(report), "counters", format_counters_json(&report->totals));
 }
 
 static void print_gids(const struct stp_port_state *port)
@@ -144,7 +144,7 @@ static void print_report(const struct stp_report *report)
 	if (report->port_error)
 		printf("The UDP port cannot be taken (%s): only local traffic works.\n",
 		       strerror(report->port_error));
-	orders_print(&report->port.bulletin.orders);
+	debug_config_print(&report->port.shared_debug.config);
 	print_gids(&report->port);
 	print_contexts(report);
 	qps_print(report);

@@ -52,12 +52,12 @@ int file_open(struct file *file, int writer, const struct stp_netdevs *netdevs)
 		return -EINVAL;
 	file->inode = status.st_ino;
 	file->writer = (struct watch){ writer, writer_ready };
-	error = view_get(netdevs, &file->view);
+	error = instance_get(netdevs, &file->instance);
 	if (error)
 		return error;
 	error = enrol(file);
 	if (error)
-		view_put(file->view);
+		instance_put(file->instance);
 	return error;
 }
 
@@ -67,7 +67,7 @@ void file_release(struct file *file)
 	stp_list_remove(&file->link);
 	watch_stop(&file->writer);
 	close(file->writer.fd);
-	view_put(file->view);
+	instance_put(file->instance);
 }
 
 struct file *file_find(int reader, enum stp_node node)

@@ -11,13 +11,13 @@
 
 #include "libstp/control/nodes.h"
 #include "utils/stpd/base/loop.h"
-#include "utils/stpd/device/view.h"
+#include "utils/stpd/device/instance.h"
 
 struct file {
 	ino_t inode;
 	enum stp_node node;
 	struct watch writer;
-	struct view *view;
+	struct instance *instance;
 	struct stp_list link;
 	void (*closed)(struct file *file); /* must call file_release() */
 };

@@ -61,7 +61,7 @@ static bool serve(u16 udp_port, bool foreground)
 	udp_group_init(udp_port, qp1_receive);
 	qp1_sender_init(qp1_bounce);
 	rdma_cm_start();
-	if (failed(views_start(contexts_announce_port), "follow the network's addresses") ||
+	if (failed(instances_start(contexts_announce_port), "follow the network's addresses") ||
 	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
 	    failed(foreground ? 0 : process_detach(), "detach") ||
 	    failed(process_stop_on_signals(), "handle signals") ||
@@ -98,7 +98,7 @@ int main(int argc, char **argv)
 	served = serve(settings.udp_port, foreground);
 	files_close_all();
 	server_disconnect_all();
-	views_end_holds();
+	instances_end_holds();
 	totals_stop();
 
 	/* The name goes last, so that a successor finds the UDP port free. */

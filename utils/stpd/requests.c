@@ -6,7 +6,7 @@
 
 #include "utils/stpd/device/addresses.h"
 #include "utils/stpd/contexts/blocks.h"
-#include "utils/stpd/contexts/bulletin.h"
+#include "utils/stpd/contexts/shared_debug.h"
 #include "libstp/os/shm.h"
 #include "utils/stpd/counters/peer_lids.h"
 #include "rdma_cm/rdma_cm.h"
@@ -14,36 +14,36 @@
 #include "utils/stpd/net/udp_group.h"
 #include "utils/stpd/counters/umad.h"
 
-static int prepare_view(struct view *view, struct stp_fds *received)
+static int prepare_instance(struct instance *instance, struct stp_fds *received)
 {
-	int error = view_publish(view);
+	int error = instance_publish(instance);
 
 	if (error || !received->count)
 		return error;
-	error = view_hold(view, received->fd[0]);
+	error = instance_hold(instance, received->fd[0]);
 	if (!error)
 		stp_fds_take(received, 0);
 	return error;
 }
 
-static int serve_view(struct client *client, struct exchange *exchange)
+static int serve_instance(struct client *client, struct exchange *exchange)
 {
-	struct view *view;
-	int error = view_get(&exchange->request.netdevs, &view);
+	struct instance *instance;
+	int error = instance_get(&exchange->request.netdevs, &instance);
 
 	if (error)
 		return error;
-	error = prepare_view(view, &exchange->received);
+	error = prepare_instance(instance, &exchange->received);
 	if (error) {
-		view_put(view);
+		instance_put(instance);
 		return error;
 	}
-	if (client->view)
-		view_put(client->view);
-	client->view = view;
+	if (client->instance)
+		instance_put(client->instance);
+	client->instance = instance;
 	exchange->reply.port_error = -udp_group_open();
-	exchange->reply.tree_is_shared = view->users > 1;
-	memcpy(exchange->reply.tree, view->tree, sizeof(exchange->reply.tree));
+	exchange->reply.tree_is_shared = instance->users > 1;
+	memcpy(exchange->reply.tree, instance->tree, sizeof(exchange->reply.tree));
 	return 0;
 }
 
@@ -66,7 +66,7 @@ static int serve_open(struct client *client, struct exchange *exchange)
 	exchange->reply.block = blocks_first(context->slot);
 	exchange->reply.port_error = context->port_error;
 	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
-					      { context->view->page_fd, context->udp_socket } };
+					      { context->instance->page_fd, context->udp_socket } };
 	exchange->to_send.fd[exchange->to_send.count++] = context->tally.fd;
 	exchange->reply.tally = context->tally.offset;
 	return 0;
@@ -179,17 +179,17 @@ static int serve_remote_clear(struct client *client, struct exchange *exchange)
 	return choice == STP_REMOTE_CLEAR_AS_IS ? 0 : totals_save();
 }
 
-static int serve_amend(struct client *client, struct exchange *exchange)
+static int serve_update_debug(struct client *client, struct exchange *exchange)
 {
 	(void)client;
-	return bulletin_amend(&exchange->request.amendment);
+	return shared_debug_update_debug(&exchange->request.update);
 }
 
 static int serve_tap(struct client *client, struct exchange *exchange)
 {
 	int id = client->tap_id
 			 ? -EISCONN
-			 : bulletin_add_tap(&exchange->request.tap, exchange->received.fd[0]);
+			 : shared_debug_add_tap(&exchange->request.tap, exchange->received.fd[0]);
 
 	if (id < 0)
 		return id;
@@ -200,7 +200,7 @@ static int serve_tap(struct client *client, struct exchange *exchange)
 
 static int serve_tap_memory(struct client *client, struct exchange *exchange)
 {
-	int memory = bulletin_tap_memory(exchange->request.tap_id);
+	int memory = shared_debug_tap_memory(exchange->request.tap_id);
 
 	(void)client;
 	if (memory < 0)
@@ -209,14 +209,14 @@ static int serve_tap_memory(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
-static int serve_laggard(struct client *client, struct exchange *exchange)
+static int serve_unacknowledged(struct client *client, struct exchange *exchange)
 {
 	(void)client;
 	for (u32 slot = 1; slot <= STP_MAX_CONTEXTS; slot++) {
 		const struct context *context = context_in_slot(slot);
 
-		if (context && stp_load_acquire(&context->page->bulletin_heeded) !=
-				       bulletin_current()->number) {
+		if (context && stp_load_acquire(&context->page->debug_acknowledged) !=
+				       shared_debug_current()->number) {
 			exchange->reply.process = context->pid;
 			return 0;
 		}
@@ -229,7 +229,7 @@ static const struct service {
 	unsigned int min_fds, max_fds;
 	bool needs_context;
 } services[] = {
-	[STP_REQUEST_VIEW] = { serve_view, 0, 1, false },
+	[STP_REQUEST_INSTANCE] = { serve_instance, 0, 1, false },
 	[STP_REQUEST_OPEN] = { serve_open, NUM_OPEN_FDS, NUM_OPEN_FDS, false },
 	[STP_REQUEST_BLOCK] = { serve_block, 0, 0, true },
 	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
@@ -241,10 +241,10 @@ static const struct service {
 	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
 	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
 	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
-	[STP_REQUEST_AMEND] = { serve_amend, 0, 0, false },
+	[STP_REQUEST_DEBUG_UPDATE] = { serve_update_debug, 0, 0, false },
 	[STP_REQUEST_TAP] = { serve_tap, 1, 1, false },
 	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true },
-	[STP_REQUEST_LAGGARD] = { serve_laggard, 0, 0, false },
+	[STP_REQUEST_UNACKNOWLEDGED] = { serve_unacknowledged, 0, 0, false },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)
@@ -269,9 +269,9 @@ int request_serve(struct client *client, struct exchange *exchange)
 void client_release(struct client *client)
 {
 	if (client->tap_id)
-		bulletin_remove_tap(client->tap_id);
+		shared_debug_remove_tap(client->tap_id);
 	if (client->context)
 		context_close(client->context);
-	if (client->view)
-		view_put(client->view);
+	if (client->instance)
+		instance_put(client->instance);
 }

@@ -8,7 +8,7 @@
 /* What one connection has been given. */
 struct client {
 	pid_t pid;
-	struct view *view;
+	struct instance *instance;
 	struct context *context;
 	u32 tap_id;
 };

@@ -72,7 +72,7 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs, u3
 			add_context(report, context_in_slot(slot), max_qps);
 	}
 	ports_report(report);
-	return views_describe(netdevs, &report->port);
+	return instances_describe(netdevs, &report->port);
 }
 
 int status_report(const struct stp_netdevs *netdevs)

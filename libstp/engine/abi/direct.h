@@ -9,7 +9,7 @@
 
 #include "abi.h"
 #include "libstp/engine/explain/sentence.h"
-#include "orders.h"
+#include "debug_config.h"
 #include "region_name.h"
 
 enum stp_direct_target {

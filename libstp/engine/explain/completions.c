@@ -61,7 +61,7 @@ static void say_silence(struct stp_sentence *sentence, const struct stp_qp *qp)
 	stp_say_peer(sentence, qp);
 	stp_say(sentence,
 		" did not answer in %llu ms (timeout %u, retry_cnt %u); it may be gone, stopped, not in RTR or RTS, connected to another QP or PSN, or out of reach",
-		STP_LLU(stp_requester_patience(qp) / STP_MSEC), qp->attr.timeout,
+		STP_LLU(stp_requester_total_timeout(qp) / STP_MSEC), qp->attr.timeout,
 		qp->attr.retry_count);
 }
 

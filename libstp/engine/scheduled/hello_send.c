@@ -22,7 +22,7 @@ void stp_hello_send(struct stp_engine *engine, const struct stp_address *address
 		.source_qpn = STP_GSI_QPN,
 	};
 
-	if (engine->inspection.orders.link_is_down || (qp && qp->injector && stp_is_cut_off(qp)))
+	if (engine->inspection.config.link_is_down || (qp && qp->injector && stp_is_cut_off(qp)))
 		return;
 	if (stp_host_get_route(engine, STP_QP_UD, address, STP_GSI_QPN, &route))
 		return;

@@ -9,7 +9,7 @@
 #define LARGEST_PACKET (4096 + PACKET_CHARGE)
 #define LARGEST_CREDIT (1 << 30)
 #define QUERY_TIMEOUT  (5 * STP_MSEC)
-#define PATIENCE       (250 * STP_MSEC)
+#define TIMEOUT	       (250 * STP_MSEC)
 
 static void ask_for_room(struct stp_pacer *pacer)
 {
@@ -34,7 +34,7 @@ static struct stp_room room(struct stp_link *link)
 	u64 now = pacer->engine->now;
 
 	link->drained_at = pacer->inner->drained_at;
-	if (stp_excess(now, pacer->unanswered_since) > PATIENCE) {
+	if (stp_excess(now, pacer->unanswered_since) > TIMEOUT) {
 		pacer->limit = pacer->spent;
 		return left;
 	}

@@ -15,7 +15,7 @@ static u64 ack_timeout(const struct stp_qp *qp)
 	return 4096ULL << stp_max(qp->attr.timeout, MIN_TIMEOUT_CODE);
 }
 
-u64 stp_requester_patience(const struct stp_qp *qp)
+u64 stp_requester_total_timeout(const struct stp_qp *qp)
 {
 	return ack_timeout(qp) * (qp->attr.retry_count + 1);
 }
@@ -29,8 +29,8 @@ static void restart_timer(struct stp_qp *qp)
 		return;
 	r->deadline = qp->engine->now + ack_timeout(qp);
 	stp_qp_wake_at(qp, r->deadline);
-	if (unlikely(r->early.wary_until))
-		stp_early_retry_restart(qp);
+	if (unlikely(r->early.armed_until))
+		stp_tail_probe_restart(qp);
 }
 
 void stp_requester_heard(struct stp_qp *qp)
@@ -62,7 +62,7 @@ static void recover_from_loss(struct stp_qp *qp)
 
 static void note_loss(struct stp_qp *qp)
 {
-	stp_early_retry_arm(qp);
+	stp_tail_probe_arm(qp);
 	recover_from_loss(qp);
 }
 
@@ -142,8 +142,8 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn)
 		r->sent_psn = psn;
 	r->rewound = false;
 	r->rnr_retries = 0;
-	if (unlikely(r->early.wary_until))
-		stp_early_retry_advance(qp);
+	if (unlikely(r->early.armed_until))
+		stp_tail_probe_advance(qp);
 	stp_requester_retire(qp);
 	stp_requester_heard(qp);
 	if (stp_sq_has_unsent(&qp->sq))
@@ -350,7 +350,7 @@ void stp_requester_expire(struct stp_qp *qp)
 	struct stp_requester *r = &qp->requester;
 
 	if (!stp_qp_is_due(qp, r->deadline)) {
-		if (stp_early_retry_is_due(qp))
+		if (stp_tail_probe_is_due(qp))
 			recover_from_loss(qp);
 		return;
 	}

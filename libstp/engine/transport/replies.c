@@ -215,5 +215,5 @@ void stp_replies_hurry(struct stp_qp *qp)
 		return;
 	stp_tx_begin(tx);
 	send_replies(qp, &tx->batch);
-	stp_events_emit(qp);
+	stp_stages_emit(qp);
 }

@@ -343,8 +343,8 @@ static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 		}
 		if (qp->sq.next == qp->sq.started && !begin_reliably(qp, work))
 			return;
-		if (unlikely(r->early.wary_until))
-			stp_early_retry_time(qp, work);
+		if (unlikely(r->early.armed_until))
+			stp_tail_probe_time(qp, work);
 		if (work->psn_count && !send_packet(qp, work))
 			return;
 		if (stp_requester_has_sent(r, work))

@@ -3,7 +3,7 @@
 #ifndef STP_ENGINE_TRANSPORT_REQUESTER_H
 #define STP_ENGINE_TRANSPORT_REQUESTER_H
 
-#include "early_retry.h"
+#include "tail_probe.h"
 #include "libstp/engine/verbs/sq.h"
 
 /* PSNs, in order: oldest <= next <= sent <= end. */
@@ -27,7 +27,7 @@ struct stp_requester {
 	bool rnr_waiting;
 	u64 rnr_delay; /* of a wait whose end is not yet fixed */
 	u64 deadline;  /* for an acknowledgement, or the end of an RNR wait */
-	struct stp_early_retry early;
+	struct stp_tail_probe early;
 };
 
 void stp_requester_reset(struct stp_qp *qp);
@@ -75,7 +75,7 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn);
 void stp_requester_heard(struct stp_qp *qp);
 
 /* How long the QP's timeouts and retries let a peer be silent. */
-u64 stp_requester_patience(const struct stp_qp *qp);
+u64 stp_requester_total_timeout(const struct stp_qp *qp);
 
 void stp_requester_expire(struct stp_qp *qp);
 

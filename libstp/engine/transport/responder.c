@@ -190,7 +190,7 @@ static void add_ack_or_nak(struct stp_qp *qp)
 	}
 }
 
-void stp_responder_take_leave(struct stp_qp *qp)
+void stp_responder_add_last_ack(struct stp_qp *qp)
 {
 	struct stp_responder *r = &qp->responder;
 

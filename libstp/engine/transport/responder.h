@@ -79,6 +79,6 @@ void stp_responder_fault(struct stp_qp *qp, u32 psn);
 void stp_ack_delay_expire(struct stp_qp *qp);
 
 /* Adds to the batch whatever acknowledgement is owed, however much is unfinished. */
-void stp_responder_take_leave(struct stp_qp *qp);
+void stp_responder_add_last_ack(struct stp_qp *qp);
 
 #endif

@@ -42,7 +42,7 @@ void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u
 		while (batch.count < count && belong_together(packets, packets + batch.count))
 			batch.count++;
 		if (likely(qp))
-			stp_events_receive(qp, batch);
+			stp_stages_receive(qp, batch);
 		else if (packets->dest_qpn != STP_MULTICAST_QPN ||
 			 !stp_multicast_receive(engine, batch))
 			stp_count(engine, STP_CTR_RX_UNKNOWN_QP, batch.count);
@@ -62,7 +62,7 @@ static void resume_link(struct stp_engine *engine, struct stp_link *link)
 			stp_container_of(link->blocked_qps.next, struct stp_qp, blocked_node);
 
 		is_last = qp->blocked_node.next == &link->blocked_qps;
-		stp_events_transmit(qp);
+		stp_stages_transmit(qp);
 		if (engine->tx.blocked && stp_list_linked(&qp->blocked_node))
 			return;
 		stp_qp_unblock(qp);

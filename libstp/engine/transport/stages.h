@@ -3,7 +3,7 @@
 #ifndef STP_ENGINE_TRANSPORT_STAGES_H
 #define STP_ENGINE_TRANSPORT_STAGES_H
 
-#include "events.h"
+#include "stage_lists.h"
 
 extern const struct stp_stage stp_admit_stage;
 extern const struct stp_stage stp_establish_stage;

@@ -25,9 +25,9 @@ static void discard(struct stp_qp *qp, const struct stp_work *work)
 /* A receiver that has stopped must not stop its senders too. */
 static bool has_waited_enough(struct stp_qp *qp)
 {
-	const u64 patience = 250 * STP_MSEC;
+	const u64 timeout = 250 * STP_MSEC;
 
-	return qp->engine->tx.blocked && qp->engine->now - qp->route.link->drained_at > patience;
+	return qp->engine->tx.blocked && qp->engine->now - qp->route.link->drained_at > timeout;
 }
 
 static bool send_work(struct stp_qp *qp, struct stp_work *work)

@@ -42,7 +42,7 @@ struct stp_link_ops {
 	 * Optional, for a local link: see transport/express.h. Sends what it can, and sets the
 	 * batch's `more` and `blocked`. Returns false if the transmit list must do the rest.
 	 */
-	bool (*express)(struct stp_qp *qp);
+	bool (*fast_path)(struct stp_qp *qp);
 };
 
 struct stp_link {

@@ -96,6 +96,6 @@ bool stp_multicast_receive(struct stp_engine *engine, struct stp_batch batch)
 
 	stp_count(engine, STP_CTR_RX_MULTICAST, batch.count);
 	for (u32 i = 0; group && i < group->count; i++)
-		stp_events_receive(group->members[i], batch);
+		stp_stages_receive(group->members[i], batch);
 	return group;
 }

@@ -3,7 +3,7 @@
 #ifndef STP_ENGINE_VERBS_MULTICAST_H
 #define STP_ENGINE_VERBS_MULTICAST_H
 
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 
 struct stp_engine;
 

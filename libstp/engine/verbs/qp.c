@@ -138,7 +138,7 @@ static void block(struct stp_qp *qp)
 
 void stp_qp_transmit(struct stp_qp *qp)
 {
-	stp_events_transmit(qp);
+	stp_stages_transmit(qp);
 	if (qp->engine->tx.more)
 		stp_qp_schedule(qp);
 	else if (unlikely(qp->engine->tx.blocked))
@@ -161,19 +161,19 @@ void stp_qp_set_state(struct stp_qp *qp, enum stp_qp_state state)
 }
 
 /* A peer that has been given its completion's cause must hear so, whatever we do next. */
-static void settle_debts(struct stp_qp *qp)
+static void flush_acks(struct stp_qp *qp)
 {
 	if (qp->type != STP_QP_RC || !qp->route.link || qp->lost_completion)
 		return;
 	stp_tx_begin(&qp->engine->tx);
-	stp_responder_take_leave(qp);
-	stp_events_emit(qp);
+	stp_responder_add_last_ack(qp);
+	stp_stages_emit(qp);
 	stp_ack_record_clear(qp->ack_record);
 }
 
 void stp_qp_reset(struct stp_qp *qp)
 {
-	settle_debts(qp);
+	flush_acks(qp);
 	if (qp->injector)
 		stp_injector_reset(qp);
 	stp_host_revoke(qp->engine, qp, 0);
@@ -201,7 +201,7 @@ void stp_qp_reset(struct stp_qp *qp)
 	qp->established = false;
 	qp->lost_completion = false;
 	stp_qp_set_state(qp, STP_QP_RESET);
-	stp_events_compose(qp);
+	stp_stages_compose(qp);
 }
 
 static void flush(struct stp_qp *qp, struct stp_batch *batch)
@@ -218,7 +218,7 @@ void stp_qp_fail(struct stp_qp *qp)
 {
 	if (qp->attr.state == STP_QP_ERR)
 		return;
-	settle_debts(qp);
+	flush_acks(qp);
 	stp_host_revoke(qp->engine, qp, 0);
 	stp_qp_set_state(qp, STP_QP_ERR);
 	stp_requester_reset(qp);

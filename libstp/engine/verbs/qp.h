@@ -40,7 +40,7 @@ struct stp_qp {
 	bool signal_all;
 	bool shares_rq;
 	bool lists_stale;
-	bool is_plain;	  /* its lists are such that the express path may stand in for them */
+	bool is_plain;	  /* its lists are such that the fast path may stand in for them */
 	bool established; /* a packet has arrived in RTR */
 	bool lost_completion;
 	u8 taps; /* a bit for each of the engine's */
@@ -70,8 +70,8 @@ struct stp_qp {
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;
 	struct stp_route route;
-	struct stp_event_list receive_list;
-	struct stp_event_list transmit_list;
+	struct stp_stage_list receive_list;
+	struct stp_stage_list transmit_list;
 	struct stp_qp_summary *summary;
 	struct stp_user *user;
 	u32 ordinal; /* among its user's */
@@ -163,7 +163,7 @@ static inline void stp_qp_record_ack(const struct stp_qp *qp, u32 psn, u32 msn)
 		stp_ack_record_set(qp->ack_record, psn, msn);
 }
 
-/* Then all its traffic must pass its event lists. */
+/* Then all its traffic must pass its stage lists. */
 static inline bool stp_qp_is_inspected(const struct stp_qp *qp)
 {
 	return qp->taps || qp->injector;

@@ -4,7 +4,7 @@
 #define STP_ENGINE_VERBS_TX_H
 
 #include "buffer.h"
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 #include "link.h"
 
 /* As many as one offloaded send takes. */

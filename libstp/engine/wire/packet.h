@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A packet with its headers decoded, as it passes through event lists in either direction. */
+/* A packet with its headers decoded, as it passes through stage lists in either direction. */
 #ifndef STP_ENGINE_WIRE_PACKET_H
 #define STP_ENGINE_WIRE_PACKET_H
 

@@ -22,7 +22,7 @@ int stp_user_explain(struct stp_context *context, struct stp_object *object,
 
 static int set_faults(struct stp_context *context, const struct stp_faults *faults)
 {
-	context->obedience.user.faults = *faults;
+	context->debug.user.faults = *faults;
 	return 0;
 }
 

@@ -78,7 +78,7 @@ static int withdraw(struct stp_context *context, const struct stp_pd *pd,
 	if (!stp_named_drain(*named))
 		return -EAGAIN;
 	stp_named_remove(*named);
-	arguments->has_late_writer = stp_leases_forfeit(&context->peers, arguments->key);
+	arguments->has_late_writer = stp_leases_forfeit(&context->shm, arguments->key);
 	return 0;
 }
 
@@ -111,5 +111,5 @@ int stp_user_open_region(struct stp_context *context, struct stp_object *object,
 int stp_user_map_region(struct stp_context *context, struct stp_object *object,
 			struct stp_direct_map_region *arguments)
 {
-	STP_RETURN_LOCKED(context, stp_lease_take(&context->peers, object->qp, arguments));
+	STP_RETURN_LOCKED(context, stp_lease_take(&context->shm, object->qp, arguments));
 }

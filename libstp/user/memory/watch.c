@@ -176,14 +176,14 @@ static void resume_contexts(struct stp_unmapping *unmapping)
 /* What reaches the memory without the context's lock: the sending thread, and other processes. */
 static void stop_others(struct stp_context *context, const struct stp_unmapping *unmapping)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 
 	stp_pipeline_drain(context->sender.pipeline);
-	stp_peers_revoke_permits(&context->peers);
-	stp_list_for_each(peer, &context->peers.list, node)
-		for (size_t i = 0; peer->outbox && i < STP_ARRAY_SIZE(unmapping->ranges); i++)
-			stp_outbox_revoke_range(peer->outbox, unmapping->ranges[i].start,
-						unmapping->ranges[i].end);
+	stp_shm_peers_revoke_permits(&context->shm);
+	stp_list_for_each(peer, &context->shm.list, node)
+		for (size_t i = 0; peer->tx_ring && i < STP_ARRAY_SIZE(unmapping->ranges); i++)
+			stp_tx_ring_revoke_range(peer->tx_ring, unmapping->ranges[i].start,
+						 unmapping->ranges[i].end);
 }
 
 /* All or none. */

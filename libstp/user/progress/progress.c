@@ -38,12 +38,12 @@ bool stp_step(struct stp_context *context, bool with_socket)
 	struct stp_engine *engine = &context->engine;
 	u64 completions = engine->completions;
 	bool was_ready = stp_engine_is_ready(engine);
-	bool local = stp_peers_poll(&context->peers);
+	bool local = stp_shm_peers_poll(&context->shm);
 	bool remote;
 
 	/* A program that has been answering at once will do so again, and carry our ACK. */
 	if (!was_ready && engine->completions != completions && context->progress.answers &&
-	    context->progress.standing_by)
+	    context->progress.is_busy_polled)
 		return true;
 	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
 		stp_engine_transmit(engine);
@@ -66,20 +66,20 @@ void stp_note_polled_batch(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
 
-	if (progress->standing_by || ++progress->streak < progress->streak_needed)
+	if (progress->is_busy_polled || ++progress->streak < progress->streak_needed)
 		return;
-	stp_write_once(&progress->standing_by, true);
-	stp_write_once(&context->page->attention, STP_ATTENTION_POLLED);
+	stp_write_once(&progress->is_busy_polled, true);
+	stp_write_once(&context->page->wakeup, STP_WAKEUP_POLLED);
 	wake_thread(context);
 }
 
 void stp_progress_take_over(struct stp_context *context)
 {
 	context->progress.streak = 0;
-	if (!context->progress.standing_by)
+	if (!context->progress.is_busy_polled)
 		return;
-	stp_write_once(&context->progress.standing_by, false);
-	stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+	stp_write_once(&context->progress.is_busy_polled, false);
+	stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
 	stp_doorbell_ring(context->doorbell);
 }
 
@@ -96,25 +96,25 @@ void stp_progress_lock(struct stp_context *context)
 static STP_COLD void lock_unbiased(struct stp_context *context)
 {
 	stp_progress_lock(context);
-	if (context->progress.standing_by)
+	if (context->progress.is_busy_polled)
 		stp_bias_earn(&context->device.runner);
 }
 
 /* For posts and polls. The result is for unlock(). */
 static inline u8 *lock(struct stp_context *context)
 {
-	u8 *seat = stp_bias_enter(&context->device.runner);
+	u8 *slot = stp_bias_enter(&context->device.runner);
 
 	stp_faults_unblock();
-	if (unlikely(!seat))
+	if (unlikely(!slot))
 		lock_unbiased(context);
-	return seat;
+	return slot;
 }
 
-static inline void unlock(struct stp_context *context, u8 *seat)
+static inline void unlock(struct stp_context *context, u8 *slot)
 {
-	if (likely(seat))
-		stp_bias_leave(seat);
+	if (likely(slot))
+		stp_bias_leave(slot);
 	else
 		pthread_mutex_unlock(&context->lock);
 }
@@ -130,7 +130,8 @@ static void end_call(struct stp_context *context, u64 slack)
 {
 	const struct stp_progress *progress = &context->progress;
 
-	if (!progress->standing_by && stp_excess(progress->wake_at, stp_next_need(context)) > slack)
+	if (!progress->is_busy_polled &&
+	    stp_excess(progress->wake_at, stp_next_need(context)) > slack)
 		wake_thread(context);
 }
 
@@ -180,7 +181,7 @@ static bool may_gather(const struct stp_context *context, u32 earlier_posts)
 	const struct stp_progress *progress = &context->progress;
 
 	return earlier_posts & (gathered_posts(context) - 1) &&
-	       progress->last_burst >= LEAST_BURST && progress->standing_by;
+	       progress->last_burst >= LEAST_BURST && progress->is_busy_polled;
 }
 
 /* A burst over many QPs outlasts a tick, and the thread would then compete with it. */
@@ -198,7 +199,7 @@ static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_po
 {
 	struct stp_engine *engine = &context->engine;
 
-	begin_call(context, context->udp_users || !context->progress.standing_by);
+	begin_call(context, context->udp_users || !context->progress.is_busy_polled);
 	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
 		;
 	if (unlikely(earlier_posts >= LONG_BURST && !(earlier_posts % STP_BURST_PACKETS)))
@@ -209,18 +210,18 @@ static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_po
 int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 {
 	u32 earlier_posts;
-	u8 *seat;
+	u8 *slot;
 
 	if (unlikely(context->device.is_inherited))
 		return -EIO;
-	seat = lock(context);
+	slot = lock(context);
 	stp_qp_schedule(qp);
 	earlier_posts = context->progress.burst++;
 	if (!earlier_posts)
 		context->progress.answers = context->progress.has_delivered;
 	if (!may_gather(context, earlier_posts))
 		send_posted(context, earlier_posts);
-	unlock(context, seat);
+	unlock(context, slot);
 	return 0;
 }
 
@@ -232,7 +233,7 @@ static void await_answer(const struct stp_context *context)
 
 	if (!progress->answers || context->udp_users || stp_engine_is_ready(&context->engine))
 		return;
-	for (u32 i = 0; i < LOOKS_PER_POLL && !stp_peers_have_mail(&context->peers); i++)
+	for (u32 i = 0; i < LOOKS_PER_POLL && !stp_shm_peers_have_pending(&context->shm); i++)
 		;
 }
 
@@ -240,11 +241,11 @@ void stp_progress_poll(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
 	u32 polls;
-	u8 *seat;
+	u8 *slot;
 
 	if (unlikely(context->device.is_inherited))
 		return;
-	seat = lock(context);
+	slot = lock(context);
 	if (progress->burst)
 		progress->last_burst = progress->burst;
 	else if (progress->has_delivered && stp_engine_is_ready(&context->engine))
@@ -253,10 +254,10 @@ void stp_progress_poll(struct stp_context *context)
 	polls = progress->polls + 1;
 	stp_write_once(&progress->polls, polls);
 	begin_call(context,
-		   context->udp_users || !progress->standing_by || !(polls % POLLS_PER_CLOCK));
+		   context->udp_users || !progress->is_busy_polled || !(polls % POLLS_PER_CLOCK));
 	await_answer(context);
 	take_turn(context);
 	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
 	end_call(context, STP_TICK);
-	unlock(context, seat);
+	unlock(context, slot);
 }

@@ -19,7 +19,7 @@ struct stp_progress {
 	pthread_t thread;
 	sem_t started;
 	bool stopping;
-	bool standing_by;
+	bool is_busy_polled;
 	bool has_delivered; /* the latest poll brought a completion */
 	bool answers;	    /* the program posts straight after such a poll */
 	u32 lock_waiters;

@@ -19,13 +19,13 @@
 #define BLOCKED_DELAY (200 * STP_USEC)
 
 /* How soon to try again a notice for which there was no descriptor or no memory. */
-#define NOTICE_DELAY (10 * STP_MSEC)
+#define NOTIFICATION_DELAY (10 * STP_MSEC)
 
 #define MAX_FULL_FILES 8
 
 enum {
 	DOORBELL,
-	NOTICES,
+	NOTIFICATIONS,
 	SOCKET,
 	FIRST_FULL_FILE
 };
@@ -34,10 +34,10 @@ struct watch {
 	struct stp_context *context;
 	u32 polls; /* the program's counts when the thread last went to sleep */
 	u32 calls;
-	u64 polled_at;	/* while standing by: when `polls` was last seen to change */
-	u64 quiet_from; /* the program counts as asleep from then on, unless it calls again */
-	u64 notices_at; /* when to read notices unprompted, or STP_NEVER */
-	bool stood_by;
+	u64 polled_at;	      /* while standing by: when `polls` was last seen to change */
+	u64 quiet_from;	      /* the program counts as asleep from then on, unless it calls again */
+	u64 notifications_at; /* when to read notices unprompted, or STP_NEVER */
+	bool was_busy_polled;
 	struct pollfd files[FIRST_FULL_FILE + MAX_FULL_FILES];
 	unsigned int num_files;
 };
@@ -51,15 +51,15 @@ static void lock(struct stp_context *context)
 static void choose_files(struct watch *watch, bool with_socket)
 {
 	struct stp_context *context = watch->context;
-	int full[MAX_FULL_FILES], notices, socket;
+	int full[MAX_FULL_FILES], notifications, socket;
 	unsigned int num_full;
 
 	__atomic_fetch_add(&context->progress.waits, 1, __ATOMIC_SEQ_CST);
-	notices = watch->notices_at == STP_NEVER ? context->notices : -1;
+	notifications = watch->notifications_at == STP_NEVER ? context->notifications : -1;
 	socket = with_socket ? context->receiver.fd : -1;
 	num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
 	watch->files[DOORBELL] = (struct pollfd){ .fd = context->doorbell, .events = POLLIN };
-	watch->files[NOTICES] = (struct pollfd){ .fd = notices, .events = POLLIN };
+	watch->files[NOTIFICATIONS] = (struct pollfd){ .fd = notifications, .events = POLLIN };
 	watch->files[SOCKET] = (struct pollfd){ .fd = socket, .events = POLLIN };
 	for (unsigned int i = 0; i < num_full; i++)
 		watch->files[FIRST_FULL_FILE + i] =
@@ -98,25 +98,27 @@ static bool wait_for_files(struct watch *watch, u64 delay)
 	return ready;
 }
 
-static void take_notices(struct watch *watch)
+static void take_notifications(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
 
-	watch->notices_at =
-		stp_context_take_notices(context) ? STP_NEVER : context->engine.now + NOTICE_DELAY;
+	watch->notifications_at = stp_context_take_notifications(context)
+					  ? STP_NEVER
+					  : context->engine.now + NOTIFICATION_DELAY;
 }
 
 static void serve_files(struct watch *watch)
 {
 	bool has_room = false;
 
-	if (watch->files[NOTICES].revents || watch->notices_at <= watch->context->engine.now)
-		take_notices(watch);
+	if (watch->files[NOTIFICATIONS].revents ||
+	    watch->notifications_at <= watch->context->engine.now)
+		take_notifications(watch);
 	for (unsigned int i = FIRST_FULL_FILE; i < watch->num_files; i++)
 		has_room |= watch->files[i].revents;
 	if (has_room)
 		stp_events_retry(watch->context);
-	watch->files[NOTICES].revents = 0;
+	watch->files[NOTIFICATIONS].revents = 0;
 	watch->num_files = 0;
 }
 
@@ -125,14 +127,14 @@ static bool program_still_polls(struct watch *watch)
 	u32 polls = stp_read_once(&watch->context->progress.polls);
 	u64 now = stp_now();
 
-	if (polls != watch->polls || !watch->stood_by)
+	if (polls != watch->polls || !watch->was_busy_polled)
 		watch->polled_at = now;
 	watch->polls = polls;
-	watch->stood_by = true;
+	watch->was_busy_polled = true;
 	return now - watch->polled_at < STP_TICK;
 }
 
-static void stand_by(struct watch *watch)
+static void rest_while_polled(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
@@ -140,14 +142,14 @@ static void stand_by(struct watch *watch)
 	choose_files(watch, false);
 	pthread_mutex_unlock(&context->lock);
 	while (program_still_polls(watch) && !wait_for_files(watch, STP_TICK) &&
-	       watch->notices_at == STP_NEVER)
+	       watch->notifications_at == STP_NEVER)
 		;
 	end_wait(context);
-	if (!progress->standing_by || program_still_polls(watch))
+	if (!progress->is_busy_polled || program_still_polls(watch))
 		return;
 
-	stp_write_once(&progress->standing_by, false);
-	stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+	stp_write_once(&progress->is_busy_polled, false);
+	stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
 	progress->streak = 0;
 	progress->answers = false;
 	stp_engine_set_time(&context->engine, stp_now());
@@ -193,9 +195,9 @@ static void work(struct watch *watch)
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
 	struct stp_engine *engine = &context->engine;
-	u64 spin_until = 0, next_notices = engine->now + STP_TICK;
+	u64 spin_until = 0, next_notifications = engine->now + STP_TICK;
 
-	for (bool first = true; !progress->standing_by && !progress->stopping; first = false) {
+	for (bool first = true; !progress->is_busy_polled && !progress->stopping; first = false) {
 		bool program_polls = progress->polls != watch->polls &&
 				     progress->completions_at_poll == engine->completions;
 		u64 completions = engine->completions, resumptions = engine->resumptions;
@@ -214,10 +216,10 @@ static void work(struct watch *watch)
 		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
 			return;
 		}
-		if (engine->now > next_notices) {
-			take_notices(watch);
+		if (engine->now > next_notifications) {
+			take_notifications(watch);
 			stp_events_retry(context);
-			next_notices = engine->now + STP_TICK;
+			next_notifications = engine->now + STP_TICK;
 		}
 		let_program_in(context);
 	}
@@ -227,12 +229,12 @@ static u64 choose_wake_time(const struct watch *watch)
 {
 	const struct stp_context *context = watch->context;
 	const struct stp_engine *engine = &context->engine;
-	u64 when = stp_min(stp_engine_deadline(engine), watch->notices_at);
+	u64 when = stp_min(stp_engine_deadline(engine), watch->notifications_at);
 
 	if (stp_engine_is_blocked(engine))
 		when = stp_min(when, engine->now + BLOCKED_DELAY);
 	/* While the program is active, a regular look saves it from waking us for each deadline. */
-	if (watch->stood_by || context->progress.calls != watch->calls)
+	if (watch->was_busy_polled || context->progress.calls != watch->calls)
 		when = stp_min(when, engine->now + STP_TICK);
 	return stp_max(when, engine->now);
 }
@@ -243,24 +245,24 @@ static void watch_for_packets(struct watch *watch)
 	struct stp_progress *progress = &context->progress;
 	u64 when = choose_wake_time(watch), now = context->engine.now;
 
-	stp_write_once(&context->page->naps, context->page->naps + 1);
-	stp_store_release(&context->page->attention, STP_ATTENTION_ASLEEP);
+	stp_write_once(&context->page->sleep_count, context->page->sleep_count + 1);
+	stp_store_release(&context->page->wakeup, STP_WAKEUP_ASLEEP);
 	stp_full_barrier();
-	if (!stp_peers_have_mail(&context->peers)) {
+	if (!stp_shm_peers_have_pending(&context->shm)) {
 		progress->wake_at = when;
 		if (progress->calls != watch->calls)
 			watch->quiet_from = now + STP_TICK;
 		watch->polls = progress->polls;
 		watch->calls = progress->calls;
-		watch->stood_by = false;
+		watch->was_busy_polled = false;
 		choose_files(watch, true);
 		pthread_mutex_unlock(&context->lock);
 		wait_for_files(watch, when == STP_NEVER ? when : when - now);
 		end_wait(context);
 		progress->wake_at = 0;
 	}
-	if (!progress->standing_by)
-		stp_write_once(&context->page->attention, STP_ATTENTION_AWAKE);
+	if (!progress->is_busy_polled)
+		stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
 }
 
 /* Since Linux 6.12 a short slice lets a waking thread go ahead of one that spins. */
@@ -285,7 +287,7 @@ static void ask_to_be_prompt(void)
 static void *run(void *argument)
 {
 	struct stp_context *context = argument;
-	struct watch watch = { .context = context, .notices_at = STP_NEVER };
+	struct watch watch = { .context = context, .notifications_at = STP_NEVER };
 
 	prctl(PR_SET_NAME, "stp-progress");
 	ask_to_be_prompt();
@@ -298,8 +300,8 @@ static void *run(void *argument)
 		stp_engine_set_time(&context->engine, stp_now());
 		serve_files(&watch);
 		work(&watch);
-		if (context->progress.standing_by)
-			stand_by(&watch);
+		if (context->progress.is_busy_polled)
+			rest_while_polled(&watch);
 		else if (!context->progress.stopping)
 			watch_for_packets(&watch);
 	}

@@ -26,7 +26,7 @@ struct copy {
 	size_t size;
 };
 
-/* As stp_outbox_claim_slots() does. */
+/* As stp_tx_ring_claim_slots() does. */
 static void copy_through_cache(void *argument)
 {
 	const struct copy copy = *(const struct copy *)argument;

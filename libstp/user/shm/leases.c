@@ -45,7 +45,7 @@ static struct stp_share *find_place(struct stp_channel *channel, u32 qpn, u32 ke
 
 u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory)
 {
-	struct stp_channel *channel = ((struct stp_peer *)qp->route.host_data)->inbox.channel;
+	struct stp_channel *channel = ((struct stp_shm_peer *)qp->route.host_data)->rx_ring.channel;
 	struct stp_share *share = channel ? find_place(channel, qp->qpn, key) : NULL;
 	struct stat status;
 
@@ -98,17 +98,17 @@ static struct stp_share *find_ticket(struct stp_channel *channel, u32 ticket)
 	return NULL;
 }
 
-int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
+int stp_lease_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
 		   struct stp_direct_map_region *map)
 {
-	const struct stp_peer *peer = qp->route.host_data;
+	const struct stp_shm_peer *peer = qp->route.host_data;
 	struct stp_share *share;
 
 	if (!qp->route.link || !stp_link_is_local(qp->route.link) || peer->is_gone ||
 	    qp->attr.state == STP_QP_ERR ||
 	    peer->process.page->pid_namespace != peers->own_page->pid_namespace)
 		return -ENOTCONN;
-	share = find_ticket(peer->outbox->channel, map->ticket);
+	share = find_ticket(peer->tx_ring->channel, map->ticket);
 	if (!share)
 		return -ENOENT;
 	map->memory = open_memory(&peer->process, share);
@@ -135,13 +135,13 @@ static bool forfeit(struct stp_share *share)
 	       !kill(stp_read_once(&share->lease.holder), 0);
 }
 
-bool stp_leases_forfeit(const struct stp_peers *peers, u32 key)
+bool stp_leases_forfeit(const struct stp_shm_peers *peers, u32 key)
 {
-	const struct stp_peer *peer;
+	const struct stp_shm_peer *peer;
 	bool may_write = false;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		struct stp_channel *issued = peer->inbox.channel;
+		struct stp_channel *issued = peer->rx_ring.channel;
 
 		for (u32 i = 0; i < places_used(issued); i++)
 			if (issued->shares[i].key == key && forfeit(&issued->shares[i]))
@@ -150,10 +150,10 @@ bool stp_leases_forfeit(const struct stp_peers *peers, u32 key)
 	return may_write;
 }
 
-void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key)
+void stp_leases_revoke(struct stp_shm_peer *peer, const struct stp_qp *qp, u32 key)
 {
-	struct stp_channel *issued = peer->inbox.channel;
-	struct stp_channel *held = qp && peer->outbox ? peer->outbox->channel : NULL;
+	struct stp_channel *issued = peer->rx_ring.channel;
+	struct stp_channel *held = qp && peer->tx_ring ? peer->tx_ring->channel : NULL;
 
 	for (u32 i = 0; i < places_used(held); i++)
 		if (held->shares[i].holder_qpn == qp->qpn)

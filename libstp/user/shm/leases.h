@@ -13,16 +13,16 @@
 u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory);
 
 /* Holder: fails if the lease has ended, or this process may not see the owner's descriptors. */
-int stp_lease_take(const struct stp_peers *peers, const struct stp_qp *qp,
+int stp_lease_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
 		   struct stp_direct_map_region *map);
 
 /* Either end: see stp_host_revoke(). */
-void stp_leases_revoke(struct stp_peer *peer, const struct stp_qp *qp, u32 key);
+void stp_leases_revoke(struct stp_shm_peer *peer, const struct stp_qp *qp, u32 key);
 
 /*
  * Owner, once `key` is revoked: fails the copies that were not waited for. Returns whether one of
  * them may yet write.
  */
-bool stp_leases_forfeit(const struct stp_peers *peers, u32 key);
+bool stp_leases_forfeit(const struct stp_shm_peers *peers, u32 key);
 
 #endif

@@ -14,9 +14,9 @@
 #include "libstp/os/shm.h"
 #include "permits.h"
 
-static struct stp_peer *find(const struct stp_peers *peers, u64 id)
+static struct stp_shm_peer *find(const struct stp_shm_peers *peers, u64 id)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node)
 		if (peer->id == id)
@@ -24,9 +24,10 @@ static struct stp_peer *find(const struct stp_peers *peers, u64 id)
 	return NULL;
 }
 
-static struct stp_peer *find_or_add(struct stp_peers *peers, u64 id, int page_fd, int doorbell)
+static struct stp_shm_peer *find_or_add(struct stp_shm_peers *peers, u64 id, int page_fd,
+					int doorbell)
 {
-	struct stp_peer *peer = find(peers, id);
+	struct stp_shm_peer *peer = find(peers, id);
 
 	if (peer)
 		return peer;
@@ -40,19 +41,19 @@ static struct stp_peer *find_or_add(struct stp_peers *peers, u64 id, int page_fd
 	return peer;
 }
 
-static void destroy(struct stp_peer *peer)
+static void destroy(struct stp_shm_peer *peer)
 {
 	stp_list_remove(&peer->node);
-	stp_inbox_close(&peer->inbox);
-	if (peer->outbox)
-		stp_outbox_destroy(peer->outbox);
+	stp_rx_ring_close(&peer->rx_ring);
+	if (peer->tx_ring)
+		stp_tx_ring_destroy(peer->tx_ring);
 	stp_process_close(&peer->process);
 	free(peer);
 }
 
-void stp_peers_free(struct stp_peers *peers)
+void stp_shm_peers_free(struct stp_shm_peers *peers)
 {
-	struct stp_peer *peer, *next;
+	struct stp_shm_peer *peer, *next;
 
 	stp_list_for_each_safe(peer, next, &peers->list, node)
 		destroy(peer);
@@ -63,7 +64,8 @@ static struct stp_channel *map_channel(int fd)
 	return stp_shm_map(fd, sizeof(struct stp_channel), PROT_READ | PROT_WRITE);
 }
 
-static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp_peer **peer)
+static int hand_over(struct stp_shm_peers *peers, u64 id, int channel_fd,
+		     struct stp_shm_peer **peer)
 {
 	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
 	struct stp_fds sent = { 1, { channel_fd } }, received;
@@ -77,7 +79,7 @@ static int hand_over(struct stp_peers *peers, u64 id, int channel_fd, struct stp
 	return *peer ? 0 : -ENOMEM;
 }
 
-static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
+static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer **peer)
 {
 	STP_NO_CANCEL;
 	int fd = stp_shm_create("stp-channel", sizeof(struct stp_channel));
@@ -90,34 +92,34 @@ static int open_outbox(struct stp_peers *peers, u64 id, struct stp_peer **peer)
 	error = channel ? hand_over(peers, id, fd, peer) : -ENOMEM;
 	close(fd);
 	if (!error) {
-		(*peer)->outbox = stp_outbox_create(peers->engine, &(*peer)->process, channel,
-						    peers->threshold);
-		error = (*peer)->outbox ? 0 : -ENOMEM;
+		(*peer)->tx_ring = stp_tx_ring_create(peers->engine, &(*peer)->process, channel,
+						      peers->threshold);
+		error = (*peer)->tx_ring ? 0 : -ENOMEM;
 	}
 	if (error && channel)
 		munmap(channel, sizeof(*channel));
 	return error;
 }
 
-int stp_peers_get_route(struct stp_peers *peers, u64 id, struct stp_route *route)
+int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route)
 {
-	struct stp_peer *peer = find(peers, id);
+	struct stp_shm_peer *peer = find(peers, id);
 	int error = peer && peer->is_gone ? -ENOENT : 0;
 
-	if (!error && (!peer || !peer->outbox))
-		error = open_outbox(peers, id, &peer);
+	if (!error && (!peer || !peer->tx_ring))
+		error = open_tx_ring(peers, id, &peer);
 	if (error)
 		return error;
 	peer->routes++;
-	route->link = &peer->outbox->link;
+	route->link = &peer->tx_ring->link;
 	route->ends.peer = id;
 	route->host_data = peer;
 	return 0;
 }
 
-void stp_peers_put_route(struct stp_route *route)
+void stp_shm_peers_put_route(struct stp_route *route)
 {
-	struct stp_peer *peer = route->host_data;
+	struct stp_shm_peer *peer = route->host_data;
 
 	if (!--peer->routes && peer->is_gone)
 		destroy(peer);
@@ -131,9 +133,9 @@ static bool is_under_valgrind(void)
 	return preloaded && strstr(preloaded, "/vgpreload_core-");
 }
 
-bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *fds)
+bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct stp_fds *fds)
 {
-	struct stp_peer *peer =
+	struct stp_shm_peer *peer =
 		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
 	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
 
@@ -143,24 +145,24 @@ bool stp_peers_add_inbox(struct stp_peers *peers, u64 id, const struct stp_fds *
 		stp_count(peers->engine, STP_CTR_RING_FAULTS, !is_shortage);
 		return !is_shortage;
 	}
-	stp_inbox_close(&peer->inbox);
-	stp_inbox_open(&peer->inbox, peers->engine, &peer->process, channel, id);
-	peer->inbox.copies_alone = id == peers->own_id || is_under_valgrind();
+	stp_rx_ring_close(&peer->rx_ring);
+	stp_rx_ring_open(&peer->rx_ring, peers->engine, &peer->process, channel, id);
+	peer->rx_ring.copies_alone = id == peers->own_id || is_under_valgrind();
 	return true;
 }
 
-static void drain(struct stp_peer *peer)
+static void drain(struct stp_shm_peer *peer)
 {
-	u32 first = peer->inbox.ring.position;
+	u32 first = peer->rx_ring.ring.position;
 
-	while (peer->inbox.ring.position - first < STP_CHANNEL_SLOTS &&
-	       stp_inbox_has_mail(&peer->inbox))
-		stp_inbox_deliver(&peer->inbox);
+	while (peer->rx_ring.ring.position - first < STP_CHANNEL_SLOTS &&
+	       stp_rx_ring_has_pending(&peer->rx_ring))
+		stp_rx_ring_deliver(&peer->rx_ring);
 }
 
-void stp_peers_drain(struct stp_peers *peers)
+void stp_shm_peers_drain(struct stp_shm_peers *peers)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node)
 		drain(peer);
@@ -176,10 +178,10 @@ static bool read_ack_for(const struct stp_qp *qp, const struct stp_qp_entry *ent
 	       stp_load_acquire(&entry->qpn) == qp->attr.dest_qpn;
 }
 
-/* The record is read first, so that the responses which came before it are in the inbox. */
-void stp_peer_catch_up(struct stp_qp *qp)
+/* The record is read first, so that the responses which came before it are in the rx ring. */
+void stp_shm_peer_catch_up(struct stp_qp *qp)
 {
-	struct stp_peer *peer = qp->route.host_data;
+	struct stp_shm_peer *peer = qp->route.host_data;
 	const struct stp_qp_entry *entry =
 		stp_context_page_find_qp(peer->process.page, qp->attr.dest_qpn);
 	u32 psn;
@@ -190,7 +192,7 @@ void stp_peer_catch_up(struct stp_qp *qp)
 		stp_requester_take_recorded_ack(qp, psn);
 }
 
-static void take_recorded_acks(struct stp_peers *peers, const struct stp_peer *peer)
+static void take_recorded_acks(struct stp_shm_peers *peers, const struct stp_shm_peer *peer)
 {
 	const struct stp_context_page *page = peer->process.page;
 	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS), psn;
@@ -205,64 +207,64 @@ static void take_recorded_acks(struct stp_peers *peers, const struct stp_peer *p
 	}
 }
 
-void stp_peers_remove(struct stp_peers *peers, u64 id)
+void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id)
 {
-	struct stp_peer *peer = find(peers, id);
+	struct stp_shm_peer *peer = find(peers, id);
 
 	if (!peer)
 		return;
 	drain(peer);
 	take_recorded_acks(peers, peer);
-	stp_inbox_close(&peer->inbox);
+	stp_rx_ring_close(&peer->rx_ring);
 	peer->is_gone = true;
 	if (peer->routes)
-		stp_outbox_abandon(peer->outbox);
+		stp_tx_ring_abandon(peer->tx_ring);
 	else
 		destroy(peer);
 }
 
-bool stp_peers_poll(struct stp_peers *peers)
+bool stp_shm_peers_poll(struct stp_shm_peers *peers)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 	bool worked = false;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		if (peer->outbox && peer->outbox->num_lent)
-			worked |= stp_outbox_help(peer->outbox);
-		if (stp_inbox_has_mail(&peer->inbox)) {
-			stp_inbox_deliver(&peer->inbox);
+		if (peer->tx_ring && peer->tx_ring->num_lent)
+			worked |= stp_tx_ring_help(peer->tx_ring);
+		if (stp_rx_ring_has_pending(&peer->rx_ring)) {
+			stp_rx_ring_deliver(&peer->rx_ring);
 			worked = true;
 		}
 	}
 	return worked;
 }
 
-bool stp_peers_have_mail(const struct stp_peers *peers)
+bool stp_shm_peers_have_pending(const struct stp_shm_peers *peers)
 {
-	const struct stp_peer *peer;
+	const struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node)
-		if (stp_inbox_has_mail(&peer->inbox))
+		if (stp_rx_ring_has_pending(&peer->rx_ring))
 			return true;
 	return false;
 }
 
-void stp_peers_revoke_permits(struct stp_peers *peers)
+void stp_shm_peers_revoke_permits(struct stp_shm_peers *peers)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node)
-		stp_permits_revoke(&peer->inbox, NULL, 0);
+		stp_permits_revoke(&peer->rx_ring, NULL, 0);
 }
 
-void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
+void stp_shm_peers_revoke(struct stp_shm_peers *peers, const struct stp_qp *qp, u32 key)
 {
-	struct stp_peer *peer;
+	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		stp_permits_revoke(&peer->inbox, qp, key);
+		stp_permits_revoke(&peer->rx_ring, qp, key);
 		stp_leases_revoke(peer, qp, key);
-		if (peer->outbox)
-			stp_outbox_revoke(peer->outbox, qp, key);
+		if (peer->tx_ring)
+			stp_tx_ring_revoke(peer->tx_ring, qp, key);
 	}
 }

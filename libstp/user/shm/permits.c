@@ -10,16 +10,16 @@ static bool names(const struct stp_permit *permit, const struct stp_packet *writ
 	return permit->qpn == write->dest_qpn && permit->key == write->rkey;
 }
 
-void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write)
+void stp_permit_issue(struct stp_rx_ring *rx_ring, const struct stp_packet *write)
 {
-	struct stp_permit *permit = stp_permit_for(inbox->channel, write->dest_qpn, write->rkey);
+	struct stp_permit *permit = stp_permit_for(rx_ring->channel, write->dest_qpn, write->rkey);
 	u32 state = stp_load_acquire(&permit->state);
 	const struct stp_region *region;
 
-	if (state & STP_PERMIT_IN_USE || (state && names(permit, write)) || inbox->copies_alone ||
-	    !inbox->process->thread)
+	if (state & STP_PERMIT_IN_USE || (state && names(permit, write)) || rx_ring->copies_alone ||
+	    !rx_ring->process->thread)
 		return;
-	region = stp_target_region(inbox->engine, write);
+	region = stp_target_region(rx_ring->engine, write);
 	if (!region || !__atomic_compare_exchange_n(&permit->state, &state, 0, false,
 						    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		return;
@@ -29,16 +29,16 @@ void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write)
 	stp_store_release(&permit->state, STP_PERMIT_VALID);
 }
 
-void stp_permits_revoke(struct stp_inbox *inbox, const struct stp_qp *qp, u32 key)
+void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u32 key)
 {
-	for (u32 i = 0; inbox->channel && i < STP_CHANNEL_PERMITS; i++) {
-		struct stp_permit *permit = &inbox->channel->permits[i];
+	for (u32 i = 0; rx_ring->channel && i < STP_CHANNEL_PERMITS; i++) {
+		struct stp_permit *permit = &rx_ring->channel->permits[i];
 
 		if (qp ? permit->qpn != qp->qpn : key && permit->key != key)
 			continue;
 		if (__atomic_fetch_and(&permit->state, ~STP_PERMIT_VALID, __ATOMIC_SEQ_CST) &
 		    STP_PERMIT_IN_USE)
-			stp_process_stop_writer(inbox->process, &permit->writer, &permit->state,
+			stp_process_stop_writer(rx_ring->process, &permit->writer, &permit->state,
 						STP_PERMIT_IN_USE, permit->pieces,
 						STP_ARRAY_SIZE(permit->pieces));
 	}

@@ -6,28 +6,28 @@
 #ifndef STP_USER_SHM_PERMITS_H
 #define STP_USER_SHM_PERMITS_H
 
-#include "inbox.h"
+#include "rx_ring.h"
 
 static inline struct stp_permit *stp_permit_for(struct stp_channel *channel, u32 qpn, u32 key)
 {
 	return &channel->permits[(qpn + key) % STP_CHANNEL_PERMITS];
 }
 
-static inline bool stp_permit_is_issued(const struct stp_inbox *inbox, u32 qpn, u32 key)
+static inline bool stp_permit_is_issued(const struct stp_rx_ring *rx_ring, u32 qpn, u32 key)
 {
-	const struct stp_permit *permit = stp_permit_for(inbox->channel, qpn, key);
+	const struct stp_permit *permit = stp_permit_for(rx_ring->channel, qpn, key);
 
 	return stp_read_once(&permit->state) && permit->qpn == qpn && permit->key == key;
 }
 
 /* Receiver: permits further WRITEs like this one, if the engine would accept them. */
-void stp_permit_issue(struct stp_inbox *inbox, const struct stp_packet *write);
+void stp_permit_issue(struct stp_rx_ring *rx_ring, const struct stp_packet *write);
 
 /*
  * Receiver: see stp_host_revoke(); with neither a QP nor a key, all of them. On return the sender
  * writes no more under those permits.
  */
-void stp_permits_revoke(struct stp_inbox *inbox, const struct stp_qp *qp, u32 key);
+void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u32 key);
 
 /* Sender: returns false if it has no permit for this WRITE, or the copy fails. */
 bool stp_permit_use(struct stp_channel *channel, struct stp_process *process,

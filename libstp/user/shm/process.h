@@ -11,7 +11,7 @@
 struct stp_process {
 	const struct stp_context_page *page;
 	int doorbell;
-	u32 nap_ended; /* the latest for which we have rung */
+	u32 kicked_sleep; /* the latest for which we have rung */
 	/*
 	 * Its progress thread, or zero if we cannot reach its memory. Unlike the process's id,
 	 * this one stops naming anything when the process calls exec.
@@ -28,21 +28,21 @@ void stp_process_close(struct stp_process *process);
 void stp_doorbell_ring(int doorbell);
 
 /* Makes sure that it notices what has just been published. */
-static inline void stp_process_nudge(struct stp_process *process)
+static inline void stp_process_kick(struct stp_process *process)
 {
 	const struct stp_context_page *page = process->page;
-	u32 nap;
+	u32 sleep_count;
 
 	/* A context that stops polling looks once more after a while, so this needs no fence. */
-	if (stp_read_once(&page->attention) == STP_ATTENTION_POLLED)
+	if (stp_read_once(&page->wakeup) == STP_WAKEUP_POLLED)
 		return;
 	stp_full_barrier();
-	if (stp_load_acquire(&page->attention) != STP_ATTENTION_ASLEEP)
+	if (stp_load_acquire(&page->wakeup) != STP_WAKEUP_ASLEEP)
 		return;
-	nap = stp_read_once(&page->naps);
-	if (nap != process->nap_ended)
+	sleep_count = stp_read_once(&page->sleep_count);
+	if (sleep_count != process->kicked_sleep)
 		stp_doorbell_ring(process->doorbell);
-	process->nap_ended = nap;
+	process->kicked_sleep = sleep_count;
 }
 
 struct stp_iovecs {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Taking a loan: one copy from the sender's memory to ours, shared between the two processes. */
-#include "inbox.h"
+#include "rx_ring.h"
 #include "libstp/os/spans.h"
 
 /* Below this, a second system call costs more than the half copy that it saves. */
@@ -9,7 +9,7 @@
 #define LEAST_PAGE 4096
 
 struct pull {
-	struct stp_inbox *inbox;
+	struct stp_rx_ring *rx_ring;
 	const struct stp_span *to;
 	u32 num_to;
 	struct stp_span from[STP_MAX_SGE];
@@ -22,7 +22,7 @@ static int read_part(const struct pull *pull, u32 to, u32 from, u32 length)
 	u32 num_ours = stp_spans_slice(pull->to, pull->num_to, to, length, ours);
 	u32 num_theirs = stp_spans_slice(pull->from, pull->num_from, from, length, theirs);
 
-	return stp_process_read(pull->inbox->process, (struct stp_iovecs){ ours, num_ours },
+	return stp_process_read(pull->rx_ring->process, (struct stp_iovecs){ ours, num_ours },
 				(struct stp_iovecs){ theirs, num_theirs }, length);
 }
 
@@ -37,16 +37,16 @@ static u32 share_of(const struct pull *pull, u32 length)
 /* Returns how much of the front has been offered to the sender. */
 static u32 make_offer(const struct pull *pull, u32 length)
 {
-	const struct stp_inbox *inbox = pull->inbox;
-	struct stp_offer *offer = &inbox->channel->offer;
+	const struct stp_rx_ring *rx_ring = pull->rx_ring;
+	struct stp_offer *offer = &rx_ring->channel->offer;
 	u32 half = share_of(pull, length);
 
-	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || inbox->copies_alone ||
-	    stp_read_once(&inbox->process->page->attention) == STP_ATTENTION_ASLEEP ||
+	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || rx_ring->copies_alone ||
+	    stp_read_once(&rx_ring->process->page->wakeup) == STP_WAKEUP_ASLEEP ||
 	    stp_load_acquire(&offer->state) == STP_OFFER_TAKEN)
 		return 0;
 	offer->writer = 0;
-	offer->position = inbox->ring.position;
+	offer->position = rx_ring->ring.position;
 	offer->length = half;
 	offer->count = stp_spans_slice(pull->to, pull->num_to, 0, half, offer->pieces);
 	stp_store_release(&offer->state, STP_OFFER_OPEN);
@@ -54,15 +54,15 @@ static u32 make_offer(const struct pull *pull, u32 length)
 }
 
 /* On return the sender writes no more. Returns whether it has written all that was offered. */
-static bool close_offer(const struct stp_inbox *inbox)
+static bool close_offer(const struct stp_rx_ring *rx_ring)
 {
-	struct stp_offer *offer = &inbox->channel->offer;
+	struct stp_offer *offer = &rx_ring->channel->offer;
 	u32 open = STP_OFFER_OPEN;
 
 	if (__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_NONE, false,
 					__ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE))
 		return false;
-	stp_process_stop_writer(inbox->process, &offer->writer, &offer->state, STP_OFFER_TAKEN,
+	stp_process_stop_writer(rx_ring->process, &offer->writer, &offer->state, STP_OFFER_TAKEN,
 				offer->pieces, STP_MAX_SGE);
 	return stp_load_acquire(&offer->state) == STP_OFFER_DONE;
 }
@@ -72,14 +72,14 @@ static int read_body(const struct pull *pull, u32 length)
 	u32 offered = make_offer(pull, length);
 	int error = read_part(pull, offered, offered, length - offered);
 
-	if (offered && !close_offer(pull->inbox) && !error)
+	if (offered && !close_offer(pull->rx_ring) && !error)
 		error = read_part(pull, 0, 0, offered);
 	return error;
 }
 
 static int write_tail(const struct pull *pull, u32 to, u32 from, u32 length)
 {
-	const u8 *bytes = pull->inbox->loan->tail + from;
+	const u8 *bytes = pull->rx_ring->loan->tail + from;
 	struct iovec pieces[STP_MAX_SGE];
 	u32 count = stp_spans_slice(pull->to, pull->num_to, to, length, pieces);
 
@@ -92,10 +92,10 @@ static int write_tail(const struct pull *pull, u32 to, u32 from, u32 length)
 
 static void read_loan(struct pull *pull)
 {
-	const struct stp_loan *loan = pull->inbox->loan;
+	const struct stp_loan *loan = pull->rx_ring->loan;
 
-	pull->num_from =
-		stp_min(stp_read_once(&loan->count), stp_min(pull->inbox->loan_room, STP_MAX_SGE));
+	pull->num_from = stp_min(stp_read_once(&loan->count),
+				 stp_min(pull->rx_ring->loan_room, STP_MAX_SGE));
 	for (u32 i = 0; i < pull->num_from; i++)
 		pull->from[i] = (struct stp_span){
 			.address = (uintptr_t)stp_read_once(&loan->pieces[i].iov_base),
@@ -107,37 +107,37 @@ static void read_loan(struct pull *pull)
 static bool start_reading(struct pull *pull, const struct stp_packet *packet,
 			  const struct stp_span *spans, u32 count)
 {
-	struct stp_inbox *inbox = packet->reference;
+	struct stp_rx_ring *rx_ring = packet->reference;
 
-	pull->inbox = inbox;
+	pull->rx_ring = rx_ring;
 	pull->to = spans;
 	pull->num_to = count;
 	read_loan(pull);
-	inbox->loan->reader = stp_own_thread();
-	return !(__atomic_fetch_or(&inbox->loan->lease, STP_LEASE_READING, __ATOMIC_SEQ_CST) &
+	rx_ring->loan->reader = stp_own_thread();
+	return !(__atomic_fetch_or(&rx_ring->loan->lease, STP_LEASE_READING, __ATOMIC_SEQ_CST) &
 		 STP_LEASE_REVOKED);
 }
 
 /* Returns false if the loan has been revoked, and so what was read is void. */
 static bool stop_reading(const struct pull *pull)
 {
-	return !(__atomic_fetch_and(&pull->inbox->loan->lease, ~STP_LEASE_READING,
+	return !(__atomic_fetch_and(&pull->rx_ring->loan->lease, ~STP_LEASE_READING,
 				    __ATOMIC_SEQ_CST) &
 		 STP_LEASE_REVOKED);
 }
 
 static int conclude(const struct pull *pull, int error)
 {
-	struct stp_channel *channel = pull->inbox->channel;
+	struct stp_channel *channel = pull->rx_ring->channel;
 
 	if (unlikely(error)) {
-		stp_write_once(&channel->takes_loans, pull->inbox->process->thread != 0);
+		stp_write_once(&channel->takes_loans, pull->rx_ring->process->thread != 0);
 		stp_write_once(&channel->failed_loans, channel->failed_loans + 1);
 	}
 	return error;
 }
 
-int stp_inbox_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count)
+int stp_rx_ring_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count)
 {
 	u32 body = packet->length - STP_TAIL_SIZE;
 	struct pull pull;
@@ -148,8 +148,8 @@ int stp_inbox_pull(const struct stp_packet *packet, const struct stp_span *spans
 	return conclude(&pull, error ? error : write_tail(&pull, body, 0, STP_TAIL_SIZE));
 }
 
-int stp_inbox_pull_part(const struct stp_packet *packet, u32 offset, const struct stp_span *spans,
-			u32 count)
+int stp_rx_ring_pull_part(const struct stp_packet *packet, u32 offset, const struct stp_span *spans,
+			  u32 count)
 {
 	u32 tail_start = packet->length - STP_TAIL_SIZE, length = 0, body;
 	struct pull pull;

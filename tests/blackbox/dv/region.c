@@ -14,7 +14,7 @@ static void connect_and_open(struct share *share, struct endpoint *self, const c
 {
 	share->connection = connection_open(self, &(struct connection_options){ .builders = true });
 	if (self->initiator)
-		check_ok(stpdv_open_region(share->connection->qp, name, PATIENCE_MS, &share->remote,
+		check_ok(stpdv_open_region(share->connection->qp, name, TIMEOUT_MS, &share->remote,
 					   sizeof(share->remote)));
 	barrier(self);
 }

@@ -8,7 +8,7 @@
 #include "../verbs/scenario.h"
 
 #define EVERY_RIGHT (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC)
-#define PATIENCE_MS 30000
+#define TIMEOUT_MS  30000
 
 struct share {
 	struct connection *connection;

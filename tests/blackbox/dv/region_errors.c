@@ -71,12 +71,12 @@ SCENARIO(region_rules, only_the_owners_domain_reaches_a_region)
 	struct connection *outsider = connection_open(self, self->initiator ? NULL : &options);
 
 	if (self->initiator) {
-		check_equal(try_opening(share.connection, "other", PATIENCE_MS), ENOENT);
-		check_equal(try_opening(outsider, in_memory.name, PATIENCE_MS), ENOENT);
+		check_equal(try_opening(share.connection, "other", TIMEOUT_MS), ENOENT);
+		check_equal(try_opening(outsider, in_memory.name, TIMEOUT_MS), ENOENT);
 		post(outsider, IBV_WR_RDMA_WRITE, buffer_sge(&share.buffer, 0, 8),
 		     share_at(&share, 0));
 		expect_send(outsider, IBV_WC_REM_ACCESS_ERR);
-		check_equal(try_opening(outsider, in_memory.name, PATIENCE_MS), ECONNRESET);
+		check_equal(try_opening(outsider, in_memory.name, TIMEOUT_MS), ECONNRESET);
 	}
 	share_close(&share);
 	connection_close(outsider);

@@ -186,7 +186,7 @@ SCENARIO(driven, a_released_region_opens_whole)
 	}
 	share.connection = connection_open(self, NULL);
 	if (self->initiator) {
-		check_ok(stpdv_open_region(share.connection->qp, attr.name, PATIENCE_MS,
+		check_ok(stpdv_open_region(share.connection->qp, attr.name, TIMEOUT_MS,
 					   &share.remote, sizeof(share.remote)));
 		share_post(&share, IBV_WR_RDMA_READ, 0, RELEASED_SIZE);
 		share_post_flush(&share, (struct stpdv_flush_wr){});

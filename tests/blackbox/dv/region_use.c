@@ -162,7 +162,7 @@ SCENARIO(regions, many_regions_on_one_qp)
 		barrier(self);
 		if (!self->initiator)
 			continue;
-		check_ok(stpdv_open_region(share.connection->qp, name, PATIENCE_MS, &share.remote,
+		check_ok(stpdv_open_region(share.connection->qp, name, TIMEOUT_MS, &share.remote,
 					   sizeof(share.remote)));
 		pattern_fill(share.buffer.bytes, i + 1, i, 0);
 		share_post(&share, IBV_WR_RDMA_WRITE, 0, share.remote.length);

@@ -92,7 +92,7 @@ void stpd_start(void)
 	blocks_init();
 	udp_group_init(settings.udp_port, qp1_receive);
 	rdma_cm_start();
-	require(!views_start(contexts_announce_port) && !counter_files_start());
+	require(!instances_start(contexts_announce_port) && !counter_files_start());
 	require(!udp_group_open());
 	lifetime_start();
 	lifetime_add_user();

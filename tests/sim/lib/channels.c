@@ -13,7 +13,7 @@ struct sim_side sim_sides[2];
 
 static struct stp_channel channels[2];
 static struct stp_context_page page;
-static const struct stp_link_ops *outbox_ops;
+static const struct stp_link_ops *tx_ring_ops;
 
 void sim_sides_poll_soon(void)
 {
@@ -27,7 +27,7 @@ static void poll_peers(struct sim_event *event)
 	struct sim_side *side = stp_container_of(event, struct sim_side, poll);
 
 	sim_enter(side->node);
-	if (!side->is_stalled && stp_peers_poll(&side->peers))
+	if (!side->is_stalled && stp_shm_peers_poll(&side->peers))
 		sim_sides_poll_soon();
 }
 
@@ -47,7 +47,7 @@ static bool resolve(const struct stp_span *spans, u32 count, struct stp_span res
 
 static struct stp_room room(struct stp_link *link)
 {
-	return outbox_ops->room(link);
+	return tx_ring_ops->room(link);
 }
 
 static void note_batch(const struct stp_qp *qp)
@@ -77,22 +77,22 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 		resolved[sound].spans = spans[sound];
 	}
 	note_batch(qp);
-	return outbox_ops->send(route, qp, resolved, sound);
+	return tx_ring_ops->send(route, qp, resolved, sound);
 }
 
 static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
 {
-	return outbox_ops->write(route, write);
+	return tx_ring_ops->write(route, write);
 }
 
-static bool send_express(struct stp_qp *qp)
+static bool send_fast_path(struct stp_qp *qp)
 {
 	struct sim_side *side = sim_side_of(qp->engine);
-	const struct stp_ring *ring = &side->other.outbox->ring;
+	const struct stp_ring *ring = &side->other.tx_ring->ring;
 	u32 position = ring->position;
-	bool is_done = outbox_ops->express(qp);
+	bool is_done = tx_ring_ops->fast_path(qp);
 
-	side->express_slots += ring->position - position;
+	side->fast_path_slots += ring->position - position;
 	if (ring->position != position)
 		note_batch(qp);
 	return is_done;
@@ -105,7 +105,7 @@ WRAP(int, stp_host_pull, struct stp_engine *engine, const struct stp_packet *pac
 
 	(void)engine;
 	resolve(spans, count, resolved);
-	return stp_inbox_pull(packet, resolved, count);
+	return stp_rx_ring_pull(packet, resolved, count);
 }
 
 WRAP(int, stp_host_pull_part, struct stp_engine *engine, const struct stp_packet *packet,
@@ -115,7 +115,7 @@ WRAP(int, stp_host_pull_part, struct stp_engine *engine, const struct stp_packet
 
 	(void)engine;
 	resolve(spans, count, resolved);
-	return stp_inbox_pull_part(packet, offset, resolved, count);
+	return stp_rx_ring_pull_part(packet, offset, resolved, count);
 }
 
 WRAP(void, stp_host_revoke, struct stp_engine *engine, const struct stp_qp *qp, u32 key)
@@ -123,7 +123,7 @@ WRAP(void, stp_host_revoke, struct stp_engine *engine, const struct stp_qp *qp, 
 	struct sim_side *side = sim_side_of(engine);
 
 	if (side)
-		stp_peers_revoke(&side->peers, qp, key);
+		stp_shm_peers_revoke(&side->peers, qp, key);
 }
 
 WRAP(int, stp_host_get_route, struct stp_engine *engine, enum stp_qp_type type,
@@ -132,18 +132,19 @@ WRAP(int, stp_host_get_route, struct stp_engine *engine, enum stp_qp_type type,
 	int error = __real_stp_host_get_route(engine, type, address, qpn, route);
 	struct sim_side *side = sim_side_of(engine);
 
-	return error || !side ? error : stp_peers_get_route(&side->peers, side->other.id, route);
+	return error || !side ? error
+			      : stp_shm_peers_get_route(&side->peers, side->other.id, route);
 }
 
 static void open_side(u32 index, const struct sim_sharing *sharing)
 {
 	static const struct stp_link_ops ops[] = { { room, send_packets, write_at_once,
-						     send_express },
+						     send_fast_path },
 						   { room, send_packets, write_at_once, NULL } };
 	struct sim_side *side = &sim_sides[index];
-	struct stp_peer *other = &side->other;
+	struct stp_shm_peer *other = &side->other;
 
-	free(other->outbox);
+	free(other->tx_ring);
 	*side = (struct sim_side){
 		.node = sim_node_create(&sharing->config),
 		.peers.own_page = &page,
@@ -154,13 +155,13 @@ static void open_side(u32 index, const struct sim_sharing *sharing)
 	stp_list_init(&side->peers.list);
 	stp_list_append(&side->peers.list, &other->node);
 	memset(&channels[index], 0, sizeof(channels[index]));
-	stp_inbox_open(&other->inbox, &side->node->engine, &other->process, &channels[index],
-		       other->id);
-	other->outbox = stp_outbox_create(&side->node->engine, &other->process, &channels[!index],
-					  sharing->config.threshold);
-	assert_non_null(other->outbox);
-	outbox_ops = other->outbox->link.ops;
-	other->outbox->link.ops = &ops[sharing->lacks_express];
+	stp_rx_ring_open(&other->rx_ring, &side->node->engine, &other->process, &channels[index],
+			 other->id);
+	other->tx_ring = stp_tx_ring_create(&side->node->engine, &other->process, &channels[!index],
+					    sharing->config.threshold);
+	assert_non_null(other->tx_ring);
+	tx_ring_ops = other->tx_ring->link.ops;
+	other->tx_ring->link.ops = &ops[sharing->lacks_fast_path];
 }
 
 static void forget_nodes(void *object)
@@ -175,7 +176,7 @@ void sim_share_host(const struct sim_sharing *sharing)
 	if (!page.thread_id)
 		assert_int_equal(pthread_mutex_lock(&page.alive), 0);
 	page.thread_id = gettid();
-	page.attention = sharing->is_asleep ? STP_ATTENTION_ASLEEP : STP_ATTENTION_POLLED;
+	page.wakeup = sharing->is_asleep ? STP_WAKEUP_ASLEEP : STP_WAKEUP_POLLED;
 	sim_object(1, forget_nodes);
 	open_side(0, sharing);
 	open_side(1, sharing);

@@ -11,12 +11,12 @@
 
 struct sim_side {
 	struct sim_node *node;
-	struct stp_peers peers;
-	struct stp_peer other;
+	struct stp_shm_peers peers;
+	struct stp_shm_peer other;
 	struct sim_event poll;
-	bool is_stalled; /* it takes nothing from its inbox */
+	bool is_stalled; /* it takes nothing from its rx ring */
 	u32 batches_sent;
-	u32 express_slots; /* that it has filled */
+	u32 fast_path_slots; /* that it has filled */
 };
 
 extern struct sim_side sim_sides[2];
@@ -25,7 +25,7 @@ struct sim_sharing {
 	struct sim_config config; /* of which the threshold and the latency count */
 	bool can_copy;		  /* between the processes */
 	bool is_asleep;
-	bool lacks_express;
+	bool lacks_fast_path;
 };
 
 /* Creates both nodes. */

@@ -70,11 +70,11 @@ bool sim_step(u64 deadline);
 void sim_run_for(u64 duration);
 bool sim_is_idle(void);
 
-#define SIM_PATIENCE (60 * STP_SEC)
+#define SIM_TIMEOUT (60 * STP_SEC)
 
 #define SIM_AWAIT(condition)                                                   \
 	do {                                                                   \
-		for (u64 give_up_at = sim_now() + SIM_PATIENCE; !(condition);) \
+		for (u64 give_up_at = sim_now() + SIM_TIMEOUT; !(condition);)  \
 			if (!sim_step(give_up_at))                             \
 				fail_msg("%s did not come about", #condition); \
 	} while (0)

@@ -98,40 +98,40 @@ static json_t *number_or_null(bool is_given, u32 number)
 	return is_given ? json_integer(number) : json_null();
 }
 
-json_t *orders_json(const struct stp_orders *orders)
+json_t *debug_config_json(const struct stp_debug_config *config)
 {
-	const struct stp_selector *faulted = &orders->faulted;
+	const struct stp_selector *faulted = &config->faulted;
 	char faults[STP_FAULTS_TEXT_SIZE];
 
-	stp_faults_format(&orders->faults, faults);
+	stp_faults_format(&config->faults, faults);
 	return json_pack("{ss so so ss so}", "faults", faults, "pid",
 			 number_or_null(faulted->process, faulted->process), "qpn",
 			 number_or_null(faulted->qpn, faulted->qpn), "link",
-			 orders->link_is_down ? "down" : "up", "emit_cpu",
-			 number_or_null(orders->emit_cpu, orders->emit_cpu - 1));
+			 config->link_is_down ? "down" : "up", "emit_cpu",
+			 number_or_null(config->emit_cpu, config->emit_cpu - 1));
 }
 
-static void print_faults(const struct stp_orders *orders)
+static void print_faults(const struct stp_debug_config *config)
 {
 	char faults[STP_FAULTS_TEXT_SIZE];
 
-	stp_faults_format(&orders->faults, faults);
-	if (orders->faulted.qpn)
-		printf("Faults on QP 0x%06x", orders->faulted.qpn);
+	stp_faults_format(&config->faults, faults);
+	if (config->faulted.qpn)
+		printf("Faults on QP 0x%06x", config->faulted.qpn);
 	else
 		printf("Faults on every QP");
-	if (orders->faulted.process)
-		printf(" of process %u", orders->faulted.process);
+	if (config->faulted.process)
+		printf(" of process %u", config->faulted.process);
 	printf(": %s\n", faults);
 }
 
-bool orders_print(const struct stp_orders *orders)
+bool debug_config_print(const struct stp_debug_config *config)
 {
-	if (stp_faults_any(&orders->faults))
-		print_faults(orders);
-	if (orders->link_is_down)
+	if (stp_faults_any(&config->faults))
+		print_faults(config);
+	if (config->link_is_down)
 		puts("The port is held down; stpctl fault --link up brings it back.");
-	if (orders->emit_cpu)
-		printf("The stage emit is bound to processor %u.\n", orders->emit_cpu - 1);
-	return stp_faults_any(&orders->faults) || orders->link_is_down || orders->emit_cpu;
+	if (config->emit_cpu)
+		printf("The stage emit is bound to processor %u.\n", config->emit_cpu - 1);
+	return stp_faults_any(&config->faults) || config->link_is_down || config->emit_cpu;
 }

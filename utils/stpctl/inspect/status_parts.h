@@ -10,9 +10,9 @@
 json_t *qps_json(const struct stp_report *report);
 void qps_print(const struct stp_report *report);
 
-json_t *orders_json(const struct stp_orders *orders);
+json_t *debug_config_json(const struct stp_debug_config *config);
 
 /* Returns whether there were any. */
-bool orders_print(const struct stp_orders *orders);
+bool debug_config_print(const struct stp_debug_config *config);
 
 #endif

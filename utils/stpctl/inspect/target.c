@@ -13,7 +13,7 @@
 #include "utils/stpctl/arguments.h"
 #include "utils/stpctl/commands.h"
 
-#define PATIENCE (5 * STP_SEC)
+#define TIMEOUT (5 * STP_SEC)
 
 bool selector_take_option(int option, struct stp_selector *selector)
 {
@@ -76,8 +76,8 @@ int target_complain(const struct target *target, const char *action, int error)
 
 void target_await_programs(const struct target *target)
 {
-	struct stp_request request = { .type = STP_REQUEST_LAGGARD };
-	u64 deadline = stp_now() + PATIENCE;
+	struct stp_request request = { .type = STP_REQUEST_UNACKNOWLEDGED };
+	u64 deadline = stp_now() + TIMEOUT;
 	struct stp_reply reply;
 
 	while (target->control >= 0 &&

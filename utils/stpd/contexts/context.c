@@ -86,14 +86,14 @@ static int acquire(struct context *context, const struct stp_netdevs *netdevs, i
 	if (!context->page)
 		return -errno;
 	context->max_qp_entries = stp_qp_entries_within(stp_shm_size(page_fd));
-	error = view_get(netdevs, &context->view);
+	error = instance_get(netdevs, &context->instance);
 	if (error)
 		goto unmap_page;
 	error = borrow_socket(context);
 	if (!error)
 		return 0;
 
-	view_put(context->view);
+	instance_put(context->instance);
 unmap_page:
 	munmap((void *)context->page, sizeof(*context->page));
 	return error;
@@ -125,7 +125,7 @@ int context_open(const struct stp_request *request, pid_t pid, struct stp_fds *f
 	context->udp_only = request->udp_only;
 	context->page_fd = stp_fds_take(fds, OPEN_FD_PAGE);
 	context->doorbell = stp_fds_take(fds, OPEN_FD_DOORBELL);
-	notices_init(&context->notices, stp_fds_take(fds, OPEN_FD_EVENTS));
+	notifications_init(&context->notifications, stp_fds_take(fds, OPEN_FD_EVENTS));
 	slots[slot] = context;
 	*result = context;
 	return 0;
@@ -138,7 +138,8 @@ static void leave_peers(const struct context *context)
 
 		if (peer && context->is_peer[slot]) {
 			peer->is_peer[context->slot] = false;
-			(void)notices_post(&peer->notices, STP_NOTICE_PEER_GONE, context->id, NULL);
+			(void)notifications_post(&peer->notifications, STP_NOTIFICATION_PEER_GONE,
+						 context->id, NULL);
 		}
 	}
 }
@@ -147,7 +148,7 @@ void context_close(struct context *context)
 {
 	last_acks_send(context);
 	slots[context->slot] = NULL;
-	notices_destroy(&context->notices);
+	notifications_destroy(&context->notifications);
 	close(context->doorbell);
 	close(context->page_fd);
 	munmap((void *)context->page, sizeof(*context->page));
@@ -157,7 +158,7 @@ void context_close(struct context *context)
 		(void)udp_group_steer();
 	if (!context->port_error)
 		udp_group_take_back(context->slot);
-	view_put(context->view);
+	instance_put(context->instance);
 	free(context);
 }
 
@@ -176,9 +177,11 @@ int context_attach(struct context *context, struct context *peer, int ring)
 	const struct stp_fds fds = { 3, { ring, context->page_fd, context->doorbell } };
 	int error;
 
-	if (notices_congested(&context->notices) || notices_congested(&peer->notices))
+	if (notifications_congested(&context->notifications) ||
+	    notifications_congested(&peer->notifications))
 		return -ENOBUFS;
-	error = notices_post(&peer->notices, STP_NOTICE_INBOX, context->id, &fds);
+	error = notifications_post(&peer->notifications, STP_NOTIFICATION_RX_RING, context->id,
+				   &fds);
 	if (error)
 		return error;
 	context->is_peer[peer->slot] = true;
@@ -186,10 +189,11 @@ int context_attach(struct context *context, struct context *peer, int ring)
 	return 0;
 }
 
-void contexts_announce_port(const struct view *view)
+void contexts_announce_port(const struct instance *instance)
 {
 	for (u32 slot = 1; slot < NUM_SLOTS; slot++) {
-		if (slots[slot] && slots[slot]->view == view)
-			(void)notices_post(&slots[slot]->notices, STP_NOTICE_PORT, 0, NULL);
+		if (slots[slot] && slots[slot]->instance == instance)
+			(void)notifications_post(&slots[slot]->notifications, STP_NOTIFICATION_PORT,
+						 0, NULL);
 	}
 }

@@ -4,9 +4,9 @@
 #define STPD_CONTEXTS_CONTEXT_H
 
 #include "libstp/control/report.h"
-#include "notices.h"
+#include "notifications.h"
 #include "utils/stpd/counters/totals.h"
-#include "utils/stpd/device/view.h"
+#include "utils/stpd/device/instance.h"
 
 /* The descriptors that come with STP_REQUEST_OPEN. */
 enum {
@@ -24,13 +24,13 @@ struct context {
 	bool has_sent_last_acks;
 	int port_error; /* a positive errno, or zero if it has `udp_socket` */
 	int udp_socket;
-	struct view *view;
+	struct instance *instance;
 	const struct stp_context_page *page;
 	u32 max_qp_entries; /* that the page has */
 	struct tally tally;
 	int page_fd;
 	int doorbell;
-	struct notices notices;
+	struct notifications notifications;
 	bool is_peer[STP_MAX_CONTEXTS + 1]; /* by slot */
 };
 
@@ -49,6 +49,6 @@ struct context *context_in_slot(u32 slot);
 struct context *context_with_id(u64 id);
 struct context *context_with_qpn(u32 qpn);
 
-void contexts_announce_port(const struct view *view);
+void contexts_announce_port(const struct instance *instance);
 
 #endif

@@ -25,10 +25,11 @@ static bool collect_harvest(struct stp_pma *pma, struct stp_port_counters *total
 {
 	const struct harvested_agent *agent = stp_container_of(pma, struct harvested_agent, pma);
 	struct harvest harvest;
-	struct sheet sheet;
-	bool found = harvest_load(&sheet, (struct harvest_port){ agent->lid, pma->port }, &harvest);
+	struct kv_file kv_file;
+	bool found =
+		harvest_load(&kv_file, (struct harvest_port){ agent->lid, pma->port }, &harvest);
 
-	sheet_free(&sheet);
+	kv_file_free(&kv_file);
 	*totals = harvest.totals;
 	return found;
 }
@@ -46,20 +47,20 @@ bool agents_ask_harvested(u16 lid, const u8 *request, u8 *reply)
 	};
 	enum stp_pma_verdict verdict;
 	char path[PATH_MAX];
-	struct sheet sheet;
+	struct kv_file kv_file;
 
 	if (!num_ports)
 		return false;
 	harvest_path(path, port, HARVEST_PMA_EXTENSION);
-	spool_load(&sheet, path);
-	ledger_get_pma(&sheet, &agent.pma);
+	spool_load(&kv_file, path);
+	saved_counters_get_pma(&kv_file, &agent.pma);
 	verdict = stp_pma_process(&agent.pma, STP_PMA_LOCAL, request, STP_MAD_SIZE, reply);
 	if (verdict == STP_PMA_CLEARED) {
-		ledger_set_pma(&sheet, &agent.pma);
-		if (sheet_save(&sheet, false))
+		saved_counters_set_pma(&kv_file, &agent.pma);
+		if (kv_file_save(&kv_file, false))
 			stp_put_be(reply + STP_PMA_AT_STATUS, 2, STP_PMA_BUSY);
 		saver_wake();
 	}
-	sheet_free(&sheet);
+	kv_file_free(&kv_file);
 	return verdict != STP_PMA_PASSED;
 }

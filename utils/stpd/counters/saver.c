@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "libstp/os/fds.h"
-#include "utils/counters/ledger.h"
+#include "utils/counters/saved_counters.h"
 #include "utils/counters/spool.h"
 #include "utils/counters/state_dir.h"
 
@@ -27,17 +27,17 @@ static bool store_totals(const struct stp_settings *settings, struct live_counte
 {
 	struct stp_counters totals, counted;
 	char released[PATH_MAX];
-	struct sheet sheet;
+	struct kv_file kv_file;
 	bool is_stored;
 
-	if (!ledger_load_stored(&sheet, settings, &totals))
-		sheet.is_changed = true;
+	if (!saved_counters_load_stored(&kv_file, settings, &totals))
+		kv_file.is_changed = true;
 	live_counters_catch_up(live);
 	live_counters_sum(live, &counted);
 	tallies_advance(&totals, &counted);
-	ledger_set_totals(&sheet, &totals);
-	is_stored = *sheet.path && !sheet_save(&sheet, true);
-	sheet_free(&sheet);
+	saved_counters_set_totals(&kv_file, &totals);
+	is_stored = *kv_file.path && !kv_file_save(&kv_file, true);
+	kv_file_free(&kv_file);
 
 	state_path_of_device(released, settings, TALLIES_EXTENSION);
 	if (is_stored && !access(released, F_OK))

@@ -8,7 +8,7 @@
 #include "utils/counters/spool.h"
 #include "utils/counters/state_dir.h"
 
-static struct sheet sheet;
+static struct kv_file kv_file;
 static struct live_counters live;
 static struct stp_counters *own_counters;
 
@@ -28,7 +28,7 @@ static bool has_state_folder(const struct stp_settings *settings)
 {
 	char path[PATH_MAX];
 
-	state_path_of_device(path, settings, LEDGER_EXTENSION);
+	state_path_of_device(path, settings, SAVED_COUNTERS_EXTENSION);
 	return *path;
 }
 
@@ -38,8 +38,8 @@ int totals_start(const struct stp_settings *settings)
 	struct stp_counters totals;
 	struct tallies *set;
 
-	ledger_load(&sheet, settings, &totals);
-	ledger_get_pma(&sheet, &pma);
+	saved_counters_load(&kv_file, settings, &totals);
+	saved_counters_get_pma(&kv_file, &pma);
 	error = live_counters_create(&live, &totals);
 	if (!error)
 		error = live_counters_reserve(&live, 0, &set);
@@ -53,7 +53,7 @@ int totals_start(const struct stp_settings *settings)
 		stp_complain(
 			"cannot make a folder in /dev/shm or /tmp: %s; counts will not be stored",
 			strerror(-spool));
-	*sheet.path = '\0';
+	*kv_file.path = '\0';
 	return 0;
 }
 
@@ -65,9 +65,9 @@ int totals_save(void)
 	/* In this order, the PMA is never ahead of the totals. */
 	stp_pma_sample(&pma);
 	totals_read(&totals);
-	ledger_set_totals(&sheet, &totals);
-	ledger_set_pma(&sheet, &pma);
-	error = sheet_save(&sheet, false);
+	saved_counters_set_totals(&kv_file, &totals);
+	saved_counters_set_pma(&kv_file, &pma);
+	error = kv_file_save(&kv_file, false);
 	saver_wake();
 	return error;
 }
@@ -115,7 +115,7 @@ struct stp_pma *totals_pma(void)
 	return &pma;
 }
 
-struct sheet *totals_sheet(void)
+struct kv_file *totals_kv_file(void)
 {
-	return &sheet;
+	return &kv_file;
 }

@@ -3,7 +3,7 @@
 #ifndef STPD_COUNTERS_TOTALS_H
 #define STPD_COUNTERS_TOTALS_H
 
-#include "utils/counters/ledger.h"
+#include "utils/counters/saved_counters.h"
 
 /* Counting into a slot of the tallies, which goes on from where the slot's last user stopped. */
 struct tally {
@@ -26,7 +26,7 @@ void tally_read(const struct tally *tally, struct stp_counters *counted);
 
 /* A change to either of these is kept by the next totals_save(). */
 struct stp_pma *totals_pma(void);
-struct sheet *totals_sheet(void);
+struct kv_file *totals_kv_file(void);
 int totals_save(void);
 
 #endif

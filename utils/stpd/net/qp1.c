@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "utils/stpd/counters/agents.h"
-#include "utils/stpd/contexts/bulletin.h"
+#include "utils/stpd/contexts/shared_debug.h"
 #include "utils/stpd/contexts/context.h"
 #include "libstp/engine/wire/hello.h"
 #include "qp1_sender.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/counters/totals.h"
 #include "utils/stpd/counters/umad.h"
-#include "utils/stpd/device/view.h"
+#include "utils/stpd/device/instance.h"
 
 #define PKEY_FULL_MEMBER 0x8000
 #define DELIVERED	 STP_NUM_COUNTERS
@@ -29,18 +29,19 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 {
 	const struct stp_flow *flow = &datagram->flow;
 	struct context *owner = context_with_qpn(qpn);
-	struct stp_notice notice;
+	struct stp_notification notification;
 
 	if (!owner)
 		return STP_CTR_RX_UNKNOWN_QP;
-	if (!view_serves(owner->view, &flow->destination, datagram->ifindex))
+	if (!instance_serves(owner->instance, &flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
-	memset(&notice, 0, sizeof(notice));
-	notice.type = STP_NOTICE_MAD;
-	notice.source = flow->source;
-	notice.destination = flow->destination;
-	memcpy(notice.mad, packet->bytes, sizeof(notice.mad));
-	return notices_offer(&owner->notices, &notice) ? DELIVERED : STP_CTR_RX_SOCKET_DROPS;
+	memset(&notification, 0, sizeof(notification));
+	notification.type = STP_NOTIFICATION_MAD;
+	notification.source = flow->source;
+	notification.destination = flow->destination;
+	memcpy(notification.mad, packet->bytes, sizeof(notification.mad));
+	return notifications_offer(&owner->notifications, &notification) ? DELIVERED
+									 : STP_CTR_RX_SOCKET_DROPS;
 }
 
 static enum stp_counter forward_to_pma(const struct stp_flow *flow, const struct stp_packet *packet)
@@ -80,7 +81,7 @@ static enum stp_counter deliver(const struct stp_datagram *datagram, u16 segment
 	const struct stp_flow *flow = &datagram->flow;
 	struct stp_packet packet;
 
-	if (!views_serve(&flow->destination, datagram->ifindex))
+	if (!instances_serve(&flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
 	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
 		return STP_CTR_RX_MALFORMED;
@@ -88,11 +89,11 @@ static enum stp_counter deliver(const struct stp_datagram *datagram, u16 segment
 		return STP_CTR_RX_BAD_ICRC;
 	if (packet.dest_qpn != STP_GSI_QPN)
 		return STP_CTR_RX_UNKNOWN_QP;
-	if (bulletin_current()->orders.link_is_down)
+	if (shared_debug_current()->config.link_is_down)
 		return STP_CTR_INJECTED_LOSSES;
-	bulletin_note_mad(STP_RECORD_RECEIVED,
-			  &(struct stp_origin){ .source = flow->source, flow->destination },
-			  &packet, false);
+	shared_debug_note_mad(STP_RECORD_RECEIVED,
+			      &(struct stp_origin){ .source = flow->source, flow->destination },
+			      &packet, false);
 	if ((packet.pkey | PKEY_FULL_MEMBER) != STP_DEFAULT_PKEY)
 		return STP_CTR_RX_BAD_PKEY;
 	return is_management(&packet) ? deliver_mad(datagram, &packet) : STP_CTR_RX_UNEXPECTED;

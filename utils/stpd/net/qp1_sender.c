@@ -8,7 +8,7 @@
 #include <linux/errqueue.h>
 
 #include "utils/stpd/device/addresses.h"
-#include "utils/stpd/contexts/bulletin.h"
+#include "utils/stpd/contexts/shared_debug.h"
 #include "libstp/engine/wire/packet.h"
 #include "libstp/os/fds.h"
 #include "libstp/user/udp/address.h"
@@ -145,11 +145,11 @@ static struct stp_packet packet_of(u32 qpn, const u8 mad[STP_MAD_SIZE])
 static bool may_leave(const struct stp_gid *source, const struct stp_gid *destination,
 		      const struct stp_packet *packet, bool is_local)
 {
-	bool is_down = bulletin_current()->orders.link_is_down;
+	bool is_down = shared_debug_current()->config.link_is_down;
 
-	bulletin_note_mad(is_down ? STP_RECORD_DROPPED : STP_RECORD_SENT,
-			  &(struct stp_origin){ .source = *source, *destination }, packet,
-			  is_local);
+	shared_debug_note_mad(is_down ? STP_RECORD_DROPPED : STP_RECORD_SENT,
+			      &(struct stp_origin){ .source = *source, *destination }, packet,
+			      is_local);
 	totals_count(STP_CTR_INJECTED_LOSSES, is_down);
 	return !is_down;
 }

@@ -17,7 +17,7 @@ static void closed(struct file *file)
 	manager_enter();
 	stp_list_for_each_safe(id, following, &channel->ids, in_channel)
 		id_destroy(id);
-	vacancy_close(&channel->vacancy);
+	grace_period_close(&channel->grace_period);
 	file_release(file);
 	free(channel);
 	manager_leave();
@@ -33,7 +33,7 @@ int rdma_cm_open(int writer, const struct stp_netdevs *netdevs)
 	channel->file = (struct file){ .node = STP_NODE_RDMA_CM, .closed = closed };
 	stp_list_init(&channel->ids);
 	stp_list_init(&channel->events);
-	vacancy_init(&channel->vacancy);
+	grace_period_init(&channel->grace_period);
 	channel->is_unattended = false;
 	error = file_open(&channel->file, writer, netdevs);
 	if (error)

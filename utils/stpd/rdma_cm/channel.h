@@ -5,7 +5,7 @@
 
 #include "id.h"
 #include "utils/stpd/files.h"
-#include "vacancy.h"
+#include "grace_period.h"
 
 /* The numbers of librdmacm's enum rdma_cm_event_type, which the kernel's headers leave out. */
 enum event_type {
@@ -27,7 +27,7 @@ struct channel {
 	struct file file;
 	struct stp_list ids;
 	struct stp_list events;
-	struct vacancy vacancy;
+	struct grace_period grace_period;
 	bool is_unattended; /* a destroyer has waited in vain since an event was last asked for */
 };
 
@@ -57,7 +57,7 @@ void channel_update(struct channel *channel, int reader);
 
 static inline const struct stp_port_state *channel_port(const struct channel *channel)
 {
-	return &channel->file.view->table.port;
+	return &channel->file.instance->table.port;
 }
 
 #endif

@@ -78,8 +78,8 @@ static int do_destroy(const struct call *call)
 	}
 	call->response->events_taken = call->id->events_taken;
 	if (call->id->state == ID_LISTENING && call->id->events_taken)
-		vacancy_open(&call->channel->vacancy,
-			     ip_service_id(call->id->port_space, &call->id->source));
+		grace_period_open(&call->channel->grace_period,
+				  ip_service_id(call->id->port_space, &call->id->source));
 	id_destroy(call->id);
 	return 0;
 }

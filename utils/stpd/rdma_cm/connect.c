@@ -186,7 +186,7 @@ int connect_take_request(struct stp_cm_connection *connection, const struct stp_
 	if (!is_truthful(&header, &connection->ends))
 		return STP_CM_REJ_INVALID_SERVICE_ID;
 	listener = ports_find_listener(header.port_space, &header.destination, &connection->ends);
-	if (!listener && vacancy_defers(request->service_id, manager.now))
+	if (!listener && grace_period_defers(request->service_id, manager.now))
 		return -EAGAIN;
 	if (!listener || id_is_datagram(listener) != connection->is_sidr)
 		return STP_CM_REJ_INVALID_SERVICE_ID;

@@ -133,7 +133,8 @@ static bool listens_at(const struct id *id, const union stp_sockaddr *address)
 static bool hears(const struct channel *channel, const struct stp_cm_ends *ends)
 {
 	return device_gid_index(channel, &ends->local, 0) >= 0 &&
-	       (!ends->ifindex || view_serves(channel->file.view, &ends->local, ends->ifindex));
+	       (!ends->ifindex ||
+		instance_serves(channel->file.instance, &ends->local, ends->ifindex));
 }
 
 struct id *ports_find_listener(u16 port_space, const union stp_sockaddr *address,

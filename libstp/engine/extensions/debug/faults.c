@@ -36,7 +36,7 @@ static void start_afresh(const struct stp_qp *qp)
 
 static bool is_needed(const struct stp_qp *qp, const struct stp_faults *faults)
 {
-	return stp_faults_any(faults) || qp->engine->inspection.orders.link_is_down;
+	return stp_faults_any(faults) || qp->engine->inspection.config.link_is_down;
 }
 
 static void retire_if_idle(struct stp_qp *qp)
@@ -88,7 +88,7 @@ bool stp_is_cut_off(const struct stp_qp *qp)
 	const struct stp_injector *injector = qp->injector;
 	u64 age = injector->began ? qp->engine->now - injector->began : 0;
 
-	return qp->engine->inspection.orders.link_is_down ||
+	return qp->engine->inspection.config.link_is_down ||
 	       (age >= injector->faults.outage_start &&
 		age - injector->faults.outage_start < injector->faults.outage_length);
 }

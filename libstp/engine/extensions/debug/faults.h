@@ -6,9 +6,9 @@
 #ifndef STP_ENGINE_EXTENSIONS_DEBUG_FAULTS_H
 #define STP_ENGINE_EXTENSIONS_DEBUG_FAULTS_H
 
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 #include "libstp/engine/base/list.h"
-#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/debug_config.h"
 
 struct stp_injector {
 	struct stp_faults faults;

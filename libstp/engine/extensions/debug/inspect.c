@@ -18,14 +18,14 @@ static bool endangers(const struct stp_selector *selector, const struct stp_qp *
 int stp_inspection_cover(struct stp_qp *qp)
 {
 	const struct stp_inspection *inspection = &qp->engine->inspection;
-	const struct stp_orders *orders = &inspection->orders;
-	bool is_ordered = stp_faults_any(&orders->faults) && endangers(&orders->faulted, qp);
+	const struct stp_debug_config *config = &inspection->config;
+	bool is_ordered = stp_faults_any(&config->faults) && endangers(&config->faulted, qp);
 
 	qp->taps = 0;
 	for (u32 i = 0; i < STP_MAX_TAPS; i++)
 		if (inspection->taps[i] && selects(&inspection->taps[i]->spec.selector, qp))
 			qp->taps |= 1 << i;
-	return stp_injector_set(qp, is_ordered ? &orders->faults : &qp->user->faults);
+	return stp_injector_set(qp, is_ordered ? &config->faults : &qp->user->faults);
 }
 
 int stp_inspection_apply(struct stp_engine *engine)
@@ -36,7 +36,7 @@ int stp_inspection_apply(struct stp_engine *engine)
 	stp_engine_for_each_qp(engine, qp) {
 		if (stp_inspection_cover(qp))
 			error = -ENOMEM;
-		stp_events_compose(qp);
+		stp_stages_compose(qp);
 	}
 	return error;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Putting taps and faults into the event lists of running QPs, and taking them out again. */
+/* Putting taps and faults into the stage lists of running QPs, and taking them out again. */
 #ifndef STP_ENGINE_EXTENSIONS_DEBUG_INSPECT_H
 #define STP_ENGINE_EXTENSIONS_DEBUG_INSPECT_H
 
@@ -15,7 +15,7 @@ struct stp_tap {
 
 /* The host changes `orders` and `taps` as it likes, and then calls stp_inspection_apply(). */
 struct stp_inspection {
-	struct stp_orders orders;
+	struct stp_debug_config config;
 	struct stp_tap *taps[STP_MAX_TAPS];
 	u32 held_bytes;
 };

@@ -7,7 +7,7 @@
 #define STP_ENGINE_EXTENSIONS_DEBUG_RECORDS_H
 
 #include "libstp/engine/wire/packet.h"
-#include "libstp/engine/abi/orders.h"
+#include "libstp/engine/abi/debug_config.h"
 
 #define STP_RECORD_RING_SIZE (8U << 20)
 

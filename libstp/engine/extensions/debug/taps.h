@@ -4,7 +4,7 @@
 #define STP_ENGINE_EXTENSIONS_DEBUG_TAPS_H
 
 #include "libstp/engine/abi/abi.h"
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 #include "libstp/engine/verbs/link.h"
 #include "records.h"
 

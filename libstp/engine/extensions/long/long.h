@@ -8,7 +8,7 @@
 #define STP_ENGINE_EXTENSIONS_LONG_LONG_H
 
 #include "libstp/engine/abi/direct.h"
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 #include "libstp/engine/verbs/sq.h"
 #include "pager.h"
 

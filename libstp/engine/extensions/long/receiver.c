@@ -4,7 +4,7 @@
 #include "libstp/engine/scheduled/landing.h"
 
 /* A receiver gives up on a silent sender no sooner than this, so that its pages come free. */
-#define LEAST_PATIENCE (10 * STP_SEC)
+#define LEAST_TIMEOUT (10 * STP_SEC)
 
 /* A receive that is posted answers an offer this recent. An older one must come again. */
 #define OFFER_LIFETIME (4 * STP_LONG_TICK)
@@ -295,7 +295,7 @@ static void complete(struct stp_qp *qp, struct stp_long_receiver *receiver)
 	if (receiver->end.state == STP_LONG_DONE) {
 		if (!send_answer(qp, receiver, true))
 			return;
-		stp_events_emit(qp);
+		stp_stages_emit(qp);
 		stp_tx_begin(tx);
 	}
 	stp_long_complete_receive(qp, transfer, transfer->status);
@@ -329,6 +329,7 @@ void stp_long_expire_receiver(struct stp_qp *qp)
 	if (end->has_flow)
 		stp_inflow_expire(&receiver->flow);
 	if (stp_long_tick(qp, end) &&
-	    end->silent_ticks * STP_LONG_TICK > stp_max(stp_requester_patience(qp), LEAST_PATIENCE))
+	    end->silent_ticks * STP_LONG_TICK >
+		    stp_max(stp_requester_total_timeout(qp), LEAST_TIMEOUT))
 		conclude(qp, STP_LONG_CANCELLED, STP_WC_RESP_TIMEOUT_ERR);
 }

@@ -288,7 +288,7 @@ void stp_long_expire_sender(struct stp_qp *qp)
 		stp_outflow_expire(qp, &sender->flow);
 	if (!stp_long_tick(qp, end))
 		return;
-	is_overdue = end->silent_ticks * STP_LONG_TICK > stp_requester_patience(qp);
+	is_overdue = end->silent_ticks * STP_LONG_TICK > stp_requester_total_timeout(qp);
 	if (is_overdue && !is_reachable(qp)) {
 		end_send(qp, end->current, STP_WC_RESP_TIMEOUT_ERR);
 	} else if (is_overdue && qp->attr.timeout) {

@@ -47,7 +47,7 @@ static void send_message(struct stp_qp *qp, u8 opcode, u8 *message, u32 size)
 	if (!packet)
 		return;
 	packet->bytes = message;
-	stp_events_emit(qp);
+	stp_stages_emit(qp);
 }
 
 static void describe(u8 answer[ANSWER_SIZE], struct stp_named *named, const struct stp_qp *qp)

@@ -7,7 +7,7 @@
 #define STP_ENGINE_EXTENSIONS_REGIONS_OPENING_H
 
 #include "libstp/engine/abi/direct.h"
-#include "libstp/engine/transport/events.h"
+#include "libstp/engine/transport/stage_lists.h"
 
 extern const struct stp_stage stp_opening_stage;
 

@@ -11,7 +11,7 @@
 
 #include "check.h"
 
-#define PATIENCE_SECONDS 50
+#define TIMEOUT_SECONDS 50
 
 static time_t seconds_now(void)
 {
@@ -23,7 +23,7 @@ static time_t seconds_now(void)
 
 time_t new_deadline(void)
 {
-	return seconds_now() + PATIENCE_SECONDS;
+	return seconds_now() + TIMEOUT_SECONDS;
 }
 
 void check_deadline(time_t deadline, const char *awaited)
@@ -36,7 +36,7 @@ void await_readable(int fd)
 {
 	struct pollfd watch = { .fd = fd, .events = POLLIN };
 
-	check_equal(poll(&watch, 1, PATIENCE_SECONDS * 1000), 1);
+	check_equal(poll(&watch, 1, TIMEOUT_SECONDS * 1000), 1);
 }
 
 void check_silent(int fd)

@@ -72,14 +72,14 @@ SCENARIO(lossless, uc_flood)
 /* Time in which nothing was sent does not count against a receiver that is then slow to wake. */
 SCENARIO(single, uc_flood_after_idling)
 {
-	const int beyond_patience_usec = 300000;
+	const int beyond_timeout_usec = 300000;
 	struct lane lane = prepare_flood(self);
 	pid_t peer = getpid();
 
 	exchange(self, &peer, &peer, sizeof(peer));
 	if (self->initiator) {
 		check(!kill(peer, SIGSTOP));
-		usleep(beyond_patience_usec);
+		usleep(beyond_timeout_usec);
 		post_flood(&lane);
 		check_empty(lane.connection->receives.cq);
 		check(!kill(peer, SIGCONT));

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* Doing what stpctl has asked of the device, which stpd publishes on the port page. */
+#ifndef STP_USER_EXTENSIONS_DEBUG_H
+#define STP_USER_EXTENSIONS_DEBUG_H
+
+#include "libstp/control/pages.h"
+#include "libstp/engine/extensions/debug/inspect.h"
+
+struct stp_context;
+
+struct stp_applied_debug {
+	struct stp_user user;
+	u32 slot;
+	u32 qp_errors;
+	u32 tap_ids[STP_MAX_TAPS];
+	struct stp_tap taps[STP_MAX_TAPS];
+};
+
+/* Follows the bulletin in the context's copy of the port. */
+void stp_debug_follow(struct stp_context *context);
+void stp_debug_free(struct stp_context *context);
+
+#endif

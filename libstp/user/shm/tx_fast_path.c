@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* The fast path into a channel. */
+#include "libstp/engine/wire/headers.h"
+#include "libstp/engine/transport/fast_send.h"
+#include "tx_ring.h"
+
+/* As in tx.c, payload never takes the last slots, so that acknowledgements can pass it. */
+#define KEPT_SLOTS (STP_TX_PACKETS - STP_BURST_PACKETS)
+
+struct turn {
+	struct stp_fast_sending sending;
+	struct stp_tx_ring *tx_ring;
+	u32 position; /* of the next slot */
+	u32 header_bytes;
+	bool is_full;
+};
+
+/* How many of `wanted` requests have a slot. */
+STP_INLINE u32 find_slots(struct stp_tx_ring *tx_ring, u32 wanted)
+{
+	if (unlikely(stp_ring_room(&tx_ring->ring) < wanted + KEPT_SLOTS)) {
+		stp_tx_ring_reclaim(tx_ring);
+		return stp_min(wanted, stp_excess(stp_ring_room(&tx_ring->ring), KEPT_SLOTS));
+	}
+	return wanted;
+}
+
+STP_INLINE void *find_arena(const struct turn *turn, struct stp_slot *slot, u32 length)
+{
+	struct stp_tx_ring *tx_ring = turn->tx_ring;
+
+	if (stp_arena_room(tx_ring) < length + STP_PACKET_OVERHEAD) {
+		tx_ring->ring.position = turn->position;
+		stp_tx_ring_reclaim(tx_ring);
+		if (stp_arena_room(tx_ring) < length + STP_PACKET_OVERHEAD)
+			return NULL;
+	}
+	tx_ring->copy_only = stp_excess(tx_ring->copy_only, length);
+	return stp_arena_take(tx_ring, slot, length);
+}
+
+STP_INLINE void put_headers(struct turn *turn, struct stp_slot *slot, u32 kind,
+			    const struct stp_packet *packet)
+{
+	struct stp_tx_ring *tx_ring = turn->tx_ring;
+
+	slot->kind = kind;
+	slot->has_ack = false;
+	slot->length = packet->length;
+	stp_build_bth(packet, slot->data);
+	stp_build_standard(packet, slot->data + STP_BTH_SIZE);
+	tx_ring->arena_heads[turn->position % STP_CHANNEL_SLOTS] = tx_ring->arena_head;
+}
+
+STP_INLINE bool put_request_as(struct turn *turn, struct stp_slot *slot, u32 opcode, u32 *length)
+{
+	u32 header_size, kind = STP_SLOT_INLINE;
+	struct stp_packet packet = {};
+	struct stp_span payload;
+	void *to;
+
+	if (unlikely(!stp_fast_describe(&turn->sending, opcode, &packet, &payload)))
+		return false;
+	header_size = stp_fast_header_size(&packet);
+	to = slot->data + header_size;
+	if (packet.length > sizeof(slot->data) - header_size) {
+		if (packet.length >= STP_LEAST_STREAMED ||
+		    packet.length >= turn->tx_ring->link.threshold)
+			return false;
+		kind = STP_SLOT_ARENA;
+		to = find_arena(turn, slot, packet.length);
+		turn->is_full = !to;
+		if (!to)
+			return false;
+	}
+	put_headers(turn, slot, kind, &packet);
+	*length = packet.length;
+	if (unlikely(stp_host_read(&payload, to)))
+		return false;
+	turn->header_bytes += header_size;
+	return true;
+}
+
+/* Fills all of the slot but its stamp. The commonest opcodes get code of their own. */
+STP_INLINE bool put_request(struct turn *turn, struct stp_slot *slot, u32 *length)
+{
+	u32 opcode = stp_fast_next(&turn->sending)->opcode;
+
+	if (opcode == STP_WR_SEND)
+		return put_request_as(turn, slot, STP_WR_SEND, length);
+	if (opcode == STP_WR_WRITE)
+		return put_request_as(turn, slot, STP_WR_WRITE, length);
+	return put_request_as(turn, slot, opcode, length);
+}
+
+STP_INLINE void attach_ack(struct turn *turn, struct stp_slot *slot)
+{
+	struct stp_packet ack;
+
+	stp_fast_give_ack(&turn->sending.run, &ack);
+	slot->has_ack = true;
+	slot->ack_psn = ack.psn;
+	turn->header_bytes += STP_ACK_SIZE;
+}
+
+STP_INLINE bool put_ack(struct turn *turn)
+{
+	struct stp_tx_ring *tx_ring = turn->tx_ring;
+	struct stp_slot *slot = stp_channel_slot(tx_ring->channel, turn->position);
+	struct stp_packet ack;
+
+	/* After a request, the kept slots are left. */
+	if (unlikely(!stp_ring_room(&tx_ring->ring))) {
+		stp_tx_ring_reclaim(tx_ring);
+		if (!stp_ring_room(&tx_ring->ring))
+			return false;
+	}
+	stp_fast_give_ack(&turn->sending.run, &ack);
+	put_headers(turn, slot, STP_SLOT_INLINE, &ack);
+	stp_store_release(&slot->stamp, ++turn->position);
+	turn->header_bytes += STP_ACK_SIZE;
+	return true;
+}
+
+STP_INLINE bool put_lone(struct turn *turn)
+{
+	struct stp_slot *slot = stp_channel_slot(turn->tx_ring->channel, turn->position);
+	u32 length;
+
+	if (unlikely(!put_request(turn, slot, &length)))
+		return false;
+	if (turn->sending.run.qp->responder.ack_owed)
+		attach_ack(turn, slot);
+	stp_store_release(&slot->stamp, ++turn->position);
+	stp_fast_sent(&turn->sending, length);
+	return true;
+}
+
+/* A receiver close behind would take back the claimed lines, so the first slot is published last.
+ */
+STP_INLINE bool put_many(struct turn *turn, u32 count)
+{
+	struct stp_channel *channel = turn->tx_ring->channel;
+	u32 first = turn->position, length;
+
+	stp_tx_ring_claim_slots(turn->tx_ring, count);
+	while (turn->position != first + count && turn->sending.run.bytes < STP_LOCAL_PAYLOAD) {
+		struct stp_slot *slot = stp_channel_slot(channel, turn->position);
+
+		if (unlikely(!put_request(turn, slot, &length)))
+			break;
+		if (turn->position++ != first)
+			stp_store_release(&slot->stamp, turn->position);
+		stp_fast_sent(&turn->sending, length);
+	}
+	if (turn->position == first)
+		return false;
+	stp_store_release(&stp_channel_slot(channel, first)->stamp, first + 1);
+	return true;
+}
+
+/* The list may find a quicker way for it: see permits.h. */
+STP_INLINE bool may_be_lone_write(const struct turn *turn)
+{
+	const struct stp_sq *sq = &turn->sending.run.qp->sq;
+
+	return stp_fast_next(&turn->sending)->opcode == STP_WR_WRITE && sq->done == sq->next &&
+	       stp_read_once(&turn->tx_ring->process->page->wakeup) == STP_WAKEUP_ASLEEP;
+}
+
+STP_INLINE void end_turn(const struct turn *turn)
+{
+	const struct stp_fast_run *run = &turn->sending.run;
+	struct stp_tx_ring *tx_ring = turn->tx_ring;
+	struct stp_engine *engine = tx_ring->engine;
+
+	tx_ring->ring.position = turn->position;
+	stp_process_kick(tx_ring->process);
+	stp_fast_end_sending(&turn->sending);
+	stp_count(engine, STP_CTR_LOCAL_TX_PACKETS, run->packets);
+	stp_count(engine, STP_CTR_LOCAL_TX_BYTES, turn->header_bytes + run->bytes);
+	tx_ring->link.drained_at = engine->now;
+}
+
+bool stp_tx_ring_fast_path(struct stp_qp *qp)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(qp->route.link, struct stp_tx_ring, link);
+	struct turn turn = { stp_fast_begin_sending(qp), tx_ring, tx_ring->ring.position, 0,
+			     false };
+	struct stp_tx *tx = &qp->engine->tx;
+	u32 waiting = stp_fast_backlog(&turn.sending, STP_BURST_PACKETS);
+	u32 count = waiting ? find_slots(tx_ring, waiting) : 0;
+	bool has_sent = false;
+
+	turn.is_full = waiting && !count;
+	if (waiting == 1 && count)
+		has_sent = !may_be_lone_write(&turn) && put_lone(&turn);
+	else if (count)
+		has_sent = put_many(&turn, count);
+	/* A QP that must wait needs its timer, which the list starts. */
+	if (unlikely(waiting && !has_sent && (!turn.is_full || qp->sq.done == qp->sq.started)))
+		return false;
+	if (qp->responder.ack_owed && !put_ack(&turn))
+		return false;
+	if (turn.sending.run.packets)
+		end_turn(&turn);
+	tx->more = has_sent && stp_sq_has_unsent(&qp->sq);
+	tx->blocked = !has_sent && turn.is_full;
+	return true;
+}

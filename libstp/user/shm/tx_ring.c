@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "tx_ring.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "libstp/os/spans.h"
+#include "permits.h"
+
+#define DEFAULT_THRESHOLD (64 * 1024)
+
+/* After a loan has failed, long enough for a copy to find the same fault and report it. */
+#define COPY_ONLY_BYTES (2 * STP_LOCAL_REFERENCE)
+
+static struct stp_lent *lent_at(struct stp_tx_ring *tx_ring, u32 index)
+{
+	return &tx_ring->lent[(tx_ring->first_lent + index) % STP_MAX_LOANS];
+}
+
+void stp_tx_ring_reclaim(struct stp_tx_ring *tx_ring)
+{
+	struct stp_ring *ring = &tx_ring->ring;
+	u32 consumed = ring->consumed;
+
+	stp_ring_refresh(ring);
+	/* A copy that faulted has taken room for which no slot accounts. */
+	if (ring->consumed == ring->position)
+		tx_ring->arena_tail = tx_ring->arena_head;
+	else if (ring->consumed != consumed)
+		tx_ring->arena_tail =
+			tx_ring->arena_heads[(ring->consumed - 1) % STP_CHANNEL_SLOTS];
+	if (ring->consumed == consumed)
+		return;
+	tx_ring->link.drained_at = tx_ring->engine->now;
+	while (tx_ring->num_lent && stp_before(lent_at(tx_ring, 0)->position, ring->consumed)) {
+		tx_ring->first_lent++;
+		tx_ring->num_lent--;
+	}
+}
+
+static void decide_on_loans(struct stp_tx_ring *tx_ring)
+{
+	u32 failed = stp_read_once(&tx_ring->channel->failed_loans);
+
+	if (unlikely(failed != tx_ring->failed_loans)) {
+		tx_ring->failed_loans = failed;
+		tx_ring->copy_only = COPY_ONLY_BYTES;
+	}
+	tx_ring->link.max_reference =
+		stp_read_once(&tx_ring->channel->takes_loans) && !tx_ring->copy_only
+			? STP_LOCAL_REFERENCE
+			: 0;
+}
+
+static struct stp_room room(struct stp_link *link)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(link, struct stp_tx_ring, link);
+
+	if (stp_ring_room(&tx_ring->ring) < STP_TX_PACKETS ||
+	    stp_arena_room(tx_ring) < 2 * STP_LOCAL_PAYLOAD || tx_ring->num_lent == STP_MAX_LOANS)
+		stp_tx_ring_reclaim(tx_ring);
+	else
+		link->drained_at = tx_ring->engine->now;
+	decide_on_loans(tx_ring);
+	return (struct stp_room){ stp_ring_room(&tx_ring->ring), stp_arena_room(tx_ring),
+				  STP_MAX_LOANS - tx_ring->num_lent };
+}
+
+static int lend(struct stp_tx_ring *tx_ring, struct stp_slot *slot, const struct stp_qp *qp,
+		const struct stp_packet *packet)
+{
+	struct stp_lent *lent = lent_at(tx_ring, tx_ring->num_lent);
+	u32 body = packet->length - STP_TAIL_SIZE, count = packet->num_spans;
+	struct stp_loan *loan =
+		stp_arena_take(tx_ring, slot, sizeof(*loan) + count * sizeof(struct iovec));
+
+	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
+		return -EFAULT;
+	loan->lease = 0;
+	loan->reader = 0;
+	loan->count = stp_spans_slice(packet->spans, count, 0, body, loan->pieces);
+	lent->loan = loan;
+	lent->qp = qp;
+	lent->position = tx_ring->ring.position;
+	lent->length = body;
+	lent->num_spans = count;
+	memcpy(lent->spans, packet->spans, count * sizeof(*packet->spans));
+	tx_ring->num_lent++;
+	return 0;
+}
+
+/* The receiver polls the slot, so the slot is written last and in one go. */
+static int fill(struct stp_tx_ring *tx_ring, const struct stp_route *route, const struct stp_qp *qp,
+		const struct stp_packet *packet)
+{
+	struct stp_slot *slot = stp_ring_slot(&tx_ring->ring, tx_ring->ring.position);
+	bool is_datagram = packet->traits & STP_HAS_DETH;
+	u32 header_size = stp_packet_header_size(packet);
+	int error;
+
+	if (header_size + packet->length <=
+	    (is_datagram ? sizeof(slot->datagram) : sizeof(slot->data))) {
+		error = stp_payload_read(packet, slot->data + header_size);
+		slot->kind = STP_SLOT_INLINE;
+	} else if (packet->form == STP_PAYLOAD_REFERENCE) {
+		error = lend(tx_ring, slot, qp, packet);
+		slot->kind = STP_SLOT_LOAN;
+	} else {
+		error = stp_copier_read(&tx_ring->copier, packet,
+					stp_arena_take(tx_ring, slot, packet->length));
+		slot->kind = STP_SLOT_ARENA;
+		tx_ring->copy_only = stp_excess(tx_ring->copy_only, packet->length);
+	}
+	slot->length = packet->length;
+	stp_packet_build(packet, slot->data);
+	if (is_datagram)
+		slot->origin =
+			(struct stp_slot_origin){ route->ends.source, route->ends.destination,
+						  route->ends.traffic_class,
+						  route->ends.hop_limit };
+	return error;
+}
+
+static bool is_plain_ack(const struct stp_packet *packet)
+{
+	return packet->opcode == STP_OP_ACK && packet->syndrome == STP_SYNDROME_ACK;
+}
+
+static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
+			const struct stp_packet *packets, u32 count)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(route->link, struct stp_tx_ring, link);
+	u64 bytes = 0;
+	u32 sent;
+
+	if (count > 2)
+		stp_tx_ring_claim_slots(tx_ring, count);
+	for (sent = 0; sent < count && !fill(tx_ring, route, qp, &packets[sent]); sent++) {
+		struct stp_slot *slot = stp_ring_slot(&tx_ring->ring, tx_ring->ring.position);
+		bool has_ack = sent + 1 < count && is_plain_ack(&packets[sent + 1]);
+
+		bytes += stp_packet_header_size(&packets[sent]) + packets[sent].length;
+		slot->has_ack = has_ack;
+		if (has_ack) {
+			slot->ack_psn = packets[++sent].psn;
+			bytes += stp_packet_header_size(&packets[sent]);
+		}
+		tx_ring->arena_heads[tx_ring->ring.position % STP_CHANNEL_SLOTS] =
+			tx_ring->arena_head;
+		stp_ring_publish(&tx_ring->ring);
+	}
+	stp_process_kick(tx_ring->process);
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_PACKETS, sent);
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_BYTES, bytes);
+	return sent;
+}
+
+/* The receiver will never hear of it, so we count it for both ends. */
+static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(route->link, struct stp_tx_ring, link);
+	u32 bytes = stp_packet_header_size(write) + write->length;
+
+	if (stp_read_once(&tx_ring->process->page->wakeup) != STP_WAKEUP_ASLEEP ||
+	    !stp_permit_use(tx_ring->channel, tx_ring->process, write))
+		return false;
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_PACKETS, 1);
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_BYTES, bytes);
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_RX_PACKETS, 1);
+	stp_count(tx_ring->engine, STP_CTR_LOCAL_RX_BYTES, bytes);
+	stp_count(tx_ring->engine, STP_CTR_PLACED_BYTES, write->length);
+	return true;
+}
+
+static struct stp_room endless_room(struct stp_link *link)
+{
+	(void)link;
+	return (struct stp_room){ ~0U, ~0U, ~0U };
+}
+
+static u32 discard_packets(const struct stp_route *route, const struct stp_qp *qp,
+			   const struct stp_packet *packets, u32 count)
+{
+	struct stp_engine *engine = stp_container_of(route->link, struct stp_tx_ring, link)->engine;
+
+	(void)qp;
+	(void)packets;
+	stp_count(engine, STP_CTR_TX_DISCARDS, count);
+	stp_count(engine, STP_CTR_TX_UNREACHABLE, count);
+	return count;
+}
+
+static bool decline(struct stp_qp *qp)
+{
+	(void)qp;
+	return false;
+}
+
+static const struct stp_link_ops live_ops = { room, send_packets, write_at_once,
+					      stp_tx_ring_fast_path };
+static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets, NULL, decline };
+
+struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
+				       struct stp_channel *channel, u32 threshold)
+{
+	struct stp_tx_ring *tx_ring = calloc(1, sizeof(*tx_ring));
+
+	if (!tx_ring)
+		return NULL;
+	stp_link_init(&tx_ring->link, &live_ops);
+	tx_ring->link.max_payload = STP_LOCAL_PAYLOAD;
+	tx_ring->link.threshold = threshold ? threshold : DEFAULT_THRESHOLD;
+	tx_ring->link.drained_at = engine->now;
+	tx_ring->engine = engine;
+	tx_ring->process = process;
+	tx_ring->channel = channel;
+	stp_channel_attach(&tx_ring->ring, channel);
+	return tx_ring;
+}
+
+void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring)
+{
+	munmap(tx_ring->channel, sizeof(*tx_ring->channel));
+	free(tx_ring);
+}
+
+void stp_tx_ring_abandon(struct stp_tx_ring *tx_ring)
+{
+	tx_ring->link.ops = &abandoned_ops;
+	tx_ring->link.is_gone = true;
+	tx_ring->link.max_reference = STP_LOCAL_REFERENCE;
+	tx_ring->link.drained_at = 0;
+	tx_ring->num_lent = 0;
+}
+
+static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_offer *offer)
+{
+	u32 position = stp_read_once(&offer->position), length = stp_read_once(&offer->length);
+	/* The kernel reads the offer's own list, which is how the receiver can withdraw it. */
+	struct stp_iovecs theirs = { offer->pieces,
+				     stp_min(stp_read_once(&offer->count), STP_MAX_SGE) };
+	struct iovec ours[STP_MAX_SGE];
+
+	for (u32 i = 0; i < tx_ring->num_lent; i++) {
+		const struct stp_lent *lent = lent_at(tx_ring, i);
+		u32 count;
+
+		if (lent->position != position || !lent->qp || length > lent->length)
+			continue;
+		count = stp_spans_slice(lent->spans, lent->num_spans, 0, length, ours);
+		return !stp_process_write(tx_ring->process, (struct stp_iovecs){ ours, count },
+					  theirs, length);
+	}
+	return false;
+}
+
+bool stp_tx_ring_help(struct stp_tx_ring *tx_ring)
+{
+	struct stp_offer *offer = &tx_ring->channel->offer;
+	u32 open = STP_OFFER_OPEN;
+
+	if (!tx_ring->process->thread || stp_read_once(&offer->state) != open ||
+	    !__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_TAKEN, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return false;
+	__atomic_store_n(&offer->writer, stp_own_thread(), __ATOMIC_SEQ_CST);
+	stp_store_release(&offer->state,
+			  write_half(tx_ring, offer) ? STP_OFFER_DONE : STP_OFFER_FAILED);
+	return true;
+}
+
+static bool is_lent_under(const struct stp_lent *lent, u32 key)
+{
+	for (u32 i = 0; i < lent->num_spans; i++)
+		if (lent->spans[i].key == key)
+			return true;
+	return false;
+}
+
+static bool is_lent_from(const struct stp_lent *lent, u64 start, u64 end)
+{
+	for (u32 i = 0; i < lent->num_spans; i++)
+		if (stp_max(lent->spans[i].address, start) <
+		    stp_min(lent->spans[i].address + lent->spans[i].length, end))
+			return true;
+	return false;
+}
+
+static void revoke_loan(const struct stp_tx_ring *tx_ring, struct stp_lent *lent)
+{
+	struct stp_loan *loan = lent->loan;
+
+	lent->qp = NULL;
+	if (__atomic_fetch_or(&loan->lease, STP_LEASE_REVOKED, __ATOMIC_SEQ_CST) &
+	    STP_LEASE_READING)
+		stp_process_wait(tx_ring->process, &loan->reader, &loan->lease,
+				 STP_LEASE_READING | STP_LEASE_REVOKED);
+}
+
+void stp_tx_ring_revoke(struct stp_tx_ring *tx_ring, const struct stp_qp *qp, u32 key)
+{
+	if (tx_ring->num_lent)
+		stp_tx_ring_reclaim(tx_ring);
+	for (u32 i = tx_ring->num_lent; i--;) {
+		struct stp_lent *lent = lent_at(tx_ring, i);
+
+		if (lent->qp && (qp ? lent->qp == qp : is_lent_under(lent, key)))
+			revoke_loan(tx_ring, lent);
+	}
+}
+
+void stp_tx_ring_revoke_range(struct stp_tx_ring *tx_ring, u64 start, u64 end)
+{
+	if (tx_ring->num_lent)
+		stp_tx_ring_reclaim(tx_ring);
+	for (u32 i = tx_ring->num_lent; i--;) {
+		struct stp_lent *lent = lent_at(tx_ring, i);
+
+		if (lent->qp && is_lent_from(lent, start, end))
+			revoke_loan(tx_ring, lent);
+	}
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* The sending end of a channel, as a link. */
+#ifndef STP_USER_SHM_TX_RING_H
+#define STP_USER_SHM_TX_RING_H
+
+#include "channel.h"
+#include "copier.h"
+#include "libstp/engine/verbs/engine.h"
+#include "process.h"
+
+#define STP_MAX_LOANS 32
+
+/* Our own record of a loan, which lasts until its slot is consumed. */
+struct stp_lent {
+	struct stp_loan *loan;
+	const struct stp_qp *qp; /* NULL once revoked */
+	u32 position;
+	u32 length;
+	u32 num_spans;
+	struct stp_span spans[STP_MAX_SGE];
+};
+
+struct stp_tx_ring {
+	struct stp_link link;
+	struct stp_engine *engine;
+	struct stp_process *process;
+	struct stp_channel *channel;
+	struct stp_ring ring;
+	u32 arena_head, arena_tail; /* running totals of bytes */
+	struct stp_copier copier;
+	u32 first_lent, num_lent;
+	u32 failed_loans;
+	u32 copy_only;			    /* bytes to send by copy, after a loan has failed */
+	u32 arena_heads[STP_CHANNEL_SLOTS]; /* after each slot */
+	struct stp_lent lent[STP_MAX_LOANS];
+};
+
+/* Takes over the mapping. A `threshold` of zero chooses the default. */
+struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
+				       struct stp_channel *channel, u32 threshold);
+void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring);
+
+/* The receiver has gone: from now on packets vanish. */
+void stp_tx_ring_abandon(struct stp_tx_ring *tx_ring);
+
+/* Does the half of a copy that the receiver offers. Returns whether there was one. */
+bool stp_tx_ring_help(struct stp_tx_ring *tx_ring);
+
+/* See stp_host_revoke(). */
+void stp_tx_ring_revoke(struct stp_tx_ring *tx_ring, const struct stp_qp *qp, u32 key);
+/* The same for every loan that has bytes at these addresses. */
+void stp_tx_ring_revoke_range(struct stp_tx_ring *tx_ring, u64 start, u64 end);
+
+/* The rest is for the tx ring's own files. */
+
+/* Learns what the receiver has consumed. */
+void stp_tx_ring_reclaim(struct stp_tx_ring *tx_ring);
+
+/* The link's `express`. */
+bool stp_tx_ring_fast_path(struct stp_qp *qp);
+
+/*
+ * Each slot's line must come from the receiver's cache, so this asks for several at once. It takes
+ * a store: a prefetch leaves a shared line shared.
+ */
+static inline void stp_tx_ring_claim_slots(struct stp_tx_ring *tx_ring, u32 count)
+{
+	struct stp_channel *channel = tx_ring->channel;
+	u32 first = tx_ring->ring.position;
+
+	for (u32 i = 1; i < count; i++)
+		stp_write_once(&stp_channel_slot(channel, first + i)->length, 0);
+}
+
+/* A payload is never split, so up to one may be wasted at the arena's end. */
+static inline u32 stp_arena_room(const struct stp_tx_ring *tx_ring)
+{
+	return stp_excess(STP_ARENA_SIZE - (tx_ring->arena_head - tx_ring->arena_tail),
+			  STP_LOCAL_PAYLOAD);
+}
+
+static inline void *stp_arena_take(struct stp_tx_ring *tx_ring, struct stp_slot *slot, u32 size)
+{
+	u32 offset = tx_ring->arena_head % STP_ARENA_SIZE;
+
+	size = (size + STP_CACHE_LINE - 1) & -STP_CACHE_LINE;
+	if (size > STP_ARENA_SIZE - offset) {
+		tx_ring->arena_head += STP_ARENA_SIZE - offset;
+		offset = 0;
+	}
+	tx_ring->arena_head += size;
+	slot->arena_offset = offset;
+	return tx_ring->channel->arena + offset;
+}
+
+#endif

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "instance.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "addresses.h"
+#include "utils/stpd/contexts/shared_debug.h"
+#include "utils/stpd/counters/counter_files.h"
+#include "guid.h"
+#include "libstp/control/scope.h"
+#include "libstp/os/fds.h"
+#include "libstp/os/shm.h"
+#include "utils/stpd/base/lifetime.h"
+#include "utils/stpd/base/loop.h"
+#include "utils/stpd/base/runtime_dir.h"
+#include "sysfs.h"
+#include "utils/stpd/counters/totals.h"
+
+struct hold {
+	struct watch process;
+	struct instance *instance;
+	struct stp_list node;
+};
+
+static struct stp_list instances = { &instances, &instances };
+static struct stp_list holds = { &holds, &holds };
+static void (*on_change)(const struct instance *instance);
+static u64 guid;
+
+/* Only its choice and its table are kept. Before any has gone, it has lo alone. */
+static struct instance last_gone = { .netdevs = { 1, { "lo" } } };
+
+static void update_table(struct gid_table *table, const struct stp_netdevs *netdevs)
+{
+	gid_table_update(table, netdevs);
+	table->port.shared_debug = *shared_debug_current();
+	table->port.active &= !table->port.shared_debug.config.link_is_down;
+}
+
+static void refresh(struct instance *instance)
+{
+	struct stp_port_state before = instance->table.port;
+
+	update_table(&instance->table, &instance->netdevs);
+	if (*instance->tree && !sysfs_update(instance->tree, &instance->in_tree, &instance->table))
+		instance->in_tree = instance->table;
+	if (before.active && !instance->table.port.active)
+		totals_count(STP_CTR_PORT_DOWNS, 1);
+	if (memcmp(&before, &instance->table.port, sizeof(before)) != 0) {
+		stp_port_page_write(instance->page, &instance->table.port);
+		on_change(instance);
+	}
+}
+
+void instances_refresh(void)
+{
+	struct instance *instance;
+
+	stp_list_for_each(instance, &instances, node)
+		refresh(instance);
+}
+
+int instances_start(void (*changed)(const struct instance *instance))
+{
+	on_change = changed;
+	guid = node_guid();
+	return addresses_follow(instances_refresh);
+}
+
+static int compare_names(const void *a, const void *b)
+{
+	return strncmp(a, b, IF_NAMESIZE);
+}
+
+static int normalise(struct stp_netdevs given, struct stp_netdevs *set)
+{
+	*set = (struct stp_netdevs){ 0 };
+	if (given.count > STP_MAX_NETDEVS)
+		return -EINVAL;
+	qsort(given.name, given.count, IF_NAMESIZE, compare_names);
+	for (u32 i = 0; i < given.count; i++) {
+		size_t length = strnlen(given.name[i], IF_NAMESIZE);
+
+		if (!length || length == IF_NAMESIZE)
+			return -EINVAL;
+		if (!i || compare_names(given.name[i - 1], given.name[i]))
+			memcpy(set->name[set->count++], given.name[i], length);
+	}
+	return 0;
+}
+
+static struct instance *find(const struct stp_netdevs *set)
+{
+	struct instance *instance;
+
+	addresses_catch_up();
+	stp_list_for_each(instance, &instances, node) {
+		if (!memcmp(&instance->netdevs, set, sizeof(*set)))
+			return instance;
+	}
+	return NULL;
+}
+
+int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port)
+{
+	struct gid_table fresh = { .port.node_guid = guid };
+	struct stp_netdevs set;
+	const struct instance *instance;
+	int error = normalise(*netdevs, &set);
+
+	if (error)
+		return error;
+	instance = find(&set);
+	if (!instance)
+		update_table(&fresh, &set);
+	*port = instance ? instance->table.port : fresh.port;
+	return 0;
+}
+
+static int create_page(struct instance *instance)
+{
+	instance->page_fd = stp_shm_create("stp-port", sizeof(*instance->page));
+	if (instance->page_fd < 0)
+		return instance->page_fd;
+	instance->page =
+		stp_shm_map(instance->page_fd, sizeof(*instance->page), PROT_READ | PROT_WRITE);
+	return instance->page ? 0 : stp_close_failed(instance->page_fd);
+}
+
+static int create(const struct stp_netdevs *set, struct instance **result)
+{
+	struct instance *instance = calloc(1, sizeof(*instance));
+	int error = instance ? create_page(instance) : -ENOMEM;
+
+	if (error) {
+		free(instance);
+		return error;
+	}
+	instance->netdevs = *set;
+	instance->table.port.node_guid = guid;
+	update_table(&instance->table, set);
+	stp_port_page_write(instance->page, &instance->table.port);
+	stp_list_append(&instances, &instance->node);
+	lifetime_add_user();
+	*result = instance;
+	return 0;
+}
+
+int instance_get(const struct stp_netdevs *netdevs, struct instance **instance)
+{
+	struct stp_netdevs set;
+	int error = normalise(*netdevs, &set);
+
+	if (error)
+		return error;
+	*instance = find(&set);
+	if (!*instance)
+		error = create(&set, instance);
+	if (!error)
+		(*instance)->users++;
+	return error;
+}
+
+static void withdraw(struct instance *instance)
+{
+	counter_files_release(instance->counter_files);
+	instance->counter_files = NULL;
+	if (*instance->tree)
+		remove_tree(instance->tree);
+	*instance->tree = '\0';
+}
+
+void instance_put(struct instance *instance)
+{
+	if (--instance->users)
+		return;
+	withdraw(instance);
+	stp_list_remove(&instance->node);
+	last_gone = (struct instance){ .netdevs = instance->netdevs, .table = instance->table };
+	munmap(instance->page, sizeof(*instance->page));
+	close(instance->page_fd);
+	free(instance);
+	lifetime_remove_user();
+}
+
+bool instance_serves(const struct instance *instance, const struct stp_gid *destination,
+		     u32 ifindex)
+{
+	return !instance->netdevs.count ||
+	       stp_port_serves(&instance->table.port, destination, ifindex);
+}
+
+bool instances_serve(const struct stp_gid *destination, u32 ifindex)
+{
+	const struct instance *instance;
+
+	stp_list_for_each(instance, &instances, node) {
+		if (instance_serves(instance, destination, ifindex))
+			return true;
+	}
+	return stp_list_empty(&instances) && instance_serves(&last_gone, destination, ifindex);
+}
+
+int instance_publish(struct instance *instance)
+{
+	static unsigned int serial;
+	const char *parent;
+	int error;
+
+	if (*instance->tree && !access(instance->tree, F_OK))
+		return 0;
+	withdraw(instance);
+	parent = runtime_dir();
+	if (!parent)
+		return -errno;
+	(void)snprintf(instance->tree, sizeof(instance->tree), "%s/view-%u", parent, serial++);
+	instance->in_tree = instance->table;
+	error = sysfs_create(instance->tree, &instance->table);
+	if (!error)
+		error = counter_files_create(instance->tree, &instance->counter_files);
+	if (error)
+		withdraw(instance);
+	return error;
+}
+
+static void end_hold(struct watch *watch)
+{
+	struct hold *hold = stp_container_of(watch, struct hold, process);
+
+	stp_list_remove(&hold->node);
+	watch_stop(watch);
+	close(watch->fd);
+	instance_put(hold->instance);
+	free(hold);
+}
+
+int instance_hold(struct instance *instance, int pidfd)
+{
+	struct hold *hold;
+	int error;
+
+	if (syscall(SYS_pidfd_send_signal, pidfd, 0, NULL, 0) && errno == EBADF)
+		return -EINVAL;
+	hold = malloc(sizeof(*hold));
+	if (!hold)
+		return -ENOMEM;
+	*hold = (struct hold){ .process = { pidfd, end_hold }, .instance = instance };
+	error = watch_start(&hold->process, EPOLLIN);
+	if (error) {
+		free(hold);
+		return error;
+	}
+	stp_list_append(&holds, &hold->node);
+	instance->users++;
+	return 0;
+}
+
+void instances_end_holds(void)
+{
+	struct hold *hold, *following;
+
+	stp_list_for_each_safe(hold, following, &holds, node)
+		end_hold(&hold->process);
+}

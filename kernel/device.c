@@ -6,7 +6,7 @@
 #include "management/explain.h"
 #include "extensions/direct.h"
 #include "net/local.h"
-#include "verbs/objects.h"
+#include "base/objects.h"
 #include "net/paths.h"
 #include "net/receiver.h"
 #include "net/sockets.h"

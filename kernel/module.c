@@ -4,7 +4,7 @@
 #include <linux/module.h>
 #include <rdma/rdma_netlink.h>
 
-#include "device.h"
+#include "base/device.h"
 #include "management/netlink.h"
 #include "extensions/pagers.h"
 #include "net/sockets.h"

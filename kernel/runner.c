@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <linux/sched/mm.h>
 
-#include "device.h"
+#include "base/device.h"
 #include "libstp/engine/scheduled/scheduled.h"
 #include "net/local.h"
 #include "net/receiver.h"

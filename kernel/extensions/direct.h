@@ -4,7 +4,7 @@
 #define STP_KERNEL_EXTENSIONS_DIRECT_H
 
 #include "libstp/engine/abi/direct.h"
-#include "verbs/objects.h"
+#include "base/objects.h"
 
 /* Of the PD and the QP, only the command's target is set. It cannot be destroyed meanwhile. */
 struct stp_direct_call {

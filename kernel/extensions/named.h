@@ -8,7 +8,7 @@
 #define STP_KERNEL_EXTENSIONS_NAMED_H
 
 #include "libstp/engine/extensions/regions/named.h"
-#include "verbs/objects.h"
+#include "base/objects.h"
 
 struct stp_kregion {
 	struct stp_named named;

@@ -3,7 +3,7 @@
 #ifndef STP_KERNEL_MANAGEMENT_DEBUG_H
 #define STP_KERNEL_MANAGEMENT_DEBUG_H
 
-#include "device.h"
+#include "base/device.h"
 
 struct stp_ktap {
 	struct stp_tap core;

@@ -5,7 +5,7 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
-#include "device.h"
+#include "base/device.h"
 
 static bool send_now(const struct stp_dev *dev, struct sk_buff *skb)
 {

@@ -8,13 +8,13 @@
 #include <net/dsfield.h>
 #include <net/udp.h>
 
-#include "device.h"
+#include "base/device.h"
 #include "libstp/engine/wire/hello.h"
 #include "libstp/engine/wire/icrc.h"
 #include "libstp/engine/extensions/debug/taps.h"
 #include "libstp/engine/scheduled/pacing.h"
 #include "libstp/engine/scheduled/scheduled.h"
-#include "pages.h"
+#include "base/pages.h"
 
 #define QUEUE_LIMIT	   (3 * STP_RECEIVE_BUDGET)
 #define DATAGRAMS_PER_PASS 16

@@ -6,8 +6,8 @@
  */
 #include "run.h"
 
-#include "device.h"
-#include "pages.h"
+#include "base/device.h"
+#include "base/pages.h"
 
 #define MAX_LINEAR SZ_1K
 

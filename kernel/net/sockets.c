@@ -9,7 +9,7 @@
 #include <net/netns/generic.h>
 #include <net/udp_tunnel.h>
 
-#include "device.h"
+#include "base/device.h"
 #include "libstp/engine/verbs/multicast.h"
 #include "receiver.h"
 

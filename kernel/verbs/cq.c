@@ -2,7 +2,7 @@
 /* Completion queues, and a kernel client's polling. */
 #include <linux/version.h>
 
-#include "objects.h"
+#include "base/objects.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
 {

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arguments.h"
-#include "commands.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
 #include "libstp/os/clock.h"
-#include "sources.h"
-#include "ticker.h"
+#include "utils/stpctl/base/sources.h"
+#include "utils/stpctl/base/ticker.h"
 #include "utils/common/options.h"
 
 #define CLEAR_SCREEN "\033[H\033[J"

@@ -7,11 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "arguments.h"
-#include "commands.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
 #include "fabric.h"
 #include "libstp/os/log.h"
-#include "sources.h"
+#include "utils/stpctl/base/sources.h"
 #include "utils/common/options.h"
 #include "utils/counters/state_dir.h"
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands.h"
+#include "utils/stpctl/base/commands.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"
 

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "arguments.h"
-#include "commands.h"
-#include "format.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
+#include "utils/stpctl/base/format.h"
 #include "libstp/control/client.h"
 #include "libstp/os/log.h"
-#include "sources.h"
+#include "utils/stpctl/base/sources.h"
 #include "utils/common/options.h"
 #include "utils/kernel/pma.h"
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "commands.h"
-#include "format.h"
+#include "utils/stpctl/base/commands.h"
+#include "utils/stpctl/base/format.h"
 #include "inspect/status_parts.h"
-#include "sources.h"
+#include "utils/stpctl/base/sources.h"
 #include "utils/common/options.h"
 
 static const char usage[] =

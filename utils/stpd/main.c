@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "utils/stpd/contexts/blocks.h"
+#include "utils/stpd/net/blocks.h"
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/counters/counter_files.h"
-#include "files.h"
+#include "utils/stpd/device/files.h"
 #include "libstp/os/log.h"
 #include "utils/stpd/base/lifetime.h"
 #include "utils/stpd/base/process.h"
-#include "utils/stpd/net/qp1.h"
+#include "qp1.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "rdma_cm/rdma_cm.h"
 #include "utils/stpd/base/runtime_dir.h"

@@ -5,14 +5,14 @@
 #include <string.h>
 
 #include "utils/stpd/device/addresses.h"
-#include "utils/stpd/contexts/blocks.h"
-#include "utils/stpd/contexts/shared_debug.h"
+#include "utils/stpd/net/blocks.h"
+#include "utils/stpd/device/shared_debug.h"
 #include "libstp/os/shm.h"
 #include "utils/stpd/counters/peer_lids.h"
 #include "rdma_cm/rdma_cm.h"
 #include "status.h"
 #include "utils/stpd/net/udp_group.h"
-#include "utils/stpd/counters/umad.h"
+#include "umad.h"
 
 static int prepare_instance(struct instance *instance, struct stp_fds *received)
 {

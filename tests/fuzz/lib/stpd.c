@@ -7,11 +7,11 @@
 #include <time.h>
 
 #include "input.h"
-#include "utils/stpd/contexts/blocks.h"
+#include "utils/stpd/net/blocks.h"
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/counters/counter_files.h"
 #include "utils/stpd/base/lifetime.h"
-#include "utils/stpd/net/qp1.h"
+#include "utils/stpd/qp1.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/server.h"

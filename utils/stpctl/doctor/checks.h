@@ -3,7 +3,7 @@
 #ifndef STPCTL_DOCTOR_CHECKS_H
 #define STPCTL_DOCTOR_CHECKS_H
 
-#include "utils/stpctl/format.h"
+#include "utils/stpctl/base/format.h"
 
 #define LEVEL_OK   "ok"
 #define LEVEL_WARN "warn" /* it works, but slowly or only in part */

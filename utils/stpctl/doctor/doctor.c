@@ -5,8 +5,8 @@
 
 #include "checks.h"
 #include "utils/common/options.h"
-#include "utils/stpctl/commands.h"
-#include "utils/stpctl/sources.h"
+#include "utils/stpctl/base/commands.h"
+#include "utils/stpctl/base/sources.h"
 
 static const char usage[] =
 	"Usage: stpctl doctor [--json] [--port N]\n"

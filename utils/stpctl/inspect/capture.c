@@ -9,8 +9,8 @@
 #include "frames.h"
 #include "libstp/os/fds.h"
 #include "libstp/os/log.h"
-#include "utils/stpctl/arguments.h"
-#include "utils/stpctl/commands.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
 
 static const char usage[] =
 	"Usage: stpctl capture [OPTION...] FILE\n"

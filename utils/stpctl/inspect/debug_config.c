@@ -10,9 +10,9 @@
 #include "target.h"
 #include "utils/common/fault_options.h"
 #include "utils/kernel/debug.h"
-#include "utils/stpctl/arguments.h"
-#include "utils/stpctl/commands.h"
-#include "utils/stpctl/format.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
+#include "utils/stpctl/base/format.h"
 
 #define COMMON_HELP                       \
 	"  --json           print JSON\n" \

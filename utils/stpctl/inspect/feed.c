@@ -7,8 +7,8 @@
 #include "libstp/os/clock.h"
 #include "libstp/os/log.h"
 #include "trace_reader.h"
-#include "utils/stpctl/arguments.h"
-#include "utils/stpctl/format.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/format.h"
 
 #define ROUND (5 * STP_MSEC)
 

@@ -2,7 +2,7 @@
 #include "line.h"
 
 #include "libstp/engine/abi/abi.h"
-#include "names.h"
+#include "utils/stpctl/base/names.h"
 
 static void decimal(struct line *line, const char *name, u64 number)
 {

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "libstp/control/faults.h"
-#include "names.h"
-#include "utils/stpctl/format.h"
+#include "utils/stpctl/base/names.h"
+#include "utils/stpctl/base/format.h"
 
 struct qp_text {
 	char peer[INET6_ADDRSTRLEN];

@@ -10,8 +10,8 @@
 #include "libstp/os/clock.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"
-#include "utils/stpctl/arguments.h"
-#include "utils/stpctl/commands.h"
+#include "utils/stpctl/base/arguments.h"
+#include "utils/stpctl/base/commands.h"
 
 #define TIMEOUT (5 * STP_SEC)
 

@@ -4,7 +4,7 @@
 #define STPCTL_INSPECT_TARGET_H
 
 #include "utils/kernel/device.h"
-#include "utils/stpctl/sources.h"
+#include "utils/stpctl/base/sources.h"
 
 #define OPTIONS_OF_SELECTORS \
 	{ "qp", required_argument, NULL, 'q' }, { "pid", required_argument, NULL, 'p' },

@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "line.h"
-#include "utils/stpctl/commands.h"
-#include "utils/stpctl/format.h"
+#include "utils/stpctl/base/commands.h"
+#include "utils/stpctl/base/format.h"
 
 static const char usage[] =
 	"Usage: stpctl trace [OPTION...]\n"

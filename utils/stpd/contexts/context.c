@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "blocks.h"
+#include "utils/stpd/net/blocks.h"
 #include "last_acks.h"
 #include "libstp/os/shm.h"
 #include "utils/stpd/net/udp_group.h"

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "addresses.h"
-#include "utils/stpd/contexts/shared_debug.h"
+#include "shared_debug.h"
 #include "utils/stpd/counters/counter_files.h"
 #include "guid.h"
 #include "libstp/control/scope.h"

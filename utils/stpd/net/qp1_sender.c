@@ -8,7 +8,7 @@
 #include <linux/errqueue.h>
 
 #include "utils/stpd/device/addresses.h"
-#include "utils/stpd/contexts/shared_debug.h"
+#include "utils/stpd/device/shared_debug.h"
 #include "libstp/engine/wire/packet.h"
 #include "libstp/os/fds.h"
 #include "libstp/user/udp/address.h"

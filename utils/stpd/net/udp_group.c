@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "utils/stpd/contexts/blocks.h"
+#include "blocks.h"
 #include "libstp/os/fds.h"
 #include "utils/stpd/base/loop.h"
 

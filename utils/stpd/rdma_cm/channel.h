@@ -4,7 +4,7 @@
 #define STPD_RDMA_CM_CHANNEL_H
 
 #include "id.h"
-#include "utils/stpd/files.h"
+#include "utils/stpd/device/files.h"
 #include "grace_period.h"
 
 /* The numbers of librdmacm's enum rdma_cm_event_type, which the kernel's headers leave out. */

@@ -4,14 +4,14 @@
  * the writing end, so the kernel follows dup(), fork() and exit for us. A byte in the pipe makes
  * the file readable. Each request about a file brings a reading end, which says which it is.
  */
-#ifndef STPD_FILES_H
-#define STPD_FILES_H
+#ifndef STPD_DEVICE_FILES_H
+#define STPD_DEVICE_FILES_H
 
 #include <sys/types.h>
 
 #include "libstp/control/nodes.h"
 #include "utils/stpd/base/loop.h"
-#include "utils/stpd/device/instance.h"
+#include "instance.h"
 
 struct file {
 	ino_t inode;

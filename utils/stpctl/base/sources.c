@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "format.h"
-#include "inspect/names.h"
+#include "names.h"
 #include "libstp/control/client.h"
 #include "libstp/os/log.h"
 #include "utils/common/options.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The forms in which every subcommand prints the device's data. */
-#ifndef STPCTL_FORMAT_H
-#define STPCTL_FORMAT_H
+#ifndef STPCTL_BASE_FORMAT_H
+#define STPCTL_BASE_FORMAT_H
 
 #include <arpa/inet.h>
 #include <jansson.h>

@@ -7,7 +7,7 @@
 
 #include "libstp/control/taps.h"
 #include "libstp/os/clock.h"
-#include "utils/stpd/device/instance.h"
+#include "instance.h"
 
 #define OWN_SLOT 0
 

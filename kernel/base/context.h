@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A process's open device, and the rings that it may map. */
-#ifndef STP_KERNEL_VERBS_CONTEXT_H
-#define STP_KERNEL_VERBS_CONTEXT_H
+#ifndef STP_KERNEL_BASE_CONTEXT_H
+#define STP_KERNEL_BASE_CONTEXT_H
 
 #include <rdma/uverbs_ioctl.h>
 

@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "utils/stpd/counters/agents.h"
-#include "utils/stpd/contexts/shared_debug.h"
+#include "utils/stpd/device/shared_debug.h"
 #include "utils/stpd/contexts/context.h"
 #include "libstp/engine/wire/hello.h"
-#include "qp1_sender.h"
+#include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/counters/totals.h"
-#include "utils/stpd/counters/umad.h"
+#include "umad.h"
 #include "utils/stpd/device/instance.h"
 
 #define PKEY_FULL_MEMBER 0x8000

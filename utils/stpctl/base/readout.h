@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Counters at one moment, from any source, ready to be printed in any style. */
-#ifndef STPCTL_READOUT_H
-#define STPCTL_READOUT_H
+#ifndef STPCTL_BASE_READOUT_H
+#define STPCTL_BASE_READOUT_H
 
 #include <jansson.h>
 

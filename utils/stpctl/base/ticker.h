@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The pace of a subcommand that repeats. */
-#ifndef STPCTL_TICKER_H
-#define STPCTL_TICKER_H
+#ifndef STPCTL_BASE_TICKER_H
+#define STPCTL_BASE_TICKER_H
 
 #include <signal.h>
 

@@ -3,8 +3,8 @@
  * Who uses a device, and what each has counted. The engine counts a QP's work into its user's
  * account, so the device's totals are a sum. Reading them never stops the engine.
  */
-#ifndef STP_KERNEL_MANAGEMENT_ACCOUNTS_H
-#define STP_KERNEL_MANAGEMENT_ACCOUNTS_H
+#ifndef STP_KERNEL_BASE_ACCOUNTS_H
+#define STP_KERNEL_BASE_ACCOUNTS_H
 
 #include <linux/mutex.h>
 #include <linux/sched.h>

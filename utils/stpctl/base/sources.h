@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Where readouts come from. Each function fills an empty one, or returns false after saying why. */
-#ifndef STPCTL_SOURCES_H
-#define STPCTL_SOURCES_H
+#ifndef STPCTL_BASE_SOURCES_H
+#define STPCTL_BASE_SOURCES_H
 
 #include "libstp/control/report.h"
 #include "readout.h"

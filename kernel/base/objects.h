@@ -3,8 +3,8 @@
  * The objects of verbs, each around the core's. For a kernel client's queue this side is also what
  * the provider is for a process: it keeps the other end of the ring, under a spinlock.
  */
-#ifndef STP_KERNEL_VERBS_OBJECTS_H
-#define STP_KERNEL_VERBS_OBJECTS_H
+#ifndef STP_KERNEL_BASE_OBJECTS_H
+#define STP_KERNEL_BASE_OBJECTS_H
 
 #include "context.h"
 #include "pages.h"

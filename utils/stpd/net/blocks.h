@@ -3,8 +3,8 @@
  * Deals blocks of QP numbers to contexts, which are known here by their slot: a number from 1 to
  * STP_MAX_CONTEXTS that is also their index in the UDP socket group. Slot 0 is stpd itself.
  */
-#ifndef STPD_CONTEXTS_BLOCKS_H
-#define STPD_CONTEXTS_BLOCKS_H
+#ifndef STPD_NET_BLOCKS_H
+#define STPD_NET_BLOCKS_H
 
 #include <linux/filter.h>
 

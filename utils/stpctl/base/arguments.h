@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The values that subcommands take. Each of these exits with EXIT_USAGE at a bad one. */
-#ifndef STPCTL_ARGUMENTS_H
-#define STPCTL_ARGUMENTS_H
+#ifndef STPCTL_BASE_ARGUMENTS_H
+#define STPCTL_BASE_ARGUMENTS_H
 
 #include "readout.h"
 #include "ticker.h"

@@ -3,8 +3,8 @@
  * The memory behind spans. A span with no pages has a kernel address: a DMA region's if it has a
  * key, and otherwise the engine's own.
  */
-#ifndef STP_KERNEL_PAGES_H
-#define STP_KERNEL_PAGES_H
+#ifndef STP_KERNEL_BASE_PAGES_H
+#define STP_KERNEL_BASE_PAGES_H
 
 #include <linux/mm.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The names of the device's numbers, as verbs and the InfiniBand specification have them. */
-#ifndef STPCTL_INSPECT_NAMES_H
-#define STPCTL_INSPECT_NAMES_H
+#ifndef STPCTL_BASE_NAMES_H
+#define STPCTL_BASE_NAMES_H
 
 #include "libstp/engine/wire/wire.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The open umad files, through which programs query PMAs. Failures are a negative errno. */
-#ifndef STPD_COUNTERS_UMAD_H
-#define STPD_COUNTERS_UMAD_H
+#ifndef STPD_UMAD_H
+#define STPD_UMAD_H
 
 #include "libstp/control/messages.h"
 

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "utils/stpd/device/addresses.h"
-#include "agents.h"
-#include "utils/stpd/files.h"
-#include "peer_lids.h"
+#include "utils/stpd/counters/agents.h"
+#include "utils/stpd/device/files.h"
+#include "utils/stpd/counters/peer_lids.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/base/random.h"
 #include "utils/stpd/net/routes.h"
-#include "totals.h"
+#include "utils/stpd/counters/totals.h"
 #include "utils/stpd/net/udp_group.h"
 #include "utils/kernel/pma.h"
 

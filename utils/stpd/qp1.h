@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Receives the packets for QP1, and counts those that are for nobody. */
-#ifndef STPD_NET_QP1_H
-#define STPD_NET_QP1_H
+#ifndef STPD_QP1_H
+#define STPD_QP1_H
 
 #include "libstp/user/udp/listener.h"
 

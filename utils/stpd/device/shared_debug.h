@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* The operator's orders and taps, which every port page shows. Failures are a negative errno. */
-#ifndef STPD_CONTEXTS_SHARED_DEBUG_H
-#define STPD_CONTEXTS_SHARED_DEBUG_H
+#ifndef STPD_DEVICE_SHARED_DEBUG_H
+#define STPD_DEVICE_SHARED_DEBUG_H
 
 #include "libstp/control/pages.h"
 #include "libstp/engine/extensions/debug/records.h"

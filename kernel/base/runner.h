@@ -4,8 +4,8 @@
  * marks it pending, and runs it only if nobody else is. A run that uses up its slice of time
  * leaves the rest to a worker. Commands wait their turn, and may sleep while they have it.
  */
-#ifndef STP_KERNEL_RUNNER_H
-#define STP_KERNEL_RUNNER_H
+#ifndef STP_KERNEL_BASE_RUNNER_H
+#define STP_KERNEL_BASE_RUNNER_H
 
 #include <linux/hrtimer.h>
 #include <linux/interrupt.h>

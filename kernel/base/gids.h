@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* A copy of the port's GID table that the data path can read with no lock. */
-#ifndef STP_KERNEL_NET_GIDS_H
-#define STP_KERNEL_NET_GIDS_H
+#ifndef STP_KERNEL_BASE_GIDS_H
+#define STP_KERNEL_BASE_GIDS_H
 
 #include <linux/seqlock.h>
 #include <rdma/ib_verbs.h>

@@ -3,15 +3,15 @@
  * A device is one engine on one network interface, shared by all its users. Locks are taken in this
  * order: an object's own, then the runner (runner.h). No user memory is touched under the runner.
  */
-#ifndef STP_KERNEL_DEVICE_H
-#define STP_KERNEL_DEVICE_H
+#ifndef STP_KERNEL_BASE_DEVICE_H
+#define STP_KERNEL_BASE_DEVICE_H
 
 #include <linux/netdevice.h>
 #include <rdma/ib_verbs.h>
 
-#include "management/accounts.h"
+#include "accounts.h"
 #include "management/counters.h"
-#include "net/gids.h"
+#include "gids.h"
 #include "libstp/engine/abi/kernel_abi.h"
 #include "libstp/engine/verbs/qp.h"
 #include "net/pipeline.h"

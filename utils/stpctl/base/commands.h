@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Each subcommand takes the arguments from its own name on, and returns the exit status. */
-#ifndef STPCTL_COMMANDS_H
-#define STPCTL_COMMANDS_H
+#ifndef STPCTL_BASE_COMMANDS_H
+#define STPCTL_BASE_COMMANDS_H
 
 #define EXIT_NOT_RUNNING 3
 

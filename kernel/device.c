@@ -3,13 +3,15 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
-#include "management/explain.h"
 #include "extensions/direct.h"
+#include "management/counters.h"
+#include "management/explain.h"
 #include "net/local.h"
-#include "base/objects.h"
 #include "net/paths.h"
+#include "net/pipeline.h"
 #include "net/receiver.h"
 #include "net/sockets.h"
+#include "verbs/verbs.h"
 
 #define MAX_FAST_REGION_PAGES 4096
 

@@ -10,17 +10,29 @@
 #include <rdma/ib_verbs.h>
 
 #include "accounts.h"
-#include "management/counters.h"
 #include "gids.h"
 #include "libstp/engine/abi/kernel_abi.h"
+#include "libstp/engine/counters/pma.h"
 #include "libstp/engine/verbs/qp.h"
-#include "net/pipeline.h"
 #include "runner.h"
 
 #define STP_PORT 1
 
 /* What scheduled transfer may grant. The queue of received packets holds thrice as much. */
 #define STP_RECEIVE_BUDGET SZ_4M
+
+/* The device's PMA. */
+struct stp_agent {
+	struct mutex lock; /* taken before that of the accounts */
+	struct stp_pma pma;
+};
+
+/* See net/pipeline.h. */
+struct stp_pipeline {
+	struct sk_buff_head queue;
+	struct work_struct work;
+	atomic_t refused; /* packets, since the runner last counted them */
+};
 
 struct stp_dev {
 	struct ib_device ib;

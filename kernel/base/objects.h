@@ -73,18 +73,4 @@ static inline void stp_client_ring_attach(struct stp_client_ring *client,
 	stp_ring_attach(&client->ring, stp_ring_map(ring));
 }
 
-struct stp_address stp_address_from(const struct rdma_ah_attr *attr);
-void stp_address_describe(const struct stp_address *address, struct rdma_ah_attr *attr);
-
-/* Voids a kernel client's completions for a QP that has been reset or destroyed. */
-void stp_kcq_forget(struct stp_kcq *cq, const struct stp_kqp *qp);
-
-extern const struct ib_device_ops stp_domain_ops;
-extern const struct ib_device_ops stp_memory_ops;
-extern const struct ib_device_ops stp_cq_ops;
-extern const struct ib_device_ops stp_srq_ops;
-extern const struct ib_device_ops stp_qp_ops;
-extern const struct ib_device_ops stp_posting_ops;
-extern const struct ib_device_ops stp_group_ops;
-
 #endif

@@ -4,7 +4,6 @@
 #include <linux/module.h>
 #include <rdma/ib_mad.h>
 
-#include "base/device.h"
 #include "netlink.h"
 
 static bool collect(struct stp_pma *pma, struct stp_port_counters *port)

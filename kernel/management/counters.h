@@ -3,16 +3,7 @@
 #ifndef STP_KERNEL_MANAGEMENT_COUNTERS_H
 #define STP_KERNEL_MANAGEMENT_COUNTERS_H
 
-#include <rdma/ib_verbs.h>
-
-#include "libstp/engine/counters/pma.h"
-
-struct stp_dev;
-
-struct stp_agent {
-	struct mutex lock; /* taken before that of the accounts */
-	struct stp_pma pma;
-};
+#include "base/device.h"
 
 void stp_agent_init(struct stp_agent *agent);
 

@@ -3,6 +3,7 @@
 
 #include <net/genetlink.h>
 
+#include "counters.h"
 #include "debug.h"
 #include "uapi/stp_netlink.h"
 

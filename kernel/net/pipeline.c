@@ -5,8 +5,6 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
-#include "base/device.h"
-
 static bool send_now(const struct stp_dev *dev, struct sk_buff *skb)
 {
 	int verdict = ip_hdr(skb)->version == 4 ? ip_local_out(dev->net, skb->sk, skb)

@@ -3,16 +3,7 @@
 #ifndef STP_KERNEL_NET_PIPELINE_H
 #define STP_KERNEL_NET_PIPELINE_H
 
-#include <linux/skbuff.h>
-#include <linux/workqueue.h>
-
-struct stp_dev;
-
-struct stp_pipeline {
-	struct sk_buff_head queue;
-	struct work_struct work;
-	atomic_t refused; /* packets, since the runner last counted them */
-};
+#include "base/device.h"
 
 void stp_pipeline_init(struct stp_dev *dev);
 

@@ -5,7 +5,7 @@
 #include <net/ip6_route.h>
 #include <net/udp.h>
 
-#include "base/device.h"
+#include "pipeline.h"
 #include "libstp/engine/verbs/multicast.h"
 #include "run.h"
 

@@ -2,7 +2,7 @@
 /* Completion queues, and a kernel client's polling. */
 #include <linux/version.h>
 
-#include "base/objects.h"
+#include "verbs.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Protection domains and address handles. */
-#include "base/objects.h"
+#include "verbs.h"
 
 static int alloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {

@@ -5,7 +5,7 @@
 #include <net/addrconf.h>
 
 #include "libstp/engine/verbs/multicast.h"
-#include "base/objects.h"
+#include "verbs.h"
 
 static int set_membership(struct stp_dev *dev, const struct stp_gid *gid, bool joins)
 {

@@ -2,6 +2,7 @@
 /* Memory regions (a process's, DMA and fast) and windows. */
 #include "libstp/engine/verbs/windows.h"
 #include "extensions/named.h"
+#include "verbs.h"
 
 static struct ib_mr *discard(struct stp_kmr *mr, int error)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A process's doorbell, and a kernel client's posting, which may have interrupts off. */
-#include "base/objects.h"
+#include "verbs.h"
 
 static void copy_sges(struct stp_sge *to, const struct ib_sge *from, int count)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The life of a queue pair. QP1 is a UD QP like any other, but for its number. */
 #include "extensions/named.h"
+#include "verbs.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
 {

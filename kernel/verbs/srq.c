@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Shared receive queues. */
-#include "base/objects.h"
+#include "verbs.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
 {

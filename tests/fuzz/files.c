@@ -16,7 +16,7 @@
 #include "tests/sim/lib/wrap.h"
 #include "libstp/engine/wire/icrc.h"
 #include "utils/counters/state_dir.h"
-#include "utils/counters/tallies.h"
+#include "utils/counters/live_file.h"
 #include "utils/stpctl/accumulator.h"
 
 #define MAX_LINES	 12

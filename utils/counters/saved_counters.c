@@ -5,7 +5,7 @@
 
 #include "spool.h"
 #include "state_dir.h"
-#include "tallies.h"
+#include "live_file.h"
 
 #define TOTAL	"total"
 #define SEEN	"seen"

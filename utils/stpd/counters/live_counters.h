@@ -6,7 +6,7 @@
 #ifndef STPD_COUNTERS_LIVE_COUNTERS_H
 #define STPD_COUNTERS_LIVE_COUNTERS_H
 
-#include "utils/counters/tallies.h"
+#include "utils/counters/live_file.h"
 
 struct live_counters {
 	struct tallies named; /* with no slots and no descriptor if it could not be made */

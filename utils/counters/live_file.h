@@ -4,8 +4,8 @@
  * The totals are the sum of the pages. No page is ever zeroed or moved, so the file is right at
  * whatever moment its writers are killed.
  */
-#ifndef STP_COUNTERS_TALLIES_H
-#define STP_COUNTERS_TALLIES_H
+#ifndef STP_UTILS_COUNTERS_LIVE_FILE_H
+#define STP_UTILS_COUNTERS_LIVE_FILE_H
 
 #include "libstp/engine/counters/counters.h"
 

@@ -131,8 +131,8 @@ void stp_dev_fail(struct stp_dev *dev)
 
 	stp_dev_enter(dev);
 	list_for_each_entry(qp, &dev->qps, node)
-		if (qp->is_user && qp->core->attr.state != STP_QP_RESET)
-			stp_qp_fail(qp->core);
+		if (qp->is_user && qp->inner->attr.state != STP_QP_RESET)
+			stp_qp_fail(qp->inner);
 	stp_dev_leave(dev);
 }
 

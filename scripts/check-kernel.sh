@@ -9,7 +9,7 @@ ALLOWED='stp_.*|mem(cpy|move|set|cmp)'
 # What the kernel's own compiler flags add to any code: tracing, hardening and thunks.
 INSTRUMENTATION='__fentry__|_mcount|__stack_chk_.*|__x86_.*_thunk.*|_*fortify_panic|__ubsan_.*'
 
-# The module builds, and its core calls nothing but the host interface and four memory functions.
+# The module builds, and its engine calls nothing but the host interface and four memory functions.
 check_build() {
 	local foreign
 
@@ -17,7 +17,7 @@ check_build() {
 	foreign=$(find "$(module_dir "$1")/libstp" -name '*.o' -print0 |
 		xargs -0 nm --undefined-only --format=just-symbols |
 		sed -E "/^($ALLOWED|$INSTRUMENTATION|.*:|)\$/d" | sort -u)
-	[[ -z $foreign ]] || die "under Linux $1 the core needs: ${foreign//$'\n'/ }"
+	[[ -z $foreign ]] || die "under Linux $1 the engine needs: ${foreign//$'\n'/ }"
 }
 
 # What it says of the kernel's own headers is not ours to mend.

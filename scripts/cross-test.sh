@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Builds everything for arm64 in build/arm64, and runs the core's tests under qemu-user.
+# Builds everything for arm64 in build/arm64, and runs the engine's tests under qemu-user.
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 STP_BUILD_DIR=$STP_BUILD_DIR/arm64

@@ -9,13 +9,13 @@
 
 struct stp_kcontext {
 	struct ib_ucontext ib;
-	struct mutex lock; /* for the leases' memory */
-	struct xarray leases;
+	struct mutex lock; /* for the memory of the entries */
+	struct xarray mmaps;
 	struct stp_account account;
 };
 
 /* A ring that is lent to a process, and charged to its memlock limit as a card's would be. */
-struct stp_lease {
+struct stp_mmap_entry {
 	struct stp_kcontext *context; /* NULL for a kernel client's ring */
 	struct mm_struct *mm;
 	unsigned long charged_pages;
@@ -39,18 +39,18 @@ static inline struct stp_account *stp_account_of(struct stp_dev *dev, struct ib_
 int stp_command_read(void *command, size_t size, struct ib_udata *udata);
 int stp_respond(struct ib_udata *udata, const struct stp_rings_response *response);
 
-/* Lends a ring, charging for `extra` bytes beside it. After a failure, still end the lease. */
-int stp_lease_begin(struct stp_lease *lease, struct ib_udata *udata, const struct stp_ring *ring,
-		    size_t extra, struct stp_ring_offer *offer);
+/* Lends a ring, charging for `extra` bytes beside it. After a failure, still end the entry. */
+int stp_mmap_begin(struct stp_mmap_entry *entry, struct ib_udata *udata,
+		   const struct stp_ring *ring, size_t extra, struct stp_ring_offer *offer);
 
 /* Makes its charge that for `bytes`. Only an increase can fail. */
-int stp_lease_charge(struct stp_lease *lease, size_t bytes);
+int stp_mmap_charge(struct stp_mmap_entry *entry, size_t bytes);
 
 /* Puts another ring in its place, or none. */
-struct stp_ring_offer stp_lease_renew(struct stp_lease *lease, const struct stp_ring *ring);
+struct stp_ring_offer stp_mmap_renew(struct stp_mmap_entry *entry, const struct stp_ring *ring);
 
-/* Before the ring is freed. Harmless on a zeroed lease. */
-void stp_lease_end(struct stp_lease *lease);
+/* Before the ring is freed. Harmless on a zeroed entry. */
+void stp_mmap_end(struct stp_mmap_entry *entry);
 
 extern const struct ib_device_ops stp_context_ops;
 

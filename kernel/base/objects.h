@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The objects of verbs, each around the core's. For a kernel client's queue this side is also what
- * the provider is for a process: it keeps the other end of the ring, under a spinlock.
+ * The objects of verbs, each around the engine's. For a kernel client's queue this side is also
+ * what the provider is for a process: it keeps the other end of the ring, under a spinlock.
  */
 #ifndef STP_KERNEL_BASE_OBJECTS_H
 #define STP_KERNEL_BASE_OBJECTS_H
@@ -11,7 +11,7 @@
 
 struct stp_kpd {
 	struct ib_pd ib;
-	struct stp_pd *core;
+	struct stp_pd *inner;
 	struct stp_account *account;
 };
 
@@ -34,25 +34,25 @@ struct stp_client_ring {
 
 struct stp_kcq {
 	struct ib_cq ib;
-	struct stp_cq *core;
+	struct stp_cq *inner;
 	struct stp_account *account;
 	struct stp_reporter reporter;
 	struct stp_client_ring client; /* its lock also serves a process's arming */
-	struct stp_lease lease;
+	struct stp_mmap_entry mmap;
 	struct mutex resizing; /* against another resize */
 };
 
 struct stp_ksrq {
 	struct ib_srq ib;
-	struct stp_rq *core;
+	struct stp_rq *inner;
 	struct stp_reporter reporter;
 	struct stp_client_ring client;
-	struct stp_lease lease;
+	struct stp_mmap_entry mmap;
 };
 
 struct stp_kqp {
 	struct ib_qp ib;
-	struct stp_qp *core;
+	struct stp_qp *inner;
 	struct stp_qp_record record;
 	struct list_head node;
 	struct stp_reporter reporter;
@@ -60,7 +60,7 @@ struct stp_kqp {
 	struct stp_qp_caps caps;
 	bool is_user;
 	struct stp_client_ring send, receive;
-	struct stp_lease send_lease, receive_lease;
+	struct stp_mmap_entry send_mmap, receive_mmap;
 	struct stp_hold *holds; /* on the persistent regions that it has mapped */
 };
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The core's memory, randomness, clock and CRC, in the kernel. */
+/* The engine's memory, randomness, clock and CRC, in the kernel. */
 #include <linux/crc32.h>
 #include <linux/mm.h>
 #include <linux/random.h>

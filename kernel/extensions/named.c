@@ -85,17 +85,17 @@ int stp_kernel_name_region(const struct stp_direct_call *call,
 	if (!error && (arguments->reserved || !may_be_shared(region->memory)))
 		error = -EINVAL;
 	if (!error)
-		error = STP_COMMAND(call->dev, measure(region, call->pd->core, arguments->key));
+		error = STP_COMMAND(call->dev, measure(region, call->pd->inner, arguments->key));
 	if (!error && region->lock)
 		error = stp_writeback_init(region);
 	if (!error)
-		error = STP_COMMAND(call->dev, add(region, call->pd->core, arguments));
+		error = STP_COMMAND(call->dev, add(region, call->pd->inner, arguments));
 	if (error)
 		release(region);
 	return error;
 }
 
-static int claim(struct stp_pd *pd, u32 key, bool is_patient, struct stp_kregion **region)
+static int claim(struct stp_pd *pd, u32 key, bool may_wait, struct stp_kregion **region)
 {
 	struct stp_named *named = stp_named_with_key(pd, key);
 	bool is_idle;
@@ -104,17 +104,17 @@ static int claim(struct stp_pd *pd, u32 key, bool is_patient, struct stp_kregion
 		return -EINVAL;
 	*region = stp_kregion_of(named);
 	is_idle = stp_named_drain(named);
-	is_patient &= pd->engine->now < named->close_by;
-	is_idle &= stp_sharing_end(*region, !is_patient);
-	(*region)->is_leaving = is_idle || !is_patient;
+	may_wait &= pd->engine->now < named->close_by;
+	is_idle &= stp_sharing_end(*region, !may_wait);
+	(*region)->is_leaving = is_idle || !may_wait;
 	return (*region)->is_leaving ? 0 : -EAGAIN;
 }
 
 /* The name stays until the end, since it keeps the pages from being deregistered. */
-static int take_down(struct stp_dev *dev, struct stp_pd *pd, u32 key, bool is_patient)
+static int take_down(struct stp_dev *dev, struct stp_pd *pd, u32 key, bool may_wait)
 {
 	struct stp_kregion *region = NULL;
-	int error = STP_COMMAND(dev, claim(pd, key, is_patient, &region));
+	int error = STP_COMMAND(dev, claim(pd, key, may_wait, &region));
 
 	if (error)
 		return error;
@@ -131,7 +131,7 @@ static int take_down(struct stp_dev *dev, struct stp_pd *pd, u32 key, bool is_pa
 int stp_kernel_unname_region(const struct stp_direct_call *call,
 			     struct stp_direct_unname_region *arguments)
 {
-	return take_down(call->dev, call->pd->core, arguments->key, true);
+	return take_down(call->dev, call->pd->inner, arguments->key, true);
 }
 
 bool stp_kregion_abandon(struct stp_dev *dev, struct stp_pd *pd, u32 key)
@@ -142,5 +142,5 @@ bool stp_kregion_abandon(struct stp_dev *dev, struct stp_pd *pd, u32 key)
 int stp_kernel_open_region(const struct stp_direct_call *call,
 			   struct stp_direct_open_region *arguments)
 {
-	return STP_COMMAND(call->dev, stp_opening_poll(call->qp->core, arguments));
+	return STP_COMMAND(call->dev, stp_opening_poll(call->qp->inner, arguments));
 }

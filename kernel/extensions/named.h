@@ -57,7 +57,7 @@ void stp_sharing_revoke(struct stp_engine *engine, const struct stp_qp *qp);
 /* Revokes every lease on the region, and forgets those that are idle. Returns whether all were. */
 bool stp_sharing_end(struct stp_kregion *region, bool even_if_busy);
 
-/* Once the core's QP has gone. */
+/* Once the engine's QP has gone. */
 void stp_sharing_forget_qp(struct stp_dev *dev, struct stp_kqp *qp);
 
 #endif

@@ -13,10 +13,10 @@
 #include "libstp/engine/extensions/long/long.h"
 
 struct pager {
-	struct stp_pager core;
+	struct stp_pager base;
 	struct stp_dev *dev;
 	struct mm_struct *mm;
-	struct work_struct job, funeral;
+	struct work_struct job, freeing;
 	unsigned long charged; /* pages, against the memlock limit */
 	bool writes;
 	bool has_had_job;
@@ -43,7 +43,7 @@ static struct page **page_list(struct stp_pages *block)
 
 static void unpin(struct pager *pager, u32 slot)
 {
-	struct stp_pages *block = pager->core.pages[slot];
+	struct stp_pages *block = pager->base.pages[slot];
 
 	if (!block)
 		return;
@@ -51,7 +51,7 @@ static void unpin(struct pager *pager, u32 slot)
 		page_list(block)[i] = virt_to_page(block->start[i]);
 	unpin_user_pages_dirty_lock(page_list(block), block->count, pager->writes);
 	stp_pages_free(block);
-	pager->core.pages[slot] = NULL;
+	pager->base.pages[slot] = NULL;
 }
 
 static void fill(const struct pager *pager, struct stp_pages *block)
@@ -78,7 +78,7 @@ static int pin(struct pager *pager)
 		return -ENOMEM;
 	block->base = pager->address & PAGE_MASK;
 	block->is_pinned = true;
-	pager->core.pages[pager->slot] = block;
+	pager->base.pages[pager->slot] = block;
 	if (!mmget_not_zero(pager->mm))
 		return -EFAULT;
 	kthread_use_mm(pager->mm);
@@ -118,14 +118,14 @@ static void do_job(struct work_struct *work)
 		return;
 	stp_dev_enter(dev);
 	if (!pager->is_closed)
-		stp_pager_resume(&pager->core, error);
+		stp_pager_resume(&pager->base, error);
 	stp_dev_leave(dev);
 	ib_device_put(&dev->ib);
 }
 
-static void bury(struct work_struct *work)
+static void free_pager(struct work_struct *work)
 {
-	struct pager *pager = container_of(work, struct pager, funeral);
+	struct pager *pager = container_of(work, struct pager, freeing);
 
 	cancel_work_sync(&pager->job);
 	give_all_back(pager);
@@ -134,9 +134,9 @@ static void bury(struct work_struct *work)
 	kfree(pager);
 }
 
-static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
+static int ready(struct stp_pager *base, u32 slot, u64 address, u32 length)
 {
-	struct pager *pager = container_of(core, struct pager, core);
+	struct pager *pager = container_of(base, struct pager, base);
 
 	pager->slot = slot;
 	pager->address = address;
@@ -146,19 +146,19 @@ static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
 	return -EINPROGRESS;
 }
 
-static int release(struct stp_pager *core)
+static int release(struct stp_pager *base)
 {
-	return ready(core, 0, 0, 0);
+	return ready(base, 0, 0, 0);
 }
 
-static void close_pager(struct stp_pager *core)
+static void close_pager(struct stp_pager *base)
 {
-	struct pager *pager = container_of(core, struct pager, core);
+	struct pager *pager = container_of(base, struct pager, base);
 
 	if (!pager->has_had_job)
 		refund(pager);
 	WRITE_ONCE(pager->is_closed, true);
-	queue_work(workers, &pager->funeral);
+	queue_work(workers, &pager->freeing);
 }
 
 static const struct stp_pager_ops pager_ops = { ready, release, close_pager };
@@ -195,11 +195,11 @@ static struct pager *create(struct stp_dev *dev, const struct stp_direct_post_lo
 	}
 	mmgrab(pager->mm);
 	get_device(&dev->ib.dev);
-	pager->core.ops = &pager_ops;
+	pager->base.ops = &pager_ops;
 	pager->dev = dev;
 	pager->writes = request->is_receive;
 	INIT_WORK(&pager->job, do_job);
-	INIT_WORK(&pager->funeral, bury);
+	INIT_WORK(&pager->freeing, free_pager);
 	return pager;
 }
 
@@ -214,19 +214,19 @@ int stp_kernel_post_long(const struct stp_direct_call *call, struct stp_direct_p
 	pager = create(call->dev, request);
 	if (!pager)
 		return -ENOMEM;
-	return STP_COMMAND(call->dev, stp_long_post(call->qp->core, request, &pager->core));
+	return STP_COMMAND(call->dev, stp_long_post(call->qp->inner, request, &pager->base));
 }
 
 int stp_kernel_query_long(const struct stp_direct_call *call,
 			  struct stp_direct_query_long *progress)
 {
-	return STP_COMMAND(call->dev, stp_long_query(call->qp->core, progress));
+	return STP_COMMAND(call->dev, stp_long_query(call->qp->inner, progress));
 }
 
 int stp_kernel_cancel_long(const struct stp_direct_call *call,
 			   struct stp_direct_cancel_long *request)
 {
-	return STP_COMMAND(call->dev, stp_long_cancel(call->qp->core, request->wr_id));
+	return STP_COMMAND(call->dev, stp_long_cancel(call->qp->inner, request->wr_id));
 }
 
 int stp_pagers_start(void)

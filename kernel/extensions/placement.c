@@ -6,16 +6,16 @@
 int stp_kernel_set_placement(const struct stp_direct_call *call,
 			     struct stp_direct_set_placement *arguments)
 {
-	return STP_COMMAND(call->dev, stp_placement_set(call->qp->core, &arguments->format));
+	return STP_COMMAND(call->dev, stp_placement_set(call->qp->inner, &arguments->format));
 }
 
 int stp_kernel_post_tag(const struct stp_direct_call *call, struct stp_direct_post_tag *arguments)
 {
-	return STP_COMMAND(call->dev, stp_placement_post_tag(call->qp->core, arguments));
+	return STP_COMMAND(call->dev, stp_placement_post_tag(call->qp->inner, arguments));
 }
 
 int stp_kernel_withdraw_tag(const struct stp_direct_call *call,
 			    struct stp_direct_withdraw_tag *arguments)
 {
-	return STP_COMMAND(call->dev, stp_placement_withdraw_tag(call->qp->core, arguments->tag));
+	return STP_COMMAND(call->dev, stp_placement_withdraw_tag(call->qp->inner, arguments->tag));
 }

@@ -120,7 +120,7 @@ static int create_holds(struct stp_kqp *qp)
 static int issue(struct stp_kqp *qp, const struct stp_direct_map_region *map,
 		 struct stp_pages **pages, struct file **memory)
 {
-	struct stp_kregion *region = find_offered(qp->core, map);
+	struct stp_kregion *region = find_offered(qp->inner, map);
 	u32 size = sizeof(atomic_t);
 	struct stp_hold *hold;
 
@@ -132,7 +132,7 @@ static int issue(struct stp_kqp *qp, const struct stp_direct_map_region *map,
 	end_lease(hold, true);
 	swap(hold->pages, *pages);
 	hold->state = stp_pages_find(hold->pages, map->lease, &size);
-	hold->owner_qpn = qp->core->attr.dest_qpn;
+	hold->owner_qpn = qp->inner->attr.dest_qpn;
 	atomic_set(hold->state, STP_LEASE_TICKET_STEP | STP_LEASE_VALID);
 	list_add(&hold->node, &region->holds);
 	*memory = get_file(region->memory);

@@ -67,7 +67,7 @@ static void detach(struct stp_engine *engine, const struct stp_tap *only)
 		if (!tap || (only && tap != only))
 			continue;
 		engine->inspection.taps[i] = NULL;
-		WRITE_ONCE(container_of(tap, struct stp_ktap, core)->is_attached, false);
+		WRITE_ONCE(container_of(tap, struct stp_ktap, base)->is_attached, false);
 	}
 	stp_inspection_apply(engine);
 }
@@ -89,7 +89,7 @@ static int attach(struct stp_ktap *tap)
 	for (u32 i = 0; i < STP_MAX_TAPS; i++) {
 		if (engine->inspection.taps[i])
 			continue;
-		engine->inspection.taps[i] = &tap->core;
+		engine->inspection.taps[i] = &tap->base;
 		tap->is_attached = true;
 		stp_inspection_apply(engine);
 		return 0;
@@ -107,7 +107,7 @@ struct stp_ktap *stp_tap_open(struct stp_dev *dev, const struct stp_tap_spec *sp
 	get_device(&dev->ib.dev);
 	tap->dev = dev;
 	tap->reader = (struct stp_record_ring){ &tap->marks, vzalloc(STP_RECORD_RING_SIZE) };
-	tap->core = (struct stp_tap){ *spec, tap->reader };
+	tap->base = (struct stp_tap){ *spec, tap->reader };
 	error = tap->reader.bytes ? STP_COMMAND(dev, attach(tap)) : -ENOMEM;
 	if (!error)
 		return tap;
@@ -122,7 +122,7 @@ void stp_tap_close(struct stp_ktap *tap)
 
 	if (ib_device_try_get(&dev->ib)) {
 		stp_dev_enter(dev);
-		detach(dev->engine, &tap->core);
+		detach(dev->engine, &tap->base);
 		stp_dev_leave(dev);
 		ib_device_put(&dev->ib);
 	}

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The operator's orders and taps. A selector's process is a number in the first PID namespace. */
+/* The operator's debug configuration and taps. A selector's process is a number in the first PID
+ * namespace. */
 #ifndef STP_KERNEL_MANAGEMENT_DEBUG_H
 #define STP_KERNEL_MANAGEMENT_DEBUG_H
 
 #include "base/device.h"
 
 struct stp_ktap {
-	struct stp_tap core;
+	struct stp_tap base;
 	struct stp_record_marks marks;
 	struct stp_record_ring reader;
 	struct stp_dev *dev;

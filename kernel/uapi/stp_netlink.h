@@ -20,10 +20,10 @@ enum stp_nl_command {
 	STP_NL_CMD_UNSPEC,
 	/*
 	 * A dump, of DEVICE_INDEX, DEVICE_NAME, IFINDEX, LINK_MTU, ACTIVE, REMOTE_CLEAR, COUNTERS,
-	 * ORDERS and any number of GID.
+	 * DEBUG_CONFIG and any number of GID.
 	 */
 	STP_NL_CMD_GET_DEVICES,
-	/* Takes REMOTE_CLEAR and AMENDMENT. */
+	/* Takes REMOTE_CLEAR and UPDATE. */
 	STP_NL_CMD_SET_DEVICE,
 	/* A dump, of CONTEXT, PID, COMMAND, NUM_QPS, NUM_CQS, NUM_MRS and COUNTERS. */
 	STP_NL_CMD_GET_CONTEXTS,
@@ -47,7 +47,8 @@ enum stp_nl_attribute {
 	STP_NL_A_IFINDEX,      /* u32 */
 	STP_NL_A_LINK_MTU,     /* u32 */
 	STP_NL_A_ACTIVE,       /* u32, 0 or 1 */
-	STP_NL_A_REMOTE_CLEAR, /* u32, 0 or 1: whether other hosts may clear the PMA's counters */
+	STP_NL_A_REMOTE_CLEAR, /* u32, 0 or 1: whether other machines may clear the PMA's counters
+				*/
 	STP_NL_A_COUNTERS,     /* unaligned u64s, in the order of STP_COUNTERS, which may grow */
 	STP_NL_A_GID,	       /* nests GID_INDEX, ADDRESS and IFINDEX */
 	STP_NL_A_GID_INDEX,    /* u32 */

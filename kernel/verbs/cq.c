@@ -25,9 +25,9 @@ static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 	int error;
 
 	atomic_dec(&cq->account->num_cqs);
-	stp_lease_end(&cq->lease);
+	stp_mmap_end(&cq->mmap);
 	stp_dev_enter(dev);
-	error = stp_cq_destroy(cq->core);
+	error = stp_cq_destroy(cq->inner);
 	stp_reporter_withdraw(&cq->reporter);
 	stp_dev_leave(dev);
 	return error;
@@ -48,20 +48,20 @@ static int create(struct ib_cq *ib, const struct ib_cq_init_attr *attr, struct i
 		return -EOPNOTSUPP;
 	error = STP_COMMAND(dev,
 			    stp_cq_create(dev->engine, attr->cqe, command.flags,
-					  stp_reporter_init(&cq->reporter, report), &cq->core));
+					  stp_reporter_init(&cq->reporter, report), &cq->inner));
 	if (error)
 		return error;
 	cq->account = stp_account_of(dev, udata);
 	atomic_inc(&cq->account->num_cqs);
 	mutex_init(&cq->resizing);
-	ib->cqe = cq->core->ring.mask + 1;
+	ib->cqe = cq->inner->ring.mask + 1;
 	if (!udata) {
-		stp_client_ring_attach(&cq->client, &cq->core->ring);
+		stp_client_ring_attach(&cq->client, &cq->inner->ring);
 		return 0;
 	}
 	/* A process keeps its own end of the ring, which a resize replaces. */
 	spin_lock_init(&cq->client.lock);
-	error = stp_lease_begin(&cq->lease, udata, &cq->core->ring, 0, &response.ring)
+	error = stp_mmap_begin(&cq->mmap, udata, &cq->inner->ring, 0, &response.ring)
 			?: stp_respond(udata, &response);
 	if (error)
 		destroy_cq(ib, udata);
@@ -97,13 +97,13 @@ static int resize_cq(struct ib_cq *ib, int entries, struct ib_udata *udata)
 	if (entries <= 0 || entries > STP_MAX_CQE)
 		return -EINVAL;
 	mutex_lock(&cq->resizing);
-	error = stp_lease_charge(&cq->lease, ring_size(max(entries, ib->cqe)));
+	error = stp_mmap_charge(&cq->mmap, ring_size(max(entries, ib->cqe)));
 	if (!error) {
-		stp_lease_renew(&cq->lease, NULL);
-		error = STP_COMMAND(to_stp_dev(ib->device), stp_cq_resize(cq->core, entries));
-		response.ring = stp_lease_renew(&cq->lease, &cq->core->ring);
+		stp_mmap_renew(&cq->mmap, NULL);
+		error = STP_COMMAND(to_stp_dev(ib->device), stp_cq_resize(cq->inner, entries));
+		response.ring = stp_mmap_renew(&cq->mmap, &cq->inner->ring);
 		ib->cqe = response.ring.slots;
-		stp_lease_charge(&cq->lease, ring_size(ib->cqe));
+		stp_mmap_charge(&cq->mmap, ring_size(ib->cqe));
 	}
 	mutex_unlock(&cq->resizing);
 	return error ?: stp_respond(udata, &response);
@@ -116,7 +116,7 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 	bool missed;
 
 	spin_lock_irqsave(&cq->client.lock, irq_flags);
-	stp_cq_arm(cq->core, (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED);
+	stp_cq_arm(cq->inner, (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED);
 	missed = flags & IB_CQ_REPORT_MISSED_EVENTS && stp_ring_peek(&cq->client.ring);
 	spin_unlock_irqrestore(&cq->client.lock, irq_flags);
 	return missed;

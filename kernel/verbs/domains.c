@@ -7,12 +7,12 @@ static int alloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 	struct stp_dev *dev = to_stp_dev(ib->device);
 
 	stp_from_ib(pd, ib)->account = stp_account_of(dev, udata);
-	return STP_COMMAND(dev, stp_pd_create(dev->engine, &stp_from_ib(pd, ib)->core));
+	return STP_COMMAND(dev, stp_pd_create(dev->engine, &stp_from_ib(pd, ib)->inner));
 }
 
 static int dealloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {
-	return STP_COMMAND(to_stp_dev(ib->device), stp_pd_destroy(stp_from_ib(pd, ib)->core));
+	return STP_COMMAND(to_stp_dev(ib->device), stp_pd_destroy(stp_from_ib(pd, ib)->inner));
 }
 
 struct stp_address stp_address_from(const struct rdma_ah_attr *attr)

@@ -44,7 +44,7 @@ static int attach_mcast(struct ib_qp *ib, union ib_gid *raw, u16 lid)
 
 	if (error)
 		return error;
-	error = STP_COMMAND(dev, attach_once(stp_from_ib(qp, ib)->core, &gid));
+	error = STP_COMMAND(dev, attach_once(stp_from_ib(qp, ib)->inner, &gid));
 	if (error)
 		set_membership(dev, &gid, false);
 	return error;
@@ -54,7 +54,7 @@ static int detach_mcast(struct ib_qp *ib, union ib_gid *raw, u16 lid)
 {
 	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_gid gid = stp_gid_from(raw);
-	int error = STP_COMMAND(dev, stp_multicast_detach(stp_from_ib(qp, ib)->core, &gid));
+	int error = STP_COMMAND(dev, stp_multicast_detach(stp_from_ib(qp, ib)->inner, &gid));
 
 	if (!error)
 		set_membership(dev, &gid, false);

@@ -33,7 +33,7 @@ static struct ib_mr *register_region(struct ib_pd *pd, const struct stp_region *
 	return conclude(
 		pd, mr,
 		STP_COMMAND(to_stp_dev(pd->device),
-			    stp_region_register(stp_from_ib(pd, pd)->core, region, &mr->key)));
+			    stp_region_register(stp_from_ib(pd, pd)->inner, region, &mr->key)));
 }
 
 /* With remote rights, a peer could name any address in the kernel. */
@@ -85,7 +85,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ib, int flags, u64 start, u64 l
 		return ERR_PTR(error);
 	unused = region.pages;
 	error = STP_COMMAND(to_stp_dev(ib->device),
-			    stp_region_reregister(stp_from_ib(pd, pd)->core, &region, mr->key));
+			    stp_region_reregister(stp_from_ib(pd, pd)->inner, &region, mr->key));
 	if (!error)
 		swap(unused, mr->pages);
 	stp_pages_free(unused);
@@ -108,7 +108,7 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 		return discard(mr, -ENOMEM);
 	return conclude(pd, mr,
 			STP_COMMAND(to_stp_dev(pd->device),
-				    stp_fast_region_create(stp_from_ib(pd, pd)->core, mr->pages,
+				    stp_fast_region_create(stp_from_ib(pd, pd)->inner, mr->pages,
 							   &mr->key)));
 }
 
@@ -145,7 +145,7 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	int error = STP_COMMAND(dev, is_fast ? stp_window_destroy(dev->engine, mr->key)
 					     : stp_region_deregister(dev->engine, mr->key));
 
-	if (error == -EBUSY && stp_kregion_abandon(dev, stp_from_ib(pd, ib->pd)->core, mr->key))
+	if (error == -EBUSY && stp_kregion_abandon(dev, stp_from_ib(pd, ib->pd)->inner, mr->key))
 		error = STP_COMMAND(dev, stp_region_deregister(dev->engine, mr->key));
 	if (error)
 		return error;
@@ -156,7 +156,7 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 
 static int alloc_mw(struct ib_mw *mw, struct ib_udata *udata)
 {
-	return STP_COMMAND(to_stp_dev(mw->device), stp_window_create(stp_from_ib(pd, mw->pd)->core,
+	return STP_COMMAND(to_stp_dev(mw->device), stp_window_create(stp_from_ib(pd, mw->pd)->inner,
 								     (int)mw->type, &mw->rkey));
 }
 

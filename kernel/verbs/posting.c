@@ -51,7 +51,7 @@ static int write_operands(const struct stp_kqp *qp, struct stp_send_wqe *wqe,
 	switch (wr->opcode) {
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
-		return qp->core->type == STP_QP_UD ? write_destination(wqe, ud_wr(wr)) : 0;
+		return qp->inner->type == STP_QP_UD ? write_destination(wqe, ud_wr(wr)) : 0;
 	case IB_WR_RDMA_WRITE:
 	case IB_WR_RDMA_WRITE_WITH_IMM:
 	case IB_WR_RDMA_READ:
@@ -144,7 +144,7 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct
 
 	if (qp->is_user)
 		return ring_for_process(qp, wr, bad);
-	error = READ_ONCE(qp->core->attr.state) < STP_QP_RTS ? -EINVAL : 0;
+	error = READ_ONCE(qp->inner->attr.state) < STP_QP_RTS ? -EINVAL : 0;
 	spin_lock_irqsave(&qp->send.lock, irq_flags);
 	while (wr && !error) {
 		error = post_one_send(qp, wr);
@@ -186,7 +186,7 @@ static int post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct
 	struct stp_kqp *qp = stp_from_ib(qp, ib);
 	int error;
 
-	if (unlikely(qp->is_user || ib->srq || READ_ONCE(qp->core->attr.state) == STP_QP_RESET)) {
+	if (unlikely(qp->is_user || ib->srq || READ_ONCE(qp->inner->attr.state) == STP_QP_RESET)) {
 		*bad = wr;
 		return -EINVAL;
 	}
@@ -203,11 +203,11 @@ static int post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
 {
 	struct stp_ksrq *srq = stp_from_ib(srq, ib);
 
-	if (unlikely(srq->lease.context)) {
+	if (unlikely(srq->mmap.context)) {
 		*bad = wr;
 		return -EINVAL;
 	}
-	return post_receives(&srq->client, srq->core->max_sge, wr, bad);
+	return post_receives(&srq->client, srq->inner->max_sge, wr, bad);
 }
 
 const struct ib_device_ops stp_posting_ops = {

@@ -34,11 +34,11 @@ static int enrol(struct stp_dev *dev, struct stp_kqp *qp, struct stp_qp_init *in
 		init->qpn = choose_qpn(dev);
 	else if (stp_engine_find_qp(dev->engine, init->qpn))
 		return -EBUSY;
-	error = stp_qp_create(init, &qp->core);
+	error = stp_qp_create(init, &qp->inner);
 	if (error)
 		return error;
 	qp->ib.qp_num = init->qpn;
-	qp->doorbell.qp = qp->core;
+	qp->doorbell.qp = qp->inner;
 	list_add_tail(&qp->node, &dev->qps);
 	return 0;
 }
@@ -56,14 +56,14 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_kqp *qp = stp_from_ib(qp, ib);
 
-	if (READ_ONCE(qp->core->num_groups))
+	if (READ_ONCE(qp->inner->num_groups))
 		return -EBUSY;
 	stp_qp_record_remove(&dev->accounts, &qp->record, ib->qp_num);
-	stp_lease_end(&qp->send_lease);
-	stp_lease_end(&qp->receive_lease);
+	stp_mmap_end(&qp->send_mmap);
+	stp_mmap_end(&qp->receive_mmap);
 	stp_dev_enter(dev);
 	stp_dev_take_arrivals(dev);
-	stp_qp_destroy(qp->core);
+	stp_qp_destroy(qp->inner);
 	stp_reporter_withdraw(&qp->reporter);
 	list_del(&qp->node);
 	stp_dev_leave(dev);
@@ -74,14 +74,14 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 
 static int lend_rings(struct stp_kqp *qp, struct ib_udata *udata)
 {
-	const struct stp_sq *sq = &qp->core->sq;
+	const struct stp_sq *sq = &qp->inner->sq;
 	size_t own_copy = (size_t)(sq->ring.mask + 1) * sq->work_stride;
 	struct stp_rings_response response = {};
-	int error = stp_lease_begin(&qp->send_lease, udata, &sq->ring, own_copy, &response.ring);
+	int error = stp_mmap_begin(&qp->send_mmap, udata, &sq->ring, own_copy, &response.ring);
 
-	if (!error && !qp->core->shares_rq)
-		error = stp_lease_begin(&qp->receive_lease, udata, &qp->core->rq->ring, 0,
-					&response.receive_ring);
+	if (!error && !qp->inner->shares_rq)
+		error = stp_mmap_begin(&qp->receive_mmap, udata, &qp->inner->rq->ring, 0,
+				       &response.receive_ring);
 	return error ?: stp_respond(udata, &response);
 }
 
@@ -90,10 +90,10 @@ static struct stp_qp_init describe_init(struct stp_kqp *qp, const struct ib_qp_i
 	bool is_gsi = attr->qp_type == IB_QPT_GSI;
 
 	return (struct stp_qp_init){
-		.pd = stp_from_ib(pd, qp->ib.pd)->core,
-		.send_cq = stp_from_ib(cq, attr->send_cq)->core,
-		.recv_cq = stp_from_ib(cq, attr->recv_cq)->core,
-		.srq = attr->srq ? stp_from_ib(srq, attr->srq)->core : NULL,
+		.pd = stp_from_ib(pd, qp->ib.pd)->inner,
+		.send_cq = stp_from_ib(cq, attr->send_cq)->inner,
+		.recv_cq = stp_from_ib(cq, attr->recv_cq)->inner,
+		.srq = attr->srq ? stp_from_ib(srq, attr->srq)->inner : NULL,
 		.counters = &qp->record.counters,
 		.tally = is_gsi ? NULL : &qp->record.account->counters,
 		.summary = &qp->record.summary,
@@ -129,8 +129,8 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 	error = STP_COMMAND(dev, enrol(dev, qp, &init));
 	if (error)
 		return error;
-	stp_client_ring_attach(&qp->send, &qp->core->sq.ring);
-	stp_client_ring_attach(&qp->receive, &qp->core->rq->ring);
+	stp_client_ring_attach(&qp->send, &qp->inner->sq.ring);
+	stp_client_ring_attach(&qp->receive, &qp->inner->rq->ring);
 	error = stp_qp_record_add(&dev->accounts, &qp->record, ib->qp_num);
 	if (!error && udata)
 		error = lend_rings(qp, udata);
@@ -161,7 +161,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 	stp_dev_enter(dev);
 	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
 		stp_dev_take_arrivals(dev);
-	error = stp_qp_modify(qp->core, &wanted, mask);
+	error = stp_qp_modify(qp->inner, &wanted, mask);
 	stp_dev_leave(dev);
 	if (!error && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
 		forget_completions(qp);
@@ -177,7 +177,7 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 	struct stp_qp_attr now;
 
 	stp_dev_enter(dev);
-	stp_qp_query(qp->core, &now);
+	stp_qp_query(qp->inner, &now);
 	stp_dev_leave(dev);
 	*attr = (struct ib_qp_attr){ .cap = { caps->max_send_wr, caps->max_recv_wr,
 					      caps->max_send_sge, caps->max_recv_sge,
@@ -191,7 +191,7 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 		.recv_cq = ib->recv_cq,
 		.srq = ib->srq,
 		.cap = attr->cap,
-		.sq_sig_type = qp->core->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.sq_sig_type = qp->inner->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = ib->qp_type,
 		.port_num = STP_PORT,
 	};

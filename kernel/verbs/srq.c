@@ -19,9 +19,9 @@ static int destroy_srq(struct ib_srq *ib, struct ib_udata *udata)
 	struct stp_ksrq *srq = stp_from_ib(srq, ib);
 	int error;
 
-	stp_lease_end(&srq->lease);
+	stp_mmap_end(&srq->mmap);
 	stp_dev_enter(dev);
-	error = stp_srq_destroy(srq->core);
+	error = stp_srq_destroy(srq->inner);
 	stp_reporter_withdraw(&srq->reporter);
 	stp_dev_leave(dev);
 	return error;
@@ -36,15 +36,15 @@ static int create_srq(struct ib_srq *ib, struct ib_srq_init_attr *init, struct i
 	if (init->srq_type != IB_SRQT_BASIC)
 		return -EOPNOTSUPP;
 	error = STP_COMMAND(to_stp_dev(ib->device),
-			    stp_srq_create(stp_from_ib(pd, ib->pd)->core, init->attr.max_wr,
+			    stp_srq_create(stp_from_ib(pd, ib->pd)->inner, init->attr.max_wr,
 					   init->attr.max_sge,
-					   stp_reporter_init(&srq->reporter, report), &srq->core));
+					   stp_reporter_init(&srq->reporter, report), &srq->inner));
 	if (error)
 		return error;
-	stp_client_ring_attach(&srq->client, &srq->core->ring);
+	stp_client_ring_attach(&srq->client, &srq->inner->ring);
 	if (!udata)
 		return 0;
-	error = stp_lease_begin(&srq->lease, udata, &srq->core->ring, 0, &response.ring)
+	error = stp_mmap_begin(&srq->mmap, udata, &srq->inner->ring, 0, &response.ring)
 			?: stp_respond(udata, &response);
 	if (error)
 		destroy_srq(ib, udata);
@@ -57,14 +57,14 @@ static int modify_srq(struct ib_srq *ib, struct ib_srq_attr *attr, enum ib_srq_a
 	if (mask != IB_SRQ_LIMIT)
 		return -EINVAL;
 	return STP_COMMAND(to_stp_dev(ib->device),
-			   stp_srq_arm(stp_from_ib(srq, ib)->core, attr->srq_limit));
+			   stp_srq_arm(stp_from_ib(srq, ib)->inner, attr->srq_limit));
 }
 
 static int query_srq(struct ib_srq *ib, struct ib_srq_attr *attr)
 {
-	const struct stp_rq *core = stp_from_ib(srq, ib)->core;
+	const struct stp_rq *inner = stp_from_ib(srq, ib)->inner;
 
-	*attr = (struct ib_srq_attr){ core->depth, core->max_sge, READ_ONCE(core->limit) };
+	*attr = (struct ib_srq_attr){ inner->depth, inner->max_sge, READ_ONCE(inner->limit) };
 	return 0;
 }
 

@@ -34,14 +34,14 @@ enum stp_request_type {
 	/* Asks for another block of QP numbers. ENOSPC if there is none to give. */
 	STP_REQUEST_BLOCK,
 	/*
-	 * Asks which context has `qpn` at `gid` (zero means this host). ENOENT if shared memory
-	 * does not reach it: another host, no owner, or either context keeps to UDP.
+	 * Asks which context has `qpn` at `gid` (zero means this machine). ENOENT if shared memory
+	 * does not reach it: another machine, no owner, or either context keeps to UDP.
 	 */
 	STP_REQUEST_LOOKUP,
 	/*
 	 * Sends a ring for context `peer` to read, which may be the caller itself.
 	 * Receives the peer's context page and doorbell. ENOENT if it has gone; ENOBUFS if
-	 * either context has left too many notices unread.
+	 * either context has left too many notifications unread.
 	 */
 	STP_REQUEST_ATTACH,
 	/* Receives a memfd with the report that stpctl prints. */
@@ -56,15 +56,16 @@ enum stp_request_type {
 	STP_REQUEST_UMAD,
 	/* Asks for the LID that stands for `gid`. ENOSPC if there is none to give. */
 	STP_REQUEST_PEER_LID,
-	/* Asks, and may choose, whether other hosts can clear the PMA's counters. */
+	/* Asks, and may choose, whether other machines can clear the PMA's counters. */
 	STP_REQUEST_REMOTE_CLEAR,
-	/* Changes the bulletin's orders. */
+	/* Changes the debug configuration. */
 	STP_REQUEST_DEBUG_UPDATE,
 	/* Sends the memory of a tap, which lasts as long as this connection. EBUSY if too many. */
 	STP_REQUEST_TAP,
 	/* Receives the memory of the tap `tap_id`. ENOENT if it has gone. */
 	STP_REQUEST_TAP_MEMORY,
-	/* Asks for a process that has not yet heeded the bulletin. ENOENT if all have. */
+	/* Asks for a process that has not yet acknowledged the latest such change. ENOENT if all
+	 * have. */
 	STP_REQUEST_UNACKNOWLEDGED,
 };
 
@@ -77,7 +78,7 @@ enum stp_remote_clear {
 struct stp_request {
 	u32 version;
 	u32 type;
-	struct stp_netdevs netdevs; /* VIEW, OPEN, STATUS, RDMA_CM_OPEN, UMAD_OPEN */
+	struct stp_netdevs netdevs; /* INSTANCE, OPEN, STATUS, RDMA_CM_OPEN, UMAD_OPEN */
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
 	struct stp_gid gid;	    /* LOOKUP, PEER_LID */
@@ -96,16 +97,16 @@ struct stp_request {
 struct stp_reply {
 	u32 version;
 	s32 error;	/* zero or a positive errno */
-	s32 port_error; /* VIEW, OPEN: why stpd could not take the UDP port, or zero */
+	s32 port_error; /* INSTANCE, OPEN: why stpd could not take the UDP port, or zero */
 	u32 block;	/* OPEN, BLOCK: the first QP number, shifted by STP_QPN_BLOCK_SHIFT */
 	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
 	u32 slot;	/* OPEN: its ring in each tap */
-	u32 process;	/* OPEN, LAGGARD: as stpd numbers it */
+	u32 process;	/* OPEN, UNACKNOWLEDGED: as stpd numbers it */
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
-	char tree[256]; /* VIEW: the directory that stands for "/" */
+	char tree[256]; /* INSTANCE: the directory that stands for "/" */
 	union {
 		union stp_cm_response rdma_cm;
-		u32 tree_is_shared; /* VIEW: so it outlasts this connection */
+		u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
 		u32 lid;
 		u32 remote_clear;
 	};
@@ -124,7 +125,7 @@ enum stp_notification_type {
 
 struct stp_notification {
 	u32 type;
-	u64 peer;		    /* INBOX, PEER_GONE */
+	u64 peer;		    /* RX_RING, PEER_GONE */
 	struct stp_gid source;	    /* MAD */
 	struct stp_gid destination; /* MAD */
 	u8 mad[256];

@@ -77,7 +77,7 @@ struct stp_context_page {
 	u64 nonce;
 
 	u32 wakeup STP_CACHE_ALIGNED;
-	u32 sleep_count; /* grows before each time that `attention` becomes ASLEEP */
+	u32 sleep_count; /* grows before each time that `wakeup` becomes ASLEEP */
 
 	u32 num_qps STP_CACHE_ALIGNED;
 	u32 num_cqs;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A MAD as it passes through /dev/infiniband/umad0, and the LIDs that name other hosts there. */
+/* A MAD as it passes through /dev/infiniband/umad0, and the LIDs that name other machines there. */
 #ifndef STP_CONTROL_UMAD_H
 #define STP_CONTROL_UMAD_H
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The process's connections to stpd: one keeps the tree of its view in being, one takes calls. */
+/* The process's connections to stpd: one keeps the tree of its instance in being, one takes calls.
+ */
 #ifndef STP_PRELOAD_CONNECTION_H
 #define STP_PRELOAD_CONNECTION_H
 

@@ -16,7 +16,7 @@ has_kernel_device() {
 # with_device HOST COMMAND...
 with_device() {
 	if has_kernel_device "$1"; then
-		in_view_of "$1" ${DEVICE_OPTIONS[0]:+stp-run "${DEVICE_OPTIONS[@]}" --} "${@:2}"
+		in_namespaces_of "$1" ${DEVICE_OPTIONS[0]:+stp-run "${DEVICE_OPTIONS[@]}" --} "${@:2}"
 		return
 	fi
 	on "$1" env ${SANITIZER_RUNTIME:+"LD_PRELOAD=$SANITIZER_RUNTIME"} "${DEVICE_PREFIX[@]}" \

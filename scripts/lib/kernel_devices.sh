@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 # Devices in a guest's kernel, ours and rxe, on the hosts of a sandbox. The kernel shows every device
-# in every namespace, so each host gets a view of /dev/infiniband with only its own, as a container does.
+# in every namespace, so each host gets a /dev/infiniband with only its own, as a container does.
 
 IB_CLASS=/sys/class/infiniband
-VIEWS_DIR=/run/views
+MOUNTS_DIR=/run/mounts
 NOBODY=65534
 
 # use_first_namespace HOST: before the host is added. rxe and NVMe work nowhere else.
@@ -22,30 +22,30 @@ nodes_of() {
 	done
 }
 
-make_view() {
-	local view=$VIEWS_DIR/$1 mount_sysfs='mount -n -t sysfs sysfs /sys' nodes
+make_mount_namespace() {
+	local mounts=$MOUNTS_DIR/$1 mount_sysfs='mount -n -t sysfs sysfs /sys' nodes
 
 	mapfile -t nodes < <(nodes_of "${DEVICE_OF[$1]}")
-	[[ ! -e $view ]] || { umount "$view" && rm -r "$view.nodes"; }
-	mkdir -p "$view.nodes"
-	cp -a "${nodes[@]}" "$view.nodes"
-	: >"$view"
+	[[ ! -e $mounts ]] || { umount "$mounts" && rm -r "$mounts.nodes"; }
+	mkdir -p "$mounts.nodes"
+	cp -a "${nodes[@]}" "$mounts.nodes"
+	: >"$mounts"
 	[[ ! /run/netns/$1 -ef /proc/self/ns/net ]] || mount_sysfs=true
-	nsenter "--net=/run/netns/$1" unshare "--mount=$view" \
-		sh -c "$mount_sysfs && mount -n --bind $view.nodes /dev/infiniband"
+	nsenter "--net=/run/netns/$1" unshare "--mount=$mounts" \
+		sh -c "$mount_sysfs && mount -n --bind $mounts.nodes /dev/infiniband"
 }
 
 # add_kernel_device HOST NAME [INTERFACE]: the name is the driver's, and a number.
 add_kernel_device() {
 	nsenter "--net=/run/netns/$1" rdma link add "$2" type "${2%%[0-9]*}" netdev "${3:-eth0}"
 	DEVICE_OF[$1]=$2
-	make_view "$1"
+	make_mount_namespace "$1"
 	ulimit -l unlimited
 }
 
-# in_view_of HOST COMMAND...: with no privilege.
-in_view_of() {
-	nsenter "--net=/run/netns/$1" "--mount=$VIEWS_DIR/$1" "--wdns=$PWD" \
+# in_namespaces_of HOST COMMAND...: with no privilege.
+in_namespaces_of() {
+	nsenter "--net=/run/netns/$1" "--mount=$MOUNTS_DIR/$1" "--wdns=$PWD" \
 		--setuid "$NOBODY" --setgid "$NOBODY" "${@:2}"
 }
 

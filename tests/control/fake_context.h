@@ -26,7 +26,7 @@ struct fake_context fake_open(const struct stp_request *request);
 
 void fake_close(struct fake_context *context);
 
-/* Waits for a notice of this type. `fds` may be NULL. */
+/* Waits for a notification of this type. `fds` may be NULL. */
 struct stp_notification fake_expect(const struct fake_context *context,
 				    enum stp_notification_type type, struct stp_fds *fds);
 

@@ -62,7 +62,7 @@ void end_daemon(int signal);
 int call(int socket, struct stp_request request, const struct stp_fds *send,
 	 struct stp_reply *reply);
 
-/* Starts stpd if need be, and returns a connection that holds the view of every interface. */
+/* Starts stpd if need be, and returns a connection that holds the instance of every interface. */
 int open_instance(struct stp_reply *reply);
 
 /* Closes a connection, and waits until stpd has noticed. */

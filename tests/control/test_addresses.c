@@ -108,7 +108,7 @@ TEST(changes_are_followed_and_indices_never_move)
 	assert_string_equal(first_line(instance.tree, PORT "gid_attrs/ndevs/0"), "(missing)");
 }
 
-TEST(a_instance_has_only_its_interfaces_and_their_state)
+TEST(an_instance_has_only_its_interfaces_and_their_state)
 {
 	struct stp_request only_one = REQUEST(INSTANCE, .netdevs = { 2, { "one", "one" } });
 	struct fake_context context;
@@ -151,7 +151,7 @@ int main(void)
 		ISOLATED(the_default_route_gives_index_0),
 		ISOLATED(index_0_is_ipv4_whenever_there_is_any),
 		ISOLATED(changes_are_followed_and_indices_never_move),
-		ISOLATED(a_instance_has_only_its_interfaces_and_their_state),
+		ISOLATED(an_instance_has_only_its_interfaces_and_their_state),
 		ISOLATED(an_address_beyond_the_table_waits_for_a_slot),
 	};
 

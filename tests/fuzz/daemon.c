@@ -525,7 +525,7 @@ static void leave(void)
 	stpd_run_for(0);
 	instances_end_holds();
 	if (shared_debug_current()->config.link_is_down)
-		shared_debug_update_debug(&(struct stp_debug_update){ .changes = STP_CHANGE_LINK });
+		shared_debug_update(&(struct stp_debug_update){ .changes = STP_CHANGE_LINK });
 	while (stp_cm_deadline(&manager) != STP_NEVER)
 		stpd_run_for(3600 * STP_SEC);
 }

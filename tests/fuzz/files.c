@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Stored counters, tallies and harvests, each with a right checksum or a wrong one; and the
+ * Saved counters, live counters and harvests, each with a right checksum or a wrong one; and the
  * messages by which stpcp's listener is asked to store files.
  */
 #include <fcntl.h>
@@ -19,15 +19,15 @@
 #include "utils/counters/live_file.h"
 #include "utils/stpctl/accumulator.h"
 
-#define MAX_LINES	 12
-#define TALLIES_CHECKSUM 8188 /* its offset */
+#define MAX_LINES	   12
+#define LIVE_FILE_CHECKSUM 8188 /* its offset */
 
 static const struct stp_settings settings = { .udp_port = 1, .keep_counters = true };
 static const struct harvest_port port = { 1, 1 };
 
-static char saved_counters_path[PATH_MAX], tallies_path[PATH_MAX], harvested_path[PATH_MAX];
-static u8 good_tallies[1 << 18];
-static size_t tallies_size;
+static char saved_counters_path[PATH_MAX], live_file_path[PATH_MAX], harvested_path[PATH_MAX];
+static u8 good_live_file[1 << 18];
+static size_t live_file_size;
 static u32 complaints;
 
 WRAP(void, stp_complain, const char *format, ...)
@@ -136,47 +136,47 @@ static void load_harvest(struct input *input)
 	kv_file_free(&kv_file);
 }
 
-static void load_tallies(struct input *input)
+static void load_live_file(struct input *input)
 {
-	static u8 bytes[sizeof(good_tallies)];
+	static u8 bytes[sizeof(good_live_file)];
 	u32 checksum;
 
-	memcpy(bytes, good_tallies, tallies_size);
+	memcpy(bytes, good_live_file, live_file_size);
 	input_spoil(input, bytes, 256);
-	input_spoil(input, bytes, tallies_size);
-	checksum = stp_host_crc32(0, bytes, TALLIES_CHECKSUM) + (input_below(input, 8) == 1);
-	memcpy(bytes + TALLIES_CHECKSUM, &checksum, sizeof(checksum));
-	write_file(tallies_path, bytes, tallies_size - input_size(input, 14) % tallies_size);
+	input_spoil(input, bytes, live_file_size);
+	checksum = stp_host_crc32(0, bytes, LIVE_FILE_CHECKSUM) + (input_below(input, 8) == 1);
+	memcpy(bytes + LIVE_FILE_CHECKSUM, &checksum, sizeof(checksum));
+	write_file(live_file_path, bytes, live_file_size - input_size(input, 14) % live_file_size);
 	totals = (struct stp_counters){ 0 };
-	tallies_recover(tallies_path, &totals);
-	require(complaints == (unlink(tallies_path) != 0));
+	live_file_recover(live_file_path, &totals);
+	require(complaints == (unlink(live_file_path) != 0));
 	require(!complaints || !memcmp(&totals, &(struct stp_counters){ 0 }, sizeof(totals)));
 }
 
 void fuzz_prepare(void)
 {
 	char folder[] = "/tmp/stp-fuzz.XXXXXX";
-	struct tallies tallies;
+	struct live_file file;
 	u32 checksum;
 
 	require(mkdtemp(folder) && !setenv("XDG_STATE_HOME", folder, true));
 	require(!close(state_dir_make()));
 	state_path_of_device(saved_counters_path, &settings, SAVED_COUNTERS_EXTENSION);
-	state_path_of_device(tallies_path, &settings, TALLIES_EXTENSION);
+	state_path_of_device(live_file_path, &settings, LIVE_FILE_EXTENSION);
 	harvest_path(harvested_path, port, SAVED_COUNTERS_EXTENSION);
 
-	require(!tallies_create(&tallies, "", &(struct stp_counters){ { 1, 2, 3 } }));
-	require(!tallies_reserve(&tallies, 1));
-	tallies_size = read(tallies.fd, good_tallies, sizeof(good_tallies));
-	checksum = stp_host_crc32(0, good_tallies, TALLIES_CHECKSUM);
-	require(!memcmp(good_tallies + TALLIES_CHECKSUM, &checksum, sizeof(checksum)));
+	require(!live_file_create(&file, "", &(struct stp_counters){ { 1, 2, 3 } }));
+	require(!live_file_reserve(&file, 1));
+	live_file_size = read(file.fd, good_live_file, sizeof(good_live_file));
+	checksum = stp_host_crc32(0, good_live_file, LIVE_FILE_CHECKSUM);
+	require(!memcmp(good_live_file + LIVE_FILE_CHECKSUM, &checksum, sizeof(checksum)));
 	stpcp_prepare(folder);
 }
 
 void fuzz_one(struct input *input)
 {
 	static void (*const readers[])(struct input *) = { load_saved_counters, load_harvest,
-							   load_tallies, stpcp_listen };
+							   load_live_file, stpcp_listen };
 
 	complaints = 0;
 	INPUT_PICK(input, readers)(input);

@@ -25,7 +25,7 @@ void harvest_path(char path[PATH_MAX], struct harvest_port port, const char *ext
 /* Returns how many ports of the LID have been harvested. Picks one of them if `port` is none. */
 size_t harvest_find(struct harvest_port *port);
 
-/* Returns whether the port has been harvested. The sheet is to be freed either way. */
+/* Returns whether the port has been harvested. `kv_file` is to be freed either way. */
 bool harvest_load(struct kv_file *kv_file, struct harvest_port port, struct harvest *harvest);
 int harvest_save(struct kv_file *kv_file, struct harvest_port port, const struct harvest *harvest);
 

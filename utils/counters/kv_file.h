@@ -24,7 +24,7 @@ struct kv_file {
 };
 
 /*
- * Returns whether there was a good file. If not the sheet is empty, and a bad file has been set
+ * Returns whether there was a good file. If not, `kv_file` is empty, and a bad file has been set
  * aside with a message.
  */
 bool kv_file_load(struct kv_file *kv_file, const char *path);

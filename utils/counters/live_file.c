@@ -19,7 +19,8 @@
 #define MAX_COUNTERS 255
 #define NAME_SIZE    32
 
-/* In the host's byte order. Each slot is an array of 64-bit counts, in the order of the names. */
+/* In the machine's byte order. Each slot is an array of 64-bit counts, in the order of the names.
+ */
 struct header {
 	char magic[16];
 	u32 first_slot;
@@ -36,39 +37,39 @@ static u32 checksum(const struct header *header)
 	return stp_host_crc32(0, header, offsetof(struct header, crc));
 }
 
-u32 tallies_offset(const struct tallies *tallies, u32 slot)
+u32 live_file_offset(const struct live_file *file, u32 slot)
 {
-	return (sizeof(struct header) / tallies->slot_size + 1 + slot) * tallies->slot_size;
+	return (sizeof(struct header) / file->slot_size + 1 + slot) * file->slot_size;
 }
 
-static size_t mapping_size(const struct tallies *tallies)
+static size_t mapping_size(const struct live_file *file)
 {
-	return tallies_offset(tallies, STP_MAX_CONTEXTS + 1);
+	return live_file_offset(file, STP_MAX_CONTEXTS + 1);
 }
 
-struct stp_counters *tallies_slot(const struct tallies *tallies, u32 slot)
+struct stp_counters *live_file_slot(const struct live_file *file, u32 slot)
 {
-	return (struct stp_counters *)(tallies->mapping + tallies_offset(tallies, slot));
+	return (struct stp_counters *)(file->mapping + live_file_offset(file, slot));
 }
 
 /* The pages are allocated now, since a store into a hole of a full tmpfs would kill its program. */
-int tallies_reserve(struct tallies *tallies, u32 slot)
+int live_file_reserve(struct live_file *file, u32 slot)
 {
-	int error = slot < tallies->num_slots
+	int error = slot < file->num_slots
 			    ? 0
-			    : posix_fallocate(tallies->fd, 0, tallies_offset(tallies, slot + 1));
+			    : posix_fallocate(file->fd, 0, live_file_offset(file, slot + 1));
 
 	if (!error)
-		tallies->num_slots = stp_max(tallies->num_slots, slot + 1);
+		file->num_slots = stp_max(file->num_slots, slot + 1);
 	return -error;
 }
 
-static void write_header(const struct tallies *tallies)
+static void write_header(const struct live_file *file)
 {
-	struct header *header = (struct header *)tallies->mapping;
+	struct header *header = (struct header *)file->mapping;
 
-	header->first_slot = tallies_offset(tallies, 0);
-	header->slot_size = tallies->slot_size;
+	header->first_slot = live_file_offset(file, 0);
+	header->slot_size = file->slot_size;
 	header->num_counters = STP_NUM_COUNTERS;
 	for (int i = 0; i < STP_NUM_COUNTERS; i++)
 		(void)snprintf(header->names[i], NAME_SIZE, "%s", stp_counter_info[i].name);
@@ -76,81 +77,80 @@ static void write_header(const struct tallies *tallies)
 	header->crc = checksum(header);
 }
 
-static int fill(struct tallies *tallies, const struct stp_counters *start)
+static int fill(struct live_file *file, const struct stp_counters *start)
 {
-	int error = tallies_reserve(tallies, 0);
+	int error = live_file_reserve(file, 0);
 
 	if (error)
 		return error;
-	tallies->mapping = mmap(NULL, mapping_size(tallies), PROT_READ | PROT_WRITE, MAP_SHARED,
-				tallies->fd, 0);
-	if (tallies->mapping == MAP_FAILED)
+	file->mapping =
+		mmap(NULL, mapping_size(file), PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
+	if (file->mapping == MAP_FAILED)
 		return -errno;
-	write_header(tallies);
-	*tallies_slot(tallies, 0) = *start;
+	write_header(file);
+	*live_file_slot(file, 0) = *start;
 	return 0;
 }
 
-int tallies_create(struct tallies *tallies, const char *path, const struct stp_counters *start)
+int live_file_create(struct live_file *file, const char *path, const struct stp_counters *start)
 {
 	char draft[PATH_MAX + sizeof(".new")];
 	int error;
 
 	/* A killed stpd's programs may still have the old file mapped, so it is never reused. */
 	(void)snprintf(draft, sizeof(draft), "%s.new", path);
-	*tallies = (struct tallies){
+	*file = (struct live_file){
 		.fd = *path ? open(draft, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
 			    : memfd_create("stp-tallies", MFD_CLOEXEC),
 		.slot_size = getpagesize(),
 	};
-	if (tallies->fd < 0)
+	if (file->fd < 0)
 		return -errno;
-	error = fill(tallies, start);
+	error = fill(file, start);
 	if (!error && *path && rename(draft, path))
 		error = -errno;
 	if (error && *path)
 		unlink(draft);
 	if (error)
-		close(tallies->fd);
+		close(file->fd);
 	return error;
 }
 
-void tallies_add(const struct tallies *tallies, struct stp_counters *sum)
+void live_file_add(const struct live_file *file, struct stp_counters *sum)
 {
-	for (u32 slot = 0; slot < tallies->num_slots; slot++) {
-		const struct stp_counters *counters = tallies_slot(tallies, slot);
+	for (u32 slot = 0; slot < file->num_slots; slot++) {
+		const struct stp_counters *counters = live_file_slot(file, slot);
 
 		for (int i = 0; i < STP_NUM_COUNTERS; i++)
 			sum->value[i] += stp_read_once(&counters->value[i]);
 	}
 }
 
-void tallies_reopen(struct tallies *tallies)
+void live_file_reopen(struct live_file *file)
 {
 	char path[sizeof("/proc/self/fd/-2147483648")];
 	int fd;
 
-	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", tallies->fd);
+	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return;
-	close(tallies->fd);
-	tallies->fd = fd;
-	(void)mmap(tallies->mapping, mapping_size(tallies), PROT_READ, MAP_SHARED | MAP_FIXED, fd,
-		   0);
+	close(file->fd);
+	file->fd = fd;
+	(void)mmap(file->mapping, mapping_size(file), PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0);
 }
 
-void tallies_catch_up(struct tallies *tallies)
+void live_file_catch_up(struct live_file *file)
 {
 	struct stat status;
 
-	if (!fstat(tallies->fd, &status))
-		tallies->num_slots = stp_excess(stp_min(status.st_size, mapping_size(tallies)),
-						tallies_offset(tallies, 0)) /
-				     tallies->slot_size;
+	if (!fstat(file->fd, &status))
+		file->num_slots = stp_excess(stp_min(status.st_size, mapping_size(file)),
+					     live_file_offset(file, 0)) /
+				  file->slot_size;
 }
 
-void tallies_advance(struct stp_counters *totals, const struct stp_counters *readings)
+void live_file_advance(struct stp_counters *totals, const struct stp_counters *readings)
 {
 	for (int i = 0; i < STP_NUM_COUNTERS; i++) {
 		if (stp_counter_is_later(readings->value[i], totals->value[i]))
@@ -174,12 +174,12 @@ static bool read_sums(int fd, struct header *header, u64 sums[MAX_COUNTERS])
 	return true;
 }
 
-void tallies_recover(const char *path, struct stp_counters *totals)
+void live_file_recover(const char *path, struct stp_counters *totals)
 {
-	tallies_recover_opened(open(path, O_RDONLY | O_CLOEXEC), path, totals);
+	live_file_recover_opened(open(path, O_RDONLY | O_CLOEXEC), path, totals);
 }
 
-void tallies_recover_opened(int fd, const char *path, struct stp_counters *totals)
+void live_file_recover_opened(int fd, const char *path, struct stp_counters *totals)
 {
 	u64 sums[MAX_COUNTERS] = { 0 };
 	struct header header;

@@ -9,7 +9,7 @@
 
 #include "libstp/engine/counters/counters.h"
 
-struct tallies {
+struct live_file {
 	int fd;
 	u32 num_slots;
 	u32 slot_size;
@@ -20,30 +20,30 @@ struct tallies {
  * Makes the file, with `start` in slot 0; with an empty path, in memory alone.
  * Failures are a negative errno.
  */
-int tallies_create(struct tallies *tallies, const char *path, const struct stp_counters *start);
+int live_file_create(struct live_file *file, const char *path, const struct stp_counters *start);
 
 /* Makes the file hold a slot. */
-int tallies_reserve(struct tallies *tallies, u32 slot);
+int live_file_reserve(struct live_file *file, u32 slot);
 
-u32 tallies_offset(const struct tallies *tallies, u32 slot);
-struct stp_counters *tallies_slot(const struct tallies *tallies, u32 slot);
+u32 live_file_offset(const struct live_file *file, u32 slot);
+struct stp_counters *live_file_slot(const struct live_file *file, u32 slot);
 
 /* Adds every slot to `sum`. */
-void tallies_add(const struct tallies *tallies, struct stp_counters *sum);
+void live_file_add(const struct live_file *file, struct stp_counters *sum);
 
 /* Trades an inherited descriptor and mapping for read-only ones that share no lock with them. */
-void tallies_reopen(struct tallies *tallies);
+void live_file_reopen(struct live_file *file);
 
 /* Learns of the slots that another process has reserved. */
-void tallies_catch_up(struct tallies *tallies);
+void live_file_catch_up(struct live_file *file);
 
 /* Moves each total on to its reading, if that is the later. */
-void tallies_advance(struct stp_counters *totals, const struct stp_counters *readings);
+void live_file_advance(struct stp_counters *totals, const struct stp_counters *readings);
 
 /* Moves `totals` on to what a file left by a killed stpd, of any release, adds up to. */
-void tallies_recover(const char *path, struct stp_counters *totals);
+void live_file_recover(const char *path, struct stp_counters *totals);
 
 /* The same for a file that was opened earlier, or for -1. It closes `fd`. */
-void tallies_recover_opened(int fd, const char *path, struct stp_counters *totals);
+void live_file_recover_opened(int fd, const char *path, struct stp_counters *totals);
 
 #endif

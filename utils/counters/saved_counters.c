@@ -27,12 +27,12 @@ bool saved_counters_load_stored(struct kv_file *kv_file, const struct stp_settin
 	state_path_of_device(path, settings, SAVED_COUNTERS_EXTENSION);
 	found = kv_file_load(kv_file, path);
 	get_totals(kv_file, totals);
-	state_path_of_device(path, settings, TALLIES_EXTENSION);
-	tallies_recover(path, totals);
+	state_path_of_device(path, settings, LIVE_FILE_EXTENSION);
+	live_file_recover(path, totals);
 	return found;
 }
 
-/* Live counters are opened first, since they are removed once the sheet has them. */
+/* Live counters are opened first, since they are removed once the saved file has them. */
 void saved_counters_load(struct kv_file *kv_file, const struct stp_settings *settings,
 			 struct stp_counters *totals)
 {
@@ -41,15 +41,15 @@ void saved_counters_load(struct kv_file *kv_file, const struct stp_settings *set
 
 	spool_find(settings);
 	spool_live_path(live);
-	state_path_of_device(released, settings, TALLIES_EXTENSION);
+	state_path_of_device(released, settings, LIVE_FILE_EXTENSION);
 	live_fd = open(live, O_RDONLY | O_CLOEXEC);
 	released_fd = open(released, O_RDONLY | O_CLOEXEC);
 
 	state_path_of_device(path, settings, SAVED_COUNTERS_EXTENSION);
 	spool_load(kv_file, path);
 	get_totals(kv_file, totals);
-	tallies_recover_opened(released_fd, released, totals);
-	tallies_recover_opened(live_fd, live, totals);
+	live_file_recover_opened(released_fd, released, totals);
+	live_file_recover_opened(live_fd, live, totals);
 }
 
 void saved_counters_set_totals(struct kv_file *kv_file, const struct stp_counters *totals)

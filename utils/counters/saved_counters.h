@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* How a device's totals and the state of a PMA lie in a sheet. */
+/* How a device's totals and the state of a PMA lie in a key-value file. */
 #ifndef STP_UTILS_COUNTERS_SAVED_COUNTERS_H
 #define STP_UTILS_COUNTERS_SAVED_COUNTERS_H
 
@@ -8,14 +8,15 @@
 #include "kv_file.h"
 
 #define SAVED_COUNTERS_EXTENSION "counters"
-#define TALLIES_EXTENSION	 "tallies"
+#define LIVE_FILE_EXTENSION	 "tallies"
 
-/* Loads a device's newest sheet, as spool_load(), and its totals with whatever a killed stpd left.
+/* Loads a device's newest saved file, as spool_load(), and its totals with whatever a killed stpd
+ * left.
  */
 void saved_counters_load(struct kv_file *kv_file, const struct stp_settings *settings,
 			 struct stp_counters *totals);
 
-/* The same from the state folder alone. Returns whether it has the sheet. */
+/* The same from the state folder alone. Returns whether it has the file. */
 bool saved_counters_load_stored(struct kv_file *kv_file, const struct stp_settings *settings,
 				struct stp_counters *totals);
 void saved_counters_set_totals(struct kv_file *kv_file, const struct stp_counters *totals);

@@ -21,7 +21,7 @@
 #define FIRST_NAMESPACE_INODE  0xeffffff9
 #define FIRST_NAMESPACE_COOKIE 1
 
-/* The files must not be another host's too. */
+/* The files must not be another machine's too. */
 static bool is_local(const char *path)
 {
 	static const u32 remote[] = {

@@ -124,7 +124,7 @@ int family_subscribe(const struct family *family, const char *group)
 {
 	int id = genl_ctrl_resolve_grp(family->socket, STP_NL_FAMILY, group);
 
-	/* This stops libnl from checking sequence numbers, which notices do not have. */
+	/* This stops libnl from checking sequence numbers, which notifications do not have. */
 	nl_socket_disable_auto_ack(family->socket);
 	if (id < 0 || nl_socket_add_membership(family->socket, id) ||
 	    nl_socket_set_nonblocking(family->socket))

@@ -67,8 +67,8 @@ static int serve_open(struct client *client, struct exchange *exchange)
 	exchange->reply.port_error = context->port_error;
 	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
 					      { context->instance->page_fd, context->udp_socket } };
-	exchange->to_send.fd[exchange->to_send.count++] = context->tally.fd;
-	exchange->reply.tally = context->tally.offset;
+	exchange->to_send.fd[exchange->to_send.count++] = context->counter_slot.fd;
+	exchange->reply.tally = context->counter_slot.offset;
 	return 0;
 }
 
@@ -179,10 +179,10 @@ static int serve_remote_clear(struct client *client, struct exchange *exchange)
 	return choice == STP_REMOTE_CLEAR_AS_IS ? 0 : totals_save();
 }
 
-static int serve_update_debug(struct client *client, struct exchange *exchange)
+static int serve_debug_update(struct client *client, struct exchange *exchange)
 {
 	(void)client;
-	return shared_debug_update_debug(&exchange->request.update);
+	return shared_debug_update(&exchange->request.update);
 }
 
 static int serve_tap(struct client *client, struct exchange *exchange)
@@ -241,7 +241,7 @@ static const struct service {
 	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
 	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
 	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
-	[STP_REQUEST_DEBUG_UPDATE] = { serve_update_debug, 0, 0, false },
+	[STP_REQUEST_DEBUG_UPDATE] = { serve_debug_update, 0, 0, false },
 	[STP_REQUEST_TAP] = { serve_tap, 1, 1, false },
 	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true },
 	[STP_REQUEST_UNACKNOWLEDGED] = { serve_unacknowledged, 0, 0, false },

@@ -57,7 +57,7 @@ static void add_context(struct stp_report *report, const struct context *context
 	entry->num_qps = stp_read_once(&context->page->num_qps);
 	entry->num_cqs = stp_read_once(&context->page->num_cqs);
 	entry->num_mrs = stp_read_once(&context->page->num_mrs);
-	tally_read(&context->tally, &entry->counters);
+	counter_slot_read(&context->counter_slot, &entry->counters);
 	add_qps(report, context, max_qps);
 }
 

@@ -16,7 +16,7 @@ struct stp_applied_debug {
 	struct stp_tap taps[STP_MAX_TAPS];
 };
 
-/* Follows the bulletin in the context's copy of the port. */
+/* Follows the debug configuration in the context's copy of the port. */
 void stp_debug_follow(struct stp_context *context);
 void stp_debug_free(struct stp_context *context);
 

@@ -8,15 +8,15 @@
 #include "libstp/os/private_fds.h"
 #include "syncer.h"
 
-struct region {
+struct named_region {
 	struct stp_named named;
 	struct stp_syncer syncer;
 	int memory;
 };
 
-static struct region *region_of(struct stp_named *named)
+static struct named_region *region_of(struct stp_named *named)
 {
-	return stp_container_of(named, struct region, named);
+	return stp_container_of(named, struct named_region, named);
 }
 
 static bool begin_sync(struct stp_named *named, const struct stp_sync *sync)
@@ -33,7 +33,7 @@ static u32 share(struct stp_named *named, const struct stp_qp *qp, u32 access)
 
 static const struct stp_named_ops named_ops = { begin_sync, share };
 
-static void free_region(struct region *region)
+static void free_region(struct named_region *region)
 {
 	stp_private_fd_close(&region->memory);
 	free(region);
@@ -42,7 +42,7 @@ static void free_region(struct region *region)
 static int add(struct stp_context *context, struct stp_pd *pd,
 	       const struct stp_direct_name_region *request)
 {
-	struct region *region = calloc(1, sizeof(*region));
+	struct named_region *region = calloc(1, sizeof(*region));
 	int error;
 
 	if (!region)

@@ -12,7 +12,7 @@
 #define POPULATE_STEP (1U << 20)
 
 struct pager {
-	struct stp_pager core;
+	struct stp_pager base;
 	struct stp_context *context;
 	struct stp_list node;
 	u64 address;
@@ -22,9 +22,9 @@ struct pager {
 	bool is_closed;
 };
 
-static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
+static int ready(struct stp_pager *base, u32 slot, u64 address, u32 length)
 {
-	struct pager *pager = stp_container_of(core, struct pager, core);
+	struct pager *pager = stp_container_of(base, struct pager, base);
 	struct stp_pagers *pagers = &pager->context->pagers;
 
 	(void)slot;
@@ -35,15 +35,15 @@ static int ready(struct stp_pager *core, u32 slot, u64 address, u32 length)
 	return -EINPROGRESS;
 }
 
-static int release(struct stp_pager *core)
+static int release(struct stp_pager *base)
 {
-	(void)core;
+	(void)base;
 	return 0;
 }
 
-static void close_pager(struct stp_pager *core)
+static void close_pager(struct stp_pager *base)
 {
-	struct pager *pager = stp_container_of(core, struct pager, core);
+	struct pager *pager = stp_container_of(base, struct pager, base);
 
 	stp_list_remove(&pager->node);
 	if (pager->is_running)
@@ -76,7 +76,7 @@ static void do_job(struct stp_context *context, struct pager *pager)
 	if (pager->is_closed)
 		free(pager);
 	else
-		stp_pager_resume(&pager->core, error);
+		stp_pager_resume(&pager->base, error);
 	stp_progress_leave(context);
 }
 
@@ -142,11 +142,11 @@ static int post(struct stp_context *context, struct stp_qp *qp,
 	pager = calloc(1, sizeof(*pager));
 	if (!pager)
 		return -ENOMEM;
-	pager->core.ops = &pager_ops;
+	pager->base.ops = &pager_ops;
 	pager->context = context;
 	pager->writes = request->is_receive;
 	stp_list_init(&pager->node);
-	return stp_long_post(qp, request, &pager->core);
+	return stp_long_post(qp, request, &pager->base);
 }
 
 int stp_user_post_long(struct stp_context *context, struct stp_object *object,

@@ -85,9 +85,9 @@ static struct rdma_conn_param with_data(uint8_t size)
 	return (struct rdma_conn_param){ .private_data = pattern, .private_data_len = size };
 }
 
-static struct notice take_request(struct rdma_conn_param *param)
+static struct saved_event take_request(struct rdma_conn_param *param)
 {
-	struct notice request;
+	struct saved_event request;
 
 	MUST(rdma_connect(client, param));
 	request = await_event(passive, RDMA_CM_EVENT_CONNECT_REQUEST);
@@ -113,10 +113,10 @@ static struct ibv_qp_attr query(const struct rdma_cm_id *id)
 	return attr;
 }
 
-static void assert_data(const struct notice *notice, uint8_t size)
+static void assert_data(const struct saved_event *saved, uint8_t size)
 {
-	assert_int_equal(notice->event.param.conn.private_data_len, size);
-	assert_memory_equal(notice->data, pattern, size);
+	assert_int_equal(saved->event.param.conn.private_data_len, size);
+	assert_memory_equal(saved->data, pattern, size);
 }
 
 static int set_flag(struct rdma_cm_id *id, int name, int value)
@@ -128,7 +128,7 @@ TEST(parameters_reach_the_other_side_and_its_qp)
 {
 	struct rdma_conn_param asked = { pattern, MAX_REQ_DATA, 3, 5, 1, 4, 2, 0, 0 };
 	struct rdma_conn_param given = { pattern, MAX_REP_DATA, 4, 2, 0, 0, 6, 0, 0 };
-	struct notice request = take_request(&asked), reply;
+	struct saved_event request = take_request(&asked), reply;
 
 	assert_data(&request, MAX_REQ_DATA);
 	assert_ptr_equal(request.event.listen_id, listener);
@@ -164,7 +164,7 @@ TEST(too_much_private_data_is_refused)
 
 TEST(a_rejection_carries_its_data)
 {
-	struct notice rejection;
+	struct saved_event rejection;
 
 	take_request(NULL);
 	MUST(rdma_reject(server, pattern, MAX_REJ_DATA));
@@ -302,7 +302,7 @@ static void *destroy(void *id)
 	return NULL;
 }
 
-/* As at the end of rping. The patience has a limit, which a busy machine may pass in some rounds.
+/* As at the end of rping. The wait has a limit, which a busy machine may pass in some rounds.
  */
 TEST(a_destroyed_ids_event_is_left_to_the_thread_that_fetches_events)
 {
@@ -426,18 +426,18 @@ TEST(a_listener_hears_only_its_own_addresses)
 TEST(the_udp_space_resolves_a_datagram_qp)
 {
 	struct rdma_conn_param asked = with_data(180), given = with_data(136);
-	struct notice notice;
+	struct saved_event saved;
 
 	end_pair();
 	start_pair(RDMA_PS_UDP);
-	notice = take_request(&asked);
-	assert_data(&notice, 180);
+	saved = take_request(&asked);
+	assert_data(&saved, 180);
 	MUST(rdma_accept(server, &given));
-	notice = await_event(active, RDMA_CM_EVENT_ESTABLISHED);
-	assert_data(&notice, 136);
-	assert_int_equal(notice.event.param.ud.qp_num, server->qp->qp_num);
-	assert_int_equal(notice.event.param.ud.qkey, RDMA_UDP_QKEY);
-	assert_true(notice.event.param.ud.ah_attr.is_global);
+	saved = await_event(active, RDMA_CM_EVENT_ESTABLISHED);
+	assert_data(&saved, 136);
+	assert_int_equal(saved.event.param.ud.qp_num, server->qp->qp_num);
+	assert_int_equal(saved.event.param.ud.qkey, RDMA_UDP_QKEY);
+	assert_true(saved.event.param.ud.ah_attr.is_global);
 }
 
 TEST(the_ipoib_space_resolves_one_too)

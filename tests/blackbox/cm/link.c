@@ -50,30 +50,30 @@ struct rdma_cm_id *listen_at(struct rdma_event_channel *channel, enum rdma_port_
 	return id;
 }
 
-struct notice next_event(struct rdma_event_channel *channel)
+struct saved_event next_event(struct rdma_event_channel *channel)
 {
 	struct rdma_cm_event *event;
-	struct notice notice = {};
+	struct saved_event saved = {};
 
 	if (fcntl(channel->fd, F_GETFL) & O_NONBLOCK)
 		poll(&(struct pollfd){ .fd = channel->fd, .events = POLLIN }, 1, -1);
 	MUST(rdma_get_cm_event(channel, &event));
-	notice.event = *event;
+	saved.event = *event;
 	if (event->param.conn.private_data_len)
-		memcpy(notice.data, event->param.conn.private_data,
+		memcpy(saved.data, event->param.conn.private_data,
 		       event->param.conn.private_data_len);
 	rdma_ack_cm_event(event);
-	return notice;
+	return saved;
 }
 
-struct notice await_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+struct saved_event await_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
 {
-	struct notice notice = next_event(channel);
+	struct saved_event saved = next_event(channel);
 
-	if (notice.event.event != type)
-		errx(1, "got %s with status %d; expected %s", rdma_event_str(notice.event.event),
-		     notice.event.status, rdma_event_str(type));
-	return notice;
+	if (saved.event.event != type)
+		errx(1, "got %s with status %d; expected %s", rdma_event_str(saved.event.event),
+		     saved.event.status, rdma_event_str(type));
+	return saved;
 }
 
 void resolve(struct rdma_cm_id *id, struct sockaddr *destination)

@@ -16,7 +16,7 @@
 	} while (0)
 
 /* An event that has been acknowledged, with its own copy of the private data. */
-struct notice {
+struct saved_event {
 	struct rdma_cm_event event;
 	uint8_t data[UINT8_MAX];
 };
@@ -29,10 +29,10 @@ struct rdma_cm_id *new_id(struct rdma_event_channel *channel, enum rdma_port_spa
 struct rdma_cm_id *listen_at(struct rdma_event_channel *channel, enum rdma_port_space space,
 			     struct sockaddr *address, int backlog);
 
-struct notice next_event(struct rdma_event_channel *channel);
+struct saved_event next_event(struct rdma_event_channel *channel);
 
 /* The next event must be of this type. */
-struct notice await_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type);
+struct saved_event await_event(struct rdma_event_channel *channel, enum rdma_cm_event_type type);
 
 void resolve(struct rdma_cm_id *id, struct sockaddr *destination);
 

@@ -12,13 +12,13 @@
 #define PORT		  7000
 #define SHORT_ACK_TIMEOUT 12
 
-static struct notice show_event(struct rdma_event_channel *channel)
+static struct saved_event show_event(struct rdma_event_channel *channel)
 {
-	struct notice notice = next_event(channel);
+	struct saved_event saved = next_event(channel);
 
-	printf("%s %d\n", rdma_event_str(notice.event.event) + strlen("RDMA_CM_EVENT_"),
-	       notice.event.status);
-	return notice;
+	printf("%s %d\n", rdma_event_str(saved.event.event) + strlen("RDMA_CM_EVENT_"),
+	       saved.event.status);
+	return saved;
 }
 
 /* SIGUSR1 resumes it. */

@@ -24,7 +24,7 @@ u32 argument_count(const char *text);
 /* Returns nanoseconds. */
 u64 argument_seconds(const char *text);
 
-/* A numeric IPv4 or IPv6 address of one host. */
+/* A numeric IPv4 or IPv6 address of one machine. */
 struct stp_gid argument_address(const char *text);
 
 /* LID[:PORT], where the port is 1 by default. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Reads another host's PMA, which need not be ours, through a umad file of stpd's. */
+/* Reads another machine's PMA, which need not be ours, through a umad file of stpd's. */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

@@ -33,7 +33,7 @@ static const char fault_usage[] =
 
 static const char bind_usage[] =
 	"Usage: stpctl bind [OPTION...] [emit CPU|emit off]\n"
-	"Run a stage of the event lists on a processor of its own, or show which is.\n"
+	"Run a stage on a processor of its own, or show which is.\n"
 	"The stage emit then sends over UDP while the next batch is being built.\n"
 	"\n" COMMON_HELP "\n"
 	"Example:\n"
@@ -99,7 +99,7 @@ static int show(const struct target *target, bool json)
 	return EXIT_SUCCESS;
 }
 
-static int update_debug_and_show(const struct stp_debug_update *update, bool json)
+static int update_and_show(const struct stp_debug_update *update, bool json)
 {
 	struct target target;
 	int status = target_open(&target, false);
@@ -156,7 +156,7 @@ int command_fault(int argc, char **argv)
 	    !(update.changes & STP_CHANGE_QP_ERROR))
 		options_refuse("stpctl", "--qp and --pid need a fault; --outage 0 cuts QPs off",
 			       NULL);
-	return update_debug_and_show(&update, json);
+	return update_and_show(&update, json);
 }
 
 static u32 parse_cpu(const char *text)
@@ -184,7 +184,7 @@ int command_bind(int argc, char **argv)
 	while (options_next(argc, argv, options, "stpctl", bind_usage) == 'j')
 		json = true;
 	if (optind == argc)
-		return update_debug_and_show(&update, json);
+		return update_and_show(&update, json);
 	if (strcmp(argv[optind++], "emit") != 0)
 		options_refuse("stpctl", "only the stage emit can be bound, not", argv[optind - 1]);
 	cpu = argument_last(argc, argv);
@@ -192,5 +192,5 @@ int command_bind(int argc, char **argv)
 		options_refuse("stpctl", "name a processor, or off", NULL);
 	update.changes = STP_CHANGE_EMIT_CPU;
 	update.config.emit_cpu = parse_cpu(cpu);
-	return update_debug_and_show(&update, json);
+	return update_and_show(&update, json);
 }

@@ -13,7 +13,7 @@
 #define ROUND (5 * STP_MSEC)
 
 struct reading {
-	struct trace_reader trace_reader;
+	struct trace_reader reader;
 	struct feed *feed;
 	u64 taken;
 	u64 clock_offset;
@@ -46,10 +46,9 @@ static bool decode(const struct stp_packet_record *about, u32 room, struct stp_p
 				STP_FRAMING_BARE);
 }
 
-static void take_record(struct trace_reader *trace_reader, const struct stp_record *shared,
-			u32 size)
+static void take_record(struct trace_reader *reader, const struct stp_record *shared, u32 size)
 {
-	struct reading *reading = stp_container_of(trace_reader, struct reading, trace_reader);
+	struct reading *reading = stp_container_of(reader, struct reading, reader);
 	struct stp_record record = *shared;
 	struct sighting sighting = { &record, .wall_time = record.time + reading->clock_offset };
 
@@ -64,7 +63,7 @@ static void take_record(struct trace_reader *trace_reader, const struct stp_reco
 
 static void report_loss(struct reading *reading)
 {
-	u32 lost = reading->trace_reader.lost - reading->reported_loss;
+	u32 lost = reading->reader.lost - reading->reported_loss;
 
 	if (!lost || is_full(reading))
 		return;
@@ -78,7 +77,7 @@ static int read_round(struct reading *reading)
 	int error;
 
 	reading->clock_offset = stp_clock(CLOCK_REALTIME) - stp_now();
-	error = reading->trace_reader.drain(&reading->trace_reader);
+	error = reading->reader.drain(&reading->reader);
 	if (stp_now() > reading->next_loss_report)
 		report_loss(reading);
 	return fflush(reading->feed->output) ? -errno : error;
@@ -100,7 +99,7 @@ static int read_until_done(struct reading *reading, struct ticker *ticker)
 
 int feed_run(struct feed *feed)
 {
-	struct reading reading = { .trace_reader.take = take_record, .feed = feed };
+	struct reading reading = { .reader.take = take_record, .feed = feed };
 	struct ticker ticker = { .interval = ROUND };
 	struct target target;
 	int status = target_open(&target, true), error;
@@ -109,17 +108,16 @@ int feed_run(struct feed *feed)
 		return status;
 	ticker_start(&ticker);
 	error = (target.control < 0 ? trace_reader_open_kernel : trace_reader_open_user)(
-		&reading.trace_reader, &target, &feed->spec);
+		&reading.reader, &target, &feed->spec);
 	if (!error) {
 		target_await_programs(&target);
 		stp_complain("%s %s", feed->activity,
 			     format_device(target.source.kernel_device).name);
 		error = read_until_done(&reading, &ticker);
-		reading.trace_reader.close(&reading.trace_reader);
+		reading.reader.close(&reading.reader);
 	}
 	if (error)
-		status = target_complain(&target, reading.trace_reader.close ? "go on" : "begin",
-					 error);
+		status = target_complain(&target, reading.reader.close ? "go on" : "begin", error);
 	target_close(&target);
 	return status;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A device's QPs, and the orders in force, as text and as JSON. */
+/* A device's QPs, and the debug configuration, as text and as JSON. */
 #ifndef STPCTL_INSPECT_STATUS_PARTS_H
 #define STPCTL_INSPECT_STATUS_PARTS_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The device that an order or a tap is for, on either host. */
+/* The device that a debug update or a tap is for, on either host. */
 #ifndef STPCTL_INSPECT_TARGET_H
 #define STPCTL_INSPECT_TARGET_H
 
@@ -29,7 +29,8 @@ void target_close(struct target *target);
 /* Says why `action` failed, and returns the exit status. */
 int target_complain(const struct target *target, const char *action, int error);
 
-/* Waits until every program has heeded the last change. One that is stopped gets a warning. */
+/* Waits until every program has acknowledged the last change. One that is stopped gets a warning.
+ */
 void target_await_programs(const struct target *target);
 
 #endif

@@ -15,7 +15,7 @@ struct stream {
 	_Alignas(struct stp_record) u8 bytes[LARGEST_RECORD + KERNEL_TAP_READ_SIZE];
 };
 
-static int take_whole_records(struct trace_reader *trace_reader, struct stream *stream)
+static int take_whole_records(struct trace_reader *reader, struct stream *stream)
 {
 	u32 used = 0;
 
@@ -26,7 +26,7 @@ static int take_whole_records(struct trace_reader *trace_reader, struct stream *
 			return -EPROTO;
 		if (record->size > stream->filled - used)
 			break;
-		trace_reader->take(trace_reader, record, record->size);
+		reader->take(reader, record, record->size);
 		stream->latest = record->time;
 		used += record->size;
 	}
@@ -35,31 +35,31 @@ static int take_whole_records(struct trace_reader *trace_reader, struct stream *
 	return 0;
 }
 
-static int drain(struct trace_reader *trace_reader)
+static int drain(struct trace_reader *reader)
 {
-	struct stream *stream = trace_reader->state;
+	struct stream *stream = reader->state;
 	u64 now = stp_now();
 	int error = 0;
 
 	/* The first read was made ready before now, so only a later one can show the end. */
 	for (bool is_first = true; !error && stream->latest < now; is_first = false) {
-		int length = kernel_tap_read(&trace_reader->target->kernel,
-					     stream->bytes + stream->filled, &trace_reader->lost);
+		int length = kernel_tap_read(&reader->target->kernel,
+					     stream->bytes + stream->filled, &reader->lost);
 
 		if (length < 0 || (!length && !is_first))
 			return length;
 		stream->filled += length;
-		error = take_whole_records(trace_reader, stream);
+		error = take_whole_records(reader, stream);
 	}
 	return error;
 }
 
-static void close_trace_reader(struct trace_reader *trace_reader)
+static void close_trace_reader(struct trace_reader *reader)
 {
-	free(trace_reader->state);
+	free(reader->state);
 }
 
-int trace_reader_open_kernel(struct trace_reader *trace_reader, const struct target *target,
+int trace_reader_open_kernel(struct trace_reader *reader, const struct target *target,
 			     const struct stp_tap_spec *spec)
 {
 	struct stream *stream = calloc(1, sizeof(*stream));
@@ -68,8 +68,7 @@ int trace_reader_open_kernel(struct trace_reader *trace_reader, const struct tar
 	if (error)
 		free(stream);
 	else
-		*trace_reader = (struct trace_reader){
-			trace_reader->take, drain, close_trace_reader, target, stream, 0
-		};
+		*reader = (struct trace_reader){ reader->take, drain,  close_trace_reader,
+						 target,       stream, 0 };
 	return error;
 }

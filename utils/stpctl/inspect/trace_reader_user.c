@@ -18,15 +18,15 @@ struct rings {
 	u32 num_busy;
 };
 
-static int survey(struct trace_reader *trace_reader, struct rings *rings)
+static int survey(struct trace_reader *reader, struct rings *rings)
 {
 	rings->num_busy = 0;
-	trace_reader->lost = 0;
+	reader->lost = 0;
 	for (u32 slot = 0; slot < STP_TAP_RINGS; slot++) {
 		struct stp_record_ring *ring = &rings->all[slot];
 
 		ring->marks = &rings->marks[slot];
-		trace_reader->lost += stp_read_once(&ring->marks->lost);
+		reader->lost += stp_read_once(&ring->marks->lost);
 		if (stp_read_once(&ring->marks->written) == ring->position)
 			continue;
 		if (!ring->bytes)
@@ -39,7 +39,7 @@ static int survey(struct trace_reader *trace_reader, struct rings *rings)
 }
 
 /* Returns false if there is none from before `limit`. */
-static bool take_oldest(struct trace_reader *trace_reader, struct rings *rings, u64 limit)
+static bool take_oldest(struct trace_reader *reader, struct rings *rings, u64 limit)
 {
 	const struct stp_record *oldest = NULL;
 	struct stp_record_ring *its_ring = NULL;
@@ -58,19 +58,19 @@ static bool take_oldest(struct trace_reader *trace_reader, struct rings *rings, 
 	}
 	if (!oldest)
 		return false;
-	trace_reader->take(trace_reader, oldest, its_size);
+	reader->take(reader, oldest, its_size);
 	stp_record_consume(its_ring, its_size);
 	return true;
 }
 
-static int drain(struct trace_reader *trace_reader)
+static int drain(struct trace_reader *reader)
 {
-	struct pollfd daemon = { .fd = trace_reader->target->control, .events = POLLIN };
+	struct pollfd daemon = { .fd = reader->target->control, .events = POLLIN };
 	bool has_gone = poll(&daemon, 1, 0) > 0;
 	u64 now = stp_now();
-	int error = survey(trace_reader, trace_reader->state);
+	int error = survey(reader, reader->state);
 
-	while (!error && take_oldest(trace_reader, trace_reader->state, now))
+	while (!error && take_oldest(reader, reader->state, now))
 		;
 	return has_gone ? -ENODEV : error;
 }
@@ -87,9 +87,9 @@ static void free_rings(struct rings *rings)
 	free(rings);
 }
 
-static void close_trace_reader(struct trace_reader *trace_reader)
+static void close_trace_reader(struct trace_reader *reader)
 {
-	free_rings(trace_reader->state);
+	free_rings(reader->state);
 }
 
 static int insert(struct rings *rings, int control, const struct stp_tap_spec *spec)
@@ -107,7 +107,7 @@ static int insert(struct rings *rings, int control, const struct stp_tap_spec *s
 				&reply, NULL);
 }
 
-int trace_reader_open_user(struct trace_reader *trace_reader, const struct target *target,
+int trace_reader_open_user(struct trace_reader *reader, const struct target *target,
 			   const struct stp_tap_spec *spec)
 {
 	struct rings *rings = calloc(1, sizeof(*rings));
@@ -119,8 +119,7 @@ int trace_reader_open_user(struct trace_reader *trace_reader, const struct targe
 	if (error)
 		free_rings(rings);
 	else
-		*trace_reader = (struct trace_reader){
-			trace_reader->take, drain, close_trace_reader, target, rings, 0
-		};
+		*reader = (struct trace_reader){ reader->take, drain, close_trace_reader,
+						 target,       rings, 0 };
 	return error;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The allocator that libstp/cm and the core's timers ask of their host. */
+/* The allocator that libstp/cm and the engine's timers ask of their host. */
 #include <stdlib.h>
 
 #include "libstp/engine/verbs/host.h"

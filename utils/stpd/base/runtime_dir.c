@@ -16,7 +16,7 @@
 #define PREFIX	   "stpd-runtime."
 #define NUM_PLACES 3
 
-/* Leaves room for a view's name within the path that a reply carries. */
+/* Leaves room for an instance's name within the path that a reply carries. */
 static char directory[224];
 
 /* A live daemon holds a lock on its directory. */

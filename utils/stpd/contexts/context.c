@@ -77,7 +77,7 @@ static int borrow_socket(struct context *context)
 
 static int acquire(struct context *context, const struct stp_netdevs *netdevs, int page_fd)
 {
-	int error = tally_open(&context->tally, context->slot);
+	int error = counter_slot_open(&context->counter_slot, context->slot);
 
 	if (error)
 		return error;

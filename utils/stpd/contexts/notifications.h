@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Sends notices to a context without ever waiting for it. */
+/* Sends notifications to a context without ever waiting for it. */
 #ifndef STPD_CONTEXTS_NOTIFICATIONS_H
 #define STPD_CONTEXTS_NOTIFICATIONS_H
 
@@ -21,7 +21,7 @@ void notifications_destroy(struct notifications *notifications);
 
 /*
  * Whether the context is so far behind that it must be given no new peer. That bounds the backlog,
- * since a peer goes only once and changes to the port share one notice.
+ * since a peer goes only once and changes to the port share one notification.
  */
 bool notifications_congested(const struct notifications *notifications);
 

@@ -12,27 +12,27 @@ int live_counters_create(struct live_counters *live, const struct stp_counters *
 	char path[PATH_MAX];
 
 	spool_live_path(path);
-	if (!*path || tallies_create(&live->named, path, start)) {
-		live->named = (struct tallies){ .fd = -1 };
-		return tallies_create(&live->unnamed, "", start);
+	if (!*path || live_file_create(&live->named, path, start)) {
+		live->named = (struct live_file){ .fd = -1 };
+		return live_file_create(&live->unnamed, "", start);
 	}
 	/* The lock lasts as long as any mapping of this descriptor, in any process. */
 	flock(live->named.fd, LOCK_SH);
-	return tallies_create(&live->unnamed, "", &(struct stp_counters){ 0 });
+	return live_file_create(&live->unnamed, "", &(struct stp_counters){ 0 });
 }
 
-int live_counters_reserve(struct live_counters *live, u32 slot, struct tallies **set)
+int live_counters_reserve(struct live_counters *live, u32 slot, struct live_file **set)
 {
-	*set = live->named.fd >= 0 && !tallies_reserve(&live->named, slot) ? &live->named
-									   : &live->unnamed;
-	return tallies_reserve(*set, slot);
+	*set = live->named.fd >= 0 && !live_file_reserve(&live->named, slot) ? &live->named
+									     : &live->unnamed;
+	return live_file_reserve(*set, slot);
 }
 
 void live_counters_sum(const struct live_counters *live, struct stp_counters *sum)
 {
 	*sum = (struct stp_counters){ 0 };
-	tallies_add(&live->named, sum);
-	tallies_add(&live->unnamed, sum);
+	live_file_add(&live->named, sum);
+	live_file_add(&live->unnamed, sum);
 }
 
 void live_counters_end(const struct live_counters *live)
@@ -43,13 +43,13 @@ void live_counters_end(const struct live_counters *live)
 void live_counters_become_reader(struct live_counters *live)
 {
 	if (live->named.fd >= 0)
-		tallies_reopen(&live->named);
+		live_file_reopen(&live->named);
 }
 
 void live_counters_catch_up(struct live_counters *live)
 {
-	tallies_catch_up(&live->named);
-	tallies_catch_up(&live->unnamed);
+	live_file_catch_up(&live->named);
+	live_file_catch_up(&live->unnamed);
 }
 
 static bool is_in_spool(const struct live_counters *live)

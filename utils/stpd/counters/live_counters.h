@@ -9,15 +9,15 @@
 #include "utils/counters/live_file.h"
 
 struct live_counters {
-	struct tallies named; /* with no slots and no descriptor if it could not be made */
-	struct tallies unnamed;
+	struct live_file named; /* with no slots and no descriptor if it could not be made */
+	struct live_file unnamed;
 };
 
 /* Failures are a negative errno. */
 int live_counters_create(struct live_counters *live, const struct stp_counters *start);
 
 /* Finds room for a slot, in one set or the other. */
-int live_counters_reserve(struct live_counters *live, u32 slot, struct tallies **set);
+int live_counters_reserve(struct live_counters *live, u32 slot, struct live_file **set);
 void live_counters_sum(const struct live_counters *live, struct stp_counters *sum);
 
 /* What programs count from now on is not waited for. */

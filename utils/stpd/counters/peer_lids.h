@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The LIDs that stand for other hosts' addresses. They are stored with the totals. */
+/* The LIDs that stand for other machines' addresses. They are stored with the totals. */
 #ifndef STPD_COUNTERS_PEER_LIDS_H
 #define STPD_COUNTERS_PEER_LIDS_H
 

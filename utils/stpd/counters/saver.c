@@ -34,12 +34,12 @@ static bool store_totals(const struct stp_settings *settings, struct live_counte
 		kv_file.is_changed = true;
 	live_counters_catch_up(live);
 	live_counters_sum(live, &counted);
-	tallies_advance(&totals, &counted);
+	live_file_advance(&totals, &counted);
 	saved_counters_set_totals(&kv_file, &totals);
 	is_stored = *kv_file.path && !kv_file_save(&kv_file, true);
 	kv_file_free(&kv_file);
 
-	state_path_of_device(released, settings, TALLIES_EXTENSION);
+	state_path_of_device(released, settings, LIVE_FILE_EXTENSION);
 	if (is_stored && !access(released, F_OK))
 		unlink(released);
 	return is_stored;

@@ -36,7 +36,7 @@ int totals_start(const struct stp_settings *settings)
 {
 	int spool = spool_hold(settings), error;
 	struct stp_counters totals;
-	struct tallies *set;
+	struct live_file *set;
 
 	saved_counters_load(&kv_file, settings, &totals);
 	saved_counters_get_pma(&kv_file, &pma);
@@ -45,7 +45,7 @@ int totals_start(const struct stp_settings *settings)
 		error = live_counters_reserve(&live, 0, &set);
 	if (error)
 		return error;
-	own_counters = tallies_slot(set, 0);
+	own_counters = live_file_slot(set, 0);
 	if (spool >= 0)
 		return saver_start(settings, &live, spool);
 
@@ -89,25 +89,24 @@ void totals_read(struct stp_counters *totals)
 	live_counters_sum(&live, totals);
 }
 
-int tally_open(struct tally *tally, u32 slot)
+int counter_slot_open(struct counter_slot *own, u32 slot)
 {
-	struct tallies *set;
+	struct live_file *set;
 	int error = live_counters_reserve(&live, slot, &set);
 
 	if (error)
 		return error;
-	tally->fd = set->fd;
-	tally->offset = tallies_offset(set, slot);
-	tally->counters = tallies_slot(set, slot);
-	tally->start = *tally->counters;
+	own->fd = set->fd;
+	own->offset = live_file_offset(set, slot);
+	own->counters = live_file_slot(set, slot);
+	own->start = *own->counters;
 	return 0;
 }
 
-void tally_read(const struct tally *tally, struct stp_counters *counted)
+void counter_slot_read(const struct counter_slot *own, struct stp_counters *counted)
 {
 	for (int i = 0; i < STP_NUM_COUNTERS; i++)
-		counted->value[i] =
-			stp_read_once(&tally->counters->value[i]) - tally->start.value[i];
+		counted->value[i] = stp_read_once(&own->counters->value[i]) - own->start.value[i];
 }
 
 struct stp_pma *totals_pma(void)

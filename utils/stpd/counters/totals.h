@@ -5,8 +5,9 @@
 
 #include "utils/counters/saved_counters.h"
 
-/* Counting into a slot of the tallies, which goes on from where the slot's last user stopped. */
-struct tally {
+/* Counting into a slot of the live counters, which goes on from where the slot's last user stopped.
+ */
+struct counter_slot {
 	int fd;
 	u32 offset;
 	const struct stp_counters *counters;
@@ -21,8 +22,8 @@ void totals_stop(void);
 void totals_count(enum stp_counter which, u64 n);
 void totals_read(struct stp_counters *totals);
 
-int tally_open(struct tally *tally, u32 slot);
-void tally_read(const struct tally *tally, struct stp_counters *counted);
+int counter_slot_open(struct counter_slot *own, u32 slot);
+void counter_slot_read(const struct counter_slot *own, struct stp_counters *counted);
 
 /* A change to either of these is kept by the next totals_save(). */
 struct stp_pma *totals_pma(void);

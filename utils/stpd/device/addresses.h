@@ -26,7 +26,7 @@ void addresses_catch_up(void);
 /* In the kernel's order, less those that cannot be used yet. Valid until the next change. */
 const struct address_list *addresses_current(void);
 
-/* Returns NULL unless the address is this host's. */
+/* Returns NULL unless the address is this machine's. */
 const struct address *addresses_find(const struct stp_gid *gid);
 
 /* The interface of the preferred IPv4 default route, or zero. */

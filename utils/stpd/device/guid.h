@@ -4,7 +4,7 @@
 
 #include "libstp/engine/base/base.h"
 
-/* A locally administered EUI-64 that depends only on the host and the network namespace. */
+/* A locally administered EUI-64 that depends only on the machine and the network namespace. */
 u64 node_guid(void);
 
 #endif

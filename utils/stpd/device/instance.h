@@ -18,30 +18,32 @@ struct instance {
 	struct gid_table in_tree; /* what the tree shows */
 };
 
-/* Follows the host's addresses, and calls `changed` for each view whose port page then changes. */
+/* Follows the machine's addresses, and calls `changed` for each instance whose port page then
+ * changes. */
 int instances_start(void (*changed)(const struct instance *instance));
 
-/* Catches up with the bulletin. */
+/* Catches up with the debug configuration. */
 void instances_refresh(void);
 
 /* Fills in the port that users of `netdevs` see, or would see. Failures are a negative errno. */
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);
 
-/* Finds or makes a view, which lasts, and keeps stpd running, until its last instance_put(). */
+/* Finds or makes an instance, which lasts, and keeps stpd running, until its last instance_put().
+ */
 int instance_get(const struct stp_netdevs *netdevs, struct instance **instance);
 void instance_put(struct instance *instance);
 
-/* Whether a packet for `destination` that came in by `ifindex` is for the view's users. */
+/* Whether a packet for `destination` that came in by `ifindex` is for the instance's users. */
 bool instance_serves(const struct instance *instance, const struct stp_gid *destination,
 		     u32 ifindex);
 
-/* The same for any view. While there is none, the last one stands. */
+/* The same for any instance. While there is none, the last one stands. */
 bool instances_serve(const struct stp_gid *destination, u32 ifindex);
 
 /* Makes sure that `tree` exists. */
 int instance_publish(struct instance *instance);
 
-/* Keeps the view until a process ends. Takes over `pidfd` if it succeeds. */
+/* Keeps the instance until a process ends. Takes over `pidfd` if it succeeds. */
 int instance_hold(struct instance *instance, int pidfd);
 void instances_end_holds(void);
 

@@ -30,7 +30,7 @@ static void publish(void)
 	instances_refresh();
 }
 
-int shared_debug_update_debug(const struct stp_debug_update *update)
+int shared_debug_update(const struct stp_debug_update *update)
 {
 	if (!stp_debug_update_is_valid(update))
 		return -EINVAL;

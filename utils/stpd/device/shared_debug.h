@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The operator's orders and taps, which every port page shows. Failures are a negative errno. */
+/* The operator's debug configuration and taps, which every port page shows. Failures are a negative
+ * errno. */
 #ifndef STPD_DEVICE_SHARED_DEBUG_H
 #define STPD_DEVICE_SHARED_DEBUG_H
 
@@ -8,7 +9,7 @@
 
 const struct stp_shared_debug *shared_debug_current(void);
 
-int shared_debug_update_debug(const struct stp_debug_update *update);
+int shared_debug_update(const struct stp_debug_update *update);
 
 /* Returns the tap's id, and takes over `memory`. EBUSY if there are too many. */
 int shared_debug_add_tap(const struct stp_tap_spec *spec, int memory);

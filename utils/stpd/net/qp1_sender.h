@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Sends from QP1 to other hosts. */
+/* Sends from QP1 to other machines. */
 #ifndef STPD_NET_QP1_SENDER_H
 #define STPD_NET_QP1_SENDER_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Questions to the kernel about the way to another host. Failures are a negative errno. */
+/* Questions to the kernel about the way to another machine. Failures are a negative errno. */
 #ifndef STPD_NET_ROUTES_H
 #define STPD_NET_ROUTES_H
 

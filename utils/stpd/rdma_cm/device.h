@@ -16,7 +16,7 @@ bool address_is_loopback(const union stp_sockaddr *address);
 /* The interface that a link-local address names, or zero for any other address. */
 u32 address_scope(const union stp_sockaddr *address);
 
-/* All of 127/8 is this host, so what has no GID of its own there goes by 127.0.0.1. */
+/* All of 127/8 is this machine, so what has no GID of its own there goes by 127.0.0.1. */
 struct stp_gid address_gid(const union stp_sockaddr *address);
 
 /* Returns the index of a GID, on any interface if `ifindex` is zero; or -ENODEV. */

@@ -69,7 +69,7 @@ static int choose_route(const struct id *id, struct route *route)
 	if (id_has_device(id) && stp_gid_is_ipv4(&route->source) != stp_gid_is_ipv4(remote))
 		return -EINVAL;
 	if (!addresses_find(remote)) {
-		/* Without the UDP port, no answer from another host would reach us. */
+		/* Without the UDP port, no answer from another machine would reach us. */
 		error = udp_group_open();
 		if (!error)
 			error = route_find(remote, route);
@@ -81,7 +81,7 @@ static int choose_route(const struct id *id, struct route *route)
 	return device_gid_index(id->channel, &route->source, 0) < 0 ? -ENODEV : 0;
 }
 
-/* As with a socket, a wildcard destination means this host. */
+/* As with a socket, a wildcard destination means this machine. */
 static void set_destination(struct id *id, const union stp_sockaddr *destination)
 {
 	id->destination = *destination;

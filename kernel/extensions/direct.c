@@ -9,11 +9,7 @@
 
 int stp_kernel_query(const struct stp_direct_call *call, struct stp_direct_query *arguments)
 {
-	*arguments = (struct stp_direct_query){
-		.caps = STP_CAP_PERSISTENT_REGIONS | STP_CAP_LONG_TRANSFERS |
-			STP_CAP_DIRECTED_PLACEMENT,
-		.in_kernel = 1,
-	};
+	*arguments = (struct stp_direct_query){ .caps = STP_CAPABILITIES, .in_kernel = 1 };
 	return 0;
 }
 
@@ -28,7 +24,7 @@ int stp_kernel_set_faults(const struct stp_direct_call *call,
 	return 0;
 }
 
-static int run(const struct stp_direct_call *call, u32 command, void *arguments, size_t size)
+static int dispatch(const struct stp_direct_call *call, u32 command, void *arguments, size_t size)
 {
 	struct stp_direct_shape shape = stp_direct_shape(command);
 
@@ -39,9 +35,9 @@ static int run(const struct stp_direct_call *call, u32 command, void *arguments,
 		return -EINVAL;
 #define STP_DIRECT_CALL(name) stp_kernel_##name(call, arguments)
 	switch (command) {
-		STP_DIRECT_COMMANDS(STP_DIRECT_CASE)
+		STP_HOST_COMMANDS(STP_DIRECT_CASE)
 	}
-	return -EOPNOTSUPP;
+	return STP_COMMAND(call->dev, stp_direct_execute(call->qp->inner, command, arguments));
 }
 
 static int UVERBS_HANDLER(STP_METHOD_DIRECT)(struct uverbs_attr_bundle *attrs)
@@ -65,7 +61,7 @@ static int UVERBS_HANDLER(STP_METHOD_DIRECT)(struct uverbs_attr_bundle *attrs)
 	};
 	error = uverbs_get_const(&command, attrs, STP_DIRECT_ATTR_COMMAND);
 	if (!error)
-		error = run(&call, command, arguments, size);
+		error = dispatch(&call, command, arguments, size);
 	return error ?: uverbs_copy_to(attrs, STP_DIRECT_ATTR_OUT, arguments, size);
 }
 

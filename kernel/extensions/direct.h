@@ -3,7 +3,7 @@
 #ifndef STP_KERNEL_EXTENSIONS_DIRECT_H
 #define STP_KERNEL_EXTENSIONS_DIRECT_H
 
-#include "libstp/engine/abi/direct.h"
+#include "libstp/engine/extensions/direct.h"
 #include "base/objects.h"
 
 /* Of the PD and the QP, only the command's target is set. It cannot be destroyed meanwhile. */
@@ -17,7 +17,7 @@ struct stp_direct_call {
 /* Each runs in the caller's process, not as the runner, on a private copy of the arguments. */
 #define STP_DIRECT_HANDLER(name) \
 	stp_kernel_##name(const struct stp_direct_call *call, struct stp_direct_##name *arguments)
-STP_DIRECT_COMMANDS(STP_DIRECT_PROTOTYPE)
+STP_HOST_COMMANDS(STP_DIRECT_PROTOTYPE)
 
 extern const struct uapi_definition stp_direct_methods[];
 

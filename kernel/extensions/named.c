@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Naming, closing and opening persistent regions. */
+/* Naming and closing persistent regions. */
 #include "named.h"
 
 #include <linux/cred.h>
@@ -7,7 +7,6 @@
 #include <linux/magic.h>
 
 #include "direct.h"
-#include "libstp/engine/extensions/regions/opening.h"
 
 #define READ_AND_WRITE (FMODE_READ | FMODE_WRITE)
 
@@ -137,10 +136,4 @@ int stp_kernel_unname_region(const struct stp_direct_call *call,
 bool stp_kregion_abandon(struct stp_dev *dev, struct stp_pd *pd, u32 key)
 {
 	return take_down(dev, pd, key, false) != -EINVAL;
-}
-
-int stp_kernel_open_region(const struct stp_direct_call *call,
-			   struct stp_direct_open_region *arguments)
-{
-	return STP_COMMAND(call->dev, stp_opening_poll(call->qp->inner, arguments));
 }

@@ -217,18 +217,6 @@ int stp_kernel_post_long(const struct stp_direct_call *call, struct stp_direct_p
 	return STP_COMMAND(call->dev, stp_long_post(call->qp->inner, request, &pager->base));
 }
 
-int stp_kernel_query_long(const struct stp_direct_call *call,
-			  struct stp_direct_query_long *progress)
-{
-	return STP_COMMAND(call->dev, stp_long_query(call->qp->inner, progress));
-}
-
-int stp_kernel_cancel_long(const struct stp_direct_call *call,
-			   struct stp_direct_cancel_long *request)
-{
-	return STP_COMMAND(call->dev, stp_long_cancel(call->qp->inner, request->wr_id));
-}
-
 int stp_pagers_start(void)
 {
 	/* Two blocks must never share a page, or a window would pin more than it was charged. */

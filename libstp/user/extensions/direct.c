@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "direct.h"
 
-static const u64 capabilities =
-	STP_CAP_PERSISTENT_REGIONS | STP_CAP_LONG_TRANSFERS | STP_CAP_DIRECTED_PLACEMENT;
-
 int stp_user_query(struct stp_context *context, struct stp_object *object,
 		   struct stp_direct_query *arguments)
 {
 	(void)object;
-	*arguments = (struct stp_direct_query){ .caps = capabilities };
+	*arguments = (struct stp_direct_query){ .caps = STP_CAPABILITIES };
 	STP_RETURN_LOCKED(context, context->is_dead ? -EIO : 0);
 }
 
@@ -36,11 +33,15 @@ int stp_user_set_faults(struct stp_context *context, struct stp_object *object,
 int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		    void *arguments)
 {
-	switch (command) {
-#define STP_DIRECT_CALL(name) \
-	stp_user_##name(stp_context_of(device), stp_object_of(object), arguments)
-		STP_DIRECT_COMMANDS(STP_DIRECT_CASE)
-	default:
+	struct stp_context *context = stp_context_of(device);
+	struct stp_object *target = stp_object_of(object);
+
+	if (!stp_direct_shape(command).size)
 		return -EOPNOTSUPP;
+#define STP_DIRECT_CALL(name) stp_user_##name(context, target, arguments)
+	switch (command) {
+		STP_HOST_COMMANDS(STP_DIRECT_CASE)
+	default:
+		STP_RETURN_LOCKED(context, stp_direct_execute(target->qp, command, arguments));
 	}
 }

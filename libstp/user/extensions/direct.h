@@ -3,6 +3,7 @@
 #ifndef STP_USER_EXTENSIONS_DIRECT_H
 #define STP_USER_EXTENSIONS_DIRECT_H
 
+#include "libstp/engine/extensions/direct.h"
 #include "libstp/os/cancel.h"
 #include "libstp/user/objects.h"
 
@@ -23,7 +24,7 @@
 #define STP_DIRECT_HANDLER(name)                                                \
 	stp_user_##name(struct stp_context *context, struct stp_object *object, \
 			struct stp_direct_##name *arguments)
-STP_DIRECT_COMMANDS(STP_DIRECT_PROTOTYPE)
+STP_HOST_COMMANDS(STP_DIRECT_PROTOTYPE)
 
 int stp_user_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		    void *arguments);

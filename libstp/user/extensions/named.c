@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "direct.h"
-#include "libstp/engine/extensions/regions/opening.h"
+#include "libstp/engine/extensions/regions/named.h"
 #include "libstp/user/shm/leases.h"
 #include "libstp/os/private_fds.h"
 #include "syncer.h"
@@ -100,12 +100,6 @@ int stp_user_unname_region(struct stp_context *context, struct stp_object *objec
 		error = stp_syncer_stop(&region_of(named)->syncer);
 	free_region(region_of(named));
 	return error;
-}
-
-int stp_user_open_region(struct stp_context *context, struct stp_object *object,
-			 struct stp_direct_open_region *arguments)
-{
-	STP_RETURN_LOCKED(context, stp_opening_poll(object->qp, arguments));
 }
 
 int stp_user_map_region(struct stp_context *context, struct stp_object *object,

@@ -156,15 +156,3 @@ int stp_user_post_long(struct stp_context *context, struct stp_object *object,
 		arguments->window = STP_DEFAULT_LONG_WINDOW;
 	STP_RETURN_LOCKED(context, post(context, object->qp, arguments));
 }
-
-int stp_user_query_long(struct stp_context *context, struct stp_object *object,
-			struct stp_direct_query_long *arguments)
-{
-	STP_RETURN_LOCKED(context, stp_long_query(object->qp, arguments));
-}
-
-int stp_user_cancel_long(struct stp_context *context, struct stp_object *object,
-			 struct stp_direct_cancel_long *arguments)
-{
-	STP_RETURN_LOCKED(context, stp_long_cancel(object->qp, arguments->wr_id));
-}

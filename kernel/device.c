@@ -4,6 +4,7 @@
 #include <rdma/ib_mad.h>
 
 #include "extensions/direct.h"
+#include "libstp/engine/abi/attributes.h"
 #include "management/counters.h"
 #include "management/explain.h"
 #include "net/local.h"
@@ -18,40 +19,13 @@
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	*attr = (struct ib_device_attr){
+		STP_DEVICE_ATTRIBUTES(IB),
 		.sys_image_guid = ib->node_guid,
-		.max_mr_size = U64_MAX,
 		.page_size_cap = GENMASK_ULL(PAGE_SHIFT, ilog2(STP_LEAST_PAGE)),
-		.vendor_id = STP_VENDOR_ID,
-		.max_qp = STP_MAX_QPS,
-		.max_qp_wr = STP_MAX_WR,
-		.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
-				    IB_DEVICE_CURR_QP_STATE_MOD | IB_DEVICE_PORT_ACTIVE_EVENT |
-				    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
-				    IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.kernel_cap_flags = IBK_ALLOW_USER_UNREG,
 		.max_send_sge = STP_MAX_SGE,
 		.max_recv_sge = STP_MAX_SGE,
-		.max_sge_rd = STP_MAX_SGE,
-		.max_cq = STP_MAX_CQS,
-		.max_cqe = STP_MAX_CQE,
-		.max_mr = STP_MAX_MRS,
-		.max_pd = STP_MAX_PDS,
-		.max_qp_rd_atom = STP_MAX_READS,
-		.max_res_rd_atom = STP_MAX_READS * STP_MAX_QPS,
-		.max_qp_init_rd_atom = STP_MAX_READS,
-		.atomic_cap = IB_ATOMIC_GLOB,
-		.max_mw = STP_MAX_MWS,
-		.max_mcast_grp = STP_MAX_GROUPS,
-		.max_mcast_qp_attach = STP_MAX_GROUP_QPS,
-		.max_total_mcast_qp_attach = STP_MAX_GROUPS * STP_MAX_GROUP_QPS,
-		.max_ah = STP_MAX_AHS,
-		.max_srq = STP_MAX_SRQS,
-		.max_srq_wr = STP_MAX_WR,
-		.max_srq_sge = STP_MAX_SGE,
 		.max_fast_reg_page_list_len = MAX_FAST_REGION_PAGES,
-		.max_pkeys = 1,
-		.local_ca_ack_delay = STP_ACK_DELAY_CODE,
 	};
 	return 0;
 }
@@ -64,20 +38,13 @@ static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 
 	stp_dev_read_totals(dev, &totals);
 	*attr = (struct ib_port_attr){
-		.state = is_active ? IB_PORT_ACTIVE : IB_PORT_DOWN,
-		.max_mtu = IB_MTU_4096,
+		STP_PORT_ATTRIBUTES(IB, is_active),
 		.active_mtu = ib_mtu_int_to_enum(stp_roce_mtu(READ_ONCE(dev->netdev->mtu))),
 		.gid_tbl_len = STP_NUM_GIDS,
 		.ip_gids = true,
 		.port_cap_flags = IB_PORT_CM_SUP,
-		.max_msg_sz = STP_MAX_MESSAGE,
 		.bad_pkey_cntr = stp_min(totals.value[STP_CTR_RX_BAD_PKEY], U16_MAX),
 		.qkey_viol_cntr = stp_min(totals.value[STP_CTR_RX_BAD_QKEY], U16_MAX),
-		.pkey_tbl_len = 1,
-		.max_vl_num = 1,
-		.active_width = IB_WIDTH_4X,
-		.active_speed = IB_SPEED_EDR,
-		.phys_state = is_active ? IB_PORT_PHYS_STATE_LINK_UP : IB_PORT_PHYS_STATE_DISABLED,
 	};
 	return 0;
 }

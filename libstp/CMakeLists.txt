@@ -29,4 +29,4 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT STP_SANITIZE)
   target_link_options(stp_user_engine INTERFACE ${whole_program})
 endif()
 # libc unmaps a thread's stack after ThreadSanitizer has forgotten the thread.
-set_source_files_properties(host/watch.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(user/memory/watch.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

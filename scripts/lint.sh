@@ -26,6 +26,10 @@ check_shell() {
 	tracked '*.sh' '*.bash' run .ci/run | xargs -0 shellcheck
 }
 
+check_layers() {
+	tracked '*.c' '*.h' | xargs -0 awk -f scripts/layers.awk scripts/layers.txt
+}
+
 check_tidy() {
 	configure &&
 		tracked '*.c' | grep -zvE '^(\./)?kernel/' |
@@ -45,7 +49,7 @@ check_checkpatch() {
 	scripts/check-kernel.sh checkpatch
 }
 
-(($#)) || set -- format shell tidy kernel sparse checkpatch
+(($#)) || set -- format shell layers tidy kernel sparse checkpatch
 for check; do
 	declare -F "check_$check" >/dev/null || die "there is no check called $check"
 done

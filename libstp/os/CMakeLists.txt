@@ -5,5 +5,5 @@ add_library(stp_os STATIC
 target_link_libraries(stp_os PUBLIC ${CMAKE_DL_LIBS})
 set_source_files_properties(locate.c PROPERTIES COMPILE_DEFINITIONS
   "STP_BIN_DIR=\"${STP_BIN_DIR}\";STP_LIB_DIR=\"${STP_LIB_DIR}\";STP_MODULE_DIR=\"${STP_MODULE_DIR}\"")
-# As for host/watch.c, which calls it.
+# As for user/memory/watch.c, which calls it.
 set_source_files_properties(intervals.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

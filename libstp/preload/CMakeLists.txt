@@ -12,7 +12,8 @@ target_compile_options(stp-preload PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS
 target_compile_options(stp-preload PRIVATE -fno-delete-null-pointer-checks)
 
 # A sanitizer's fstat() calls our __fxstat(), which must then reach our fstat() and not its again.
-target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions)
+# But ThreadSanitizer sees what we open, and so our own calls of close() must pass through it too.
+target_link_options(stp-preload PRIVATE -Wl,-Bsymbolic-functions,--export-dynamic-symbol=close)
 # ThreadSanitizer calls sigaction() before it is ready for instrumented code.
 set_source_files_properties(hooks_close.c hooks_signal.c next.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # Sanitizers make these calls too before they are ready, and libc after they have forgotten a thread.

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The operator's debug configuration and taps. A selector's process is a number in the first PID
- * namespace. */
+/* The debug configuration and taps. A selector's process is numbered in the first PID namespace. */
 #ifndef STP_KERNEL_MANAGEMENT_DEBUG_H
 #define STP_KERNEL_MANAGEMENT_DEBUG_H
 

@@ -47,8 +47,7 @@ enum stp_nl_attribute {
 	STP_NL_A_IFINDEX,      /* u32 */
 	STP_NL_A_LINK_MTU,     /* u32 */
 	STP_NL_A_ACTIVE,       /* u32, 0 or 1 */
-	STP_NL_A_REMOTE_CLEAR, /* u32, 0 or 1: whether other machines may clear the PMA's counters
-				*/
+	STP_NL_A_REMOTE_CLEAR, /* u32, 0 or 1: whether peers may clear the PMA's counters */
 	STP_NL_A_COUNTERS,     /* unaligned u64s, in the order of STP_COUNTERS, which may grow */
 	STP_NL_A_GID,	       /* nests GID_INDEX, ADDRESS and IFINDEX */
 	STP_NL_A_GID_INDEX,    /* u32 */
@@ -63,8 +62,7 @@ enum stp_nl_attribute {
 	STP_NL_A_QP_TYPE,      /* u32, an enum ibv_qp_type */
 	STP_NL_A_QP_COUNTERS,  /* unaligned u64s: packets and bytes sent, then received */
 	STP_NL_A_MAD,	       /* up to 256 bytes */
-	/* The structs are in libstp/engine/extensions/debug/. Their processes are numbered as PID
-	 * is. */
+	/* The structs are the engine's. Their processes are numbered as PID is. */
 	STP_NL_A_DEBUG_CONFIG, /* struct stp_debug_config */
 	STP_NL_A_UPDATE,       /* struct stp_debug_update */
 	STP_NL_A_QP_SUMMARY,   /* struct stp_qp_summary */

@@ -120,8 +120,7 @@ void stp_cm_destroy(struct stp_cm *cm);
 
 void stp_cm_receive(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE]);
 
-/* Takes back a MAD that was sent to a machine with no CM, as a CM with no listener would answer it.
- */
+/* Takes back a MAD sent to a machine with no CM, as a CM with no listener would answer it. */
 void stp_cm_bounce(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE]);
 
 /* To be called once `now` has reached stp_cm_deadline(). */

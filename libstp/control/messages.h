@@ -64,8 +64,7 @@ enum stp_request_type {
 	STP_REQUEST_TAP,
 	/* Receives the memory of the tap `tap_id`. ENOENT if it has gone. */
 	STP_REQUEST_TAP_MEMORY,
-	/* Asks for a process that has not yet acknowledged the latest such change. ENOENT if all
-	 * have. */
+	/* Asks for a process that has not acknowledged the latest update. ENOENT if all have. */
 	STP_REQUEST_UNACKNOWLEDGED,
 };
 

@@ -105,8 +105,7 @@ static bool stay_connected(void)
 	if (seconds() < state.next_attempt)
 		return false;
 
-	/* The old connection goes last, so that an instance that still exists keeps its GID
-	 * indices. */
+	/* The old connection goes last, so that a surviving instance keeps its GID indices. */
 	state.instance.fd = -1;
 	connected = request_instance();
 	if (previous >= 0)

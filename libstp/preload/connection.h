@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The process's connections to stpd: one keeps the tree of its instance in being, one takes calls.
- */
+/* The process's connections to stpd: one keeps its instance's tree in being, one takes calls. */
 #ifndef STP_PRELOAD_CONNECTION_H
 #define STP_PRELOAD_CONNECTION_H
 

@@ -19,8 +19,7 @@
 #define MAX_COUNTERS 255
 #define NAME_SIZE    32
 
-/* In the machine's byte order. Each slot is an array of 64-bit counts, in the order of the names.
- */
+/* In native byte order. Each slot is an array of 64-bit counts, in the order of the names. */
 struct header {
 	char magic[16];
 	u32 first_slot;

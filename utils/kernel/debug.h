@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The debug configuration and taps on a kernel device. Both need CAP_NET_ADMIN. Failures are a
- * negative errno. */
+/* Debugging a kernel device, which needs CAP_NET_ADMIN. Failures are a negative errno. */
 #ifndef STP_UTILS_KERNEL_DEBUG_H
 #define STP_UTILS_KERNEL_DEBUG_H
 

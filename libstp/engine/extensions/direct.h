@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Which commands of the direct verbs need their host, and the others, which the engine does alone.
- */
+/* The commands of the direct verbs: those that need a host, and those that the engine does. */
 #ifndef STP_ENGINE_EXTENSIONS_DIRECT_H
 #define STP_ENGINE_EXTENSIONS_DIRECT_H
 

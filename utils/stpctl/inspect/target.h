@@ -29,8 +29,7 @@ void target_close(struct target *target);
 /* Says why `action` failed, and returns the exit status. */
 int target_complain(const struct target *target, const char *action, int error);
 
-/* Waits until every program has acknowledged the last change. One that is stopped gets a warning.
- */
+/* Waits until every program has applied the last change. One that is stopped gets a warning. */
 void target_await_programs(const struct target *target);
 
 #endif

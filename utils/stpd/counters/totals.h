@@ -5,8 +5,7 @@
 
 #include "utils/counters/saved_counters.h"
 
-/* Counting into a slot of the live counters, which goes on from where the slot's last user stopped.
- */
+/* A slot of the live counters. Counting goes on from where the slot's last user stopped. */
 struct counter_slot {
 	int fd;
 	u32 offset;

@@ -18,8 +18,7 @@ struct instance {
 	struct gid_table in_tree; /* what the tree shows */
 };
 
-/* Follows the machine's addresses, and calls `changed` for each instance whose port page then
- * changes. */
+/* Follows the machine's addresses, and calls `changed` for each instance whose port changes. */
 int instances_start(void (*changed)(const struct instance *instance));
 
 /* Catches up with the debug configuration. */
@@ -28,8 +27,7 @@ void instances_refresh(void);
 /* Fills in the port that users of `netdevs` see, or would see. Failures are a negative errno. */
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);
 
-/* Finds or makes an instance, which lasts, and keeps stpd running, until its last instance_put().
- */
+/* Finds or makes an instance. It lasts, and keeps stpd running, until its last instance_put(). */
 int instance_get(const struct stp_netdevs *netdevs, struct instance **instance);
 void instance_put(struct instance *instance);
 

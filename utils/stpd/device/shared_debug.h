@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The operator's debug configuration and taps, which every port page shows. Failures are a negative
- * errno. */
+/* The debug configuration and taps, which every port page shows. Failures are a negative errno. */
 #ifndef STPD_DEVICE_SHARED_DEBUG_H
 #define STPD_DEVICE_SHARED_DEBUG_H
 

@@ -113,19 +113,22 @@ bool stp_local_deliver(struct stp_dev *dev)
 	return true;
 }
 
+/* The cursors keep their own offsets. */
+static int copy_next(struct stp_cursor *to, struct stp_cursor *from, u32 offset, u32 length)
+{
+	stp_cursor_copy(to, from, length);
+	return 0;
+}
+
 int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 		  const struct stp_span *spans, u32 count)
 {
 	const struct parcel *parcel = packet->reference;
 	struct stp_cursor to = { spans }, from = { parcel->spans };
-	u32 body = stp_excess(packet->length, STP_TAIL_SIZE);
 
 	if (!parcel->lender)
 		return -EFAULT;
-	stp_cursor_copy(&to, &from, body);
-	stp_write_barrier();
-	stp_cursor_copy(&to, &from, packet->length - body);
-	return 0;
+	return STP_LAND_TAIL_LAST(packet->length, copy_next, &to, &from);
 }
 
 int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packet, u32 offset,

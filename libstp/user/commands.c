@@ -136,8 +136,7 @@ static int translate(const struct stp_pd *pd, const struct stp_sge *sge, bool fo
 		return -EPERM;
 	if (!(entry->region.access & STP_ACCESS_ON_DEMAND))
 		return -EINVAL;
-	*address = entry->region.address + (sge->address - entry->region.iova);
-	return stp_region_contains(&entry->region, sge->address, sge->length) ? 0 : -EFAULT;
+	return stp_region_locate(&entry->region, sge->address, sge->length, address) ? 0 : -EFAULT;
 }
 
 static int find_address(struct stp_device *device, stp_handle pd, const struct stp_sge *sge,

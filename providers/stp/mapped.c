@@ -17,22 +17,27 @@ struct operation {
 	struct iovec pieces[STP_MAX_SGE]; /* of the local buffer */
 };
 
+STP_INLINE int write_part(const struct operation *operation, u32 offset, u32 length)
+{
+	u8 *to = operation->target + offset;
+
+	for (const struct iovec *piece = operation->pieces; length; piece++) {
+		u32 skipped = stp_min(offset, piece->iov_len);
+		u32 size = stp_min(piece->iov_len - skipped, length);
+
+		memcpy(to, (const u8 *)piece->iov_base + skipped, size);
+		to += size;
+		offset -= skipped;
+		length -= size;
+	}
+	return 0;
+}
+
 static void write_pieces(void *argument)
 {
 	const struct operation *operation = argument;
-	u64 body = stp_excess(operation->length, STP_TAIL_SIZE);
-	u8 *to = operation->target;
 
-	for (u32 i = 0; i < operation->count; to += operation->pieces[i++].iov_len) {
-		const u8 *from = operation->pieces[i].iov_base;
-		size_t size = operation->pieces[i].iov_len, front = stp_min(size, body);
-
-		if (front)
-			memcpy(to, from, front);
-		body -= front;
-		stp_write_barrier();
-		memcpy(to + front, from + front, size - front);
-	}
+	(void)STP_LAND_TAIL_LAST(operation->length, write_part, operation);
 }
 
 static void read_pieces(void *argument)
@@ -90,9 +95,12 @@ static const struct kind {
 
 STP_INLINE u8 *locate(const struct stp_region *region, u64 address, u64 length, u32 access)
 {
-	if ((region->access & access) != access || !stp_region_contains(region, address, length))
+	u64 found;
+
+	if (!stp_region_allows(region, access) ||
+	    !stp_region_locate(region, address, length, &found))
 		return NULL;
-	return (u8 *)(uintptr_t)(region->address + (address - region->iova));
+	return (u8 *)(uintptr_t)found;
 }
 
 /* Only the engine knows which part of a region is still mapped. */

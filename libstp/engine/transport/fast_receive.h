@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The receiving half of the fast path: see express.h. */
+/* The receiving half of the fast path: see fast_path.h. */
 #ifndef STP_ENGINE_TRANSPORT_FAST_RECEIVE_H
 #define STP_ENGINE_TRANSPORT_FAST_RECEIVE_H
 
@@ -64,23 +64,18 @@ STP_INLINE bool stp_fast_find_room(struct stp_fast_run *run, const struct stp_re
 	       stp_fast_map(run, run->qp->rq->pd, STP_ACCESS_LOCAL_WRITE, &first, span);
 }
 
-/* In the order of stp_buffer_place(). */
+STP_INLINE int stp_fast_write(struct stp_span span, const u8 *bytes, u32 offset, u32 length)
+{
+	span.address += offset;
+	span.length = length;
+	return length ? stp_host_write(&span, bytes + offset) : 0;
+}
+
+/* A program that sees a message must also see all that landed before it. */
 STP_INLINE bool stp_fast_land(struct stp_span span, const struct stp_packet *packet)
 {
-	const u8 *bytes = packet->bytes;
-
 	stp_write_barrier();
-	span.length = packet->length;
-	if (packet->length > STP_TAIL_SIZE) {
-		span.length -= STP_TAIL_SIZE;
-		if (stp_host_write(&span, bytes))
-			return false;
-		bytes += span.length;
-		span.address += span.length;
-		span.length = STP_TAIL_SIZE;
-		stp_write_barrier();
-	}
-	return !span.length || !stp_host_write(&span, bytes);
+	return !STP_LAND_TAIL_LAST(packet->length, stp_fast_write, span, packet->bytes);
 }
 
 STP_INLINE void stp_fast_complete(struct stp_qp *qp, const struct stp_recv_wqe *receive,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The sending half of the fast path: see express.h. */
+/* The sending half of the fast path: see fast_path.h. */
 #ifndef STP_ENGINE_TRANSPORT_FAST_SEND_H
 #define STP_ENGINE_TRANSPORT_FAST_SEND_H
 

@@ -11,7 +11,7 @@ STP_INLINE const struct stp_key *stp_key_for(const struct stp_qp *qp, const stru
 {
 	const struct stp_key *entry = stp_key_find(&qp->engine->keys, key);
 
-	if (unlikely(!entry || entry->pd != pd || (entry->region.access & access) != access))
+	if (unlikely(!entry || entry->pd != pd || !stp_region_allows(&entry->region, access)))
 		return NULL;
 	if (unlikely(entry->kind < STP_KEY_REGION) &&
 	    (!(access & STP_ACCESS_REMOTE) || (entry->qp && entry->qp != qp)))
@@ -23,10 +23,13 @@ STP_INLINE const struct stp_key *stp_key_for(const struct stp_qp *qp, const stru
 STP_INLINE bool stp_key_map(const struct stp_key *entry, const struct stp_sge *sge,
 			    struct stp_span *span)
 {
-	if (unlikely(!entry || !stp_region_contains(&entry->region, sge->address, sge->length)))
+	u64 address;
+
+	if (unlikely(!entry ||
+		     !stp_region_locate(&entry->region, sge->address, sge->length, &address)))
 		return false;
 	*span = (struct stp_span){
-		.address = entry->region.address + (sge->address - entry->region.iova),
+		.address = address,
 		.pages = entry->region.pages,
 		.length = sge->length,
 		.key = sge->key,

@@ -59,27 +59,24 @@ int stp_buffer_write(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 	return count < 0 ? count : write_spans(spans, count, bytes);
 }
 
-/* Programs poll the end of a buffer to see that a message has arrived. */
-static int write_tail_last(struct stp_span *spans, int count, const struct stp_packet *packet)
+static int write_part(const struct stp_span *spans, const u8 *bytes, u32 offset, u32 length)
 {
-	u32 body = stp_excess(packet->length, STP_TAIL_SIZE), done = 0;
-	int whole = 0;
+	for (bytes += offset; length; spans++) {
+		struct stp_span part = *spans;
 
-	while (done + spans[whole].length <= body)
-		done += spans[whole++].length;
-	if (write_spans(spans, whole, packet->bytes))
-		return -EFAULT;
-	if (done < body) {
-		struct stp_span front = spans[whole];
-
-		front.length = body - done;
-		spans[whole].address += front.length;
-		spans[whole].length -= front.length;
-		if (stp_host_write(&front, packet->bytes + done))
+		if (offset >= part.length) {
+			offset -= part.length;
+			continue;
+		}
+		part.address += offset;
+		part.length = stp_min(part.length - offset, length);
+		if (unlikely(stp_host_write(&part, bytes)))
 			return -EFAULT;
+		bytes += part.length;
+		length -= part.length;
+		offset = 0;
 	}
-	stp_write_barrier();
-	return write_spans(spans + whole, count - whole, packet->bytes + body);
+	return 0;
 }
 
 int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset,
@@ -102,6 +99,6 @@ int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 	}
 	stp_count(engine, STP_CTR_COPIED_BYTES, packet->length);
 	if (packet->traits & STP_IS_LAST && packet->length > STP_TAIL_SIZE)
-		return write_tail_last(spans, count, packet);
+		return STP_LAND_TAIL_LAST(packet->length, write_part, spans, packet->bytes);
 	return write_spans(spans, count, packet->bytes);
 }

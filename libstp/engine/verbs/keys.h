@@ -121,4 +121,17 @@ static inline bool stp_region_contains(const struct stp_region *region, u64 addr
 	       address - region->iova <= region->length - length;
 }
 
+STP_INLINE bool stp_region_allows(const struct stp_region *region, u32 access)
+{
+	return (region->access & access) == access;
+}
+
+/* Finds the host's address for a work request's `address`, if the region has all those bytes. */
+STP_INLINE bool stp_region_locate(const struct stp_region *region, u64 address, u64 length,
+				  u64 *host_address)
+{
+	*host_address = region->address + (address - region->iova);
+	return stp_region_contains(region, address, length);
+}
+
 #endif

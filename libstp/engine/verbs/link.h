@@ -5,9 +5,7 @@
 
 #include "libstp/engine/base/list.h"
 #include "libstp/engine/wire/packet.h"
-
-/* So many bytes at the end of a message land after all the rest. */
-#define STP_TAIL_SIZE 64
+#include "tail.h"
 
 /* What each packet is charged in stp_room.bytes, beside its payload. */
 #define STP_PACKET_OVERHEAD 128
@@ -39,7 +37,7 @@ struct stp_link_ops {
 	 */
 	bool (*write)(const struct stp_route *route, const struct stp_packet *write);
 	/*
-	 * Optional, for a local link: see transport/express.h. Sends what it can, and sets the
+	 * Optional, for a local link: see transport/fast_path.h. Sends what it can, and sets the
 	 * batch's `more` and `blocked`. Returns false if the transmit list must do the rest.
 	 */
 	bool (*fast_path)(struct stp_qp *qp);

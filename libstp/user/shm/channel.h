@@ -132,6 +132,26 @@ static inline struct stp_slot *stp_channel_slot(struct stp_channel *channel, u32
 	return &channel->slots[position % STP_CHANNEL_SLOTS];
 }
 
+/*
+ * Where a slot's payload lies, or NULL if the sender has described bytes outside the slot or the
+ * arena. `kind` and `length` are the caller's own copies, since the sender can still change the
+ * slot.
+ */
+STP_INLINE const u8 *stp_slot_payload(const struct stp_channel *channel,
+				      const struct stp_slot *slot, u32 kind, u32 header_size,
+				      u32 length)
+{
+	u32 offset;
+
+	if (likely(kind == STP_SLOT_INLINE))
+		return (u64)header_size + length <= sizeof(slot->data) ? slot->data + header_size
+								       : NULL;
+	offset = stp_read_once(&slot->arena_offset);
+	if (kind != STP_SLOT_ARENA || (u64)offset + length > STP_ARENA_SIZE)
+		return NULL;
+	return channel->arena + offset;
+}
+
 static inline void stp_channel_attach(struct stp_ring *ring, struct stp_channel *channel)
 {
 	stp_ring_attach(ring, (struct stp_ring_map){ &channel->header, STP_CHANNEL_SLOTS,

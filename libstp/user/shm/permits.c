@@ -47,17 +47,19 @@ void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u3
 static bool write_under(struct stp_permit *permit, struct stp_process *process,
 			const struct stp_packet *write)
 {
-	u32 body = stp_excess(write->length, STP_TAIL_SIZE);
+	u32 body = stp_body_length(write->length);
 	struct stp_region region = permit->region;
-	u8 *target = (u8 *)(uintptr_t)(region.address + (write->address - region.iova));
+	u64 target;
 	struct iovec ours[STP_MAX_SGE];
 	u32 count = stp_spans_slice(write->spans, write->num_spans, 0, write->length, ours);
 
-	if (!names(permit, write) || !stp_region_contains(&region, write->address, write->length))
+	if (!names(permit, write) ||
+	    !stp_region_locate(&region, write->address, write->length, &target))
 		return false;
 	/* The kernel fills the pieces in order, and skips one that is empty. */
-	permit->pieces[0] = (struct iovec){ target, body };
-	permit->pieces[1] = (struct iovec){ target + body, write->length - body };
+	permit->pieces[0] = (struct iovec){ (void *)(uintptr_t)target, body };
+	permit->pieces[1] =
+		(struct iovec){ (void *)(uintptr_t)(target + body), write->length - body };
 	/* Either we see a revocation now, or it empties the pieces after this. */
 	stp_full_barrier();
 	return stp_read_once(&permit->state) & STP_PERMIT_VALID &&

@@ -139,7 +139,7 @@ static int conclude(const struct pull *pull, int error)
 
 int stp_rx_ring_pull(const struct stp_packet *packet, const struct stp_span *spans, u32 count)
 {
-	u32 body = packet->length - STP_TAIL_SIZE;
+	u32 body = stp_body_length(packet->length);
 	struct pull pull;
 	int error = start_reading(&pull, packet, spans, count) ? read_body(&pull, body) : -EAGAIN;
 
@@ -151,7 +151,7 @@ int stp_rx_ring_pull(const struct stp_packet *packet, const struct stp_span *spa
 int stp_rx_ring_pull_part(const struct stp_packet *packet, u32 offset, const struct stp_span *spans,
 			  u32 count)
 {
-	u32 tail_start = packet->length - STP_TAIL_SIZE, length = 0, body;
+	u32 tail_start = stp_body_length(packet->length), length = 0, body;
 	struct pull pull;
 	int error = 0;
 

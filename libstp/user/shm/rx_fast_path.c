@@ -18,18 +18,10 @@ STP_INLINE u64 heading_of(const struct stp_slot *slot)
 STP_INLINE bool find_payload(const struct stp_rx_ring *rx_ring, const struct stp_slot *slot,
 			     struct stp_packet *packet)
 {
-	u32 kind = stp_read_once(&slot->kind), header_size = stp_fast_header_size(packet), offset;
-
 	packet->length = stp_read_once(&slot->length);
-	packet->bytes = slot->data + header_size;
-	if (likely(kind == STP_SLOT_INLINE))
-		return packet->length <= sizeof(slot->data) - header_size;
-	offset = stp_read_once(&slot->arena_offset);
-	if (kind != STP_SLOT_ARENA || offset > STP_ARENA_SIZE ||
-	    packet->length > STP_ARENA_SIZE - offset)
-		return false;
-	packet->bytes = rx_ring->channel->arena + offset;
-	return true;
+	packet->bytes = stp_slot_payload(rx_ring->channel, slot, stp_read_once(&slot->kind),
+					 stp_fast_header_size(packet), packet->length);
+	return packet->bytes;
 }
 
 STP_INLINE void take_ack(struct stp_rx_ring *rx_ring, struct stp_qp *qp, u32 psn)

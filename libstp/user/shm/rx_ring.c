@@ -40,7 +40,7 @@ static bool find_loan(struct stp_rx_ring *rx_ring, u32 offset, struct stp_packet
 static bool read_slot(struct stp_rx_ring *rx_ring, const struct stp_slot *slot, u32 kind,
 		      struct stp_packet *packet)
 {
-	u32 length = stp_read_once(&slot->length), offset = stp_read_once(&slot->arena_offset);
+	u32 length = stp_read_once(&slot->length);
 	u8 headers[STP_LOCAL_HEADERS];
 	u32 header_size;
 
@@ -51,16 +51,10 @@ static bool read_slot(struct stp_rx_ring *rx_ring, const struct stp_slot *slot, 
 	    !stp_packet_parse(packet, headers, header_size + length, STP_FRAMING_BARE))
 		return false;
 	packet->origin = &rx_ring->origin;
-	if (likely(kind == STP_SLOT_INLINE)) {
-		packet->bytes = slot->data + header_size;
-		return header_size + length <= sizeof(slot->data);
-	}
-	if (kind == STP_SLOT_LOAN)
-		return find_loan(rx_ring, offset, packet);
-	if (kind != STP_SLOT_ARENA || offset > STP_ARENA_SIZE || length > STP_ARENA_SIZE - offset)
-		return false;
-	packet->bytes = rx_ring->channel->arena + offset;
-	return true;
+	if (unlikely(kind == STP_SLOT_LOAN))
+		return find_loan(rx_ring, stp_read_once(&slot->arena_offset), packet);
+	packet->bytes = stp_slot_payload(rx_ring->channel, slot, kind, header_size, length);
+	return packet->bytes;
 }
 
 /* Datagrams in one batch share the rx ring's origin, so another must wait for the next. */

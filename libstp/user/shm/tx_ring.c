@@ -70,7 +70,7 @@ static int lend(struct stp_tx_ring *tx_ring, struct stp_slot *slot, const struct
 		const struct stp_packet *packet)
 {
 	struct stp_lent *lent = lent_at(tx_ring, tx_ring->num_lent);
-	u32 body = packet->length - STP_TAIL_SIZE, count = packet->num_spans;
+	u32 body = stp_body_length(packet->length), count = packet->num_spans;
 	struct stp_loan *loan =
 		stp_arena_take(tx_ring, slot, sizeof(*loan) + count * sizeof(struct iovec));
 

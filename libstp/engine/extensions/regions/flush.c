@@ -23,21 +23,21 @@ enum stp_verdict stp_flush_begin(struct stp_qp *qp, const struct stp_packet *pac
 	u32 scope = packet->immediate & STP_FETH_SCOPE_MASK;
 	u32 access = type * STP_ACCESS_FLUSH_GLOBAL;
 	u64 address = packet->address, length = packet->message_length;
+	u64 host_address;
 
 	/* Before Linux 6.2, and in older librdmacm, nothing gives a QP the rights to flush. */
 	if (!type || access & ~STP_ACCESS_FLUSH || scope > STP_FETH_WHOLE_REGION ||
 	    !(qp->attr.access & (STP_ACCESS_REMOTE_CHANGE | access)))
 		return STP_INVALID;
-	if (!entry || entry->pd != qp->pd || (entry->region.access & access) != access ||
+	if (!entry || entry->pd != qp->pd || !stp_region_allows(&entry->region, access) ||
 	    stp_named_is_closing(qp->pd, packet->rkey))
 		return STP_FORBIDDEN;
 	if (scope == STP_FETH_WHOLE_REGION) {
 		address = entry->region.iova;
 		length = entry->region.length;
 	}
-	if (!stp_region_contains(&entry->region, address, length) ||
-	    !stp_key_avoids_holes(entry, entry->region.address + (address - entry->region.iova),
-				  length))
+	if (!stp_region_locate(&entry->region, address, length, &host_address) ||
+	    !stp_key_avoids_holes(entry, host_address, length))
 		return STP_FORBIDDEN;
 	if (type & STP_FETH_PERSISTENT)
 		return start_sync(qp, entry->named, address - entry->region.iova, length);

@@ -6,7 +6,7 @@
 
 #include "libstp/engine/verbs/keys.h"
 #include "libstp/engine/verbs/link.h"
-#include "libstp/user/shm/process.h"
+#include "libstp/user/shm/lease.h"
 #include "libstp/os/guard.h"
 
 struct operation {
@@ -159,25 +159,18 @@ STP_INLINE struct stp_mapping *find_mapping(struct stp_mappings *mappings, u32 k
 
 STP_INLINE bool take_lease(struct stp_mapping *mapping)
 {
-	struct stp_region_lease *lease = mapping->lease;
-	u32 state = mapping->valid_state;
-
 	if (unlikely(!stp_mapping_is_live(mapping))) {
 		stp_mapping_drop(mapping);
 		return false;
 	}
 	stp_faults_unblock();
-	stp_write_once(&lease->holder, stp_own_thread());
-	return __atomic_compare_exchange_n(&lease->state, &state, state | STP_LEASE_BUSY, false,
-					   __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+	return stp_lease_enter(mapping->lease, mapping->valid_state);
 }
 
 /* Returns false if the region was closed without waiting for the copy, which is then void. */
 STP_INLINE bool return_lease(struct stp_mapping *mapping)
 {
-	u32 state = __atomic_fetch_sub(&mapping->lease->state, STP_LEASE_BUSY, __ATOMIC_RELEASE);
-
-	return (state ^ mapping->valid_state) < STP_LEASE_TICKET_STEP;
+	return (stp_lease_leave(mapping->lease) ^ mapping->valid_state) < STP_LEASE_TICKET_STEP;
 }
 
 static STP_NOINLINE bool perform(struct stp_verbs_qp *qp, struct stp_send_wqe *wqe)

@@ -11,7 +11,7 @@
 
 #include "libstp/engine/abi/abi.h"
 #include "libstp/engine/verbs/link.h"
-#include "libstp/engine/abi/region_lease.h"
+#include "lease.h"
 
 #define STP_CHANNEL_SLOTS   512
 #define STP_CHANNEL_PERMITS 16
@@ -51,51 +51,33 @@ struct stp_slot {
 	};
 };
 
-enum stp_lease {
-	STP_LEASE_READING = 1 << 0, /* the receiver's */
-	STP_LEASE_REVOKED = 1 << 1, /* the sender's */
-};
-
+/* Says where a payload lies in the sender, who owns the lease. See pull.c. */
 struct stp_loan {
-	u32 lease;
-	s32 reader; /* the thread that is reading */
+	struct stp_region_lease lease;
 	u32 count;
 	u8 tail[STP_TAIL_SIZE]; /* a copy, so that it can land last with no second system call */
 	struct iovec pieces[];
 };
 
-enum stp_offer_state {
-	STP_OFFER_NONE,
-	STP_OFFER_OPEN,
-	STP_OFFER_TAKEN,
-	STP_OFFER_DONE,
-	STP_OFFER_FAILED,
-};
+/* A lease's state once the sender has written all of its half. After a failure it is zero. */
+#define STP_OFFER_DONE STP_LEASE_TICKET_STEP
 
-/* The receiver of a loan offers the sender, which is idle meanwhile, half of the copy. */
+/* The receiver of a loan asks the sender, which is idle meanwhile, to do half of the copy. */
 struct stp_offer {
-	u32 state;
-	s32 writer;   /* the thread that has taken it */
-	u32 position; /* of the loan's slot */
-	u32 length;   /* from the start of its payload */
+	struct stp_region_lease lease; /* the receiver owns it, and it is good for one copy */
+	u32 position;		       /* of the loan's slot */
+	u32 length;		       /* from the start of its payload */
 	u32 count;
 	struct iovec pieces[STP_MAX_SGE];
 };
 
-enum stp_permit_state {
-	STP_PERMIT_VALID = 1 << 0,  /* the receiver's */
-	STP_PERMIT_IN_USE = 1 << 1, /* the sender's */
-};
-
 /* See permits.h. */
 struct stp_permit {
-	u32 state STP_CACHE_ALIGNED;
+	struct stp_region_lease lease STP_CACHE_ALIGNED;
 	u32 qpn;
 	u32 key;
 	struct stp_region region;
-	/* The sender's: its thread, and where it is writing. */
-	s32 writer;
-	struct iovec pieces[2];
+	struct iovec pieces[2]; /* where the sender is writing */
 };
 
 /* See leases.h. */

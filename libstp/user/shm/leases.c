@@ -117,12 +117,6 @@ int stp_lease_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
 	return map->memory < 0 ? map->memory : 0;
 }
 
-/* Returns the state that it leaves. */
-static u32 end(struct stp_share *share)
-{
-	return __atomic_and_fetch(&share->lease.state, ~STP_LEASE_VALID, __ATOMIC_SEQ_CST);
-}
-
 /* Returns whether the holder is in mid-copy. */
 static bool forfeit(struct stp_share *share)
 {
@@ -157,16 +151,11 @@ void stp_leases_revoke(struct stp_shm_peer *peer, const struct stp_qp *qp, u32 k
 
 	for (u32 i = 0; i < places_used(held); i++)
 		if (held->shares[i].holder_qpn == qp->qpn)
-			end(&held->shares[i]);
+			stp_lease_invalidate(&held->shares[i].lease);
 	for (u32 i = 0; i < places_used(issued); i++) {
 		struct stp_share *share = &issued->shares[i];
-		u32 state;
 
-		if (qp ? share->owner_qpn != qp->qpn : share->key != key)
-			continue;
-		state = end(share);
-		if (state & STP_LEASE_BUSY)
-			stp_process_wait(&peer->process, &share->lease.holder, &share->lease.state,
-					 state);
+		if (qp ? share->owner_qpn == qp->qpn : share->key == key)
+			stp_lease_revoke(&share->lease, &peer->process, NULL, 0);
 	}
 }

@@ -13,20 +13,20 @@ static bool names(const struct stp_permit *permit, const struct stp_packet *writ
 void stp_permit_issue(struct stp_rx_ring *rx_ring, const struct stp_packet *write)
 {
 	struct stp_permit *permit = stp_permit_for(rx_ring->channel, write->dest_qpn, write->rkey);
-	u32 state = stp_load_acquire(&permit->state);
+	u32 state = stp_load_acquire(&permit->lease.state);
 	const struct stp_region *region;
 
-	if (state & STP_PERMIT_IN_USE || (state && names(permit, write)) || rx_ring->copies_alone ||
+	if (state & STP_LEASE_BUSY || (state && names(permit, write)) || rx_ring->copies_alone ||
 	    !rx_ring->process->thread)
 		return;
 	region = stp_target_region(rx_ring->engine, write);
-	if (!region || !__atomic_compare_exchange_n(&permit->state, &state, 0, false,
+	if (!region || !__atomic_compare_exchange_n(&permit->lease.state, &state, 0, false,
 						    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
 		return;
 	permit->qpn = write->dest_qpn;
 	permit->key = write->rkey;
 	permit->region = *region;
-	stp_store_release(&permit->state, STP_PERMIT_VALID);
+	stp_store_release(&permit->lease.state, STP_LEASE_VALID);
 }
 
 void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u32 key)
@@ -34,13 +34,9 @@ void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u3
 	for (u32 i = 0; rx_ring->channel && i < STP_CHANNEL_PERMITS; i++) {
 		struct stp_permit *permit = &rx_ring->channel->permits[i];
 
-		if (qp ? permit->qpn != qp->qpn : key && permit->key != key)
-			continue;
-		if (__atomic_fetch_and(&permit->state, ~STP_PERMIT_VALID, __ATOMIC_SEQ_CST) &
-		    STP_PERMIT_IN_USE)
-			stp_process_stop_writer(rx_ring->process, &permit->writer, &permit->state,
-						STP_PERMIT_IN_USE, permit->pieces,
-						STP_ARRAY_SIZE(permit->pieces));
+		if (qp ? permit->qpn == qp->qpn : !key || permit->key == key)
+			stp_lease_revoke(&permit->lease, rx_ring->process, permit->pieces,
+					 STP_ARRAY_SIZE(permit->pieces));
 	}
 }
 
@@ -62,7 +58,7 @@ static bool write_under(struct stp_permit *permit, struct stp_process *process,
 		(struct iovec){ (void *)(uintptr_t)(target + body), write->length - body };
 	/* Either we see a revocation now, or it empties the pieces after this. */
 	stp_full_barrier();
-	return stp_read_once(&permit->state) & STP_PERMIT_VALID &&
+	return stp_read_once(&permit->lease.state) & STP_LEASE_VALID &&
 	       !stp_process_write(process, (struct stp_iovecs){ ours, count },
 				  (struct stp_iovecs){ permit->pieces, 2 }, write->length);
 }
@@ -71,16 +67,12 @@ bool stp_permit_use(struct stp_channel *channel, struct stp_process *process,
 		    const struct stp_packet *write)
 {
 	struct stp_permit *permit = stp_permit_for(channel, write->dest_qpn, write->rkey);
-	u32 valid = STP_PERMIT_VALID;
 	bool written;
 
-	if (!process->thread || stp_read_once(&permit->state) != valid)
-		return false;
-	stp_write_once(&permit->writer, stp_own_thread());
-	if (!__atomic_compare_exchange_n(&permit->state, &valid, valid | STP_PERMIT_IN_USE, false,
-					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	if (!process->thread || stp_read_once(&permit->lease.state) != STP_LEASE_VALID ||
+	    !stp_lease_enter(&permit->lease, STP_LEASE_VALID))
 		return false;
 	written = write_under(permit, process, write);
-	__atomic_fetch_and(&permit->state, ~STP_PERMIT_IN_USE, __ATOMIC_RELEASE);
+	stp_lease_leave(&permit->lease);
 	return written;
 }

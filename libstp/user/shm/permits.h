@@ -17,7 +17,7 @@ static inline bool stp_permit_is_issued(const struct stp_rx_ring *rx_ring, u32 q
 {
 	const struct stp_permit *permit = stp_permit_for(rx_ring->channel, qpn, key);
 
-	return stp_read_once(&permit->state) && permit->qpn == qpn && permit->key == key;
+	return stp_read_once(&permit->lease.state) && permit->qpn == qpn && permit->key == key;
 }
 
 /* Receiver: permits further WRITEs like this one, if the engine would accept them. */

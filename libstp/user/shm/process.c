@@ -146,26 +146,19 @@ bool stp_thread_is_running(pid_t thread)
 	return !name_end || !name_end[1] || name_end[2] == 'R' || name_end[2] == 'D';
 }
 
-void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
-		      u32 value)
+void stp_process_await_copy(const struct stp_process *process, const struct stp_region_lease *lease,
+			    u32 state, struct iovec *pieces, u32 count)
 {
-	while (!wait_briefly(word, value)) {
-		pid_t copier = stp_read_once(thread);
+	while (!wait_briefly(&lease->state, state)) {
+		pid_t holder;
 
-		/* The progress thread may die before the others, so ask after the copier itself. */
-		if (!copier || !stp_thread_is_running(copier) ||
-		    (!is_alive(process) && syscall(SYS_tkill, copier, 0) && errno == ESRCH))
+		for (u32 i = 0; i < count; i++)
+			stp_write_once(&pieces[i].iov_len, 0);
+		stp_full_barrier();
+		holder = stp_read_once(&lease->holder);
+		/* The progress thread may die before the others, so ask after the holder itself. */
+		if (!holder || !stp_thread_is_running(holder) ||
+		    (!is_alive(process) && syscall(SYS_tkill, holder, 0) && errno == ESRCH))
 			return;
 	}
-}
-
-void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
-			     u32 value, struct iovec *pieces, u32 count)
-{
-	if (wait_briefly(word, value))
-		return;
-	for (u32 i = 0; i < count; i++)
-		stp_write_once(&pieces[i].iov_len, 0);
-	stp_full_barrier();
-	stp_process_wait(process, thread, word, value);
 }

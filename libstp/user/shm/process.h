@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The process behind another context: waking it, copying to and from it, waiting for it. */
+/*
+ * The process behind another context: waking it, copying to and from it, waiting for it.
+ *
+ * A copy must never reach another program that has come to have the same id. So it names the
+ * peer's progress thread, whose id ends at exec, and only after a probe has read a nonce through
+ * that id. A peer in another PID namespace is never probed, and all its bytes go through the arena.
+ */
 #ifndef STP_USER_SHM_PROCESS_H
 #define STP_USER_SHM_PROCESS_H
 
@@ -7,6 +13,7 @@
 #include <unistd.h>
 
 #include "libstp/control/pages.h"
+#include "libstp/engine/abi/region_lease.h"
 
 struct stp_process {
 	const struct stp_context_page *page;
@@ -59,16 +66,12 @@ int stp_process_write(struct stp_process *process, struct stp_iovecs ours, struc
 /* As a copy does, it runs or waits for a page; it is not asleep, stopped, frozen or gone. */
 bool stp_thread_is_running(pid_t thread);
 
-/* Waits for `*word` to change from `value`, for as long as `thread` could be in a system call. */
-void stp_process_wait(const struct stp_process *process, const s32 *thread, const u32 *word,
-		      u32 value);
-
 /*
- * The same, for a thread that writes to us through the shared list `pieces`. It may be stopped
- * short of its system call, so the list is emptied if the wait is long.
+ * Waits for the lease to leave `state`, for as long as its holder could be copying. The holder may
+ * be stopped just short of its system call, so `pieces` are emptied if the wait is long.
  */
-void stp_process_stop_writer(const struct stp_process *process, const s32 *thread, const u32 *word,
-			     u32 value, struct iovec *pieces, u32 count);
+void stp_process_await_copy(const struct stp_process *process, const struct stp_region_lease *lease,
+			    u32 state, struct iovec *pieces, u32 count);
 
 extern __thread pid_t stp_known_thread __attribute__((tls_model("initial-exec")));
 

@@ -1,5 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Taking a loan: one copy from the sender's memory to ours, shared between the two processes. */
+/*
+ * Taking a loan, which is how a long payload travels: a rendezvous in which the packet says only
+ * where the bytes lie, and we copy them once from the sender's memory to ours. A sender that is
+ * awake does half of that copy, so that two processors share it.
+ *
+ * The sender revokes a loan when it deregisters or unmaps the memory, or its QP fails or ends. A
+ * loan that is revoked, or whose copy fails, counts as a lost packet. After a failed copy the bytes
+ * come again through the arena, which finds the fault and reports it at the right end.
+ */
 #include "rx_ring.h"
 #include "libstp/os/spans.h"
 
@@ -43,13 +51,12 @@ static u32 make_offer(const struct pull *pull, u32 length)
 
 	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || rx_ring->copies_alone ||
 	    stp_read_once(&rx_ring->process->page->wakeup) == STP_WAKEUP_ASLEEP ||
-	    stp_load_acquire(&offer->state) == STP_OFFER_TAKEN)
+	    stp_load_acquire(&offer->lease.state) & STP_LEASE_BUSY)
 		return 0;
-	offer->writer = 0;
 	offer->position = rx_ring->ring.position;
 	offer->length = half;
 	offer->count = stp_spans_slice(pull->to, pull->num_to, 0, half, offer->pieces);
-	stp_store_release(&offer->state, STP_OFFER_OPEN);
+	stp_store_release(&offer->lease.state, STP_LEASE_VALID);
 	return half;
 }
 
@@ -57,14 +64,9 @@ static u32 make_offer(const struct pull *pull, u32 length)
 static bool close_offer(const struct stp_rx_ring *rx_ring)
 {
 	struct stp_offer *offer = &rx_ring->channel->offer;
-	u32 open = STP_OFFER_OPEN;
 
-	if (__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_NONE, false,
-					__ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE))
-		return false;
-	stp_process_stop_writer(rx_ring->process, &offer->writer, &offer->state, STP_OFFER_TAKEN,
-				offer->pieces, STP_MAX_SGE);
-	return stp_load_acquire(&offer->state) == STP_OFFER_DONE;
+	stp_lease_revoke(&offer->lease, rx_ring->process, offer->pieces, STP_MAX_SGE);
+	return stp_load_acquire(&offer->lease.state) == STP_OFFER_DONE;
 }
 
 static int read_body(const struct pull *pull, u32 length)
@@ -103,7 +105,7 @@ static void read_loan(struct pull *pull)
 		};
 }
 
-/* Returns false if the loan has been revoked. stop_reading() follows either way. */
+/* Returns false if the loan has been revoked. Otherwise stop_reading() must follow. */
 static bool start_reading(struct pull *pull, const struct stp_packet *packet,
 			  const struct stp_span *spans, u32 count)
 {
@@ -113,17 +115,13 @@ static bool start_reading(struct pull *pull, const struct stp_packet *packet,
 	pull->to = spans;
 	pull->num_to = count;
 	read_loan(pull);
-	rx_ring->loan->reader = stp_own_thread();
-	return !(__atomic_fetch_or(&rx_ring->loan->lease, STP_LEASE_READING, __ATOMIC_SEQ_CST) &
-		 STP_LEASE_REVOKED);
+	return stp_lease_enter(&rx_ring->loan->lease, STP_LEASE_VALID);
 }
 
 /* Returns false if the loan has been revoked, and so what was read is void. */
 static bool stop_reading(const struct pull *pull)
 {
-	return !(__atomic_fetch_and(&pull->rx_ring->loan->lease, ~STP_LEASE_READING,
-				    __ATOMIC_SEQ_CST) &
-		 STP_LEASE_REVOKED);
+	return stp_lease_leave(&pull->rx_ring->loan->lease) & STP_LEASE_VALID;
 }
 
 static int conclude(const struct pull *pull, int error)
@@ -141,8 +139,11 @@ int stp_rx_ring_pull(const struct stp_packet *packet, const struct stp_span *spa
 {
 	u32 body = stp_body_length(packet->length);
 	struct pull pull;
-	int error = start_reading(&pull, packet, spans, count) ? read_body(&pull, body) : -EAGAIN;
+	int error;
 
+	if (!start_reading(&pull, packet, spans, count))
+		return -EAGAIN;
+	error = read_body(&pull, body);
 	if (!stop_reading(&pull))
 		return -EAGAIN;
 	return conclude(&pull, error ? error : write_tail(&pull, body, 0, STP_TAIL_SIZE));
@@ -158,7 +159,9 @@ int stp_rx_ring_pull_part(const struct stp_packet *packet, u32 offset, const str
 	for (u32 i = 0; i < count; i++)
 		length += spans[i].length;
 	body = stp_min(length, stp_excess(tail_start, offset));
-	if (start_reading(&pull, packet, spans, count) && body)
+	if (!start_reading(&pull, packet, spans, count))
+		return -EAGAIN;
+	if (body)
 		error = read_part(&pull, 0, offset, body);
 	if (!stop_reading(&pull))
 		return -EAGAIN;

@@ -76,8 +76,7 @@ static int lend(struct stp_tx_ring *tx_ring, struct stp_slot *slot, const struct
 
 	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
 		return -EFAULT;
-	loan->lease = 0;
-	loan->reader = 0;
+	loan->lease = (struct stp_region_lease){ .state = STP_LEASE_VALID };
 	loan->count = stp_spans_slice(packet->spans, count, 0, body, loan->pieces);
 	lent->loan = loan;
 	lent->qp = qp;
@@ -257,15 +256,11 @@ static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_offer *offe
 bool stp_tx_ring_help(struct stp_tx_ring *tx_ring)
 {
 	struct stp_offer *offer = &tx_ring->channel->offer;
-	u32 open = STP_OFFER_OPEN;
 
-	if (!tx_ring->process->thread || stp_read_once(&offer->state) != open ||
-	    !__atomic_compare_exchange_n(&offer->state, &open, STP_OFFER_TAKEN, false,
-					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+	if (!tx_ring->process->thread || stp_read_once(&offer->lease.state) != STP_LEASE_VALID ||
+	    !stp_lease_enter(&offer->lease, STP_LEASE_VALID))
 		return false;
-	__atomic_store_n(&offer->writer, stp_own_thread(), __ATOMIC_SEQ_CST);
-	stp_store_release(&offer->state,
-			  write_half(tx_ring, offer) ? STP_OFFER_DONE : STP_OFFER_FAILED);
+	stp_store_release(&offer->lease.state, write_half(tx_ring, offer) ? STP_OFFER_DONE : 0);
 	return true;
 }
 
@@ -288,13 +283,8 @@ static bool is_lent_from(const struct stp_lent *lent, u64 start, u64 end)
 
 static void revoke_loan(const struct stp_tx_ring *tx_ring, struct stp_lent *lent)
 {
-	struct stp_loan *loan = lent->loan;
-
 	lent->qp = NULL;
-	if (__atomic_fetch_or(&loan->lease, STP_LEASE_REVOKED, __ATOMIC_SEQ_CST) &
-	    STP_LEASE_READING)
-		stp_process_wait(tx_ring->process, &loan->reader, &loan->lease,
-				 STP_LEASE_READING | STP_LEASE_REVOKED);
+	stp_lease_revoke(&lent->loan->lease, tx_ring->process, NULL, 0);
 }
 
 void stp_tx_ring_revoke(struct stp_tx_ring *tx_ring, const struct stp_qp *qp, u32 key)

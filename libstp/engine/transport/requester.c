@@ -259,18 +259,6 @@ static bool may_begin(struct stp_qp *qp, struct stp_work *work)
 	return r->end_psn - r->oldest_psn + stp_qp_psn_count(qp, work->length) <= STP_PSN_HALF;
 }
 
-/* Its program has nothing else under way on the QP, and will wait for this one. */
-static bool is_lone_write(struct stp_qp *qp, const struct stp_work *work)
-{
-	struct stp_ring *completions = &qp->send_cq->ring;
-
-	if (work->wqe.opcode != STP_WR_WRITE || qp->sq.done != qp->sq.next ||
-	    !(work->wqe.flags & STP_SEND_SIGNALED || qp->signal_all) || stp_ring_peek(&qp->sq.ring))
-		return false;
-	stp_ring_refresh(completions);
-	return completions->consumed == completions->position;
-}
-
 /* A WRITE that the link performs on the spot takes no PSN, as the responder never sees it. */
 static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
 {
@@ -278,8 +266,8 @@ static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
 	struct stp_span *spans = qp->engine->scratch.spans;
 	struct stp_packet write;
 
-	if (!link->ops->write || !work->length || work->length >= link->threshold ||
-	    stp_qp_is_inspected(qp) || !is_lone_write(qp, work))
+	if (!link->ops->write || work->wqe.opcode != STP_WR_WRITE || qp->sq.done != qp->sq.next ||
+	    !work->length || work->length >= link->threshold || stp_qp_is_inspected(qp))
 		return;
 	write = (struct stp_packet){
 		.opcode = STP_OP_WRITE_ONLY,
@@ -289,7 +277,7 @@ static void try_writing_at_once(struct stp_qp *qp, struct stp_work *work)
 		.num_spans = stp_buffer_map(qp, &work->buffer, 0, work->length, spans),
 	};
 	describe(&write, work, 0);
-	if (!link->ops->write(&qp->route, &write))
+	if (!link->ops->write(qp, &write))
 		return;
 	stp_qp_count_sent(qp, 1, write.length);
 	qp->requester.end_psn = work->psn;

@@ -35,7 +35,7 @@ struct stp_link_ops {
 	 * has allowed such WRITEs and that is the quicker way. After false, it must be sent as
 	 * usual.
 	 */
-	bool (*write)(const struct stp_route *route, const struct stp_packet *write);
+	bool (*write)(struct stp_qp *qp, const struct stp_packet *write);
 	/*
 	 * Optional, for a local link: see transport/fast_path.h. Sends what it can, and sets the
 	 * batch's `more` and `blocked`. Returns false if the transmit list must do the rest.

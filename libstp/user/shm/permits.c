@@ -40,6 +40,19 @@ void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u3
 	}
 }
 
+bool stp_has_backlog(struct stp_qp *qp)
+{
+	const struct stp_sq *sq = &qp->sq;
+	struct stp_ring *completions = &qp->send_cq->ring;
+
+	if (sq->done != sq->next || stp_ring_peek_at(&sq->ring, sq->next + 1))
+		return true;
+	if (!qp->signal_all && !(stp_sq_at(sq, sq->next - 1)->wqe.flags & STP_SEND_SIGNALED))
+		return true;
+	stp_ring_refresh(completions);
+	return completions->consumed != completions->position;
+}
+
 static bool write_under(struct stp_permit *permit, struct stp_process *process,
 			const struct stp_packet *write)
 {

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A permit is the receiver's standing verdict on WRITEs to one QP under one key. With it the
- * sender makes a lone short WRITE itself, in one system call, rather than wake the receiver.
+ * Waking a receiver takes about ten times as long as a system call. So a receiver that has accepted
+ * a short WRITE publishes a permit, which holds the bounds of that key for that QP. While its
+ * device is asleep, the sender checks later WRITEs against the permit and makes them itself, with
+ * process_vm_writev(). A backlog goes through the ring, where one wake-up serves all of it.
  */
 #ifndef STP_USER_SHM_PERMITS_H
 #define STP_USER_SHM_PERMITS_H
@@ -28,6 +30,13 @@ void stp_permit_issue(struct stp_rx_ring *rx_ring, const struct stp_packet *writ
  * writes no more under those permits.
  */
 void stp_permits_revoke(struct stp_rx_ring *rx_ring, const struct stp_qp *qp, u32 key);
+
+/*
+ * Sender: whether the request at `sq.next` has another behind it, or an unfinished one before it.
+ * As for the send queue's capacity, a request is finished once its completion, or a later one, has
+ * been polled. Other QPs' completions count too, so that a backlog may be spread over many QPs.
+ */
+bool stp_has_backlog(struct stp_qp *qp);
 
 /* Sender: returns false if it has no permit for this WRITE, or the copy fails. */
 bool stp_permit_use(struct stp_channel *channel, struct stp_process *process,

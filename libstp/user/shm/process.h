@@ -34,6 +34,11 @@ void stp_process_close(struct stp_process *process);
 /* Rings a context's doorbell. */
 void stp_doorbell_ring(int doorbell);
 
+static inline bool stp_process_is_asleep(const struct stp_process *process)
+{
+	return stp_read_once(&process->page->wakeup) == STP_WAKEUP_ASLEEP;
+}
+
 /* Makes sure that it notices what has just been published. */
 static inline void stp_process_kick(struct stp_process *process)
 {

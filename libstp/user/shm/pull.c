@@ -50,7 +50,7 @@ static u32 make_offer(const struct pull *pull, u32 length)
 	u32 half = share_of(pull, length);
 
 	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || rx_ring->copies_alone ||
-	    stp_read_once(&rx_ring->process->page->wakeup) == STP_WAKEUP_ASLEEP ||
+	    stp_process_is_asleep(rx_ring->process) ||
 	    stp_load_acquire(&offer->lease.state) & STP_LEASE_BUSY)
 		return 0;
 	offer->position = rx_ring->ring.position;

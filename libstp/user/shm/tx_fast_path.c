@@ -2,6 +2,7 @@
 /* The fast path into a channel. */
 #include "libstp/engine/wire/headers.h"
 #include "libstp/engine/transport/fast_send.h"
+#include "permits.h"
 #include "tx_ring.h"
 
 /* As in tx.c, payload never takes the last slots, so that acknowledgements can pass it. */
@@ -159,13 +160,12 @@ STP_INLINE bool put_many(struct turn *turn, u32 count)
 	return true;
 }
 
-/* The list may find a quicker way for it: see permits.h. */
-STP_INLINE bool may_be_lone_write(const struct turn *turn)
+/* Only the transmit list can use a permit. */
+STP_INLINE bool prefers_direct_write(const struct turn *turn)
 {
-	const struct stp_sq *sq = &turn->sending.run.qp->sq;
-
-	return stp_fast_next(&turn->sending)->opcode == STP_WR_WRITE && sq->done == sq->next &&
-	       stp_read_once(&turn->tx_ring->process->page->wakeup) == STP_WAKEUP_ASLEEP;
+	return stp_fast_next(&turn->sending)->opcode == STP_WR_WRITE &&
+	       stp_process_is_asleep(turn->tx_ring->process) &&
+	       !stp_has_backlog(turn->sending.run.qp);
 }
 
 STP_INLINE void end_turn(const struct turn *turn)
@@ -194,7 +194,7 @@ bool stp_tx_ring_fast_path(struct stp_qp *qp)
 
 	turn.is_full = waiting && !count;
 	if (waiting == 1 && count)
-		has_sent = !may_be_lone_write(&turn) && put_lone(&turn);
+		has_sent = !prefers_direct_write(&turn) && put_lone(&turn);
 	else if (count)
 		has_sent = put_many(&turn, count);
 	/* A QP that must wait needs its timer, which the list starts. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "libstp/engine/verbs/qp.h"
 #include "libstp/os/spans.h"
 #include "permits.h"
 
@@ -155,12 +156,12 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 }
 
 /* The receiver will never hear of it, so we count it for both ends. */
-static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
+static bool write_at_once(struct stp_qp *qp, const struct stp_packet *write)
 {
-	struct stp_tx_ring *tx_ring = stp_container_of(route->link, struct stp_tx_ring, link);
+	struct stp_tx_ring *tx_ring = stp_container_of(qp->route.link, struct stp_tx_ring, link);
 	u32 bytes = stp_packet_header_size(write) + write->length;
 
-	if (stp_read_once(&tx_ring->process->page->wakeup) != STP_WAKEUP_ASLEEP ||
+	if (!stp_process_is_asleep(tx_ring->process) || stp_has_backlog(qp) ||
 	    !stp_permit_use(tx_ring->channel, tx_ring->process, write))
 		return false;
 	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_PACKETS, 1);

@@ -80,9 +80,9 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	return tx_ring_ops->send(route, qp, resolved, sound);
 }
 
-static bool write_at_once(const struct stp_route *route, const struct stp_packet *write)
+static bool write_at_once(struct stp_qp *qp, const struct stp_packet *write)
 {
-	return tx_ring_ops->write(route, write);
+	return tx_ring_ops->write(qp, write);
 }
 
 static bool send_fast_path(struct stp_qp *qp)

@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * A way around a lock for the one thread that keeps taking it. That favourite only marks its seat,
- * with no atomic instruction. Any other takes the real lock, ends the bias, makes every thread
- * pass a barrier, and waits for the seat to empty. A zeroed struct has no favourite.
+ * A biased lock spares the one thread that keeps taking it, the bias owner, any atomic instruction:
+ * that thread only marks its slot with a plain store. Any other thread takes the real lock, ends
+ * the bias, makes every thread pass a barrier with membarrier(), and waits for the slot to be
+ * cleared. A zeroed struct has no owner.
  */
 #ifndef STP_OS_BIAS_H
 #define STP_OS_BIAS_H
 
 #include "libstp/engine/base/base.h"
 
-/* A thread that has lost the bias may still mark its seat once, so a seat never changes hands. */
+/* A thread that has lost the bias may still mark its slot once, so a slot never changes hands. */
 #define STP_BIAS_SLOTS 4
 
 struct stp_bias {
-	uintptr_t owner; /* its identity plus its seat's number */
+	uintptr_t owner; /* its identity plus its slot's number */
 	u8 slots[STP_BIAS_SLOTS];
 
 	/* Under the real lock. */
@@ -45,8 +46,8 @@ static inline void stp_bias_leave(u8 *slot)
 }
 
 /*
- * Returns the seat that it has taken, or NULL if the real lock is needed. The favourite finds its
- * seat taken when a fiber or a signal handler shares its thread.
+ * Returns the slot that it has taken, or NULL if the real lock is needed. The owner finds its
+ * slot taken when a fiber or a signal handler shares its thread.
  */
 static inline u8 *stp_bias_enter(struct stp_bias *bias)
 {

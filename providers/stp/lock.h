@@ -6,7 +6,7 @@
 #include "libstp/os/bias.h"
 
 struct stp_lock {
-	u8 *mark; /* what its holder has set: a seat of the bias, or `held` */
+	u8 *mark; /* what its holder has set: a slot of the bias, or `held` */
 	u8 held;
 	struct stp_bias bias;
 };

@@ -70,7 +70,10 @@ static void change_word(void *argument)
 	else
 		__atomic_compare_exchange_n(word, &seen, wqe->remote.swap_or_add, false,
 					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-	/* Should the result's memory be gone, the engine must refuse the request, not repeat it. */
+	/*
+	 * If storing the result faults, the request goes to the engine, which must not apply the
+	 * atomic a second time. A fault leaves this invalid key behind, so the engine fails it.
+	 */
 	wqe->sge->key = 0;
 	stp_compiler_barrier();
 	memcpy(operation->pieces->iov_base, &seen, sizeof(seen));

@@ -42,8 +42,7 @@ struct stp_mappings {
 
 extern u32 stp_process_generation;
 
-/* Under the send queue's lock. Performs what drafts it may. Returns whether to ring the doorbell.
- */
+/* Under the send queue's lock. Returns whether any of the drafts still needs the engine. */
 bool stp_mapped_perform(struct stp_verbs_qp *qp);
 
 /*

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The fast path stands in for the stage lists of a plain QP on a local link, for the packets
- * that such QPs mostly have: an ACK, or a whole SEND or WRITE that is in sequence and has one piece
- * of memory at each end. It knows no errors. Where anything is out of the ordinary it changes
- * nothing and declines, and the lists then meet the same request or packet.
+ * On a local link, an RC QP that is not inspected skips its stage lists for the commonest packets:
+ * an ACK, or a whole SEND or WRITE that is in sequence and has one piece of memory at each end.
+ *
+ * The fast path never reports an error. When anything is unusual it returns false before it has
+ * changed any state, and the lists then handle the same request or packet. So a new rule for SENDs
+ * or WRITEs needs a condition here too.
  *
  * A link inlines these around its own format, so that no packet need ever be a struct in memory.
  * It takes a QP's requests in a run, within which nothing else may use the engine.

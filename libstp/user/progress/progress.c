@@ -33,6 +33,15 @@ static bool take_datagrams(struct stp_context *context)
 	return taken;
 }
 
+/*
+ * Whether the program has been posting straight after each completion. If so, a step that brings
+ * one returns without sending its ACK, which then shares a slot with the program's reply.
+ */
+static bool expects_reply(const struct stp_progress *progress)
+{
+	return progress->answers && progress->is_busy_polled;
+}
+
 bool stp_step(struct stp_context *context, bool with_socket)
 {
 	struct stp_engine *engine = &context->engine;
@@ -41,9 +50,7 @@ bool stp_step(struct stp_context *context, bool with_socket)
 	bool local = stp_shm_peers_poll(&context->shm);
 	bool remote;
 
-	/* A program that has been answering at once will do so again, and carry our ACK. */
-	if (!was_ready && engine->completions != completions && context->progress.answers &&
-	    context->progress.is_busy_polled)
+	if (!was_ready && engine->completions != completions && expects_reply(&context->progress))
 		return true;
 	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
 		stp_engine_transmit(engine);
@@ -167,6 +174,7 @@ STP_INLINE void take_turn(struct stp_context *context)
 		stp_note_polled_batch(context);
 }
 
+/* How many posts make a batch. It is a power of two. */
 static inline u32 gathered_posts(const struct stp_context *context)
 {
 	return context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
@@ -179,12 +187,16 @@ static inline u32 gathered_posts(const struct stp_context *context)
 static bool may_gather(const struct stp_context *context, u32 earlier_posts)
 {
 	const struct stp_progress *progress = &context->progress;
+	bool completes_batch = !(earlier_posts & (gathered_posts(context) - 1));
+	bool posts_in_bursts = progress->last_burst >= LEAST_BURST;
 
-	return earlier_posts & (gathered_posts(context) - 1) &&
-	       progress->last_burst >= LEAST_BURST && progress->is_busy_polled;
+	return !completes_batch && posts_in_bursts && progress->is_busy_polled;
 }
 
-/* A burst over many QPs outlasts a tick, and the thread would then compete with it. */
+/*
+ * A burst of posts over many QPs can last longer than a tick. It must poll now and then, or the
+ * thread would conclude that the program has stopped, and compete with it for the lock.
+ */
 static STP_NOINLINE void poll_within_burst(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
@@ -225,7 +237,9 @@ int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	return 0;
 }
 
-/* In a local ping-pong, a short look at the rings alone sees the answer sooner than a whole poll.
+/*
+ * A program that posts after each completion is probably waiting for its peer's answer now. A tight
+ * loop over the rings alone sees that answer sooner than repeated whole polls do.
  */
 static void await_answer(const struct stp_context *context)
 {

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Who runs the engine. Posting and polling run it on the caller's thread. The progress thread
- * either watches the sockets and rings, or stands by while the program polls: then no packet
- * pays for waking it, and it looks once a tick whether the program has stopped.
+ * Who runs the engine. Posting and polling run it on the caller's thread. One-sided operations must
+ * finish without the program's help, so each context also has a progress thread, with two modes:
+ *  - At first, and whenever the program arms a CQ or stops polling, the thread sleeps on the socket
+ *    and the doorbell. Each batch of packets then costs a wake-up.
+ *  - Once several batches in a row have found the program polling, the context is in busy-poll
+ *    mode. No packet wakes the thread, which only checks each tick that the program still polls.
+ *    If the program stops without warning, its traffic waits for up to two ticks.
  */
 #ifndef STP_USER_PROGRESS_PROGRESS_H
 #define STP_USER_PROGRESS_PROGRESS_H
@@ -32,7 +36,7 @@ struct stp_progress {
 	u32 calls;		 /* polls, posts and commands */
 	u64 completions_at_poll; /* the engine's count when the latest poll began */
 	u32 streak;		 /* batches in a row that came while the program polled */
-	u32 streak_needed;	 /* to stand by; it doubles each time that proves wrong */
+	u32 streak_needed;	 /* for busy-poll mode; it doubles when packets had to wait */
 };
 
 int stp_progress_start(struct stp_context *context);

@@ -14,7 +14,7 @@
  */
 bool stp_step(struct stp_context *context, bool with_socket);
 
-/* Counts a batch that the program was polling for, and may have the thread stand by. */
+/* Counts a batch that the program was polling for, and may begin busy-poll mode. */
 void stp_note_polled_batch(struct stp_context *context);
 
 /* When the engine must next run, if no packet comes. */

@@ -18,7 +18,7 @@
 /* How soon to try a full link again. */
 #define BLOCKED_DELAY (200 * STP_USEC)
 
-/* How soon to try again a notice for which there was no descriptor or no memory. */
+/* How soon to try again a notification for which there was no descriptor or no memory. */
 #define NOTIFICATION_DELAY (10 * STP_MSEC)
 
 #define MAX_FULL_FILES 8
@@ -34,9 +34,9 @@ struct watch {
 	struct stp_context *context;
 	u32 polls; /* the program's counts when the thread last went to sleep */
 	u32 calls;
-	u64 polled_at;	      /* while standing by: when `polls` was last seen to change */
+	u64 polled_at;	      /* in busy-poll mode: when `polls` was last seen to change */
 	u64 quiet_from;	      /* the program counts as asleep from then on, unless it calls again */
-	u64 notifications_at; /* when to read notices unprompted, or STP_NEVER */
+	u64 notifications_at; /* when to retry notifications, or STP_NEVER */
 	bool was_busy_polled;
 	struct pollfd files[FIRST_FULL_FILE + MAX_FULL_FILES];
 	unsigned int num_files;
@@ -167,15 +167,18 @@ static void let_program_in(struct stp_context *context)
 	lock(context);
 }
 
-/* No spin while the program may want the processor: it has called lately, or has a completion. */
+/*
+ * Until when to go on looking for packets before sleeping. The thread may share a processor with
+ * the program, so it does not spin if the program is active or has just been given a completion.
+ */
 static u64 end_of_spin(const struct watch *watch, u64 completions)
 {
 	const struct stp_context *context = watch->context;
+	bool has_called_lately =
+		context->progress.calls != watch->calls || context->engine.now < watch->quiet_from;
+	bool has_new_completion = context->engine.completions != completions;
 
-	if (context->progress.calls != watch->calls || context->engine.now < watch->quiet_from ||
-	    context->engine.completions != completions)
-		return 0;
-	return stp_now() + SPIN_TIME;
+	return has_called_lately || has_new_completion ? 0 : stp_now() + SPIN_TIME;
 }
 
 /* Unlike a socket's buffer, a channel would be long empty after BLOCKED_DELAY. */

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * A channel is the shared memory through which one context sends to another. Its packets are
- * those of the wire, less padding and ICRC. A short one lies in its slot and a longer one in the
- * arena. For a long one the arena holds only a loan: where the bytes lie in the sender.
+ * those of the wire, less padding and ICRC, so they meet the same checks. A payload travels in one
+ * of three ways:
+ *  - Up to about 100 bytes lie in the packet's slot.
+ *  - Below the threshold, or where process_vm_readv() is refused, it is copied into the arena and
+ *    out again, 32 KiB at a time, so that both processes copy at once.
+ *  - From the threshold up, the arena holds only a loan, which says where up to 1 MiB lies in the
+ *    sender. The receiver copies it from there.
  */
 #ifndef STP_USER_SHM_CHANNEL_H
 #define STP_USER_SHM_CHANNEL_H

@@ -33,7 +33,7 @@ void stp_shm_peers_free(struct stp_shm_peers *peers);
 int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route);
 void stp_shm_peers_put_route(struct stp_route *route);
 
-/* Takes the channel, page and doorbell of an INBOX notice. Keeps no descriptor.
+/* Takes the channel, page and doorbell of a new rx ring's notification. Keeps no descriptor.
  * Returns false if it ran short of descriptors or memory. */
 bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct stp_fds *fds);
 

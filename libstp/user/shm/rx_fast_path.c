@@ -40,7 +40,9 @@ static STP_COLD void issue_permit(struct stp_rx_ring *rx_ring, u32 qpn, struct s
 							.address = target.address });
 }
 
-/* A slot that carries an ACK ends the run. Returns the bytes of payload, plus one if it took any.
+/*
+ * Takes consecutive slots that have the same heading, up to the first that also carries an ACK.
+ * Returns how many bytes they count for in the batch, or zero if it took none.
  */
 STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const struct stp_slot *slot,
 			u64 heading, u32 traits, u32 end)
@@ -81,7 +83,7 @@ STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const st
 			     (struct stp_sge){ packet.address, packet.length, packet.rkey });
 	if (has_ack)
 		take_ack(rx_ring, qp, ack_psn);
-	return run.bytes + 1;
+	return stp_max(run.bytes, 1); /* even empty messages are progress */
 }
 
 STP_INLINE bool take_bare_ack(struct stp_rx_ring *rx_ring, struct stp_qp *qp,
@@ -130,6 +132,6 @@ bool stp_rx_ring_fast_path(struct stp_rx_ring *rx_ring, u32 waiting)
 		taken = take_some(rx_ring, end);
 		total += taken;
 	} while (taken && rx_ring->ring.position != end && total < STP_LOCAL_PAYLOAD);
-	stp_ring_consume(&rx_ring->ring, 0);
+	stp_ring_consume(&rx_ring->ring, 0); /* tells the sender how far we have got */
 	return total;
 }

@@ -137,7 +137,9 @@ STP_INLINE bool put_lone(struct turn *turn)
 	return true;
 }
 
-/* A receiver close behind would take back the claimed lines, so the first slot is published last.
+/*
+ * The first slot is published last. A receiver that followed close behind would take back the cache
+ * lines that we have just claimed.
  */
 STP_INLINE bool put_many(struct turn *turn, u32 count)
 {
@@ -166,6 +168,18 @@ STP_INLINE bool prefers_direct_write(const struct turn *turn)
 	return stp_fast_next(&turn->sending)->opcode == STP_WR_WRITE &&
 	       stp_process_is_asleep(turn->tx_ring->process) &&
 	       !stp_has_backlog(turn->sending.run.qp);
+}
+
+/*
+ * For a turn that has sent none of its requests. Either the first is unusual, or the ring is full.
+ * A QP may simply wait for room only if it has work in flight, since its timer is then running.
+ */
+STP_INLINE bool needs_list(const struct turn *turn)
+{
+	const struct stp_sq *sq = &turn->sending.run.qp->sq;
+	bool has_work_in_flight = sq->done != sq->started;
+
+	return !turn->is_full || !has_work_in_flight;
 }
 
 STP_INLINE void end_turn(const struct turn *turn)
@@ -197,8 +211,7 @@ bool stp_tx_ring_fast_path(struct stp_qp *qp)
 		has_sent = !prefers_direct_write(&turn) && put_lone(&turn);
 	else if (count)
 		has_sent = put_many(&turn, count);
-	/* A QP that must wait needs its timer, which the list starts. */
-	if (unlikely(waiting && !has_sent && (!turn.is_full || qp->sq.done == qp->sq.started)))
+	if (unlikely(waiting && !has_sent && needs_list(&turn)))
 		return false;
 	if (qp->responder.ack_owed && !put_ack(&turn))
 		return false;

@@ -56,7 +56,7 @@ void stp_tx_ring_revoke_range(struct stp_tx_ring *tx_ring, u64 start, u64 end);
 /* Learns what the receiver has consumed. */
 void stp_tx_ring_reclaim(struct stp_tx_ring *tx_ring);
 
-/* The link's `express`. */
+/* The link's `fast_path`. */
 bool stp_tx_ring_fast_path(struct stp_qp *qp);
 
 /*

@@ -8,7 +8,6 @@
 #include "step.h"
 
 #define DATAGRAMS_PER_STEP 8
-#define LOOKS_PER_POLL	   64
 #define BATCHES_PER_POST   4
 #define LEAST_BURST	   8
 #define LONG_BURST	   256
@@ -237,20 +236,6 @@ int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	return 0;
 }
 
-/*
- * A program that posts after each completion is probably waiting for its peer's answer now. A tight
- * loop over the rings alone sees that answer sooner than repeated whole polls do.
- */
-static void await_answer(const struct stp_context *context)
-{
-	const struct stp_progress *progress = &context->progress;
-
-	if (!progress->answers || context->udp_users || stp_engine_is_ready(&context->engine))
-		return;
-	for (u32 i = 0; i < LOOKS_PER_POLL && !stp_shm_peers_have_pending(&context->shm); i++)
-		;
-}
-
 void stp_progress_poll(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
@@ -269,7 +254,6 @@ void stp_progress_poll(struct stp_context *context)
 	stp_write_once(&progress->polls, polls);
 	begin_call(context,
 		   context->udp_users || !progress->is_busy_polled || !(polls % POLLS_PER_CLOCK));
-	await_answer(context);
 	take_turn(context);
 	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
 	end_call(context, STP_TICK);

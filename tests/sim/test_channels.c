@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Full channels, the fast path beside the stage lists, and the copier's choice of way. */
+/* Full channels, and the fast path beside the stage lists. */
 #include "lib/channels.h"
 #include "lib/pair.h"
 
@@ -152,28 +152,4 @@ SIM_TEST(the_fast_path_path_counts_as_the_lists_do, 1)
 	lists = converse(true);
 	assert_memory_equal(fast_path.counters, lists.counters, sizeof(lists.counters));
 	assert_int_equal(fast_path.msn, lists.msn);
-}
-
-/* The share of stretches, in percent, that go around the cache. */
-static u32 run_copier(struct stp_copier *copier, u64 time_through, u64 time_around)
-{
-	u32 around = 0;
-
-	for (u32 i = 0; i < 10000; i++) {
-		around += copier->bypasses_cache;
-		copier->bytes = STP_ARENA_SIZE;
-		stp_copier_end_stretch(
-			copier,
-			copier->since + (copier->bypasses_cache ? time_around : time_through));
-	}
-	return around / 100;
-}
-
-SIM_TEST(the_copier_follows_the_quicker_way, 1)
-{
-	struct stp_copier copier = {};
-
-	assert_in_range(run_copier(&copier, 10 * STP_USEC, 20 * STP_USEC), 1, 3);
-	assert_in_range(run_copier(&copier, 30 * STP_USEC, 20 * STP_USEC), 96, 99);
-	assert_in_range(run_copier(&copier, 10 * STP_USEC, 20 * STP_USEC), 1, 3);
 }

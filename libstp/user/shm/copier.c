@@ -1,21 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "copier.h"
 
-#include "channel.h"
-#include "libstp/os/clock.h"
+#include "libstp/engine/verbs/tail.h"
 #include "libstp/os/spans.h"
 
 #ifdef __x86_64__
 #include <emmintrin.h>
 #endif
 
-#define STRETCH STP_ARENA_SIZE
-
-/* In stretches. A trial takes two, of which the first only moves the arena's lines. */
-#define TRIAL_INTERVAL 128
-#define TRIAL_START    4
-
-#define CLAIMED_AT_ONCE 8192
 /* The processor's own prefetching stops at the end of a page. */
 #define FETCHED_AHEAD	4096
 #define FETCHED_AT_ONCE 128
@@ -25,20 +17,6 @@ struct copy {
 	const u8 *from;
 	size_t size;
 };
-
-/* As stp_tx_ring_claim_slots() does. */
-static void copy_through_cache(void *argument)
-{
-	const struct copy copy = *(const struct copy *)argument;
-
-	for (size_t done = 0; done < copy.size; done += CLAIMED_AT_ONCE) {
-		size_t size = stp_min(copy.size - done, CLAIMED_AT_ONCE);
-
-		for (size_t line = 0; line < size; line += STP_CACHE_LINE)
-			stp_write_once(&copy.to[done + line], 0);
-		memcpy(copy.to + done, copy.from + done, size);
-	}
-}
 
 #ifdef __x86_64__
 static void copy_around_cache(void *argument)
@@ -73,32 +51,13 @@ static int read_around_cache(struct copy *copy)
 }
 #endif
 
-void stp_copier_end_stretch(struct stp_copier *copier, u64 now)
+int stp_copy_for_peer(const struct stp_packet *packet, u8 *to)
 {
-	u64 time = (now - copier->since) * STRETCH / copier->bytes;
-	u32 phase = copier->stretches++ % TRIAL_INTERVAL;
-
-	copier->since = now;
-	copier->bytes = 0;
-	if (phase < TRIAL_START)
-		copier->usual_time = phase ? stp_min(copier->usual_time, time) : time;
-	if (phase == TRIAL_START - 1 || (phase == TRIAL_START + 1 && time >= copier->usual_time))
-		copier->bypasses_cache = !copier->bypasses_cache;
-}
-
-int stp_copier_read(struct stp_copier *copier, const struct stp_packet *packet, u8 *to)
-{
-	struct copy copy = { to, NULL, packet->length };
-
 	if (packet->length < STP_LEAST_STREAMED || packet->form == STP_PAYLOAD_BYTES ||
 	    packet->num_spans != 1)
 		return stp_payload_read(packet, to);
-	if (copier->bytes >= STRETCH)
-		stp_copier_end_stretch(copier, stp_now());
-	copier->bytes += packet->length;
-	copy.from = stp_span_pointer(packet->spans);
-	return copier->bypasses_cache ? read_around_cache(&copy)
-				      : stp_guarded_call(copy_through_cache, &copy);
+	return read_around_cache(
+		&(struct copy){ to, stp_span_pointer(packet->spans), packet->length });
 }
 
 static void copy_fetching_ahead(void *argument)

@@ -106,8 +106,7 @@ static int fill(struct stp_tx_ring *tx_ring, const struct stp_route *route, cons
 		error = lend(tx_ring, slot, qp, packet);
 		slot->kind = STP_SLOT_LOAN;
 	} else {
-		error = stp_copier_read(&tx_ring->copier, packet,
-					stp_arena_take(tx_ring, slot, packet->length));
+		error = stp_copy_for_peer(packet, stp_arena_take(tx_ring, slot, packet->length));
 		slot->kind = STP_SLOT_ARENA;
 		tx_ring->copy_only = stp_excess(tx_ring->copy_only, packet->length);
 	}

@@ -27,7 +27,6 @@ struct stp_tx_ring {
 	struct stp_channel *channel;
 	struct stp_ring ring;
 	u32 arena_head, arena_tail; /* running totals of bytes */
-	struct stp_copier copier;
 	u32 first_lent, num_lent;
 	u32 failed_loans;
 	u32 copy_only;			    /* bytes to send by copy, after a loan has failed */

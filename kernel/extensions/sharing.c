@@ -8,7 +8,7 @@
 #include <linux/nospec.h>
 
 #include "direct.h"
-#include "libstp/engine/abi/region_lease.h"
+#include "libstp/engine/abi/lease.h"
 #include "named.h"
 
 /* A QP has STP_MAX_MAPPINGS of these, or none. The runner's. */

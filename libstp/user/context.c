@@ -172,7 +172,7 @@ static int join_daemon(struct stp_context *context)
 	int control = error ? error : stp_control_start(&context->settings);
 
 	/* Both ends of a connection must take one path, so this is settled before there is any. */
-	if (stp_file_size_within_limit(sizeof(struct stp_channel)) < sizeof(struct stp_channel))
+	if (stp_file_size_within_limit(sizeof(struct stp_shm_area)) < sizeof(struct stp_shm_area))
 		context->settings.udp_only = true;
 	error = control < 0 ? control : stp_private_fd(&context->control, control);
 	if (!error)

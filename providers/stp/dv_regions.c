@@ -12,8 +12,8 @@
 
 #define CREATING "stpdv_create_region"
 
-#define FIRST_NAP_USEC	 20
-#define LONGEST_NAP_USEC 1000
+#define FIRST_PAUSE_USEC   20
+#define LONGEST_PAUSE_USEC 1000
 
 _Static_assert(STP_MAX_NAME == STPDV_MAX_REGION_NAME && STP_WC_FLUSH == (int)STPDV_WC_FLUSH,
 	       "these are not translated");
@@ -39,10 +39,10 @@ static bool import_name(struct stp_name *name, const char *text)
 	return true;
 }
 
-static void sleep_count(unsigned int *microseconds)
+static void back_off(unsigned int *microseconds)
 {
 	usleep(*microseconds);
-	*microseconds = stp_min(2ULL * *microseconds, LONGEST_NAP_USEC);
+	*microseconds = stp_min(2ULL * *microseconds, LONGEST_PAUSE_USEC);
 }
 
 static int publish(struct stp_verbs_region *region, struct ibv_pd *pd,
@@ -128,12 +128,12 @@ int stpdv_close_region(struct stpdv_region *public)
 	struct stp_verbs_region *region = to_stp(region, public);
 	struct stp_verbs_context *context = to_stp(context, public->pd->context);
 	struct stp_direct_unname_region unnaming = { .key = public->rkey };
-	unsigned int pause = FIRST_NAP_USEC;
+	unsigned int pause = FIRST_PAUSE_USEC;
 	int error;
 
 	while ((error = DIRECT_COMMAND(&context->ibv, unname_region, to_stp(pd, public->pd)->handle,
 				       &unnaming)) == EAGAIN)
-		sleep_count(&pause);
+		back_off(&pause);
 	if (ibv_dereg_mr(region->mr))
 		return EIO;
 	if (unnaming.has_late_writer && stp_region_memory_detach(&region->memory))
@@ -159,7 +159,7 @@ static int await_answer(struct stp_verbs_qp *qp, struct stp_direct_open_region *
 			int timeout_ms)
 {
 	u64 deadline = timeout_ms < 0 ? STP_NEVER : stp_now() + timeout_ms * STP_MSEC;
-	unsigned int pause = FIRST_NAP_USEC;
+	unsigned int pause = FIRST_PAUSE_USEC;
 
 	for (open->is_first = true;; open->is_first = false) {
 		int error = DIRECT_COMMAND(qp->ibv.context, open_region, qp->handle, open);
@@ -168,7 +168,7 @@ static int await_answer(struct stp_verbs_qp *qp, struct stp_direct_open_region *
 			return error;
 		if (stp_now() >= deadline)
 			return error == EAGAIN ? ETIMEDOUT : EOPNOTSUPP;
-		sleep_count(&pause);
+		back_off(&pause);
 	}
 }
 

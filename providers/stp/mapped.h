@@ -20,7 +20,7 @@ struct stp_mapping {
 	u32 key; /* zero in a free place */
 	u32 valid_state;
 	struct stp_region region;
-	struct stp_region_lease *lease;
+	struct stp_lease *lease;
 	const u32 *owner;
 };
 

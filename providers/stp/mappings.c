@@ -103,7 +103,7 @@ bool stp_mappings_add(struct stp_verbs_qp *qp, const struct stp_direct_open_regi
 			    .length = open->length,
 			    .address = (uintptr_t)bytes,
 			    .access = open->access },
-		.lease = (struct stp_region_lease *)(uintptr_t)map.lease,
+		.lease = (struct stp_lease *)(uintptr_t)map.lease,
 		.owner = (const u32 *)(uintptr_t)map.owner,
 	};
 	stp_unlock(&qp->sq.lock);

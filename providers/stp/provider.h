@@ -10,7 +10,7 @@
 
 #include "explain.h"
 #include "libstp/engine/base/list.h"
-#include "libstp/engine/abi/region_lease.h"
+#include "libstp/engine/abi/lease.h"
 #include "libstp/device.h"
 #include "libstp/os/fds.h"
 #include "lock.h"
@@ -114,7 +114,7 @@ struct stp_verbs_qp {
 	struct ibv_ah_attr ah_attr;
 	pthread_mutex_t opening_lock;
 	/* The kernel may write to these until the QP is destroyed. */
-	struct stp_region_lease leases[STP_MAX_MAPPINGS];
+	struct stp_lease leases[STP_MAX_MAPPINGS];
 };
 
 /* Each of ours begins with the public struct. */

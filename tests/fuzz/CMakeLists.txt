@@ -27,7 +27,7 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(packets SOURCES lib/traffic.c FROM stp_sim BUT main)
-fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_channels
+fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_shm
   WRAPS stp_process_read stp_process_stop_writer stp_process_wait stp_process_write)
 fuzz_target(daemon SOURCES lib/stpd.c FROM stpd BUT "main|qp1_sender"
   WRAPS clock_gettime epoll_wait getrandom)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * A local peer's shared memory: two simulated programs talk through real channels, and the input
+ * A local peer's shared memory: two simulated programs talk through real areas, and the input
  * writes anywhere in them, between the engines' steps and during a copy.
  */
 #include <string.h>
@@ -9,9 +9,9 @@
 #include "lib/traffic.h"
 #include "tests/sim/lib/wrap.h"
 #include "libstp/engine/verbs/qp.h"
-#include "libstp/user/shm/leases.h"
+#include "libstp/user/shm/shares.h"
 #include "libstp/os/shm.h"
-#include "tests/sim/lib/channels.h"
+#include "tests/sim/lib/shm.h"
 
 static int region_memory;
 static struct input *during_copy;
@@ -19,36 +19,36 @@ static struct input *during_copy;
 static void scribble(struct input *input)
 {
 	u32 choices = input_number(input, 1), to = choices & 1;
-	struct stp_channel *channel = sim_sides[to].other.rx_ring.channel;
+	struct stp_shm_area *area = sim_sides[to].other.rx_ring.area;
 	u32 position = sim_sides[to].other.rx_ring.ring.position + input_size(input, 2);
-	struct stp_slot *slot = &channel->slots[position % STP_CHANNEL_SLOTS];
+	struct stp_slot *slot = &area->slots[position % STP_SHM_SLOTS];
 
 	switch (choices >> 1 & 7) {
 	case 0:
-		input_spoil(input, channel, offsetof(struct stp_channel, permits));
+		input_spoil(input, area, offsetof(struct stp_shm_area, grants));
 		break;
 	case 1:
-		input_spoil(input, channel->permits, sizeof(channel->permits));
+		input_spoil(input, area->grants, sizeof(area->grants));
 		break;
 	case 2:
-		input_spoil(input, &channel->header, sizeof(channel->header));
+		input_spoil(input, &area->header, sizeof(area->header));
 		break;
 	case 3:
-		input_spoil(input, channel->shares, 2 * sizeof(channel->shares[0]));
+		input_spoil(input, area->shares, 2 * sizeof(area->shares[0]));
 		break;
 	case 4:
-		input_spoil(input, channel->arena + slot->arena_offset % (STP_ARENA_SIZE - 256),
+		input_spoil(input, area->bounce + slot->bounce_offset % (STP_BOUNCE_SIZE - 256),
 			    256);
 		break;
 	case 5:
 		slot->kind = input_below(input, 4);
 		if (input_below(input, 2))
-			slot->arena_offset = input_size(input, 32);
+			slot->bounce_offset = input_size(input, 32);
 		else
 			slot->length = input_size(input, 21);
 		break;
 	case 6:
-		*slot = channel->slots[(position - input_below(input, 8)) % STP_CHANNEL_SLOTS];
+		*slot = area->slots[(position - input_below(input, 8)) % STP_SHM_SLOTS];
 		slot->stamp = position + 1;
 		/* fall through */
 	default:
@@ -96,15 +96,15 @@ WRAP(int, stp_process_write, struct stp_process *process, struct stp_iovecs ours
      struct stp_iovecs theirs, u32 length)
 {
 	static u8 sink[STP_LOCAL_REFERENCE];
-	u64 offered = 0, room = 0;
+	u64 front = 0, room = 0;
 
 	(void)process;
 	require(length <= sizeof(sink));
-	for (u32 i = 0; i < ours.count; offered += ours.iov[i++].iov_len)
+	for (u32 i = 0; i < ours.count; front += ours.iov[i++].iov_len)
 		memcpy(sink, ours.iov[i].iov_base, ours.iov[i].iov_len);
 	for (u32 i = 0; i < theirs.count; i++)
 		room += theirs.iov[i].iov_len;
-	require(offered == length);
+	require(front == length);
 	return room == length ? 0 : -EFAULT;
 }
 
@@ -123,14 +123,14 @@ WRAP(void, stp_process_stop_writer, const struct stp_process *process, const s32
 
 static u32 share(struct stp_named *named, const struct stp_qp *qp, u32 access)
 {
-	return stp_lease_issue(qp, named->entry->key, access, region_memory);
+	return stp_share_issue(qp, named->entry->key, access, region_memory);
 }
 
 static void map(const struct stp_qp *qp, u32 ticket)
 {
 	struct stp_direct_map_region request = { .ticket = ticket };
 
-	if (!stp_lease_take(&sim_side_of(qp->engine)->peers, qp, &request))
+	if (!stp_share_take(&sim_side_of(qp->engine)->peers, qp, &request))
 		close(request.memory);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Random programs on random networks, against the model. */
-#include "lib/channels.h"
+#include "tests/sim/lib/shm.h"
 #include "lib/host.h"
 #include "lib/model.h"
 #include "tests/sim/lib/profile.h"

@@ -93,7 +93,7 @@ struct stp_direct_map_region {
 	u32 ticket;
 	s32 memory; /* which the caller must close */
 	u32 place;  /* among the QP's mappings; any earlier one there has been dropped */
-	u64 lease;  /* the address of a struct stp_region_lease, which the host may replace */
+	u64 lease;  /* the address of a struct stp_lease, which the host may replace */
 	u64 owner;  /* of a robust futex that the owner holds while it lives, or zero */
 };
 

@@ -31,7 +31,7 @@ static void open_tap(struct stp_context *context, u32 index, const struct stp_po
 	if (!error) {
 		tap->spec = posted->spec;
 		context->engine.inspection.taps[index] = tap;
-		stp_shm_peers_revoke_permits(&context->shm);
+		stp_shm_peers_revoke_write_grants(&context->shm);
 	} else if (error != -ENOENT) {
 		stp_complain("this process cannot be traced or captured: %s", strerror(-error));
 	}

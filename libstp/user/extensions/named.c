@@ -4,7 +4,7 @@
 
 #include "direct.h"
 #include "libstp/engine/extensions/regions/named.h"
-#include "libstp/user/shm/leases.h"
+#include "libstp/user/shm/shares.h"
 #include "libstp/os/private_fds.h"
 #include "syncer.h"
 
@@ -28,7 +28,7 @@ static u32 share(struct stp_named *named, const struct stp_qp *qp, u32 access)
 {
 	int memory = region_of(named)->memory;
 
-	return memory < 0 ? 0 : stp_lease_issue(qp, named->entry->key, access, memory);
+	return memory < 0 ? 0 : stp_share_issue(qp, named->entry->key, access, memory);
 }
 
 static const struct stp_named_ops named_ops = { begin_sync, share };
@@ -78,7 +78,7 @@ static int withdraw(struct stp_context *context, const struct stp_pd *pd,
 	if (!stp_named_drain(*named))
 		return -EAGAIN;
 	stp_named_remove(*named);
-	arguments->has_late_writer = stp_leases_forfeit(&context->shm, arguments->key);
+	arguments->has_late_writer = stp_shares_forfeit(&context->shm, arguments->key);
 	return 0;
 }
 
@@ -105,5 +105,5 @@ int stp_user_unname_region(struct stp_context *context, struct stp_object *objec
 int stp_user_map_region(struct stp_context *context, struct stp_object *object,
 			struct stp_direct_map_region *arguments)
 {
-	STP_RETURN_LOCKED(context, stp_lease_take(&context->shm, object->qp, arguments));
+	STP_RETURN_LOCKED(context, stp_share_take(&context->shm, object->qp, arguments));
 }

@@ -179,7 +179,7 @@ static void stop_others(struct stp_context *context, const struct stp_unmapping 
 	struct stp_shm_peer *peer;
 
 	stp_pipeline_drain(context->sender.pipeline);
-	stp_shm_peers_revoke_permits(&context->shm);
+	stp_shm_peers_revoke_write_grants(&context->shm);
 	stp_list_for_each(peer, &context->shm.list, node)
 		for (size_t i = 0; peer->tx_ring && i < STP_ARRAY_SIZE(unmapping->ranges); i++)
 			stp_tx_ring_revoke_range(peer->tx_ring, unmapping->ranges[i].start,

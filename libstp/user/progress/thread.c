@@ -181,8 +181,8 @@ static u64 end_of_spin(const struct watch *watch, u64 completions)
 	return has_called_lately || has_new_completion ? 0 : stp_now() + SPIN_TIME;
 }
 
-/* Unlike a socket's buffer, a channel would be long empty after BLOCKED_DELAY. */
-static bool has_full_channel(struct stp_engine *engine)
+/* Unlike a socket's buffer, a shared ring would be long empty after BLOCKED_DELAY. */
+static bool has_full_ring(struct stp_engine *engine)
 {
 	const struct stp_link *link;
 
@@ -214,7 +214,7 @@ static void work(struct watch *watch)
 				progress->streak = 0;
 			spin_until = end_of_spin(watch, completions);
 		} else if ((was_ready || engine->resumptions != resumptions) &&
-			   has_full_channel(engine)) {
+			   has_full_ring(engine)) {
 			spin_until = end_of_spin(watch, completions);
 		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
 			return;

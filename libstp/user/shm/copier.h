@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Copies payloads into and out of a channel's arena. On x86-64 the sender writes a long one around
- * its cache, because handing lines from one core's cache to another's can be much slower than
- * going through memory. The receiver therefore fetches ahead.
+ * Copies payloads into and out of an area's bounce buffer. On x86-64 the sender writes a long one
+ * around its cache, because handing lines from one core's cache to another's can be much slower
+ * than going through memory. The receiver therefore fetches ahead.
  */
 #ifndef STP_USER_SHM_COPIER_H
 #define STP_USER_SHM_COPIER_H

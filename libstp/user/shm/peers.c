@@ -7,12 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "leases.h"
+#include "shares.h"
 #include "libstp/control/client.h"
 #include "libstp/os/cancel.h"
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/shm.h"
-#include "permits.h"
+#include "write_grants.h"
 
 static struct stp_shm_peer *find(const struct stp_shm_peers *peers, u64 id)
 {
@@ -59,16 +59,15 @@ void stp_shm_peers_free(struct stp_shm_peers *peers)
 		destroy(peer);
 }
 
-static struct stp_channel *map_channel(int fd)
+static struct stp_shm_area *map_area(int fd)
 {
-	return stp_shm_map(fd, sizeof(struct stp_channel), PROT_READ | PROT_WRITE);
+	return stp_shm_map(fd, sizeof(struct stp_shm_area), PROT_READ | PROT_WRITE);
 }
 
-static int hand_over(struct stp_shm_peers *peers, u64 id, int channel_fd,
-		     struct stp_shm_peer **peer)
+static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct stp_shm_peer **peer)
 {
 	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
-	struct stp_fds sent = { 1, { channel_fd } }, received;
+	struct stp_fds sent = { 1, { area_fd } }, received;
 	struct stp_reply reply;
 	int error = stp_control_call(*peers->control, &request, &sent, &reply, &received);
 
@@ -82,22 +81,22 @@ static int hand_over(struct stp_shm_peers *peers, u64 id, int channel_fd,
 static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer **peer)
 {
 	STP_NO_CANCEL;
-	int fd = stp_shm_create("stp-channel", sizeof(struct stp_channel));
-	struct stp_channel *channel;
+	int fd = stp_shm_create("stp-channel", sizeof(struct stp_shm_area));
+	struct stp_shm_area *area;
 	int error;
 
 	if (fd < 0)
 		return fd;
-	channel = map_channel(fd);
-	error = channel ? hand_over(peers, id, fd, peer) : -ENOMEM;
+	area = map_area(fd);
+	error = area ? hand_over(peers, id, fd, peer) : -ENOMEM;
 	close(fd);
 	if (!error) {
-		(*peer)->tx_ring = stp_tx_ring_create(peers->engine, &(*peer)->process, channel,
+		(*peer)->tx_ring = stp_tx_ring_create(peers->engine, &(*peer)->process, area,
 						      peers->threshold);
 		error = (*peer)->tx_ring ? 0 : -ENOMEM;
 	}
-	if (error && channel)
-		munmap(channel, sizeof(*channel));
+	if (error && area)
+		munmap(area, sizeof(*area));
 	return error;
 }
 
@@ -137,16 +136,16 @@ bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct
 {
 	struct stp_shm_peer *peer =
 		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
-	struct stp_channel *channel = peer ? map_channel(fds->fd[0]) : NULL;
+	struct stp_shm_area *area = peer ? map_area(fds->fd[0]) : NULL;
 
-	if (!channel) {
+	if (!area) {
 		bool is_shortage = fds->count == 3 && (errno == EMFILE || errno == ENOMEM);
 
 		stp_count(peers->engine, STP_CTR_RING_FAULTS, !is_shortage);
 		return !is_shortage;
 	}
 	stp_rx_ring_close(&peer->rx_ring);
-	stp_rx_ring_open(&peer->rx_ring, peers->engine, &peer->process, channel, id);
+	stp_rx_ring_open(&peer->rx_ring, peers->engine, &peer->process, area, id);
 	peer->rx_ring.copies_alone = id == peers->own_id || is_under_valgrind();
 	return true;
 }
@@ -155,7 +154,7 @@ static void drain(struct stp_shm_peer *peer)
 {
 	u32 first = peer->rx_ring.ring.position;
 
-	while (peer->rx_ring.ring.position - first < STP_CHANNEL_SLOTS &&
+	while (peer->rx_ring.ring.position - first < STP_SHM_SLOTS &&
 	       stp_rx_ring_has_pending(&peer->rx_ring))
 		stp_rx_ring_deliver(&peer->rx_ring);
 }
@@ -229,7 +228,7 @@ bool stp_shm_peers_poll(struct stp_shm_peers *peers)
 	bool worked = false;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		if (peer->tx_ring && peer->tx_ring->num_lent)
+		if (peer->tx_ring && peer->tx_ring->num_sent)
 			worked |= stp_tx_ring_help(peer->tx_ring);
 		if (stp_rx_ring_has_pending(&peer->rx_ring)) {
 			stp_rx_ring_deliver(&peer->rx_ring);
@@ -249,12 +248,12 @@ bool stp_shm_peers_have_pending(const struct stp_shm_peers *peers)
 	return false;
 }
 
-void stp_shm_peers_revoke_permits(struct stp_shm_peers *peers)
+void stp_shm_peers_revoke_write_grants(struct stp_shm_peers *peers)
 {
 	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node)
-		stp_permits_revoke(&peer->rx_ring, NULL, 0);
+		stp_write_grants_revoke(&peer->rx_ring, NULL, 0);
 }
 
 void stp_shm_peers_revoke(struct stp_shm_peers *peers, const struct stp_qp *qp, u32 key)
@@ -262,8 +261,8 @@ void stp_shm_peers_revoke(struct stp_shm_peers *peers, const struct stp_qp *qp, 
 	struct stp_shm_peer *peer;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		stp_permits_revoke(&peer->rx_ring, qp, key);
-		stp_leases_revoke(peer, qp, key);
+		stp_write_grants_revoke(&peer->rx_ring, qp, key);
+		stp_shares_revoke(peer, qp, key);
 		if (peer->tx_ring)
 			stp_tx_ring_revoke(peer->tx_ring, qp, key);
 	}

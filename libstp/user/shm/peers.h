@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The local contexts that this one exchanges channels with. */
+/* The local contexts that this one exchanges areas with. */
 #ifndef STP_USER_SHM_PEERS_H
 #define STP_USER_SHM_PEERS_H
 
@@ -9,7 +9,7 @@
 
 struct stp_shm_peer {
 	struct stp_list node;
-	struct stp_rx_ring rx_ring;  /* has no channel until the peer sends one */
+	struct stp_rx_ring rx_ring;  /* has no area until the peer sends one */
 	struct stp_tx_ring *tx_ring; /* NULL until a route needs it */
 	struct stp_process process;
 	u64 id;
@@ -29,11 +29,11 @@ struct stp_shm_peers {
 /* No route may be used afterwards. */
 void stp_shm_peers_free(struct stp_shm_peers *peers);
 
-/* Completes a route to context `id`, making a channel to it if there is none. */
+/* Completes a route to context `id`, making an area to it if there is none. */
 int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route);
 void stp_shm_peers_put_route(struct stp_route *route);
 
-/* Takes the channel, page and doorbell of a new rx ring's notification. Keeps no descriptor.
+/* Takes the area, page and doorbell of a new rx ring's notification. Keeps no descriptor.
  * Returns false if it ran short of descriptors or memory. */
 bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct stp_fds *fds);
 
@@ -46,7 +46,7 @@ void stp_shm_peer_catch_up(struct stp_qp *qp);
 /* Delivers what the peer left behind, its unsent ACKs included, and lets it go. */
 void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id);
 
-/* Takes a batch from each rx ring and helps with each offered copy. Returns whether there was any.
+/* Takes a batch from each rx ring and helps with each split copy. Returns whether there was any.
  */
 bool stp_shm_peers_poll(struct stp_shm_peers *peers);
 
@@ -55,6 +55,6 @@ bool stp_shm_peers_have_pending(const struct stp_shm_peers *peers);
 void stp_shm_peers_revoke(struct stp_shm_peers *peers, const struct stp_qp *qp, u32 key);
 
 /* Peers get them again as they need them. */
-void stp_shm_peers_revoke_permits(struct stp_shm_peers *peers);
+void stp_shm_peers_revoke_write_grants(struct stp_shm_peers *peers);
 
 #endif

@@ -146,7 +146,7 @@ bool stp_thread_is_running(pid_t thread)
 	return !name_end || !name_end[1] || name_end[2] == 'R' || name_end[2] == 'D';
 }
 
-void stp_process_await_copy(const struct stp_process *process, const struct stp_region_lease *lease,
+void stp_process_await_copy(const struct stp_process *process, const struct stp_lease *lease,
 			    u32 state, struct iovec *pieces, u32 count)
 {
 	while (!wait_briefly(&lease->state, state)) {

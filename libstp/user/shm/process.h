@@ -4,7 +4,8 @@
  *
  * A copy must never reach another program that has come to have the same id. So it names the
  * peer's progress thread, whose id ends at exec, and only after a probe has read a nonce through
- * that id. A peer in another PID namespace is never probed, and all its bytes go through the arena.
+ * that id. A peer in another PID namespace is never probed, and all its bytes go through the bounce
+ * buffer.
  */
 #ifndef STP_USER_SHM_PROCESS_H
 #define STP_USER_SHM_PROCESS_H
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 #include "libstp/control/pages.h"
-#include "libstp/engine/abi/region_lease.h"
+#include "libstp/engine/abi/lease.h"
 
 struct stp_process {
 	const struct stp_context_page *page;
@@ -75,7 +76,7 @@ bool stp_thread_is_running(pid_t thread);
  * Waits for the lease to leave `state`, for as long as its holder could be copying. The holder may
  * be stopped just short of its system call, so `pieces` are emptied if the wait is long.
  */
-void stp_process_await_copy(const struct stp_process *process, const struct stp_region_lease *lease,
+void stp_process_await_copy(const struct stp_process *process, const struct stp_lease *lease,
 			    u32 state, struct iovec *pieces, u32 count);
 
 extern __thread pid_t stp_known_thread __attribute__((tls_model("initial-exec")));

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Taking a loan, which is how a long payload travels: a rendezvous in which the packet says only
- * where the bytes lie, and we copy them once from the sender's memory to ours. A sender that is
- * awake does half of that copy, so that two processors share it.
+ * Taking a reference, which is how a long payload travels: a rendezvous in which the packet says
+ * only where the bytes lie, and we copy them once from the sender's memory to ours. A sender that
+ * is awake does half of that copy, so that two processors share it.
  *
- * The sender revokes a loan when it deregisters or unmaps the memory, or its QP fails or ends. A
- * loan that is revoked, or whose copy fails, counts as a lost packet. After a failed copy the bytes
- * come again through the arena, which finds the fault and reports it at the right end.
+ * The sender revokes a reference when it deregisters or unmaps the memory, or its QP fails or ends.
+ * A reference that is revoked, or whose copy fails, counts as a lost packet. After a failed copy
+ * the bytes come again through the bounce buffer, which finds the fault and reports it at the right
+ * end.
  */
 #include "rx_ring.h"
 #include "libstp/os/spans.h"
@@ -42,46 +43,46 @@ static u32 share_of(const struct pull *pull, u32 length)
 	return share - (pull->to->address + share) % LEAST_PAGE;
 }
 
-/* Returns how much of the front has been offered to the sender. */
-static u32 make_offer(const struct pull *pull, u32 length)
+/* Returns how much of the front has been left to the sender. */
+static u32 open_split(const struct pull *pull, u32 length)
 {
 	const struct stp_rx_ring *rx_ring = pull->rx_ring;
-	struct stp_offer *offer = &rx_ring->channel->offer;
+	struct stp_split_copy *split = &rx_ring->area->split;
 	u32 half = share_of(pull, length);
 
 	if (length + STP_TAIL_SIZE < LEAST_TO_SHARE || rx_ring->copies_alone ||
 	    stp_process_is_asleep(rx_ring->process) ||
-	    stp_load_acquire(&offer->lease.state) & STP_LEASE_BUSY)
+	    stp_load_acquire(&split->lease.state) & STP_LEASE_BUSY)
 		return 0;
-	offer->position = rx_ring->ring.position;
-	offer->length = half;
-	offer->count = stp_spans_slice(pull->to, pull->num_to, 0, half, offer->pieces);
-	stp_store_release(&offer->lease.state, STP_LEASE_VALID);
+	split->position = rx_ring->ring.position;
+	split->length = half;
+	split->count = stp_spans_slice(pull->to, pull->num_to, 0, half, split->pieces);
+	stp_store_release(&split->lease.state, STP_LEASE_VALID);
 	return half;
 }
 
-/* On return the sender writes no more. Returns whether it has written all that was offered. */
-static bool close_offer(const struct stp_rx_ring *rx_ring)
+/* On return the sender writes no more. Returns whether it has written all that was left to it. */
+static bool close_split(const struct stp_rx_ring *rx_ring)
 {
-	struct stp_offer *offer = &rx_ring->channel->offer;
+	struct stp_split_copy *split = &rx_ring->area->split;
 
-	stp_lease_revoke(&offer->lease, rx_ring->process, offer->pieces, STP_MAX_SGE);
-	return stp_load_acquire(&offer->lease.state) == STP_OFFER_DONE;
+	stp_lease_revoke(&split->lease, rx_ring->process, split->pieces, STP_MAX_SGE);
+	return stp_load_acquire(&split->lease.state) == STP_SPLIT_DONE;
 }
 
 static int read_body(const struct pull *pull, u32 length)
 {
-	u32 offered = make_offer(pull, length);
-	int error = read_part(pull, offered, offered, length - offered);
+	u32 front = open_split(pull, length);
+	int error = read_part(pull, front, front, length - front);
 
-	if (offered && !close_offer(pull->rx_ring) && !error)
-		error = read_part(pull, 0, 0, offered);
+	if (front && !close_split(pull->rx_ring) && !error)
+		error = read_part(pull, 0, 0, front);
 	return error;
 }
 
 static int write_tail(const struct pull *pull, u32 to, u32 from, u32 length)
 {
-	const u8 *bytes = pull->rx_ring->loan->tail + from;
+	const u8 *bytes = pull->rx_ring->reference->tail + from;
 	struct iovec pieces[STP_MAX_SGE];
 	u32 count = stp_spans_slice(pull->to, pull->num_to, to, length, pieces);
 
@@ -92,20 +93,20 @@ static int write_tail(const struct pull *pull, u32 to, u32 from, u32 length)
 	return 0;
 }
 
-static void read_loan(struct pull *pull)
+static void read_reference(struct pull *pull)
 {
-	const struct stp_loan *loan = pull->rx_ring->loan;
+	const struct stp_reference *reference = pull->rx_ring->reference;
 
-	pull->num_from = stp_min(stp_read_once(&loan->count),
-				 stp_min(pull->rx_ring->loan_room, STP_MAX_SGE));
+	pull->num_from = stp_min(stp_read_once(&reference->count),
+				 stp_min(pull->rx_ring->reference_room, STP_MAX_SGE));
 	for (u32 i = 0; i < pull->num_from; i++)
 		pull->from[i] = (struct stp_span){
-			.address = (uintptr_t)stp_read_once(&loan->pieces[i].iov_base),
-			.length = stp_read_once(&loan->pieces[i].iov_len),
+			.address = (uintptr_t)stp_read_once(&reference->pieces[i].iov_base),
+			.length = stp_read_once(&reference->pieces[i].iov_len),
 		};
 }
 
-/* Returns false if the loan has been revoked. Otherwise stop_reading() must follow. */
+/* Returns false if the reference has been revoked. Otherwise stop_reading() must follow. */
 static bool start_reading(struct pull *pull, const struct stp_packet *packet,
 			  const struct stp_span *spans, u32 count)
 {
@@ -114,23 +115,23 @@ static bool start_reading(struct pull *pull, const struct stp_packet *packet,
 	pull->rx_ring = rx_ring;
 	pull->to = spans;
 	pull->num_to = count;
-	read_loan(pull);
-	return stp_lease_enter(&rx_ring->loan->lease, STP_LEASE_VALID);
+	read_reference(pull);
+	return stp_lease_enter(&rx_ring->reference->lease, STP_LEASE_VALID);
 }
 
-/* Returns false if the loan has been revoked, and so what was read is void. */
+/* Returns false if the reference has been revoked, and so what was read is void. */
 static bool stop_reading(const struct pull *pull)
 {
-	return stp_lease_leave(&pull->rx_ring->loan->lease) & STP_LEASE_VALID;
+	return stp_lease_leave(&pull->rx_ring->reference->lease) & STP_LEASE_VALID;
 }
 
 static int conclude(const struct pull *pull, int error)
 {
-	struct stp_channel *channel = pull->rx_ring->channel;
+	struct stp_shm_area *area = pull->rx_ring->area;
 
 	if (unlikely(error)) {
-		stp_write_once(&channel->takes_loans, pull->rx_ring->process->thread != 0);
-		stp_write_once(&channel->failed_loans, channel->failed_loans + 1);
+		stp_write_once(&area->takes_references, pull->rx_ring->process->thread != 0);
+		stp_write_once(&area->failed_references, area->failed_references + 1);
 	}
 	return error;
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The fast path out of a channel. */
+/* The fast path out of an area. */
 #include "rx_ring.h"
 #include "libstp/engine/wire/headers.h"
 #include "libstp/engine/transport/fast_receive.h"
-#include "permits.h"
+#include "write_grants.h"
 
 /* What all the packets of a run have in common: the BTH's opcode, flags, P_Key and QP. */
 STP_INLINE u64 heading_of(const struct stp_slot *slot)
@@ -19,7 +19,7 @@ STP_INLINE bool find_payload(const struct stp_rx_ring *rx_ring, const struct stp
 			     struct stp_packet *packet)
 {
 	packet->length = stp_read_once(&slot->length);
-	packet->bytes = stp_slot_payload(rx_ring->channel, slot, stp_read_once(&slot->kind),
+	packet->bytes = stp_slot_payload(rx_ring->area, slot, stp_read_once(&slot->kind),
 					 stp_fast_header_size(packet), packet->length);
 	return packet->bytes;
 }
@@ -31,13 +31,13 @@ STP_INLINE void take_ack(struct stp_rx_ring *rx_ring, struct stp_qp *qp, u32 psn
 	stp_fast_take_ack(qp, psn);
 }
 
-static STP_COLD void issue_permit(struct stp_rx_ring *rx_ring, u32 qpn, struct stp_sge target)
+static STP_COLD void issue_grant(struct stp_rx_ring *rx_ring, u32 qpn, struct stp_sge target)
 {
-	stp_permit_issue(rx_ring, &(struct stp_packet){ .dest_qpn = qpn,
-							.length = target.length,
-							.origin = &rx_ring->origin,
-							.rkey = target.key,
-							.address = target.address });
+	stp_write_grant_issue(rx_ring, &(struct stp_packet){ .dest_qpn = qpn,
+							     .length = target.length,
+							     .origin = &rx_ring->origin,
+							     .rkey = target.key,
+							     .address = target.address });
 }
 
 /*
@@ -67,7 +67,7 @@ STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const st
 			has_ack = false;
 			break;
 		}
-		slot = stp_channel_slot(rx_ring->channel, ++position);
+		slot = stp_shm_area_slot(rx_ring->area, ++position);
 	} while (position != end && !has_ack && run.bytes < STP_LOCAL_PAYLOAD &&
 		 heading_of(slot) == heading);
 	if (unlikely(!run.packets))
@@ -78,9 +78,9 @@ STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const st
 	stp_count(rx_ring->engine, STP_CTR_LOCAL_RX_BYTES,
 		  run.bytes + run.packets * stp_fast_header_size(&packet));
 	if (traits == stp_fast_traits(true, false) && position == end &&
-	    !stp_permit_is_issued(rx_ring, qp->qpn, packet.rkey))
-		issue_permit(rx_ring, qp->qpn,
-			     (struct stp_sge){ packet.address, packet.length, packet.rkey });
+	    !stp_write_grant_is_issued(rx_ring, qp->qpn, packet.rkey))
+		issue_grant(rx_ring, qp->qpn,
+			    (struct stp_sge){ packet.address, packet.length, packet.rkey });
 	if (has_ack)
 		take_ack(rx_ring, qp, ack_psn);
 	return stp_max(run.bytes, 1); /* even empty messages are progress */
@@ -100,7 +100,7 @@ STP_INLINE bool take_bare_ack(struct stp_rx_ring *rx_ring, struct stp_qp *qp,
 /* Takes slots for one QP. Returns how much of a batch they count for, or zero if it took none. */
 STP_INLINE u32 take_some(struct stp_rx_ring *rx_ring, u32 end)
 {
-	const struct stp_slot *slot = stp_channel_slot(rx_ring->channel, rx_ring->ring.position);
+	const struct stp_slot *slot = stp_shm_area_slot(rx_ring->area, rx_ring->ring.position);
 	u64 heading = heading_of(slot);
 	u8 bth[STP_BTH_SIZE];
 	struct stp_packet packet;

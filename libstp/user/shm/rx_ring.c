@@ -4,34 +4,34 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "permits.h"
+#include "write_grants.h"
 
 #define BATCH_PACKETS 32
 
 void stp_rx_ring_open(struct stp_rx_ring *rx_ring, struct stp_engine *engine,
-		      struct stp_process *process, struct stp_channel *channel, u64 peer)
+		      struct stp_process *process, struct stp_shm_area *area, u64 peer)
 {
-	*rx_ring = (struct stp_rx_ring){ .engine = engine, .process = process, .channel = channel };
+	*rx_ring = (struct stp_rx_ring){ .engine = engine, .process = process, .area = area };
 	rx_ring->origin.peer = peer;
-	stp_channel_attach(&rx_ring->ring, channel);
-	stp_write_once(&channel->takes_loans, process->thread != 0);
+	stp_shm_area_attach(&rx_ring->ring, area);
+	stp_write_once(&area->takes_references, process->thread != 0);
 }
 
 void stp_rx_ring_close(struct stp_rx_ring *rx_ring)
 {
-	if (rx_ring->channel)
-		munmap(rx_ring->channel, sizeof(*rx_ring->channel));
-	rx_ring->channel = NULL;
+	if (rx_ring->area)
+		munmap(rx_ring->area, sizeof(*rx_ring->area));
+	rx_ring->area = NULL;
 }
 
-static bool find_loan(struct stp_rx_ring *rx_ring, u32 offset, struct stp_packet *packet)
+static bool find_reference(struct stp_rx_ring *rx_ring, u32 offset, struct stp_packet *packet)
 {
-	if (offset % STP_CACHE_LINE || offset > STP_ARENA_SIZE - sizeof(struct stp_loan) ||
+	if (offset % STP_CACHE_LINE || offset > STP_BOUNCE_SIZE - sizeof(struct stp_reference) ||
 	    packet->length <= STP_TAIL_SIZE || packet->length > STP_LOCAL_REFERENCE)
 		return false;
-	rx_ring->loan = (struct stp_loan *)(rx_ring->channel->arena + offset);
-	rx_ring->loan_room =
-		(STP_ARENA_SIZE - sizeof(struct stp_loan) - offset) / sizeof(struct iovec);
+	rx_ring->reference = (struct stp_reference *)(rx_ring->area->bounce + offset);
+	rx_ring->reference_room =
+		(STP_BOUNCE_SIZE - sizeof(struct stp_reference) - offset) / sizeof(struct iovec);
 	packet->form = STP_PAYLOAD_REFERENCE;
 	packet->reference = rx_ring;
 	return true;
@@ -51,9 +51,9 @@ static bool read_slot(struct stp_rx_ring *rx_ring, const struct stp_slot *slot, 
 	    !stp_packet_parse(packet, headers, header_size + length, STP_FRAMING_BARE))
 		return false;
 	packet->origin = &rx_ring->origin;
-	if (unlikely(kind == STP_SLOT_LOAN))
-		return find_loan(rx_ring, stp_read_once(&slot->arena_offset), packet);
-	packet->bytes = stp_slot_payload(rx_ring->channel, slot, kind, header_size, length);
+	if (unlikely(kind == STP_SLOT_REFERENCE))
+		return find_reference(rx_ring, stp_read_once(&slot->bounce_offset), packet);
+	packet->bytes = stp_slot_payload(rx_ring->area, slot, kind, header_size, length);
 	return packet->bytes;
 }
 
@@ -95,7 +95,7 @@ static u32 count_pending(const struct stp_rx_ring *rx_ring)
 	u32 first = rx_ring->ring.position, end = first + 1;
 
 	while (end != first + BATCH_PACKETS &&
-	       stp_load_acquire(&stp_channel_slot(rx_ring->channel, end)->stamp) == end + 1)
+	       stp_load_acquire(&stp_shm_area_slot(rx_ring->area, end)->stamp) == end + 1)
 		end++;
 	return end - first;
 }
@@ -106,14 +106,15 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 	const struct stp_packet *last = NULL;
 	u32 taken = 0, count = 0, bytes = 0;
 
-	/* A batch is short in bytes too, so that the sender can refill the arena behind it. */
+	/* A batch is short in bytes too, so that the sender can refill the bounce buffer behind it.
+	 */
 	while (taken < waiting && bytes < STP_LOCAL_PAYLOAD) {
 		const struct stp_slot *slot =
 			stp_ring_slot(&rx_ring->ring, rx_ring->ring.position + taken);
 		u32 kind = stp_read_once(&slot->kind);
 		struct stp_packet *packet = &packets[count];
 
-		if (unlikely(kind == STP_SLOT_LOAN && taken))
+		if (unlikely(kind == STP_SLOT_REFERENCE && taken))
 			break;
 		if (unlikely(!read_slot(rx_ring, slot, kind, packet))) {
 			stp_count(rx_ring->engine, STP_CTR_RING_FAULTS, 1);
@@ -128,7 +129,7 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 		taken++;
 		if (stp_read_once(&slot->has_ack))
 			bytes += unfold_ack(slot, packet, &packets[count++]);
-		if (kind == STP_SLOT_LOAN)
+		if (kind == STP_SLOT_REFERENCE)
 			break;
 	}
 	stp_count(rx_ring->engine, STP_CTR_LOCAL_RX_PACKETS, count);
@@ -136,7 +137,7 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 	stp_engine_receive(rx_ring->engine, packets, count);
 	stp_ring_consume(&rx_ring->ring, taken);
 	if (last && last->opcode == STP_OP_WRITE_ONLY)
-		stp_permit_issue(rx_ring, last);
+		stp_write_grant_issue(rx_ring, last);
 }
 
 void stp_rx_ring_deliver(struct stp_rx_ring *rx_ring)

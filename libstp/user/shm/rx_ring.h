@@ -1,28 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The receiving end of a channel. */
+/* The receiving end of an area. */
 #ifndef STP_USER_SHM_RX_RING_H
 #define STP_USER_SHM_RX_RING_H
 
-#include "channel.h"
+#include "area.h"
 #include "libstp/engine/verbs/engine.h"
 #include "process.h"
 
 struct stp_rx_ring {
 	struct stp_engine *engine;
 	struct stp_process *process;
-	struct stp_channel *channel;
+	struct stp_shm_area *area;
 	struct stp_ring ring;
 	struct stp_origin origin;
 	bool copies_alone; /* the sender never writes to our memory */
 
-	/* The loan being delivered, which is always a batch of its own. */
-	struct stp_loan *loan;
-	u32 loan_room; /* for pieces, before the arena ends */
+	/* The reference being delivered, which is always a batch of its own. */
+	struct stp_reference *reference;
+	u32 reference_room; /* for pieces, before the bounce buffer ends */
 };
 
 /* Takes over the mapping. `peer` names the sender. */
 void stp_rx_ring_open(struct stp_rx_ring *rx_ring, struct stp_engine *engine,
-		      struct stp_process *process, struct stp_channel *channel, u64 peer);
+		      struct stp_process *process, struct stp_shm_area *area, u64 peer);
 void stp_rx_ring_close(struct stp_rx_ring *rx_ring);
 
 /* Gives the engine one batch, of which there must be at least a packet. */
@@ -33,7 +33,7 @@ bool stp_rx_ring_fast_path(struct stp_rx_ring *rx_ring, u32 waiting);
 
 static inline bool stp_rx_ring_has_pending(const struct stp_rx_ring *rx_ring)
 {
-	return rx_ring->channel && stp_ring_peek(&rx_ring->ring);
+	return rx_ring->area && stp_ring_peek(&rx_ring->ring);
 }
 
 /* See stp_host_pull(). */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The fast path into a channel. */
+/* The fast path into an area. */
 #include "libstp/engine/wire/headers.h"
 #include "libstp/engine/transport/fast_send.h"
-#include "permits.h"
+#include "write_grants.h"
 #include "tx_ring.h"
 
 /* As in tx.c, payload never takes the last slots, so that acknowledgements can pass it. */
@@ -26,18 +26,18 @@ STP_INLINE u32 find_slots(struct stp_tx_ring *tx_ring, u32 wanted)
 	return wanted;
 }
 
-STP_INLINE void *find_arena(const struct turn *turn, struct stp_slot *slot, u32 length)
+STP_INLINE void *find_bounce(const struct turn *turn, struct stp_slot *slot, u32 length)
 {
 	struct stp_tx_ring *tx_ring = turn->tx_ring;
 
-	if (stp_arena_room(tx_ring) < length + STP_PACKET_OVERHEAD) {
+	if (stp_bounce_room(tx_ring) < length + STP_PACKET_OVERHEAD) {
 		tx_ring->ring.position = turn->position;
 		stp_tx_ring_reclaim(tx_ring);
-		if (stp_arena_room(tx_ring) < length + STP_PACKET_OVERHEAD)
+		if (stp_bounce_room(tx_ring) < length + STP_PACKET_OVERHEAD)
 			return NULL;
 	}
 	tx_ring->copy_only = stp_excess(tx_ring->copy_only, length);
-	return stp_arena_take(tx_ring, slot, length);
+	return stp_bounce_take(tx_ring, slot, length);
 }
 
 STP_INLINE void put_headers(struct turn *turn, struct stp_slot *slot, u32 kind,
@@ -50,7 +50,7 @@ STP_INLINE void put_headers(struct turn *turn, struct stp_slot *slot, u32 kind,
 	slot->length = packet->length;
 	stp_build_bth(packet, slot->data);
 	stp_build_standard(packet, slot->data + STP_BTH_SIZE);
-	tx_ring->arena_heads[turn->position % STP_CHANNEL_SLOTS] = tx_ring->arena_head;
+	tx_ring->bounce_heads[turn->position % STP_SHM_SLOTS] = tx_ring->bounce_head;
 }
 
 STP_INLINE bool put_request_as(struct turn *turn, struct stp_slot *slot, u32 opcode, u32 *length)
@@ -68,8 +68,8 @@ STP_INLINE bool put_request_as(struct turn *turn, struct stp_slot *slot, u32 opc
 		if (packet.length >= STP_LEAST_STREAMED ||
 		    packet.length >= turn->tx_ring->link.threshold)
 			return false;
-		kind = STP_SLOT_ARENA;
-		to = find_arena(turn, slot, packet.length);
+		kind = STP_SLOT_BOUNCE;
+		to = find_bounce(turn, slot, packet.length);
 		turn->is_full = !to;
 		if (!to)
 			return false;
@@ -107,7 +107,7 @@ STP_INLINE void attach_ack(struct turn *turn, struct stp_slot *slot)
 STP_INLINE bool put_ack(struct turn *turn)
 {
 	struct stp_tx_ring *tx_ring = turn->tx_ring;
-	struct stp_slot *slot = stp_channel_slot(tx_ring->channel, turn->position);
+	struct stp_slot *slot = stp_shm_area_slot(tx_ring->area, turn->position);
 	struct stp_packet ack;
 
 	/* After a request, the kept slots are left. */
@@ -125,7 +125,7 @@ STP_INLINE bool put_ack(struct turn *turn)
 
 STP_INLINE bool put_lone(struct turn *turn)
 {
-	struct stp_slot *slot = stp_channel_slot(turn->tx_ring->channel, turn->position);
+	struct stp_slot *slot = stp_shm_area_slot(turn->tx_ring->area, turn->position);
 	u32 length;
 
 	if (unlikely(!put_request(turn, slot, &length)))
@@ -143,12 +143,12 @@ STP_INLINE bool put_lone(struct turn *turn)
  */
 STP_INLINE bool put_many(struct turn *turn, u32 count)
 {
-	struct stp_channel *channel = turn->tx_ring->channel;
+	struct stp_shm_area *area = turn->tx_ring->area;
 	u32 first = turn->position, length;
 
 	stp_tx_ring_claim_slots(turn->tx_ring, count);
 	while (turn->position != first + count && turn->sending.run.bytes < STP_LOCAL_PAYLOAD) {
-		struct stp_slot *slot = stp_channel_slot(channel, turn->position);
+		struct stp_slot *slot = stp_shm_area_slot(area, turn->position);
 
 		if (unlikely(!put_request(turn, slot, &length)))
 			break;
@@ -158,11 +158,11 @@ STP_INLINE bool put_many(struct turn *turn, u32 count)
 	}
 	if (turn->position == first)
 		return false;
-	stp_store_release(&stp_channel_slot(channel, first)->stamp, first + 1);
+	stp_store_release(&stp_shm_area_slot(area, first)->stamp, first + 1);
 	return true;
 }
 
-/* Only the transmit list can use a permit. */
+/* Only the transmit list can use a write grant. */
 STP_INLINE bool prefers_direct_write(const struct turn *turn)
 {
 	return stp_fast_next(&turn->sending)->opcode == STP_WR_WRITE &&

@@ -6,16 +6,16 @@
 
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/spans.h"
-#include "permits.h"
+#include "write_grants.h"
 
 #define DEFAULT_THRESHOLD (64 * 1024)
 
-/* After a loan has failed, long enough for a copy to find the same fault and report it. */
+/* After a reference has failed, long enough for a copy to find the same fault and report it. */
 #define COPY_ONLY_BYTES (2 * STP_LOCAL_REFERENCE)
 
-static struct stp_lent *lent_at(struct stp_tx_ring *tx_ring, u32 index)
+static struct stp_sent_reference *sent_at(struct stp_tx_ring *tx_ring, u32 index)
 {
-	return &tx_ring->lent[(tx_ring->first_lent + index) % STP_MAX_LOANS];
+	return &tx_ring->sent[(tx_ring->first_sent + index) % STP_MAX_REFERENCES];
 }
 
 void stp_tx_ring_reclaim(struct stp_tx_ring *tx_ring)
@@ -26,29 +26,28 @@ void stp_tx_ring_reclaim(struct stp_tx_ring *tx_ring)
 	stp_ring_refresh(ring);
 	/* A copy that faulted has taken room for which no slot accounts. */
 	if (ring->consumed == ring->position)
-		tx_ring->arena_tail = tx_ring->arena_head;
+		tx_ring->bounce_tail = tx_ring->bounce_head;
 	else if (ring->consumed != consumed)
-		tx_ring->arena_tail =
-			tx_ring->arena_heads[(ring->consumed - 1) % STP_CHANNEL_SLOTS];
+		tx_ring->bounce_tail = tx_ring->bounce_heads[(ring->consumed - 1) % STP_SHM_SLOTS];
 	if (ring->consumed == consumed)
 		return;
 	tx_ring->link.drained_at = tx_ring->engine->now;
-	while (tx_ring->num_lent && stp_before(lent_at(tx_ring, 0)->position, ring->consumed)) {
-		tx_ring->first_lent++;
-		tx_ring->num_lent--;
+	while (tx_ring->num_sent && stp_before(sent_at(tx_ring, 0)->position, ring->consumed)) {
+		tx_ring->first_sent++;
+		tx_ring->num_sent--;
 	}
 }
 
-static void decide_on_loans(struct stp_tx_ring *tx_ring)
+static void decide_on_references(struct stp_tx_ring *tx_ring)
 {
-	u32 failed = stp_read_once(&tx_ring->channel->failed_loans);
+	u32 failed = stp_read_once(&tx_ring->area->failed_references);
 
-	if (unlikely(failed != tx_ring->failed_loans)) {
-		tx_ring->failed_loans = failed;
+	if (unlikely(failed != tx_ring->failed_references)) {
+		tx_ring->failed_references = failed;
 		tx_ring->copy_only = COPY_ONLY_BYTES;
 	}
 	tx_ring->link.max_reference =
-		stp_read_once(&tx_ring->channel->takes_loans) && !tx_ring->copy_only
+		stp_read_once(&tx_ring->area->takes_references) && !tx_ring->copy_only
 			? STP_LOCAL_REFERENCE
 			: 0;
 }
@@ -58,34 +57,35 @@ static struct stp_room room(struct stp_link *link)
 	struct stp_tx_ring *tx_ring = stp_container_of(link, struct stp_tx_ring, link);
 
 	if (stp_ring_room(&tx_ring->ring) < STP_TX_PACKETS ||
-	    stp_arena_room(tx_ring) < 2 * STP_LOCAL_PAYLOAD || tx_ring->num_lent == STP_MAX_LOANS)
+	    stp_bounce_room(tx_ring) < 2 * STP_LOCAL_PAYLOAD ||
+	    tx_ring->num_sent == STP_MAX_REFERENCES)
 		stp_tx_ring_reclaim(tx_ring);
 	else
 		link->drained_at = tx_ring->engine->now;
-	decide_on_loans(tx_ring);
-	return (struct stp_room){ stp_ring_room(&tx_ring->ring), stp_arena_room(tx_ring),
-				  STP_MAX_LOANS - tx_ring->num_lent };
+	decide_on_references(tx_ring);
+	return (struct stp_room){ stp_ring_room(&tx_ring->ring), stp_bounce_room(tx_ring),
+				  STP_MAX_REFERENCES - tx_ring->num_sent };
 }
 
-static int lend(struct stp_tx_ring *tx_ring, struct stp_slot *slot, const struct stp_qp *qp,
-		const struct stp_packet *packet)
+static int put_reference(struct stp_tx_ring *tx_ring, struct stp_slot *slot,
+			 const struct stp_qp *qp, const struct stp_packet *packet)
 {
-	struct stp_lent *lent = lent_at(tx_ring, tx_ring->num_lent);
+	struct stp_sent_reference *sent = sent_at(tx_ring, tx_ring->num_sent);
 	u32 body = stp_body_length(packet->length), count = packet->num_spans;
-	struct stp_loan *loan =
-		stp_arena_take(tx_ring, slot, sizeof(*loan) + count * sizeof(struct iovec));
+	struct stp_reference *reference =
+		stp_bounce_take(tx_ring, slot, sizeof(*reference) + count * sizeof(struct iovec));
 
-	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, loan->tail))
+	if (stp_spans_read(packet->spans, count, body, STP_TAIL_SIZE, reference->tail))
 		return -EFAULT;
-	loan->lease = (struct stp_region_lease){ .state = STP_LEASE_VALID };
-	loan->count = stp_spans_slice(packet->spans, count, 0, body, loan->pieces);
-	lent->loan = loan;
-	lent->qp = qp;
-	lent->position = tx_ring->ring.position;
-	lent->length = body;
-	lent->num_spans = count;
-	memcpy(lent->spans, packet->spans, count * sizeof(*packet->spans));
-	tx_ring->num_lent++;
+	reference->lease = (struct stp_lease){ .state = STP_LEASE_VALID };
+	reference->count = stp_spans_slice(packet->spans, count, 0, body, reference->pieces);
+	sent->reference = reference;
+	sent->qp = qp;
+	sent->position = tx_ring->ring.position;
+	sent->length = body;
+	sent->num_spans = count;
+	memcpy(sent->spans, packet->spans, count * sizeof(*packet->spans));
+	tx_ring->num_sent++;
 	return 0;
 }
 
@@ -103,11 +103,11 @@ static int fill(struct stp_tx_ring *tx_ring, const struct stp_route *route, cons
 		error = stp_payload_read(packet, slot->data + header_size);
 		slot->kind = STP_SLOT_INLINE;
 	} else if (packet->form == STP_PAYLOAD_REFERENCE) {
-		error = lend(tx_ring, slot, qp, packet);
-		slot->kind = STP_SLOT_LOAN;
+		error = put_reference(tx_ring, slot, qp, packet);
+		slot->kind = STP_SLOT_REFERENCE;
 	} else {
-		error = stp_copy_for_peer(packet, stp_arena_take(tx_ring, slot, packet->length));
-		slot->kind = STP_SLOT_ARENA;
+		error = stp_copy_for_peer(packet, stp_bounce_take(tx_ring, slot, packet->length));
+		slot->kind = STP_SLOT_BOUNCE;
 		tx_ring->copy_only = stp_excess(tx_ring->copy_only, packet->length);
 	}
 	slot->length = packet->length;
@@ -144,8 +144,8 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			slot->ack_psn = packets[++sent].psn;
 			bytes += stp_packet_header_size(&packets[sent]);
 		}
-		tx_ring->arena_heads[tx_ring->ring.position % STP_CHANNEL_SLOTS] =
-			tx_ring->arena_head;
+		tx_ring->bounce_heads[tx_ring->ring.position % STP_SHM_SLOTS] =
+			tx_ring->bounce_head;
 		stp_ring_publish(&tx_ring->ring);
 	}
 	stp_process_kick(tx_ring->process);
@@ -161,7 +161,7 @@ static bool write_at_once(struct stp_qp *qp, const struct stp_packet *write)
 	u32 bytes = stp_packet_header_size(write) + write->length;
 
 	if (!stp_process_is_asleep(tx_ring->process) || stp_has_backlog(qp) ||
-	    !stp_permit_use(tx_ring->channel, tx_ring->process, write))
+	    !stp_write_grant_use(tx_ring->area, tx_ring->process, write))
 		return false;
 	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_PACKETS, 1);
 	stp_count(tx_ring->engine, STP_CTR_LOCAL_TX_BYTES, bytes);
@@ -200,7 +200,7 @@ static const struct stp_link_ops live_ops = { room, send_packets, write_at_once,
 static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets, NULL, decline };
 
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
-				       struct stp_channel *channel, u32 threshold)
+				       struct stp_shm_area *area, u32 threshold)
 {
 	struct stp_tx_ring *tx_ring = calloc(1, sizeof(*tx_ring));
 
@@ -212,14 +212,14 @@ struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_pro
 	tx_ring->link.drained_at = engine->now;
 	tx_ring->engine = engine;
 	tx_ring->process = process;
-	tx_ring->channel = channel;
-	stp_channel_attach(&tx_ring->ring, channel);
+	tx_ring->area = area;
+	stp_shm_area_attach(&tx_ring->ring, area);
 	return tx_ring;
 }
 
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring)
 {
-	munmap(tx_ring->channel, sizeof(*tx_ring->channel));
+	munmap(tx_ring->area, sizeof(*tx_ring->area));
 	free(tx_ring);
 }
 
@@ -229,24 +229,24 @@ void stp_tx_ring_abandon(struct stp_tx_ring *tx_ring)
 	tx_ring->link.is_gone = true;
 	tx_ring->link.max_reference = STP_LOCAL_REFERENCE;
 	tx_ring->link.drained_at = 0;
-	tx_ring->num_lent = 0;
+	tx_ring->num_sent = 0;
 }
 
-static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_offer *offer)
+static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_split_copy *split)
 {
-	u32 position = stp_read_once(&offer->position), length = stp_read_once(&offer->length);
-	/* The kernel reads the offer's own list, which is how the receiver can withdraw it. */
-	struct stp_iovecs theirs = { offer->pieces,
-				     stp_min(stp_read_once(&offer->count), STP_MAX_SGE) };
+	u32 position = stp_read_once(&split->position), length = stp_read_once(&split->length);
+	/* The kernel reads the split's own list, which is how the receiver can withdraw it. */
+	struct stp_iovecs theirs = { split->pieces,
+				     stp_min(stp_read_once(&split->count), STP_MAX_SGE) };
 	struct iovec ours[STP_MAX_SGE];
 
-	for (u32 i = 0; i < tx_ring->num_lent; i++) {
-		const struct stp_lent *lent = lent_at(tx_ring, i);
+	for (u32 i = 0; i < tx_ring->num_sent; i++) {
+		const struct stp_sent_reference *sent = sent_at(tx_ring, i);
 		u32 count;
 
-		if (lent->position != position || !lent->qp || length > lent->length)
+		if (sent->position != position || !sent->qp || length > sent->length)
 			continue;
-		count = stp_spans_slice(lent->spans, lent->num_spans, 0, length, ours);
+		count = stp_spans_slice(sent->spans, sent->num_spans, 0, length, ours);
 		return !stp_process_write(tx_ring->process, (struct stp_iovecs){ ours, count },
 					  theirs, length);
 	}
@@ -255,58 +255,58 @@ static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_offer *offe
 
 bool stp_tx_ring_help(struct stp_tx_ring *tx_ring)
 {
-	struct stp_offer *offer = &tx_ring->channel->offer;
+	struct stp_split_copy *split = &tx_ring->area->split;
 
-	if (!tx_ring->process->thread || stp_read_once(&offer->lease.state) != STP_LEASE_VALID ||
-	    !stp_lease_enter(&offer->lease, STP_LEASE_VALID))
+	if (!tx_ring->process->thread || stp_read_once(&split->lease.state) != STP_LEASE_VALID ||
+	    !stp_lease_enter(&split->lease, STP_LEASE_VALID))
 		return false;
-	stp_store_release(&offer->lease.state, write_half(tx_ring, offer) ? STP_OFFER_DONE : 0);
+	stp_store_release(&split->lease.state, write_half(tx_ring, split) ? STP_SPLIT_DONE : 0);
 	return true;
 }
 
-static bool is_lent_under(const struct stp_lent *lent, u32 key)
+static bool uses_key(const struct stp_sent_reference *sent, u32 key)
 {
-	for (u32 i = 0; i < lent->num_spans; i++)
-		if (lent->spans[i].key == key)
+	for (u32 i = 0; i < sent->num_spans; i++)
+		if (sent->spans[i].key == key)
 			return true;
 	return false;
 }
 
-static bool is_lent_from(const struct stp_lent *lent, u64 start, u64 end)
+static bool overlaps(const struct stp_sent_reference *sent, u64 start, u64 end)
 {
-	for (u32 i = 0; i < lent->num_spans; i++)
-		if (stp_max(lent->spans[i].address, start) <
-		    stp_min(lent->spans[i].address + lent->spans[i].length, end))
+	for (u32 i = 0; i < sent->num_spans; i++)
+		if (stp_max(sent->spans[i].address, start) <
+		    stp_min(sent->spans[i].address + sent->spans[i].length, end))
 			return true;
 	return false;
 }
 
-static void revoke_loan(const struct stp_tx_ring *tx_ring, struct stp_lent *lent)
+static void revoke_reference(const struct stp_tx_ring *tx_ring, struct stp_sent_reference *sent)
 {
-	lent->qp = NULL;
-	stp_lease_revoke(&lent->loan->lease, tx_ring->process, NULL, 0);
+	sent->qp = NULL;
+	stp_lease_revoke(&sent->reference->lease, tx_ring->process, NULL, 0);
 }
 
 void stp_tx_ring_revoke(struct stp_tx_ring *tx_ring, const struct stp_qp *qp, u32 key)
 {
-	if (tx_ring->num_lent)
+	if (tx_ring->num_sent)
 		stp_tx_ring_reclaim(tx_ring);
-	for (u32 i = tx_ring->num_lent; i--;) {
-		struct stp_lent *lent = lent_at(tx_ring, i);
+	for (u32 i = tx_ring->num_sent; i--;) {
+		struct stp_sent_reference *sent = sent_at(tx_ring, i);
 
-		if (lent->qp && (qp ? lent->qp == qp : is_lent_under(lent, key)))
-			revoke_loan(tx_ring, lent);
+		if (sent->qp && (qp ? sent->qp == qp : uses_key(sent, key)))
+			revoke_reference(tx_ring, sent);
 	}
 }
 
 void stp_tx_ring_revoke_range(struct stp_tx_ring *tx_ring, u64 start, u64 end)
 {
-	if (tx_ring->num_lent)
+	if (tx_ring->num_sent)
 		stp_tx_ring_reclaim(tx_ring);
-	for (u32 i = tx_ring->num_lent; i--;) {
-		struct stp_lent *lent = lent_at(tx_ring, i);
+	for (u32 i = tx_ring->num_sent; i--;) {
+		struct stp_sent_reference *sent = sent_at(tx_ring, i);
 
-		if (lent->qp && is_lent_from(lent, start, end))
-			revoke_loan(tx_ring, lent);
+		if (sent->qp && overlaps(sent, start, end))
+			revoke_reference(tx_ring, sent);
 	}
 }

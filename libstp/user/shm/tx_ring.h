@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The sending end of a channel, as a link. */
+/* The sending end of an area, as a link. */
 #ifndef STP_USER_SHM_TX_RING_H
 #define STP_USER_SHM_TX_RING_H
 
-#include "channel.h"
+#include "area.h"
 #include "copier.h"
 #include "libstp/engine/verbs/engine.h"
 #include "process.h"
 
-#define STP_MAX_LOANS 32
+#define STP_MAX_REFERENCES 32
 
-/* Our own record of a loan, which lasts until its slot is consumed. */
-struct stp_lent {
-	struct stp_loan *loan;
+/* Our own record of a reference, which lasts until its slot is consumed. */
+struct stp_sent_reference {
+	struct stp_reference *reference;
 	const struct stp_qp *qp; /* NULL once revoked */
 	u32 position;
 	u32 length;
@@ -24,30 +24,30 @@ struct stp_tx_ring {
 	struct stp_link link;
 	struct stp_engine *engine;
 	struct stp_process *process;
-	struct stp_channel *channel;
+	struct stp_shm_area *area;
 	struct stp_ring ring;
-	u32 arena_head, arena_tail; /* running totals of bytes */
-	u32 first_lent, num_lent;
-	u32 failed_loans;
-	u32 copy_only;			    /* bytes to send by copy, after a loan has failed */
-	u32 arena_heads[STP_CHANNEL_SLOTS]; /* after each slot */
-	struct stp_lent lent[STP_MAX_LOANS];
+	u32 bounce_head, bounce_tail; /* running totals of bytes */
+	u32 first_sent, num_sent;
+	u32 failed_references;
+	u32 copy_only;			 /* bytes to send by copy, after a reference has failed */
+	u32 bounce_heads[STP_SHM_SLOTS]; /* after each slot */
+	struct stp_sent_reference sent[STP_MAX_REFERENCES];
 };
 
 /* Takes over the mapping. A `threshold` of zero chooses the default. */
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
-				       struct stp_channel *channel, u32 threshold);
+				       struct stp_shm_area *area, u32 threshold);
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring);
 
 /* The receiver has gone: from now on packets vanish. */
 void stp_tx_ring_abandon(struct stp_tx_ring *tx_ring);
 
-/* Does the half of a copy that the receiver offers. Returns whether there was one. */
+/* Does the half of a copy that the receiver has left to us. Returns whether there was one. */
 bool stp_tx_ring_help(struct stp_tx_ring *tx_ring);
 
 /* See stp_host_revoke(). */
 void stp_tx_ring_revoke(struct stp_tx_ring *tx_ring, const struct stp_qp *qp, u32 key);
-/* The same for every loan that has bytes at these addresses. */
+/* The same for every reference that has bytes at these addresses. */
 void stp_tx_ring_revoke_range(struct stp_tx_ring *tx_ring, u64 start, u64 end);
 
 /* The rest is for the tx ring's own files. */
@@ -64,32 +64,32 @@ bool stp_tx_ring_fast_path(struct stp_qp *qp);
  */
 static inline void stp_tx_ring_claim_slots(struct stp_tx_ring *tx_ring, u32 count)
 {
-	struct stp_channel *channel = tx_ring->channel;
+	struct stp_shm_area *area = tx_ring->area;
 	u32 first = tx_ring->ring.position;
 
 	for (u32 i = 1; i < count; i++)
-		stp_write_once(&stp_channel_slot(channel, first + i)->length, 0);
+		stp_write_once(&stp_shm_area_slot(area, first + i)->length, 0);
 }
 
-/* A payload is never split, so up to one may be wasted at the arena's end. */
-static inline u32 stp_arena_room(const struct stp_tx_ring *tx_ring)
+/* A payload is never split, so up to one may be wasted at the bounce buffer's end. */
+static inline u32 stp_bounce_room(const struct stp_tx_ring *tx_ring)
 {
-	return stp_excess(STP_ARENA_SIZE - (tx_ring->arena_head - tx_ring->arena_tail),
+	return stp_excess(STP_BOUNCE_SIZE - (tx_ring->bounce_head - tx_ring->bounce_tail),
 			  STP_LOCAL_PAYLOAD);
 }
 
-static inline void *stp_arena_take(struct stp_tx_ring *tx_ring, struct stp_slot *slot, u32 size)
+static inline void *stp_bounce_take(struct stp_tx_ring *tx_ring, struct stp_slot *slot, u32 size)
 {
-	u32 offset = tx_ring->arena_head % STP_ARENA_SIZE;
+	u32 offset = tx_ring->bounce_head % STP_BOUNCE_SIZE;
 
 	size = (size + STP_CACHE_LINE - 1) & -STP_CACHE_LINE;
-	if (size > STP_ARENA_SIZE - offset) {
-		tx_ring->arena_head += STP_ARENA_SIZE - offset;
+	if (size > STP_BOUNCE_SIZE - offset) {
+		tx_ring->bounce_head += STP_BOUNCE_SIZE - offset;
 		offset = 0;
 	}
-	tx_ring->arena_head += size;
-	slot->arena_offset = offset;
-	return tx_ring->channel->arena + offset;
+	tx_ring->bounce_head += size;
+	slot->bounce_offset = offset;
+	return tx_ring->area->bounce + offset;
 }
 
 #endif

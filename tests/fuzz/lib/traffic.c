@@ -157,7 +157,7 @@ static void post_message(struct side *side, struct input *input)
 	post(side, request);
 }
 
-/* A SEND takes whatever receive there is. A second WRITE may use the permit of the first. */
+/* A SEND takes whatever receive there is. A second WRITE may use the write grant of the first. */
 static void post_transfer(struct side *side, struct input *input)
 {
 	static const u8 opcodes[] = { STP_WR_WRITE,	   STP_WR_READ,		STP_WR_FETCH_ADD,

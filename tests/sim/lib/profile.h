@@ -9,7 +9,7 @@ enum weather {
 	CALM,
 	FAULTY,
 	STORMY,	 /* so lossy that only QPs that never give up get through */
-	INDOORS, /* both nodes share a host: see channels.h */
+	INDOORS, /* both nodes share a host: see shm.h */
 };
 
 struct sim_node *random_node(enum weather weather, bool ipv6);

@@ -319,7 +319,8 @@ static void use_part(struct connection *connection, const struct use *use, struc
 		post_receive(connection, sge);
 	barrier(self);
 	if (self->initiator) {
-		usleep(2000); /* for the target's device to fall asleep, and so to issue a permit */
+		usleep(2000); /* for the target's device to fall asleep, and so to issue a write
+				 grant */
 		post(connection, use->opcode, sge, remote);
 		expect_send(connection, status);
 	} else if (receives && status != IBV_WC_LOC_PROT_ERR) {

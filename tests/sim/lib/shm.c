@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "channels.h"
+#include "shm.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,7 @@
 
 struct sim_side sim_sides[2];
 
-static struct stp_channel channels[2];
+static struct stp_shm_area areas[2];
 static struct stp_context_page page;
 static const struct stp_link_ops *tx_ring_ops;
 
@@ -154,10 +154,10 @@ static void open_side(u32 index, const struct sim_sharing *sharing)
 	sim_event_init(&side->poll, poll_peers);
 	stp_list_init(&side->peers.list);
 	stp_list_append(&side->peers.list, &other->node);
-	memset(&channels[index], 0, sizeof(channels[index]));
-	stp_rx_ring_open(&other->rx_ring, &side->node->engine, &other->process, &channels[index],
+	memset(&areas[index], 0, sizeof(areas[index]));
+	stp_rx_ring_open(&other->rx_ring, &side->node->engine, &other->process, &areas[index],
 			 other->id);
-	other->tx_ring = stp_tx_ring_create(&side->node->engine, &other->process, &channels[!index],
+	other->tx_ring = stp_tx_ring_create(&side->node->engine, &other->process, &areas[!index],
 					    sharing->config.threshold);
 	assert_non_null(other->tx_ring);
 	tx_ring_ops = other->tx_ring->link.ops;

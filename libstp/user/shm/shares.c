@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "leases.h"
+#include "shares.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,9 +12,9 @@
 
 #define FLAGS (STP_LEASE_VALID | STP_LEASE_BUSY)
 
-static u32 places_used(const struct stp_channel *channel)
+static u32 places_used(const struct stp_shm_area *area)
 {
-	return channel ? stp_min(stp_load_acquire(&channel->num_shares), STP_CHANNEL_SHARES) : 0;
+	return area ? stp_min(stp_load_acquire(&area->num_shares), STP_SHM_SHARES) : 0;
 }
 
 static u32 state_of(const struct stp_share *share)
@@ -23,13 +23,13 @@ static u32 state_of(const struct stp_share *share)
 }
 
 /* The QP's lease under `key`, or else a free place for it, or NULL. */
-static struct stp_share *find_place(struct stp_channel *channel, u32 qpn, u32 key)
+static struct stp_share *find_place(struct stp_shm_area *area, u32 qpn, u32 key)
 {
-	u32 used = places_used(channel);
+	u32 used = places_used(area);
 	struct stp_share *vacant = NULL;
 
 	for (u32 i = 0; i < used; i++) {
-		struct stp_share *share = &channel->shares[i];
+		struct stp_share *share = &area->shares[i];
 		u32 state = state_of(share);
 
 		if (state & STP_LEASE_VALID && share->owner_qpn == qpn && share->key == key)
@@ -37,16 +37,16 @@ static struct stp_share *find_place(struct stp_channel *channel, u32 qpn, u32 ke
 		if (!(state & FLAGS))
 			vacant = share;
 	}
-	if (vacant || used == STP_CHANNEL_SHARES)
+	if (vacant || used == STP_SHM_SHARES)
 		return vacant;
-	stp_store_release(&channel->num_shares, used + 1);
-	return &channel->shares[used];
+	stp_store_release(&area->num_shares, used + 1);
+	return &area->shares[used];
 }
 
-u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory)
+u32 stp_share_issue(const struct stp_qp *qp, u32 key, u32 access, int memory)
 {
-	struct stp_channel *channel = ((struct stp_shm_peer *)qp->route.host_data)->rx_ring.channel;
-	struct stp_share *share = channel ? find_place(channel, qp->qpn, key) : NULL;
+	struct stp_shm_area *area = ((struct stp_shm_peer *)qp->route.host_data)->rx_ring.area;
+	struct stp_share *share = area ? find_place(area, qp->qpn, key) : NULL;
 	struct stat status;
 
 	if (!share || fstat(memory, &status))
@@ -59,8 +59,8 @@ u32 stp_lease_issue(const struct stp_qp *qp, u32 key, u32 access, int memory)
 		share->memory = memory;
 		share->device = status.st_dev;
 		share->inode = status.st_ino;
-		channel->last_ticket += STP_LEASE_TICKET_STEP;
-		stp_store_release(&share->lease.state, channel->last_ticket | STP_LEASE_VALID);
+		area->last_ticket += STP_LEASE_TICKET_STEP;
+		stp_store_release(&share->lease.state, area->last_ticket | STP_LEASE_VALID);
 	}
 	return state_of(share) & ~FLAGS;
 }
@@ -90,15 +90,15 @@ static int open_memory(const struct stp_process *owner, const struct stp_share *
 	return fd < 0 ? -EACCES : fd;
 }
 
-static struct stp_share *find_ticket(struct stp_channel *channel, u32 ticket)
+static struct stp_share *find_ticket(struct stp_shm_area *area, u32 ticket)
 {
-	for (u32 i = 0; i < places_used(channel); i++)
-		if ((state_of(&channel->shares[i]) & ~STP_LEASE_BUSY) == (ticket | STP_LEASE_VALID))
-			return &channel->shares[i];
+	for (u32 i = 0; i < places_used(area); i++)
+		if ((state_of(&area->shares[i]) & ~STP_LEASE_BUSY) == (ticket | STP_LEASE_VALID))
+			return &area->shares[i];
 	return NULL;
 }
 
-int stp_lease_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
+int stp_share_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
 		   struct stp_direct_map_region *map)
 {
 	const struct stp_shm_peer *peer = qp->route.host_data;
@@ -108,7 +108,7 @@ int stp_lease_take(const struct stp_shm_peers *peers, const struct stp_qp *qp,
 	    qp->attr.state == STP_QP_ERR ||
 	    peer->process.page->pid_namespace != peers->own_page->pid_namespace)
 		return -ENOTCONN;
-	share = find_ticket(peer->tx_ring->channel, map->ticket);
+	share = find_ticket(peer->tx_ring->area, map->ticket);
 	if (!share)
 		return -ENOENT;
 	map->memory = open_memory(&peer->process, share);
@@ -129,13 +129,13 @@ static bool forfeit(struct stp_share *share)
 	       !kill(stp_read_once(&share->lease.holder), 0);
 }
 
-bool stp_leases_forfeit(const struct stp_shm_peers *peers, u32 key)
+bool stp_shares_forfeit(const struct stp_shm_peers *peers, u32 key)
 {
 	const struct stp_shm_peer *peer;
 	bool may_write = false;
 
 	stp_list_for_each(peer, &peers->list, node) {
-		struct stp_channel *issued = peer->rx_ring.channel;
+		struct stp_shm_area *issued = peer->rx_ring.area;
 
 		for (u32 i = 0; i < places_used(issued); i++)
 			if (issued->shares[i].key == key && forfeit(&issued->shares[i]))
@@ -144,10 +144,10 @@ bool stp_leases_forfeit(const struct stp_shm_peers *peers, u32 key)
 	return may_write;
 }
 
-void stp_leases_revoke(struct stp_shm_peer *peer, const struct stp_qp *qp, u32 key)
+void stp_shares_revoke(struct stp_shm_peer *peer, const struct stp_qp *qp, u32 key)
 {
-	struct stp_channel *issued = peer->rx_ring.channel;
-	struct stp_channel *held = qp && peer->tx_ring ? peer->tx_ring->channel : NULL;
+	struct stp_shm_area *issued = peer->rx_ring.area;
+	struct stp_shm_area *held = qp && peer->tx_ring ? peer->tx_ring->area : NULL;
 
 	for (u32 i = 0; i < places_used(held); i++)
 		if (held->shares[i].holder_qpn == qp->qpn)

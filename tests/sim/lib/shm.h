@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Two nodes on one host, which talk through the real channels of libstp/user/shm. A run has one
+ * Two nodes on one host, which talk through the real areas of libstp/user/shm. A run has one
  * such pair at most. A program that links this must also link with its wraps: see CMakeLists.txt.
  */
-#ifndef TESTS_SIM_CHANNELS_H
-#define TESTS_SIM_CHANNELS_H
+#ifndef TESTS_SIM_LIB_SHM_H
+#define TESTS_SIM_LIB_SHM_H
 
 #include "libstp/user/shm/peers.h"
 #include "node.h"
@@ -31,7 +31,7 @@ struct sim_sharing {
 /* Creates both nodes. */
 void sim_share_host(const struct sim_sharing *sharing);
 
-/* Has both sides look at their channels. */
+/* Has both sides look at their areas. */
 void sim_sides_poll_soon(void);
 
 static inline struct sim_side *sim_side_of(const struct stp_engine *engine)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Full channels, and the fast path beside the stage lists. */
-#include "lib/channels.h"
-#include "lib/pair.h"
+/* Full areas, and the fast path beside the stage lists. */
+#include "tests/sim/lib/shm.h"
+#include "tests/sim/lib/pair.h"
 
 #define NUM_PAIRS 6
 #define PER_PAIR  100
@@ -23,7 +23,7 @@ static struct pair open_pair(void)
 	return pair;
 }
 
-SIM_TEST(more_than_a_channel_holds_arrives_whole, 24)
+SIM_TEST(more_than_an_area_holds_arrives_whole, 24)
 {
 	static struct message messages[NUM_PAIRS][PER_PAIR];
 	bool lacks_fast_path = sim_variant(2);
@@ -51,7 +51,7 @@ SIM_TEST(more_than_a_channel_holds_arrives_whole, 24)
 	assert_int_equal(sim_sides[0].fast_path_slots == 0, lacks_fast_path);
 }
 
-SIM_TEST(a_request_that_finds_a_dead_peers_channel_full_times_out, 4)
+SIM_TEST(a_request_that_finds_a_dead_peers_area_full_times_out, 4)
 {
 	struct pair pairs[NUM_PAIRS + 1];
 
@@ -67,12 +67,12 @@ SIM_TEST(a_request_that_finds_a_dead_peers_channel_full_times_out, 4)
 		expect_status(&pairs[i].client->send, RETRY_EXC_ERR);
 }
 
-SIM_TEST(copies_that_fault_leave_the_arena_free, 1)
+SIM_TEST(copies_that_fault_leave_the_bounce_buffer_free, 1)
 {
 	const u32 length = STP_LEAST_STREAMED - 1;
 
 	share_host(false);
-	for (u32 i = 0; i < 2 * STP_ARENA_SIZE / length; i++) {
+	for (u32 i = 0; i < 2 * STP_BOUNCE_SIZE / length; i++) {
 		struct message message = message_prepare(open_pair(), STP_WR_WRITE, length);
 
 		message.request.local->is_unmapped = true;

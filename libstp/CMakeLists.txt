@@ -31,4 +31,4 @@ endif()
 # libc unmaps a thread's stack after ThreadSanitizer has forgotten the thread.
 set_source_files_properties(user/memory/watch.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 # It does not see the extents' memory being mapped, and remembers what lay there before.
-set_source_files_properties(user/memory/extents.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
+set_source_files_properties(user/base/extents.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)

@@ -2,6 +2,6 @@
 add_subdirectory(shm)
 add_subdirectory(udp)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c extensions/*.c memory/*.c progress/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c extensions/*.c memory/*.c progress/*.c)
 add_library(stp_user OBJECT ${sources})
 target_link_libraries(stp_user PUBLIC stp_shm stp_udp Threads::Threads)

@@ -2,7 +2,7 @@
 #ifndef STP_USER_ARRIVALS_H
 #define STP_USER_ARRIVALS_H
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 
 /*
  * Gives the engine the packets that wait on a QP's path, as a card would have taken them already.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "context.h"
+#include "libstp/user/base/context.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  * few, and the rest wait in lists from which any one can be unlinked. The provider reports each
  * read, and the socket is filled up again before the program can find it empty.
  */
-#include "events.h"
+#include "libstp/user/base/events.h"
 
 #include <errno.h>
 #include <rdma/ib_user_verbs.h>
@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/os/private_fds.h"
 
 struct stp_event_file {

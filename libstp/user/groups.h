@@ -3,7 +3,7 @@
 #ifndef STP_USER_GROUPS_H
 #define STP_USER_GROUPS_H
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 
 int stp_groups_attach(struct stp_context *context, struct stp_qp *qp, const struct stp_gid *gid);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/engine/scheduled/pacing.h"
 #include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/os/log.h"

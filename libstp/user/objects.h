@@ -3,7 +3,7 @@
 #ifndef STP_USER_OBJECTS_H
 #define STP_USER_OBJECTS_H
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/engine/verbs/qp.h"
 
 static inline struct stp_object *stp_object_of(stp_handle handle)

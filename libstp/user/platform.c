@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/spans.h"
 

@@ -2,7 +2,7 @@
 /* What must happen to every open context when the process forks, exits or moves a descriptor. */
 #include <unistd.h>
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/fault_mask.h"
 #include "libstp/user/memory/regions.h"

@@ -2,7 +2,7 @@
 /* Choosing the path: shared memory where stpd knows a local owner of the QP, else UDP. */
 #include <errno.h>
 
-#include "context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/control/client.h"
 #include "libstp/engine/verbs/multicast.h"
 #include "libstp/os/cancel.h"

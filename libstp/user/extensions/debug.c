@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "libstp/user/context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/control/client.h"
 #include "libstp/control/taps.h"
 #include "libstp/os/log.h"

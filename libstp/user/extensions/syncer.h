@@ -6,7 +6,7 @@
 #ifndef STP_USER_EXTENSIONS_SYNCER_H
 #define STP_USER_EXTENSIONS_SYNCER_H
 
-#include "libstp/user/context.h"
+#include "libstp/user/base/context.h"
 #include "libstp/engine/extensions/regions/named.h"
 
 /* The context's lock covers it. */

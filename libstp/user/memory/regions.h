@@ -3,7 +3,7 @@
 #ifndef STP_USER_MEMORY_REGIONS_H
 #define STP_USER_MEMORY_REGIONS_H
 
-#include "libstp/user/context.h"
+#include "libstp/user/base/context.h"
 
 /* These two need the context's lock. With a key other than zero, the first changes that region. */
 int stp_regions_register(struct stp_context *context, struct stp_pd *pd,

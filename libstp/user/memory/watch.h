@@ -6,7 +6,7 @@
 #ifndef STP_USER_MEMORY_WATCH_H
 #define STP_USER_MEMORY_WATCH_H
 
-#include "extents.h"
+#include "libstp/user/base/extents.h"
 #include "libstp/engine/base/list.h"
 
 struct stp_context;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The engine on the program's own threads. */
-#include "progress.h"
+#include "libstp/user/base/progress.h"
 
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/clock.h"

@@ -3,7 +3,7 @@
 #ifndef STP_USER_PROGRESS_STEP_H
 #define STP_USER_PROGRESS_STEP_H
 
-#include "libstp/user/context.h"
+#include "libstp/user/base/context.h"
 
 #define STP_TICK	 STP_MSEC
 #define STP_FIRST_STREAK 16

@@ -4,8 +4,8 @@
  * begins as one extent, and its `pages` is the tree of those that it has left. Nothing here calls
  * malloc(), from within which it is called.
  */
-#ifndef STP_USER_MEMORY_EXTENTS_H
-#define STP_USER_MEMORY_EXTENTS_H
+#ifndef STP_USER_BASE_EXTENTS_H
+#define STP_USER_BASE_EXTENTS_H
 
 #include "libstp/engine/verbs/keys.h"
 #include "libstp/os/intervals.h"

@@ -3,8 +3,8 @@
  * A context is one open device in a process: an engine, its two paths, and the thread that runs
  * it while the program does not. One lock covers all of it.
  */
-#ifndef STP_USER_CONTEXT_H
-#define STP_USER_CONTEXT_H
+#ifndef STP_USER_BASE_CONTEXT_H
+#define STP_USER_BASE_CONTEXT_H
 
 #include "events.h"
 #include "libstp/control/messages.h"
@@ -14,7 +14,7 @@
 #include "libstp/user/udp/sender.h"
 #include "libstp/user/extensions/debug.h"
 #include "libstp/user/extensions/pagers.h"
-#include "libstp/user/progress/progress.h"
+#include "progress.h"
 #include "libstp/user/memory/watch.h"
 
 #define STP_OWNER_CACHE_SIZE 256

@@ -8,8 +8,8 @@
  *    mode. No packet wakes the thread, which only checks each tick that the program still polls.
  *    If the program stops without warning, its traffic waits for up to two ticks.
  */
-#ifndef STP_USER_PROGRESS_PROGRESS_H
-#define STP_USER_PROGRESS_PROGRESS_H
+#ifndef STP_USER_BASE_PROGRESS_H
+#define STP_USER_BASE_PROGRESS_H
 
 #include <semaphore.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /* Completion and asynchronous events, sent to the files that libibverbs reads. */
-#ifndef STP_USER_EVENTS_H
-#define STP_USER_EVENTS_H
+#ifndef STP_USER_BASE_EVENTS_H
+#define STP_USER_BASE_EVENTS_H
 
 #include "libstp/engine/base/list.h"
 #include "libstp/device.h"

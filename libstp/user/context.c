@@ -20,6 +20,9 @@
 #include "libstp/os/loop_socket.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/os/shm.h"
+#include "libstp/user/extensions/debug.h"
+#include "libstp/user/extensions/pagers.h"
+#include "libstp/user/memory/watch.h"
 
 /* Longer than any inline send, which has no key for a peer to use. */
 #define LEAST_THRESHOLD (2 * STP_MAX_INLINE)

@@ -9,6 +9,7 @@
 #include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/os/log.h"
 #include "libstp/os/private_fds.h"
+#include "libstp/user/extensions/debug.h"
 
 static void raise_event(struct stp_context *context, enum stp_event event)
 {

@@ -6,11 +6,6 @@
 #include "libstp/user/base/context.h"
 #include "libstp/engine/verbs/qp.h"
 
-static inline struct stp_object *stp_object_of(stp_handle handle)
-{
-	return (struct stp_object *)handle;
-}
-
 /* `request` is the struct stp_*_request of that kind, or NULL for a PD. */
 int stp_object_create(struct stp_context *context, enum stp_object_kind kind, const void *request,
 		      struct stp_created *created);

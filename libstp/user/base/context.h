@@ -6,16 +6,17 @@
 #ifndef STP_USER_BASE_CONTEXT_H
 #define STP_USER_BASE_CONTEXT_H
 
+#include <pthread.h>
+
 #include "events.h"
+#include "extents.h"
 #include "libstp/control/messages.h"
 #include "libstp/device.h"
+#include "libstp/engine/extensions/debug/inspect.h"
 #include "libstp/user/shm/peers.h"
 #include "libstp/user/udp/receiver.h"
 #include "libstp/user/udp/sender.h"
-#include "libstp/user/extensions/debug.h"
-#include "libstp/user/extensions/pagers.h"
 #include "progress.h"
-#include "libstp/user/memory/watch.h"
 
 #define STP_OWNER_CACHE_SIZE 256
 
@@ -25,6 +26,32 @@ struct stp_owner {
 	u32 block;
 	u64 context; /* zero if UDP is the way there */
 	u64 expires;
+};
+
+/* See extensions/pagers.h. */
+struct stp_pagers {
+	struct stp_list jobs;
+	pthread_cond_t has_job;
+	pthread_t thread; /* from the first long transfer on */
+	bool has_thread;
+	bool stopping;
+};
+
+/* See memory/watch.h. */
+struct stp_watch {
+	struct stp_extents extents;
+	struct stp_list node;
+	u32 visitors; /* threads that wait for the context's lock or hold it, to unmap */
+	struct stp_context *next_stopped;
+};
+
+/* See extensions/debug.h. */
+struct stp_applied_debug {
+	struct stp_user user;
+	u32 slot;
+	u32 qp_errors;
+	u32 tap_ids[STP_MAX_TAPS];
+	struct stp_tap taps[STP_MAX_TAPS];
 };
 
 struct stp_context {

@@ -41,6 +41,11 @@ struct stp_object {
 	struct stp_list waiting_events; /* for room in their files */
 };
 
+static inline struct stp_object *stp_object_of(stp_handle handle)
+{
+	return (struct stp_object *)handle;
+}
+
 /* These two fail with a negative errno. */
 int stp_events_open(struct stp_context *context);
 int stp_events_set_channel(struct stp_context *context, struct stp_object *cq, int fd);

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "libstp/user/base/context.h"
 #include "libstp/control/client.h"
 #include "libstp/control/taps.h"
 #include "libstp/os/log.h"

@@ -3,18 +3,7 @@
 #ifndef STP_USER_EXTENSIONS_DEBUG_H
 #define STP_USER_EXTENSIONS_DEBUG_H
 
-#include "libstp/control/pages.h"
-#include "libstp/engine/extensions/debug/inspect.h"
-
-struct stp_context;
-
-struct stp_applied_debug {
-	struct stp_user user;
-	u32 slot;
-	u32 qp_errors;
-	u32 tap_ids[STP_MAX_TAPS];
-	struct stp_tap taps[STP_MAX_TAPS];
-};
+#include "libstp/user/base/context.h"
 
 /* Follows the debug configuration in the context's copy of the port. */
 void stp_debug_follow(struct stp_context *context);

@@ -5,7 +5,7 @@
 
 #include "libstp/engine/extensions/direct.h"
 #include "libstp/os/cancel.h"
-#include "libstp/user/objects.h"
+#include "libstp/user/base/context.h"
 
 /* Returns the value of `call`, made under the context's lock. */
 #define STP_RETURN_LOCKED(context, call)          \

@@ -6,20 +6,7 @@
 #ifndef STP_USER_EXTENSIONS_PAGERS_H
 #define STP_USER_EXTENSIONS_PAGERS_H
 
-#include <pthread.h>
-
-#include "libstp/engine/base/list.h"
-
-struct stp_context;
-
-/* Under the context's lock. */
-struct stp_pagers {
-	struct stp_list jobs;
-	pthread_cond_t has_job;
-	pthread_t thread; /* from the first long transfer on */
-	bool has_thread;
-	bool stopping;
-};
+#include "libstp/user/base/context.h"
 
 /* The context's QPs must be gone, and its lock free. */
 void stp_pagers_stop(struct stp_context *context);

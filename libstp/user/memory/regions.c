@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libstp/os/memlock.h"
+#include "watch.h"
 
 /* By all of the process's contexts. As in the kernel, a page counts once for each region. */
 static u64 pages_charged;

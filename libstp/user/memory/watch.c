@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "libstp/user/base/context.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/log.h"
 #include "libstp/os/unmap_hook.h"

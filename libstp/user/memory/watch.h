@@ -6,17 +6,7 @@
 #ifndef STP_USER_MEMORY_WATCH_H
 #define STP_USER_MEMORY_WATCH_H
 
-#include "libstp/user/base/extents.h"
-#include "libstp/engine/base/list.h"
-
-struct stp_context;
-
-struct stp_watch {
-	struct stp_extents extents;
-	struct stp_list node;
-	u32 visitors; /* threads that wait for the context's lock or hold it, to unmap */
-	struct stp_context *next_stopped;
-};
+#include "libstp/user/base/context.h"
 
 /* Without the context's lock. */
 void stp_watch_start(struct stp_context *context);

@@ -5,6 +5,8 @@
 
 #include "extensions/direct.h"
 #include "libstp/engine/abi/attributes.h"
+#include "libstp/engine/transport/qp_life.h"
+#include "libstp/engine/transport/run.h"
 #include "management/counters.h"
 #include "management/explain.h"
 #include "net/local.h"
@@ -15,6 +17,7 @@
 #include "verbs/verbs.h"
 
 #define MAX_FAST_REGION_PAGES 4096
+#define LONG_MESSAGE	      SZ_16K
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
@@ -114,6 +117,8 @@ static void stop(struct ib_device *ib)
 		stp_sockets_detach(dev);
 	stp_runner_free(dev);
 	stp_receiver_destroy(dev);
+	if (dev->peers)
+		stp_peers_free(dev->peers);
 	stp_paths_destroy(dev);
 	stp_local_destroy(dev);
 	if (dev->engine) {
@@ -123,15 +128,28 @@ static void stop(struct ib_device *ib)
 	dev_put(dev->netdev);
 }
 
+static void start_peers(struct stp_dev *dev, struct stp_hosted_engine *hosted)
+{
+	const struct stp_peers_config config = {
+		.receive_budget = STP_RECEIVE_BUDGET,
+		.threshold = LONG_MESSAGE,
+		.scheduled = true,
+		.data_crc = true,
+		.host_stores_crc = true,
+		.summaries = &hosted->peer_summaries,
+	};
+
+	dev->peers = &hosted->peers;
+	dev->peer_summaries = config.summaries;
+	stp_peers_init(dev->peers, dev->engine, &config);
+}
+
 static int start(struct stp_dev *dev)
 {
 	struct stp_hosted_engine *hosted = kvzalloc(sizeof(*hosted), GFP_KERNEL);
 	struct stp_engine_config config = {
 		.counters = &dev->counters,
 		.explainer = &stp_kernel_explainer,
-		.receive_budget = STP_RECEIVE_BUDGET,
-		.scheduled = true,
-		.data_crc = true,
 		.delays_acks = true,
 		.strict = true,
 	};
@@ -141,6 +159,7 @@ static int start(struct stp_dev *dev)
 	hosted->dev = dev;
 	dev->engine = &hosted->engine;
 	stp_engine_init(dev->engine, &config, ktime_get_ns());
+	start_peers(dev, hosted);
 	if (stp_local_create(dev) || stp_paths_create(dev) || stp_receiver_create(dev))
 		return -ENOMEM;
 	return stp_sockets_attach(dev);
@@ -194,7 +213,6 @@ int stp_dev_create(const char *name, struct net_device *netdev)
 	dev->netdev = netdev;
 	dev->net = dev_net(netdev);
 	dev->port_is_active = link_is_up(netdev);
-	dev->next_qpn = get_random_u32();
 	seqlock_init(&dev->gids.lock);
 	INIT_LIST_HEAD(&dev->qps);
 	stp_accounts_init(&dev->accounts);

@@ -2,7 +2,7 @@
 #include <linux/sched/mm.h>
 
 #include "base/device.h"
-#include "libstp/engine/scheduled/scheduled.h"
+#include "libstp/engine/transport/run.h"
 #include "net/local.h"
 #include "net/receiver.h"
 
@@ -141,7 +141,7 @@ static bool run_slice(struct stp_dev *dev)
 		dev->runner.must_keep_order |= dev->runner.bytes_sent > SHORT_MESSAGE ||
 					       stp_runner_has_sent_enough(&dev->runner);
 		if (more || dev->runner.bytes_sent > SHORT_MESSAGE ||
-		    stp_engine_expects_data(dev->engine)) {
+		    stp_peers_expect_more(dev->peers)) {
 			local_bh_enable();
 			local_bh_disable();
 		}

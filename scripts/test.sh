@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
+. "$SOURCE_DIR/scripts/lib/old_release.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 . "$SOURCE_DIR/scripts/lib/unpack.sh"
 
@@ -45,6 +46,10 @@ if will_run apps "$@"; then
 fi
 if will_run libraries "$@"; then
 	fetch_libraries
+fi
+if will_run old_peer "$@"; then
+	install_packages git
+	in_turn old-release build_old_release
 fi
 if will_run servers "$@"; then
 	fetch_servers

@@ -44,10 +44,10 @@ write_job() {
 	} >"$work/job/job.sh"
 }
 
-# The emulated string and carry-less instructions of newer models are slower than going without.
+# The emulated string, CRC and carry-less instructions are slower than going without.
 boot() {
 	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
-		-cpu Nehalem -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
+		-cpu Nehalem,-sse4.2 -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
 		-nodefaults -display none -nic none -no-reboot \
 		-kernel "$1/vmlinux" -initrd "$work/initrd" \
 		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \

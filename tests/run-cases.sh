@@ -16,7 +16,7 @@ failed=0
 declare -A name_of started_at
 
 # They take gigabytes, spin on both processors, or load the machine on purpose.
-SOLITARY='^(huge|limits|long/vast|isolated|congestion|cm/load|apps)/|^stock/(ib_\w+_lat|\w*pingpong)'
+SOLITARY='^(huge|limits|long/vast|isolated|congestion|load|cm/load|apps)/|^stock/(ib_\w+_lat|\w*pingpong)'
 
 log_of() {
 	echo "$LOG_DIR/${1//\//.}.log"

@@ -13,12 +13,13 @@
 #include "gids.h"
 #include "libstp/engine/abi/kernel_abi.h"
 #include "libstp/engine/counters/pma.h"
+#include "libstp/engine/peer/peers.h"
 #include "libstp/engine/verbs/qp.h"
 #include "runner.h"
 
 #define STP_PORT 1
 
-/* What scheduled transfer may grant. The queue of received packets holds thrice as much. */
+/* What its peers may be granted. The queue of received packets holds thrice as much. */
 #define STP_RECEIVE_BUDGET SZ_4M
 
 /* The device's PMA. */
@@ -48,20 +49,25 @@ struct stp_dev {
 	struct stp_agent agent;
 	struct stp_runner runner;
 	struct stp_pipeline pipeline;
+	const struct stp_peer_summaries *peer_summaries;
 
 	/* The rest is the runner's. */
 	struct stp_engine *engine;
+	struct stp_peers *peers;
 	struct stp_receiver *receiver;
 	struct stp_paths *paths;
 	struct stp_local *local;
 	struct list_head qps;
-	u32 next_qpn;
+	u32 first_qpn; /* of the first block that its numbers come from */
+	u32 next_qpn;  /* counted from there */
 };
 
 /* Apart from the device, which must fit one kmalloc(). */
 struct stp_hosted_engine {
 	struct stp_dev *dev;
 	struct stp_engine engine;
+	struct stp_peers peers;
+	struct stp_peer_summaries peer_summaries;
 };
 
 static inline struct stp_dev *to_stp_dev(struct ib_device *ib)

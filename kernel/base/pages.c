@@ -3,7 +3,7 @@
 
 #include <rdma/ib_umem.h>
 
-#include "libstp/engine/verbs/host.h"
+#include "libstp/engine/peer/peers.h"
 
 #if IS_ENABLED(CONFIG_HIGHMEM) || BITS_PER_LONG != 64
 #error "rdma_stp needs a 64-bit kernel, where every page has an address"
@@ -62,13 +62,10 @@ void stp_cursor_copy(struct stp_cursor *to, struct stp_cursor *from, u32 length)
 
 void stp_payload_read(const struct stp_packet *packet, void *to)
 {
-	struct stp_span flat = { .address = (uintptr_t)to, .length = packet->length };
-	struct stp_cursor target = { &flat }, source = { packet->spans };
-
 	if (packet->form == STP_PAYLOAD_BYTES)
 		memcpy(to, packet->bytes, packet->length);
 	else
-		stp_cursor_copy(&target, &source, packet->length);
+		stp_cursor_read(&(struct stp_cursor){ packet->spans }, to, packet->length);
 }
 
 int stp_host_write(const struct stp_span *to, const void *from)
@@ -81,17 +78,21 @@ int stp_host_write(const struct stp_span *to, const void *from)
 
 int stp_host_read(const struct stp_span *from, void *to)
 {
-	struct stp_span flat = { .address = (uintptr_t)to, .length = from->length };
-
-	stp_cursor_copy(&(struct stp_cursor){ &flat }, &(struct stp_cursor){ from }, from->length);
+	stp_cursor_read(&(struct stp_cursor){ from }, to, from->length);
 	return 0;
 }
 
-/* Two regions may have the same addresses, and yet have been registered over different pages. */
-bool stp_host_is_same_memory(struct stp_span *span, void *pages)
+int stp_host_crc32c_span(u32 *crc, const struct stp_span *span)
 {
-	return stp_pages_find(span->pages, span->address, &span->length) ==
-	       stp_pages_find(pages, span->address, &span->length);
+	struct stp_cursor cursor = { span };
+
+	while (cursor.offset < span->length) {
+		u32 piece = span->length;
+		const void *bytes = stp_cursor_take(&cursor, &piece);
+
+		*crc = stp_host_crc32c(*crc, bytes, piece);
+	}
+	return 0;
 }
 
 int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,

@@ -74,6 +74,17 @@ static inline void stp_cursor_write(struct stp_cursor *to, const void *from, u32
 	}
 }
 
+static inline void stp_cursor_read(struct stp_cursor *from, void *to, u32 length)
+{
+	for (u32 piece; length; length -= piece, to += piece) {
+		const void *source;
+
+		piece = length;
+		source = stp_cursor_take(from, &piece);
+		memcpy(to, source, piece);
+	}
+}
+
 void stp_cursor_copy(struct stp_cursor *to, struct stp_cursor *from, u32 length);
 
 /* Copies out an outgoing packet's payload. */

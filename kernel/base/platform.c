@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The engine's memory, randomness, clock and CRC, in the kernel. */
+/* The engine's memory, randomness, clock and CRCs, in the kernel. */
 #include <linux/crc32.h>
+#include <linux/crc32c.h>
 #include <linux/mm.h>
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -8,6 +9,7 @@
 
 #include "libstp/engine/verbs/host.h"
 #include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/wire/stream.h"
 
 /* A pass of the engine always has softirqs off, and a command never has. */
 void *stp_host_alloc(size_t size)
@@ -46,4 +48,9 @@ u64 stp_host_timestamp(struct stp_engine *engine)
 u32 stp_host_crc32(u32 crc, const void *data, u32 size)
 {
 	return ~crc32_le(~crc, data, size);
+}
+
+u32 stp_host_crc32c(u32 crc, const void *data, u32 size)
+{
+	return crc32c(crc, data, size);
 }

@@ -138,6 +138,10 @@ static int ready(struct stp_pager *base, u32 slot, u64 address, u32 length)
 {
 	struct pager *pager = container_of(base, struct pager, base);
 
+	/* A peer that claims a block's bytes could still ask for their repair. */
+	for (u32 i = 0; i < STP_PAGER_SLOTS; i++)
+		if (base->pages[i] && (i == slot || !length))
+			stp_peers_revoke_pages(pager->dev->peers, base->pages[i]);
 	pager->slot = slot;
 	pager->address = address;
 	pager->length = length;

@@ -99,7 +99,7 @@ static struct stp_kregion *find_offered(const struct stp_qp *holder,
 	if (!owner || !reaches_locally(holder, owner) || !reaches_locally(owner, holder))
 		return NULL;
 	named = stp_named_with_key(owner->pd, map->key);
-	if (!named || named->is_closing ||
+	if (!named || named->entry->is_closing ||
 	    !uid_eq(stp_kregion_of(named)->owner->euid, current_euid()))
 		return NULL;
 	access = stp_sharing_offer(named, owner, named->entry->region.access & owner->attr.access);

@@ -198,6 +198,27 @@ static int dump_qps(struct sk_buff *skb, struct netlink_callback *dump)
 	return skb->len;
 }
 
+static int describe_peer(struct sk_buff *skb, void *object, u32 index)
+{
+	return nla_put(skb, STP_NL_A_PEER_SUMMARY, sizeof(struct stp_peer_summary), object);
+}
+
+static int dump_peers(struct sk_buff *skb, struct netlink_callback *dump)
+{
+	struct stp_dev *dev = get_named_device(dump->skb, dump->nlh);
+
+	if (IS_ERR(dev))
+		return PTR_ERR(dev);
+	for (u32 i = dump->args[CURSOR]; i < READ_ONCE(dev->peer_summaries->count); i++) {
+		struct stp_peer_summary summary = dev->peer_summaries->peer[i];
+
+		if (summary.is_used && !dump_one(skb, dump, describe_peer, &summary, i))
+			break;
+	}
+	ib_device_put(&dev->ib);
+	return skb->len;
+}
+
 static int update_debug(struct stp_dev *dev, const struct nlattr *attribute)
 {
 	struct stp_debug_update update;
@@ -362,6 +383,7 @@ static const struct genl_ops commands[] = {
 	{ .cmd = STP_NL_CMD_SET_DEVICE, .doit = set_device, .flags = GENL_ADMIN_PERM },
 	{ .cmd = STP_NL_CMD_GET_CONTEXTS, .dumpit = dump_accounts },
 	{ .cmd = STP_NL_CMD_GET_QPS, .dumpit = dump_qps },
+	{ .cmd = STP_NL_CMD_GET_PEERS, .dumpit = dump_peers },
 	{ .cmd = STP_NL_CMD_ASK_PMA, .doit = ask_pma },
 	{ .cmd = STP_NL_CMD_TAP,
 	  .start = start_tap,

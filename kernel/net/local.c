@@ -2,6 +2,7 @@
 #include "local.h"
 
 #include "extensions/named.h"
+#include "libstp/engine/transport/run.h"
 
 #define MAX_PARCELS 256
 #define ARENA_SIZE  SZ_256K
@@ -77,6 +78,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 
 		parcel->origin = route->ends;
 		parcel->origin.peer = qp ? qp->qpn : STP_GSI_QPN;
+		parcel->origin.link = route->link;
 		parcel->packet = packets[i];
 		parcel->packet.origin = &parcel->origin;
 		parcel->packet.pkey = STP_DEFAULT_PKEY;
@@ -89,7 +91,15 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 	return count;
 }
 
-static const struct stp_link_ops local_ops = { .room = room, .send = send_packets };
+/* Both ends are this engine, so a Ping always has its answer. */
+static bool is_silent(struct stp_link *link)
+{
+	return false;
+}
+
+static const struct stp_link_ops local_ops = { .room = room,
+					       .send = send_packets,
+					       .is_silent = is_silent };
 
 /* Receiving may add to the queue, within the room that is left. */
 bool stp_local_deliver(struct stp_dev *dev)
@@ -158,6 +168,7 @@ void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key
 
 	if (qp)
 		stp_sharing_revoke(engine, qp);
+	stp_peers_revoke(stp_dev_of(engine)->peers, qp, key);
 	for (u32 i = 0; local->references && i < local->count; i++) {
 		struct parcel *parcel = &local->parcels[i];
 
@@ -178,6 +189,7 @@ int stp_local_create(struct stp_dev *dev)
 	if (!local)
 		return -ENOMEM;
 	stp_link_init(&local->link, &local_ops);
+	local->link.is_local = true;
 	local->link.max_payload = MAX_PAYLOAD;
 	local->link.max_reference = MAX_REFERENCE;
 	local->link.threshold = THRESHOLD;
@@ -188,5 +200,7 @@ int stp_local_create(struct stp_dev *dev)
 
 void stp_local_destroy(struct stp_dev *dev)
 {
+	if (dev->local)
+		stp_link_retire(&dev->local->link);
 	kvfree(dev->local);
 }

@@ -1,18 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Every payload is copied. A socket buffer may wait in a queue for any time, and by then the pages
- * that it came from may be the program's again. The ICRC is that of the copy, and covers the IPv4
- * identification, which is the packet's index in its run.
+ * that it came from may be the program's again. Each CRC is that of the copy, so no user can
+ * spoil a datagram that it shares with others. An ICRC covers the IPv4 identification, which is the
+ * packet's index in its run.
  */
 #include "run.h"
 
 #include "base/device.h"
-#include "base/pages.h"
 
 #define MAX_LINEAR SZ_1K
 
 /* Adds a fragment for the caller to fill. One of more than a page is not always to be had. */
-static void *add_space(struct stp_run *run, u32 length)
+static void *add_space(struct stp_skb_run *run, u32 length)
 {
 	struct page_frag *copies = &run->path->dev->paths->copies;
 	struct sk_buff *skb = run->skb;
@@ -34,7 +34,7 @@ static void *add_space(struct stp_run *run, u32 length)
 	return space;
 }
 
-static bool add_copy(struct stp_run *run, const void *bytes, u32 length)
+static bool add_copy(struct stp_skb_run *run, const void *bytes, u32 length)
 {
 	for (u32 piece; length; length -= piece, bytes += piece) {
 		void *space;
@@ -48,7 +48,8 @@ static bool add_copy(struct stp_run *run, const void *bytes, u32 length)
 	return true;
 }
 
-static void flatten(const struct stp_run *run, const struct stp_packet *packet, u8 *data, u32 size)
+static void write_packet(const struct stp_skb_run *run, const struct stp_packet *packet, u8 *data,
+			 u32 size)
 {
 	u8 *payload = data + stp_packet_build(packet, data);
 
@@ -59,78 +60,87 @@ static void flatten(const struct stp_run *run, const struct stp_packet *packet, 
 		stp_icrc_spoil(&run->path->flow, run->count, data, size);
 }
 
-static bool add_packet(struct stp_run *run, const struct stp_packet *packet, u32 size)
+static void write_stream(struct stp_cursor from, u8 *data, u32 size)
+{
+	u32 covered = size - STP_STREAM_CRC_SIZE;
+
+	stp_cursor_read(&from, data, covered);
+	stp_put_be(data + covered, STP_STREAM_CRC_SIZE, ~stp_host_crc32c(~0U, data, covered));
+}
+
+static void take_first(struct stp_skb_run *run, struct stp_datagrams *rest, u8 *data, u32 size)
+{
+	if (rest->packets)
+		write_packet(run, rest->packets, data, size);
+	else
+		write_stream(rest->stream, data, size);
+	stp_datagrams_drop_first(rest);
+	run->count++;
+}
+
+static bool add_fragment(struct stp_skb_run *run, struct stp_datagrams *rest, u32 size)
 {
 	u8 *space = add_space(run, size), *staging = run->path->dev->paths->staging;
 
-	flatten(run, packet, space ?: staging, size);
+	take_first(run, rest, space ?: staging, size);
 	return space || add_copy(run, staging, size);
 }
 
-static bool has_room(const struct stp_run *run, u32 size)
+static bool has_room(const struct stp_skb_run *run, u32 size)
 {
 	return skb_shinfo(run->skb)->nr_frags + DIV_ROUND_UP(size, PAGE_SIZE) <= MAX_SKB_FRAGS;
 }
 
-static bool may_join(const struct stp_run *run, u32 size)
+static bool may_join(const struct stp_skb_run *run, u32 size)
 {
 	return size <= run->segment_size && run->skb->len == run->count * run->segment_size &&
 	       run->count < STP_BURST_PACKETS && run->skb->len + size <= STP_BURST_BYTES;
 }
 
-/* A few short packets are cheapest in the buffer's own memory. Zero if these are not that. */
-static u32 linear_size(const struct stp_packet *packets, u32 count)
+/* A few short datagrams are cheapest in the buffer's own memory. Zero if these are not that. */
+static u32 linear_size(const struct stp_datagrams *rest)
 {
 	u32 bytes = 0;
 
-	for (u32 i = 0; i < count && bytes <= MAX_LINEAR; i++) {
-		if (i && stp_packet_size(&packets[i]) > stp_packet_size(packets))
+	for (u32 i = 0; i < rest->count && bytes <= MAX_LINEAR; i++) {
+		if (i && stp_datagram_size(rest, i) > stp_datagram_size(rest, 0))
 			break;
-		bytes += stp_packet_size(&packets[i]);
+		bytes += stp_datagram_size(rest, i);
 	}
 	return bytes <= MAX_LINEAR ? bytes : 0;
 }
 
-static void add_linear(struct stp_run *run, const struct stp_packet *packets, u32 count)
+static bool fill(struct stp_skb_run *run, struct stp_datagrams *rest, bool is_linear)
 {
-	for (; run->count < count; run->count++) {
-		u32 size = stp_packet_size(&packets[run->count]);
-
-		if (!may_join(run, size))
-			break;
-		flatten(run, &packets[run->count], skb_put(run->skb, size), size);
-	}
-}
-
-static bool add_packets(struct stp_run *run, const struct stp_packet *packets, u32 count)
-{
-	for (; run->count < count; run->count++) {
-		u32 size = stp_packet_size(&packets[run->count]);
+	while (rest->count) {
+		u32 size = stp_datagram_size(rest, 0);
 
 		if (!may_join(run, size) || !has_room(run, size))
 			break;
-		if (!add_packet(run, &packets[run->count], size))
+		if (is_linear)
+			take_first(run, rest, skb_put(run->skb, size), size);
+		else if (!add_fragment(run, rest, size))
 			return false;
 	}
 	return true;
 }
 
-bool stp_run_build(struct stp_run *run, const struct stp_packet *packets, u32 count)
+bool stp_run_build(struct stp_skb_run *run, struct stp_datagrams *rest)
 {
 	u32 headroom = LL_RESERVED_SPACE(run->netdev) + STP_IPV6_SIZE + STP_UDP_SIZE;
-	u32 linear = linear_size(packets, count);
+	u32 linear = linear_size(rest);
 
 	run->count = 0;
-	run->segment_size = stp_packet_size(packets);
+	run->segment_size = stp_datagram_size(rest, 0);
 	run->skb = alloc_skb(headroom + linear, GFP_ATOMIC | __GFP_NOWARN);
-	if (!run->skb)
-		return false;
-	skb_reserve(run->skb, headroom);
-	if (linear) {
-		add_linear(run, packets, count);
-	} else if (!add_packets(run, packets, count)) {
-		kfree_skb(run->skb);
+	if (!run->skb) {
+		stp_datagrams_drop_first(rest);
+		run->count = 1;
 		return false;
 	}
-	return true;
+	skb_reserve(run->skb, headroom);
+	if (fill(run, rest, linear))
+		return true;
+	kfree_skb(run->skb);
+	return false;
 }

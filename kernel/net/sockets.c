@@ -10,7 +10,7 @@
 #include <net/udp_tunnel.h>
 
 #include "base/device.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "receiver.h"
 
 /* Packets that wait for a dead neighbour count against it, so it is far more than any one holds. */

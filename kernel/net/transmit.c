@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A path as a link: each run of packets takes one trip through the IP stack. */
+/* A path as a link: each run of datagrams takes one trip through the IP stack. */
 #include <net/ip.h>
 #include <net/ip6_checksum.h>
 #include <net/ip6_route.h>
 #include <net/udp.h>
 
 #include "pipeline.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "run.h"
 
 static struct stp_room room(struct stp_link *link)
@@ -20,7 +20,7 @@ static struct stp_room room(struct stp_link *link)
 	return (struct stp_room){ .packets = STP_TX_PACKETS, .bytes = bytes };
 }
 
-static struct udphdr *push_udp(const struct stp_run *run)
+static struct udphdr *push_udp(const struct stp_skb_run *run)
 {
 	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = skb_push(skb, sizeof(*udp));
@@ -40,7 +40,7 @@ static struct udphdr *push_udp(const struct stp_run *run)
 	return udp;
 }
 
-static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
+static void push_ipv4(const struct stp_skb_run *run, const struct stp_origin *ends)
 {
 	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = push_udp(run);
@@ -60,7 +60,7 @@ static void push_ipv4(const struct stp_run *run, const struct stp_origin *ends)
 	udp->check = ~udp_v4_check(ntohs(udp->len), ip->saddr, ip->daddr, 0);
 }
 
-static void push_ipv6(const struct stp_run *run, const struct stp_origin *ends)
+static void push_ipv6(const struct stp_skb_run *run, const struct stp_origin *ends)
 {
 	struct sk_buff *skb = run->skb;
 	struct udphdr *udp = push_udp(run);
@@ -75,7 +75,7 @@ static void push_ipv6(const struct stp_run *run, const struct stp_origin *ends)
 	udp->check = ~udp_v6_check(ntohs(udp->len), &ip->saddr, &ip->daddr, 0);
 }
 
-static void send_run(const struct stp_run *run, const struct stp_origin *ends,
+static void send_skb(const struct stp_skb_run *run, const struct stp_origin *ends,
 		     struct dst_entry *dst)
 {
 	const struct stp_engine *engine = run->path->dev->engine;
@@ -103,46 +103,66 @@ static void send_run(const struct stp_run *run, const struct stp_origin *ends,
 }
 
 static void send_runs(struct stp_path *path, const struct stp_origin *ends, struct dst_entry *dst,
-		      const struct stp_packet *packets, u32 count)
+		      struct stp_datagrams *rest)
 {
 	u32 largest = stp_excess(dst_mtu(dst), stp_ip_udp_size(&ends->source));
-	struct stp_run run = { .path = path, .netdev = READ_ONCE(dst->dev) };
+	struct stp_skb_run run = { .path = path, .netdev = READ_ONCE(dst->dev) };
 	const struct stp_engine *engine = path->dev->engine;
 
-	for (u32 i = 0; i < count;) {
-		bool is_oversized = stp_packet_size(&packets[i]) > largest;
-
-		if (unlikely(is_oversized || !stp_run_build(&run, packets + i, count - i))) {
+	while (rest->count) {
+		if (unlikely(stp_datagram_size(rest, 0) > largest)) {
 			stp_count(engine, STP_CTR_TX_DISCARDS, 1);
-			stp_count(engine, STP_CTR_TX_OVERSIZED, is_oversized);
-			i++;
-			continue;
+			stp_count(engine, STP_CTR_TX_OVERSIZED, 1);
+			stp_datagrams_drop_first(rest);
+		} else if (likely(stp_run_build(&run, rest))) {
+			send_skb(&run, ends, dst);
+		} else {
+			stp_count(engine, STP_CTR_TX_DISCARDS, run.count);
 		}
-		send_run(&run, ends, dst);
-		i += run.count;
 	}
+}
+
+static struct stp_path *path_of(const struct stp_route *route)
+{
+	return container_of(route->link, struct stp_path, link);
+}
+
+static void send_datagrams(const struct stp_route *route, struct stp_datagrams *all)
+{
+	struct stp_path *path = path_of(route);
+	struct dst_entry *dst;
+
+	local_bh_disable();
+	rcu_read_lock();
+	dst = stp_path_route(path, route->interface);
+	if (likely(dst)) {
+		send_runs(path, &route->ends, dst, all);
+	} else {
+		stp_count(path->dev->engine, STP_CTR_TX_DISCARDS, all->count);
+		stp_count(path->dev->engine, STP_CTR_TX_UNREACHABLE, all->count);
+	}
+	rcu_read_unlock();
+	local_bh_enable();
 }
 
 /* Pinned memory cannot go missing, so every packet is taken. */
 static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			const struct stp_packet *packets, u32 count)
 {
-	struct stp_path *path = route->host_data;
-	struct dst_entry *dst;
-
-	local_bh_disable();
-	rcu_read_lock();
-	dst = stp_path_route(path);
-	if (likely(dst)) {
-		send_runs(path, &route->ends, dst, packets, count);
-		path->dev->runner.must_keep_order |= qp && qp->type == STP_QP_UC;
-	} else {
-		stp_count(path->dev->engine, STP_CTR_TX_DISCARDS, count);
-		stp_count(path->dev->engine, STP_CTR_TX_UNREACHABLE, count);
-	}
-	rcu_read_unlock();
-	local_bh_enable();
+	send_datagrams(route, &(struct stp_datagrams){ .count = count, .packets = packets });
+	path_of(route)->dev->runner.must_keep_order |= qp && qp->type == STP_QP_UC;
 	return count;
 }
 
-const struct stp_link_ops stp_path_ops = { .room = room, .send = send_packets };
+static void send_stream(const struct stp_route *route, const struct stp_span *spans, u32 count,
+			u32 length, u32 segment_size)
+{
+	send_datagrams(route, &(struct stp_datagrams){ .count = DIV_ROUND_UP(length, segment_size),
+						       .stream = { spans },
+						       .length = length,
+						       .segment_size = segment_size });
+}
+
+const struct stp_link_ops stp_path_ops = { .room = room,
+					   .send = send_packets,
+					   .send_run = send_stream };

@@ -38,6 +38,8 @@ enum stp_nl_command {
 	 * never waits, and ends only with the device or the socket.
 	 */
 	STP_NL_CMD_TAP,
+	/* A dump, of PEER_SUMMARY. */
+	STP_NL_CMD_GET_PEERS,
 };
 
 enum stp_nl_attribute {
@@ -69,6 +71,7 @@ enum stp_nl_attribute {
 	STP_NL_A_TAP_SPEC,     /* struct stp_tap_spec */
 	STP_NL_A_RECORDS,      /* the next bytes of a stream of struct stp_record */
 	STP_NL_A_LOST,	       /* u32: the records that have found no room so far */
+	STP_NL_A_PEER_SUMMARY, /* struct stp_peer_summary */
 	STP_NL_NUM_ATTRIBUTES,
 };
 

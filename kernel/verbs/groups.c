@@ -4,7 +4,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "verbs.h"
 
 static int set_membership(struct stp_dev *dev, const struct stp_gid *gid, bool joins)

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The life of a queue pair. QP1 is a UD QP like any other, but for its number. */
 #include "extensions/named.h"
+#include "libstp/engine/transport/qp_life.h"
 #include "verbs.h"
+
+#define QPS_PER_BLOCK	(1U << STP_QPN_BLOCK_SHIFT)
+#define CIRCLE_FOR(qps) round_up((qps)*9 / 8 + QPS_PER_BLOCK / 8, QPS_PER_BLOCK)
 
 static void report(struct stp_reporter *reporter, u8 event)
 {
@@ -14,15 +18,25 @@ static void report(struct stp_reporter *reporter, u8 event)
 				  qp->qp_context);
 }
 
-/* Numbers are dealt in a circle, so that a late packet seldom finds its QP's successor. */
+/*
+ * Each pair of blocks is a peer, so numbers come from as few blocks as leave some to spare. They
+ * are dealt in a circle, so that a late packet seldom finds its QP's successor. The first and last
+ * blocks of all have numbers with a meaning, and are never used.
+ */
 static u32 choose_qpn(struct stp_dev *dev)
 {
-	u32 qpn;
+	u32 circle = CIRCLE_FOR(dev->engine->num_qps), qpn;
 
-	do
-		qpn = dev->next_qpn++ & STP_24_BITS;
-	while (qpn <= STP_GSI_QPN || qpn == STP_MULTICAST_QPN ||
-	       stp_engine_find_qp(dev->engine, qpn));
+	if (!dev->first_qpn) {
+		u32 choices = (STP_24_BITS - CIRCLE_FOR(STP_MAX_QPS)) / QPS_PER_BLOCK - 1;
+
+		dev->first_qpn = (1 + get_random_u32() % choices) * QPS_PER_BLOCK;
+	}
+	do {
+		if (dev->next_qpn >= circle)
+			dev->next_qpn = 0;
+		qpn = dev->first_qpn + dev->next_qpn++;
+	} while (stp_engine_find_qp(dev->engine, qpn));
 	return qpn;
 }
 

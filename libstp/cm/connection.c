@@ -73,6 +73,21 @@ void stp_cm_index_remote(struct stp_cm_connection *connection, u32 remote_id)
 			&connection->by_remote_id);
 }
 
+static void take_local_id(struct stp_cm *cm, struct stp_cm_connection *connection)
+{
+	do
+		connection->local_id = cm->next_id++;
+	while (!connection->local_id || with_local_id(cm, connection->local_id));
+	stp_list_append(&cm->by_local_id[bucket_of(connection->local_id)],
+			&connection->by_local_id);
+}
+
+void stp_cm_renumber(struct stp_cm_connection *connection)
+{
+	stp_list_remove(&connection->by_local_id);
+	take_local_id(connection->cm, connection);
+}
+
 struct stp_cm_connection *stp_cm_create(struct stp_cm *cm, const struct stp_cm_ends *ends,
 					const struct stp_cm_message *request)
 {
@@ -83,18 +98,13 @@ struct stp_cm_connection *stp_cm_create(struct stp_cm *cm, const struct stp_cm_e
 	connection = stp_host_alloc(sizeof(*connection));
 	if (!connection)
 		return NULL;
-	do
-		connection->local_id = cm->next_id++;
-	while (!connection->local_id || with_local_id(cm, connection->local_id));
-
+	take_local_id(cm, connection);
 	connection->cm = cm;
 	connection->ends = *ends;
 	connection->is_sidr = request->kind == STP_CM_SIDR_REQ;
 	connection->path = request->path;
 	connection->service_id = request->service_id;
 	connection->timer.deadline = STP_NEVER;
-	stp_list_append(&cm->by_local_id[bucket_of(connection->local_id)],
-			&connection->by_local_id);
 	stp_list_init(&connection->by_remote_id);
 	cm->num_connections++;
 	return connection;

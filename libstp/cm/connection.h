@@ -10,6 +10,9 @@ struct stp_cm_connection *stp_cm_create(struct stp_cm *cm, const struct stp_cm_e
 					const struct stp_cm_message *request);
 void stp_cm_free(struct stp_cm_connection *connection);
 
+/* Gives it a new local ID, so that late answers to the old one find nothing. */
+void stp_cm_renumber(struct stp_cm_connection *connection);
+
 /* Records the ID under which the other side asked, so that duplicates can be recognised. */
 void stp_cm_index_remote(struct stp_cm_connection *connection, u32 remote_id);
 

@@ -116,8 +116,26 @@ static bool conclude(struct stp_cm_connection *connection, enum stp_cm_event eve
 	return true;
 }
 
+/* The other side's link is narrower. The owner hears only of the last answer. */
+static bool ask_for_smaller_mtu(struct stp_cm_connection *connection)
+{
+	struct stp_cm_message request;
+
+	if (connection->path.mtu == 1 || !stp_cm_parse(&request, connection->last_sent))
+		return false;
+	request.path.mtu = --connection->path.mtu;
+	stp_cm_renumber(connection);
+	connection->transaction = (u64)STP_CM_REQ << 32 | connection->local_id;
+	stp_cm_send(connection, &request);
+	stp_cm_enter(connection, STP_CM_REQ_SENT);
+	return true;
+}
+
 static bool on_rej(struct stp_cm_connection *connection, const struct stp_cm_message *rej)
 {
+	if (connection->state == STP_CM_REQ_SENT && rej->status == STP_CM_REJ_INVALID_MTU &&
+	    ask_for_smaller_mtu(connection))
+		return true;
 	if (connection->state == STP_CM_DREQ_SENT)
 		return conclude(connection, STP_CM_EVENT_DISCONNECTED, NULL);
 	return connection->state <= STP_CM_ESTABLISHED &&

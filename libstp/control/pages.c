@@ -29,10 +29,22 @@ void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state
 	stp_store_release(&page->sequence, sequence + 2);
 }
 
+static const struct stp_qp_entry *search_entries(const struct stp_context_page *page, u32 qpn)
+{
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS);
+
+	for (u32 i = 0; i < count; i++)
+		if (stp_load_acquire(&page->qp_entries[i].qpn) == qpn)
+			return &page->qp_entries[i];
+	return NULL;
+}
+
 const struct stp_qp_entry *stp_context_page_find_qp(const struct stp_context_page *page, u32 qpn)
 {
 	u32 place = qpn % STP_ARRAY_SIZE(page->qp_entry_index[0]);
 
+	if (!stp_read_once(&page->has_qp_entry_index))
+		return search_entries(page, qpn);
 	for (size_t block = 0; block < STP_ARRAY_SIZE(page->qp_entry_index); block++) {
 		const struct stp_qp_entry *entry =
 			&page->qp_entries[stp_read_once(&page->qp_entry_index[block][place])];

@@ -9,6 +9,7 @@
 #include "libstp/engine/abi/abi.h"
 #include "libstp/engine/counters/counters.h"
 #include "libstp/engine/abi/debug_config.h"
+#include "libstp/engine/abi/peer_summary.h"
 #include "libstp/engine/abi/qp_summary.h"
 #include "libstp/engine/abi/ack_record.h"
 #include "libstp/engine/wire/wire.h"
@@ -38,7 +39,7 @@ struct stp_shared_debug {
 struct stp_port_state {
 	u64 node_guid; /* host byte order */
 	u32 active;    /* whether any listed address is on a running interface */
-	u32 link_mtu;  /* of the interface behind the first GID */
+	u32 link_mtu;  /* the largest of the GIDs' interfaces; loopback's only if it is first */
 	struct stp_gid_entry gids[STP_GID_TABLE_SIZE];
 	struct stp_shared_debug shared_debug;
 };
@@ -83,10 +84,12 @@ struct stp_context_page {
 	u32 num_cqs;
 	u32 num_mrs;
 	u32 debug_acknowledged;
-	u32 num_qp_entries; /* none beyond has ever been used, so none beyond takes memory */
+	u32 has_qp_entry_index; /* a limit on the size of files may leave no room for it */
+	u32 num_qp_entries;	/* none beyond has ever been used, so none beyond takes memory */
 	struct stp_qp_entry qp_entries[STP_MAX_QPS];
 	/* By the context's block, and the QP's place in it. */
 	u16 qp_entry_index[STP_MAX_QPS >> STP_QPN_BLOCK_SHIFT][1 << STP_QPN_BLOCK_SHIFT];
+	struct stp_peer_summaries peers;
 };
 
 /* The entry of a QP, or NULL. */

@@ -23,6 +23,16 @@ struct stp_qp_report {
 	struct stp_qp_entry entry;
 };
 
+#define STP_MAX_REPORTED_PEERS (16 * STP_MAX_PEER_SUMMARIES)
+
+/* A kernel device's peers serve all its users. */
+#define STP_NO_CONTEXT (~0U)
+
+struct stp_peer_report {
+	u32 context; /* an index into the report's, or STP_NO_CONTEXT */
+	struct stp_peer_summary summary;
+};
+
 #define STP_MAX_REPORTED_LISTENERS 1024
 
 struct stp_listener_report {
@@ -44,8 +54,11 @@ struct stp_report {
 	u32 num_listeners;
 	struct stp_listener_report listeners[STP_MAX_REPORTED_LISTENERS];
 	u32 num_qps;
-	struct stp_qp_report
-		qps[STP_MAX_REPORTED_QPS]; /* as many as stpd's limit on files allows */
+	u32 num_peers;
+
+	/* Of these there are as many as stpd's limit on the size of files allows. */
+	struct stp_qp_report qps[STP_MAX_REPORTED_QPS];
+	struct stp_peer_report peers[STP_MAX_REPORTED_PEERS];
 };
 
 #define STP_LEAST_REPORT offsetof(struct stp_report, qps)

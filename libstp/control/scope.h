@@ -3,7 +3,7 @@
 #ifndef STP_CONTROL_SCOPE_H
 #define STP_CONTROL_SCOPE_H
 
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "pages.h"
 
 #define STP_LOOPBACK_IFINDEX 1

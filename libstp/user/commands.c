@@ -3,12 +3,13 @@
 #include "arrivals.h"
 #include "libstp/user/extensions/direct.h"
 #include "groups.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "libstp/engine/verbs/windows.h"
 #include "libstp/os/clock.h"
 #include "libstp/user/memory/populate.h"
 #include "objects.h"
 #include "libstp/user/memory/regions.h"
+#include "libstp/engine/transport/qp_life.h"
 
 /* Returns the value of `call`, in which `context` is the device's, locked. */
 #define RETURN_LOCKED(device, call)                                   \

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "groups.h"
+#include "linger.h"
 #include "libstp/control/client.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/file_limit.h"
@@ -64,11 +65,13 @@ static int create_page(struct stp_context *context)
 		stp_complain("cannot open the device: its shared memory exceeds ulimit -f");
 	if (fd < 0)
 		return fd;
+	context->has_whole_page = size == sizeof(*context->page);
 	context->max_qp_entries = stp_qp_entries_within(size);
 	context->page =
 		stp_shm_map_partial(fd, size, sizeof(*context->page), PROT_READ | PROT_WRITE);
 	if (!context->page)
 		return stp_close_failed(fd);
+	context->page->has_qp_entry_index = context->has_whole_page;
 	context->page->own_address = (uintptr_t)context->page;
 	context->page->nonce =
 		(u64)stp_host_random(&context->engine) << 32 | stp_host_random(&context->engine);
@@ -119,23 +122,29 @@ static const struct stp_explainer explainer = { vsnprintf, is_heard, tell, false
 static void start_engine(struct stp_context *context, const struct stp_reply *reply, int socket)
 {
 	const struct stp_settings *settings = &context->settings;
-	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD) : 0;
+	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD)
+					    : STP_DEFAULT_THRESHOLD;
 	struct stp_engine_config config = {
 		.counters = context->counters,
 		.explainer = &explainer,
 		.is_mapped = stp_extents_cover,
-		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
-		.scheduled = settings->scheduled && socket >= 0,
-		.data_crc = settings->data_crc,
 		.delays_acks = true,
 		.strict = settings->strict,
 	};
+	struct stp_peers_config network = {
+		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
+		.threshold = threshold,
+		.scheduled = settings->scheduled && socket >= 0,
+		.data_crc = settings->data_crc,
+		.summaries = context->has_whole_page ? &context->page->peers : NULL,
+	};
 
 	stp_engine_init(&context->engine, &config, stp_now());
-	context->engine.incarnations = stp_clock(CLOCK_REALTIME);
-	stp_receiver_init(&context->receiver, &context->engine, socket, settings->udp_port);
+	stp_peers_init(&context->peers, &context->engine, &network);
+	stp_receiver_init(&context->receiver, &context->peers, socket, settings->udp_port);
 	context->receiver.scope = settings->netdevs.count ? &context->port : NULL;
-	stp_sender_init(&context->sender, &context->engine, settings->udp_port, threshold);
+	context->sender.peers = &context->peers;
+	context->sender.port = settings->udp_port;
 	context->shm = (struct stp_shm_peers){
 		.engine = &context->engine,
 		.own_page = context->page,
@@ -250,8 +259,9 @@ void stp_context_close(struct stp_context *context)
 	stp_registry_remove(context);
 	stp_pagers_stop(context);
 	stp_progress_stop(context);
+	stp_linger(context);
 	stp_shm_peers_free(&context->shm);
-	stp_sender_free(&context->sender);
+	stp_peers_free(&context->peers);
 	stp_engine_free(&context->engine);
 	release(context);
 }

@@ -5,8 +5,6 @@
 #include <sys/socket.h>
 
 #include "libstp/user/base/context.h"
-#include "libstp/engine/scheduled/pacing.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/os/log.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/user/extensions/debug.h"
@@ -41,25 +39,14 @@ void stp_context_follow_port(struct stp_context *context)
 	stp_debug_follow(context);
 }
 
-/* An address that is not in the table is loopback's, which a zero GID stands for. */
-static struct stp_address way_back(const struct stp_port_state *port,
-				   const struct stp_origin *origin)
-{
-	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
-		if (stp_gid_equal(&port->gids[i].gid, &origin->destination))
-			return (struct stp_address){ .gid = origin->source, .source_index = i };
-	return (struct stp_address){};
-}
-
 static void take_hello(struct stp_context *context, const struct stp_notification *notification)
 {
 	struct stp_origin origin = { .source = notification->source,
 				     .destination = notification->destination };
-	struct stp_address back = way_back(&context->port, &origin);
+	struct stp_hello hello;
 
-	if (!stp_pacing_receive(&context->engine, &back, notification->mad,
-				stp_receiver_room(&context->receiver)))
-		stp_engine_receive_hello(&context->engine, &origin, notification->mad);
+	if (stp_hello_parse(&hello, notification->mad))
+		stp_peers_receive_hello(&context->peers, &origin, &hello);
 }
 
 /* Returns false if it should be tried again later. */

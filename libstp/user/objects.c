@@ -6,7 +6,8 @@
 #include "arrivals.h"
 #include "groups.h"
 #include "libstp/control/client.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
+#include "libstp/engine/transport/qp_life.h"
 
 static int add_block(struct stp_context *context)
 {
@@ -74,6 +75,14 @@ static void free_qp_entry(struct stp_context *context, struct stp_qp_entry *entr
 		stp_min(context->first_free_qp_entry, entry - context->page->qp_entries);
 }
 
+static void index_qp_entry(struct stp_context *context, u32 qpn, const struct stp_qp_entry *entry)
+{
+	struct stp_context_page *page = context->page;
+
+	page->qp_entry_index[block_of(context, qpn)][qpn % STP_QPN_BLOCK_SIZE] =
+		entry - page->qp_entries;
+}
+
 static int create_qp(struct stp_context *context, const struct stp_qp_request *request,
 		     struct stp_object *object, struct stp_created *created)
 {
@@ -104,8 +113,8 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 	if (error)
 		return error;
 	entry->type = init.type;
-	context->page->qp_entry_index[block_of(context, init.qpn)][init.qpn % STP_QPN_BLOCK_SIZE] =
-		entry - context->page->qp_entries;
+	if (context->has_whole_page)
+		index_qp_entry(context, init.qpn, entry);
 	stp_store_release(&entry->qpn, init.qpn);
 	count_qp(context, init.qpn, init.type, 1);
 	if (init.type == STP_QP_UD)

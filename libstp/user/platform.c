@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The core's memory, randomness and clock, in a process. */
+/* The engine's memory, randomness and clock, in a process. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -77,11 +77,25 @@ STP_INLINE_EVERYWHERE int stp_host_read(const struct stp_span *from, void *to)
 	return stp_guarded_copy(to, stp_span_pointer(from), from->length);
 }
 
-/* Addresses are the process's own. */
-bool stp_host_is_same_memory(struct stp_span *span, void *pages)
+struct sum {
+	u32 crc;
+	const struct stp_span *span;
+};
+
+static void add_span(void *argument)
 {
-	(void)span, (void)pages;
-	return true;
+	struct sum *sum = argument;
+
+	sum->crc = stp_host_crc32c(sum->crc, stp_span_pointer(sum->span), sum->span->length);
+}
+
+int stp_host_crc32c_span(u32 *crc, const struct stp_span *span)
+{
+	struct sum sum = { *crc, span };
+	int error = stp_guarded_call(add_span, &sum);
+
+	*crc = sum.crc;
+	return error;
 }
 
 struct atomic {
@@ -131,5 +145,6 @@ int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packe
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key)
 {
 	stp_pipeline_drain(stp_context_of_engine(engine)->sender.pipeline);
+	stp_peers_revoke(&stp_context_of_engine(engine)->peers, qp, key);
 	stp_shm_peers_revoke(&stp_context_of_engine(engine)->shm, qp, key);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "libstp/user/base/context.h"
+#include "linger.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/fault_mask.h"
 #include "libstp/user/memory/regions.h"
@@ -117,6 +118,7 @@ static void flush(struct stp_context *context)
 	stp_engine_set_time(&context->engine, stp_now() + STP_LONGEST_ACK_DELAY);
 	stp_engine_run_timers(&context->engine);
 	stp_engine_transmit(&context->engine);
+	stp_linger(context);
 	stp_inspection_flush(&context->engine);
 	stp_pipeline_drain(context->sender.pipeline);
 }

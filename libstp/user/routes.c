@@ -4,7 +4,7 @@
 
 #include "libstp/user/base/context.h"
 #include "libstp/control/client.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "libstp/os/cancel.h"
 
 #define OWNER_LIFETIME STP_SEC
@@ -62,9 +62,8 @@ static int find_owner(struct stp_context *context, enum stp_qp_type type, const 
 	return error;
 }
 
-/* Returns the index of the interface that has the source address. */
-static u32 describe_ends(const struct stp_context *context, const struct stp_address *address,
-			 struct stp_route *route)
+static void describe_ends(const struct stp_context *context, const struct stp_address *address,
+			  struct stp_route *route)
 {
 	bool no_gid = stp_gid_is_zero(&address->gid);
 	struct stp_gid_entry source = { .gid = loopback, .link_mtu = LOOPBACK_MTU };
@@ -72,31 +71,32 @@ static u32 describe_ends(const struct stp_context *context, const struct stp_add
 	if (!no_gid)
 		source = context->port.gids[address->source_index];
 	*route = (struct stp_route){
-		.ends = { 0, source.gid, no_gid ? loopback : address->gid, address->traffic_class,
-			  address->hop_limit },
+		.ends = { .source = source.gid,
+			  .destination = no_gid ? loopback : address->gid,
+			  .traffic_class = address->traffic_class,
+			  .hop_limit = address->hop_limit },
 		.max_datagram = stp_excess(source.link_mtu, stp_ip_udp_size(&source.gid)),
-		.port_mtu = stp_roce_mtu(stp_min(source.link_mtu, context->port.link_mtu)),
+		.port_mtu = stp_roce_mtu(context->port.link_mtu),
+		.interface = source.ifindex,
 	};
-	return source.ifindex;
 }
 
-int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
-		       const struct stp_address *address, u32 qpn, struct stp_route *route)
+int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
+		       struct stp_route *route)
 {
-	struct stp_context *context = stp_context_of_engine(engine);
+	struct stp_context *context = stp_context_of_engine(qp->engine);
 	int error = context->is_dead ? -EIO : stp_context_check_address(context, address);
-	u32 ifindex;
 	u64 owner;
 
 	if (!error)
-		error = find_owner(context, type, &address->gid, qpn, &owner);
+		error = find_owner(context, qp->type, &address->gid, qpn, &owner);
 	if (error)
 		return error;
-	ifindex = describe_ends(context, address, route);
+	describe_ends(context, address, route);
 	error = owner ? stp_shm_peers_get_route(&context->shm, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
-	error = stp_sender_get_route(&context->sender, type, qpn, ifindex, route);
+	error = stp_peers_get_route(&context->peers, qp, qpn, route);
 	context->udp_users += !error;
 	return error;
 }
@@ -108,7 +108,41 @@ void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)
 	if (stp_link_is_local(route->link)) {
 		stp_shm_peers_put_route(route);
 	} else {
-		stp_sender_put_route(&context->sender, route);
+		stp_peers_put_route(&context->peers, route);
 		context->udp_users--;
 	}
+}
+
+int stp_host_route_back(struct stp_peers *peers, const struct stp_origin *origin,
+			struct stp_route *route)
+{
+	const struct stp_context *context = stp_context_of_engine(peers->engine);
+	struct stp_address back = { .gid = origin->source };
+
+	while (back.source_index < STP_GID_TABLE_SIZE &&
+	       !stp_gid_equal(&context->port.gids[back.source_index].gid, &origin->destination))
+		back.source_index++;
+	/* Loopback's address need not be in the table, and a zero GID stands for it. */
+	if (back.source_index == STP_GID_TABLE_SIZE) {
+		if (!stp_gid_equal(&origin->source, &loopback))
+			return -ENODATA;
+		back = (struct stp_address){};
+	}
+	describe_ends(context, &back, route);
+	route->ends.source = origin->destination;
+	return 0;
+}
+
+int stp_host_open_link(struct stp_peers *peers, struct stp_route *route, u32 qpn)
+{
+	STP_NO_CANCEL;
+
+	return stp_sender_open_link(&stp_context_of_engine(peers->engine)->sender, route, qpn);
+}
+
+void stp_host_close_link(struct stp_peers *peers, struct stp_route *route)
+{
+	STP_NO_CANCEL;
+
+	stp_sender_close_link(&stp_context_of_engine(peers->engine)->sender, route);
 }

@@ -9,6 +9,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "libstp/engine/verbs/sentence.h"
 #include "libstp/engine/abi/direct.h"
 
 struct stp_verbs_qp;

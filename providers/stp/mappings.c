@@ -82,7 +82,9 @@ bool stp_mappings_add(struct stp_verbs_qp *qp, const struct stp_direct_open_regi
 	bool is_mapped;
 	void *bytes;
 
-	if (!open->ticket || (!qp->mappings && !become_mapper(qp)))
+	if (open->ticket && !qp->leases)
+		qp->leases = calloc(STP_MAX_MAPPINGS, sizeof(*qp->leases));
+	if (!open->ticket || !qp->leases || (!qp->mappings && !become_mapper(qp)))
 		return false;
 	map.place = choose_place(qp, open->key, &is_mapped);
 	if (is_mapped || map.place == STP_MAX_MAPPINGS)

@@ -113,8 +113,9 @@ struct stp_verbs_qp {
 	bool signal_all;
 	struct ibv_ah_attr ah_attr;
 	pthread_mutex_t opening_lock;
-	/* The kernel may write to these until the QP is destroyed. */
-	struct stp_lease leases[STP_MAX_MAPPINGS];
+	/* One for each mapping, from the first on. The kernel may write to these until the QP is
+	 * destroyed. */
+	struct stp_lease *leases;
 };
 
 /* Each of ours begins with the public struct. */

@@ -237,6 +237,7 @@ int stp_destroy_qp(struct ibv_qp *ibv)
 	forget_completions(qp);
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->events_completed, events.async);
 	stp_pd_release(ibv->pd);
+	free(qp->leases);
 	free(qp);
 	return 0;
 }

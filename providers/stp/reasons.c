@@ -7,6 +7,7 @@
 #include "libstp/os/log.h"
 #include "libstp/os/memlock.h"
 #include "provider.h"
+#include "libstp/engine/transport/qp_life.h"
 
 #define SHORTAGE(limit) \
 	"the device has " limit " of them, or memory has run out (with the module, see ulimit -l)"

@@ -20,6 +20,7 @@ target_link_options(verbs_harness INTERFACE ${audited} LINKER:--wrap=ibv_open_de
 add_library(verbs_scenarios OBJECT
   verbs/scenarios/access.c
   verbs/scenarios/atomics.c
+  verbs/scenarios/breakpoint.c
   verbs/scenarios/builders.c
   verbs/scenarios/cancellation.c
   verbs/scenarios/completions.c
@@ -28,6 +29,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/last_thread.c
   verbs/scenarios/last_message.c
   verbs/scenarios/limits.c
+  verbs/scenarios/load.c
   verbs/scenarios/lone_writes.c
   verbs/scenarios/messages.c
   verbs/scenarios/ordering.c
@@ -48,6 +50,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/stopped_peer.c
   verbs/scenarios/strict.c
   verbs/scenarios/threads.c
+  verbs/scenarios/unequal_mtus.c
   verbs/scenarios/unmapping.c
   verbs/scenarios/unreliable.c
   verbs/scenarios/unsupported.c

@@ -61,7 +61,8 @@ TEST(the_default_route_gives_index_0)
 	context = fake_open(NULL);
 	assert_true(HAS_GIDS(&context, "192.0.2.1", "198.51.100.1", "2001:db8::1", "127.0.0.1",
 			     "::1", "fe80::1"));
-	assert_int_equal(port_of(&context).link_mtu, 1500);
+	assert_int_equal(port_of(&context).link_mtu, 9000);
+	assert_int_equal(port_of(&context).gids[0].link_mtu, 1500);
 	assert_int_equal(port_of(&context).gids[1].ifindex, if_nametoindex("two"));
 	fake_close(&context);
 

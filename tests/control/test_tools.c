@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "fake_context.h"
+#include "libstp/os/shm.h"
 
 TEST(the_status_is_that_of_the_command)
 {
@@ -106,12 +107,56 @@ TEST(status_shows_gids_contexts_and_counters)
 		"{version:1,running:true,device:stp0,host:user,pid:*,udp_port:4791,udp_port_error:null,"
 		"gids:{index:0,address:127.0.0.1,netdev:lo},*"
 		"contexts:{pid:*,command:test_control_to,path:udp,qps:1,cqs:2,mrs:3,"
-		"counters:{udp_tx_packets:0,*,grants:5000000000,*}},qps:,"
+		"counters:{udp_tx_packets:0,*,grants:5000000000,*}},qps:,peers:,"
 		"orders:{faults:,pid:null,qpn:null,link:up,emit_cpu:null},listeners:,"
 		"counters:{udp_tx_packets:0,*,grants:5000000000,*}}\n");
 	expect_shell("stpctl status | tr -s ' '", 0,
 		     "stp0: port active*\n0 lo 127.0.0.1\n* udp 1 2 3\n\n"
 		     "grants 5000000000 grants given\n");
+}
+
+TEST(status_shows_peers)
+{
+	struct fake_context context = fake_open(NULL);
+	struct stp_peer_summaries *all = &context.page->peers;
+
+	all->peer[0] = (struct stp_peer_summary){
+		.address = gid_of("192.0.2.7"),
+		.first_qpn = 0x4000,
+		.version = 2,
+		.is_used = true,
+		.datagram_size = 1472,
+		.window = 300000,
+		.credit = 200000,
+		.round_trip = 123400,
+		.repaired_bytes = 5000000000,
+	};
+	all->peer[STP_MAX_PEER_SUMMARIES - 1] = (struct stp_peer_summary){
+		.address = gid_of("2001:db8::1"), .is_used = true, .window = 65536
+	};
+	all->count = UINT32_MAX;
+	expect_shell("stpctl status --json | tr -d '\"[]'", 0,
+		     "*,peers:{pid:*,address:192.0.2.7,first_qpn:16384,version:2,"
+		     "datagram_size:1472,round_trip_ns:123400,window:300000,credit:200000,"
+		     "repaired_bytes:5000000000},{pid:*,address:2001:db8::1,first_qpn:0,"
+		     "version:null,datagram_size:null,round_trip_ns:null,window:65536,credit:null,"
+		     "repaired_bytes:0},orders:*");
+	expect_shell("stpctl status | tr -s ' '", 0,
+		     "*\nPEER *\n0x004000 * v2 1472 123.4 us 300000 200000 5000000000 192.0.2.7\n"
+		     "0x000000 * RoCE - - 65536 - 0 2001:db8::1\n");
+}
+
+TEST(status_survives_a_page_that_ends_before_its_peers)
+{
+	struct stp_fds fds;
+	int socket = stp_control_start(&defaults);
+
+	make_open_fds(&fds);
+	close(fds.fd[0]);
+	fds.fd[0] = stp_shm_create("page", STP_LEAST_CONTEXT_PAGE);
+	assert_int_equal(call(socket, REQUEST(OPEN), &fds, NULL), 0);
+	assert_int_equal(report()->num_contexts, 1);
+	assert_int_equal(report()->num_peers, 0);
 }
 
 int main(void)
@@ -126,6 +171,8 @@ int main(void)
 		ISOLATED(a_taken_port_draws_one_message),
 		ISOLATED(status_starts_no_daemon),
 		ISOLATED(status_shows_gids_contexts_and_counters),
+		ISOLATED(status_shows_peers),
+		ISOLATED(status_survives_a_page_that_ends_before_its_peers),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

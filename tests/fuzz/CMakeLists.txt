@@ -26,7 +26,8 @@ function(fuzz_target name)
   endif()
 endfunction()
 
-fuzz_target(packets SOURCES lib/traffic.c FROM stp_sim BUT main)
+fuzz_target(packets SOURCES lib/network.c lib/traffic.c FROM stp_sim BUT main)
+fuzz_target(stream SOURCES lib/network.c lib/traffic.c FROM stp_sim BUT main)
 fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_shm
   WRAPS stp_process_read stp_process_stop_writer stp_process_wait stp_process_write)
 fuzz_target(daemon SOURCES lib/stpd.c FROM stpd BUT "main|qp1_sender"

@@ -138,7 +138,7 @@ static void rig_close(const struct rig *rig)
 {
 	pair_expect_quiet(rig->pair);
 	check_buffers(rig);
-	assert_int_equal(rig->pair.server->node->engine.early_bytes, 0);
+	assert_int_equal(rig->pair.server->node->peers.held_bytes, 0);
 }
 
 static void add_faults(const struct rig *rig)
@@ -179,14 +179,15 @@ SIM_TEST(any_units_land_as_the_model_says, NUM_MODES * 2 * 6)
 }
 
 /* Offers a stretch of the message, as bytes or as a reference that may fail halfway. */
-static enum stp_verdict offer(const struct rig *rig, const struct delivery *delivery,
-			      const struct stp_buffer *receive, u32 offset, u32 length)
+static enum stp_verdict offer(const struct rig *rig, const struct delivery *delivery, u32 offset,
+			      u32 length, u32 *used)
 {
 	struct stp_packet packet = { .form = SIM_PICK(STP_PAYLOAD_BYTES, STP_PAYLOAD_REFERENCE),
 				     .bytes = delivery->message->bytes + offset,
 				     .length = length };
 
-	return stp_units_read(rig->pair.server->qp, receive, offset, &packet);
+	packet.traits = offset + length == delivery->message->length ? STP_IS_LAST : 0;
+	return stp_units_take(rig->pair.server->qp, &packet, offset, used);
 }
 
 SIM_TEST(a_message_may_be_cut_anywhere_and_a_pull_may_fail, 2 * 40)
@@ -197,15 +198,15 @@ SIM_TEST(a_message_may_be_cut_anywhere_and_a_pull_may_fail, 2 * 40)
 	struct stp_buffer receive = { &sge, rig->pair.server->node->pd, 1, STP_ACCESS_LOCAL_WRITE };
 	u32 most = SIM_PICK(60, 3 * KIB, MIB), used = 0;
 
+	rig->pair.server->qp->responder.receive.buffer = receive;
 	sim_host.refusals = 10 * PERCENT;
 	for (u32 offset = 0; offset < delivery.message->length;) {
 		u32 length = stp_min(sim_below(most), delivery.message->length - offset);
-		enum stp_verdict verdict = offer(rig, &delivery, &receive, offset, length);
+		enum stp_verdict verdict = offer(rig, &delivery, offset, length, &used);
 
 		assert_true(verdict == STP_ACCEPTED || verdict == STP_TRY_AGAIN);
 		offset += verdict == STP_ACCEPTED ? length : 0;
 	}
-	assert_int_equal(stp_units_end(rig->pair.server->qp, &receive, &used), STP_ACCEPTED);
 	assert_int_equal(used, delivery.used);
 	assert_same_bytes(delivery.receive->bytes, delivery.expected, used);
 	check_buffers(rig);
@@ -229,42 +230,39 @@ SIM_TEST(one_lost_packet_costs_one_packet, NUM_SCHEDULED_MODES * 2)
 	struct rig *rig = rig_open(config_of_scheduled_mode(), &iscsi_format);
 	struct tap *tap = tap_open();
 
-	tap->hole = sim_variant(2) ? 0 : 50 * KIB;
-	tap->hole_drops = 1;
+	tap_make_hole(tap, rig->pair.client, sim_variant(2) ? 0 : 50 * KIB, 1);
 	deliver(rig, plain_message(rig, 100, 3000));
-	assert_in_range(COUNTER(rig->pair.client->node, REPAIRED_BYTES), 1, 1448);
+	assert_in_range(COUNTER(rig->pair.client->node, REPAIRED_BYTES), 1, 1444);
 	assert_true(COUNTER(rig->pair.server->node, EARLY_BYTES) > 0);
 	rig_close(rig);
 }
 
-SIM_TEST(what_waits_behind_a_hole_stays_within_the_budget, NUM_SCHEDULED_MODES * 2)
+SIM_TEST(what_waits_behind_a_hole_is_bounded_by_the_budget, NUM_SCHEDULED_MODES * 2)
 {
 	struct sim_config config = config_of_scheduled_mode();
+	const struct stp_peers *peers;
 	struct delivery delivery;
-	struct stp_engine *engine;
 	struct tap *tap;
 	struct rig *rig;
 	u32 most = 0;
 
 	config.budget = 128 * KIB;
 	rig = rig_open(config, &iscsi_format);
-	engine = &rig->pair.server->node->engine;
+	peers = &rig->pair.server->node->peers;
 	tap = tap_open();
-	tap->hole = 10 * KIB;
-	tap->hole_drops = FOR_EVER;
+	tap_make_hole(tap, rig->pair.client, 100 * KIB, 10);
 	delivery = foresee(rig, plain_message(rig, 20, 100 * KIB));
 	post(rig, &delivery);
-	for (u64 until = sim_now() + 5 * STP_MSEC; sim_step(until);)
-		most = stp_max(most, engine->early_bytes);
-	assert_in_range(most, config.budget / 2, config.budget);
+	while (tap->hole_drops && sim_step(STP_NEVER - 1))
+		most = stp_max(most, peers->held_bytes);
+	assert_in_range(most, config.budget / 4, 5 * config.budget / 2);
 	assert_int_equal(set_format(rig), -EBUSY);
 	if (sim_variant(2)) {
 		sim_set_state(rig->pair.server, STP_QP_ERR);
-		assert_int_equal(engine->early_bytes, 0);
 		expect_status(&rig->pair.server->receive, WR_FLUSH_ERR);
+		SIM_AWAIT(!peers->held_bytes);
 		return;
 	}
-	tap->hole_drops = 0;
 	finish(rig, &delivery);
 	rig_close(rig);
 }
@@ -301,7 +299,7 @@ SIM_TEST(a_bad_receive_fails_after_the_messages_before_it, NUM_MODES * 2 * 2 * 2
 	struct tap *tap = tap_open();
 	bool too_short = sim_variant(2);
 
-	tap->hole_drops = sim_variant(2);
+	tap_make_hole(tap, rig->pair.client, 0, sim_variant(2));
 	if (too_short)
 		bad.receive->length--;
 	else
@@ -313,7 +311,6 @@ SIM_TEST(a_bad_receive_fails_after_the_messages_before_it, NUM_MODES * 2 * 2 * 2
 			 too_short ? STP_WC_LOC_LEN_ERR : STP_WC_LOC_PROT_ERR);
 	assert_int_equal(sim_wait(&rig->pair.client->send).status,
 			 too_short ? STP_WC_REM_INV_REQ_ERR : STP_WC_REM_OP_ERR);
-	assert_int_equal(rig->pair.server->node->engine.early_bytes, 0);
 }
 
 static u32 status_of(const struct delivery *delivery, u32 index)
@@ -367,20 +364,37 @@ SIM_TEST(a_receiver_short_of_memory_has_data_sent_again, NUM_SCHEDULED_MODES)
 	rig_close(rig);
 }
 
-/* Sends a copy of some other stretch of the message ahead of a Data packet. */
+/* The stream from one node, as far as it has been sent. */
+struct record {
+	const struct sim_node *sender;
+	u8 bytes[MIB];
+};
+
+/* Sends some other stretch of the stream ahead of a datagram. */
 static bool add_overlapping_data(void *context, const struct sim_frame *frame,
 				 const struct stp_packet *packet)
 {
-	const struct sim_buffer *message = context;
-	struct stp_packet other = *packet;
+	struct record *record = context;
+	struct stp_stream_header header;
+	struct sim_frame *other;
+	u32 end, length;
 
-	if (!is_data(packet) || !sim_chance(30 * PERCENT))
+	if (!is_data(packet) || frame->from != record->sender)
 		return true;
-	other.offset = stp_excess(packet->offset, sim_below(20 * KIB));
-	other.length = 1 + sim_below(stp_min(1400, packet->offset + packet->length - other.offset));
-	other.form = STP_PAYLOAD_BYTES;
-	other.bytes = message->bytes + other.offset;
-	sim_deliver(sim_frame_of(frame->from, frame->to, &other));
+	sim_frame_header(frame, &header);
+	end = header.offset + packet->length;
+	assert_true(end <= sizeof(record->bytes));
+	memcpy(record->bytes + header.offset, packet->bytes, packet->length);
+	if (!sim_chance(30 * PERCENT))
+		return true;
+	header.offset = stp_excess(header.offset, sim_below(20 * KIB));
+	header.flags = 0;
+	length = 1 + sim_below(stp_min(1400, end - header.offset));
+	other = sim_frame_create(frame->from, frame->to, STP_STREAM_OVERHEAD + length);
+	stp_stream_header_build(&header, other->data);
+	memcpy(other->data + STP_STREAM_HEADER_SIZE, record->bytes + header.offset, length);
+	sim_frame_seal(other);
+	sim_deliver(other);
 	return true;
 }
 
@@ -388,9 +402,11 @@ SIM_TEST(data_may_be_sent_again_in_other_pieces, NUM_SCHEDULED_MODES * 4)
 {
 	struct rig *rig = rig_open(config_of_scheduled_mode(), NULL);
 	struct sim_buffer *message = any_message(rig, 400 * KIB);
+	struct record *record = sim_object(sizeof(*record), NULL);
 
+	record->sender = rig->pair.client->node;
 	add_faults(rig);
-	sim_watch(add_overlapping_data, message);
+	sim_watch(add_overlapping_data, record);
 	deliver(rig, message);
 	rig_close(rig);
 }

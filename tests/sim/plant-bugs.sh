@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Plants each bug of bugs/ in a copy of the source. The random programs must find it, and the seed
 # that they print must fail again in the same way. Run ./run build first, for the packages.
+# The one argument is a pattern for the names of the bugs.
 # shellcheck source=../../scripts/lib/common.sh
 . "$(dirname "$0")/../../scripts/lib/common.sh"
 
@@ -31,11 +32,12 @@ copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 tar -C "$SOURCE_DIR" --exclude ./build --exclude ./.git -c . | tar -C "$copy" -x
 cd "$copy"
-quietly cmake -S . -B build -G Ninja
+quietly cmake -S . -B build -G Ninja -DSTP_TESTS=ON
 build
 quietly "$PROGRAM"
 
 for bug in tests/sim/bugs/*.patch; do
+	[[ $bug =~ ${1:-} ]] || continue
 	quietly git apply "$bug"
 	build
 	expect_found "$(basename "$bug" .patch)"

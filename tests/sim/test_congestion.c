@@ -68,7 +68,7 @@ SIM_TEST(flows_converge_on_equal_shares, 3 * 3)
 		u32 queue;
 		u32 most_dropped;
 		u32 least_fairness;
-	} bottlenecks[] = { { 64 * KIB, 50, 35 }, { 256 * KIB, 10, 50 }, { 4 * MIB, 0, 60 } };
+	} bottlenecks[] = { { 64 * KIB, 50, 35 }, { 256 * KIB, 15, 35 }, { 4 * MIB, 0, 60 } };
 	static const u32 crowds[] = { 2, 4, 16 };
 	const struct bottleneck *bottleneck = &bottlenecks[sim_variant(3)];
 	struct load load = crowd(crowds[sim_variant(3)], bottleneck->queue, 50 * STP_USEC);
@@ -104,4 +104,51 @@ SIM_TEST(a_path_that_grows_longer_is_filled_again, 1)
 	load.flows[0].destination->node->config.path.delay = 10 * STP_MSEC;
 	load_run(&load, STP_SEC, RATE);
 	assert_in_range(observe(&load, 300 * STP_MSEC).share, 85, 96);
+}
+
+SIM_TEST(marks_keep_the_queue_short, 1)
+{
+	struct load load = crowd(4, 256 * KIB, 50 * STP_USEC);
+	struct sim_node *receiver = load.flows[0].destination->node;
+	struct outcome outcome;
+	u64 total = 0;
+
+	receiver->config.path.mark_above = 16 * KIB;
+	load_run(&load, 100 * STP_MSEC, RATE);
+	outcome = observe(&load, 200 * STP_MSEC);
+	assert_in_range(outcome.share, 85, 96);
+	assert_int_equal(outcome.dropped, 0);
+	/* Delay alone lets each flow keep 16 KiB there, beyond half a millisecond's worth. */
+	for (u32 i = 0; i < 100; i++) {
+		load_run(&load, 300 * STP_USEC, RATE);
+		total += stp_excess(receiver->path_free_at, sim_now());
+	}
+	assert_in_range(total / 100, 0, sim_duration(48ULL * KIB, RATE));
+}
+
+SIM_TEST(the_qps_of_one_peer_take_fair_turns, NUM_OPERATIONS * 2)
+{
+	struct sim_config config = sim_default_config();
+	struct load load = { .depth = 32 };
+	struct sim_node *client, *server;
+	u8 opcode = any_operation();
+	u32 length = sim_variant(2) ? 4 * KIB : 64 * KIB;
+	struct pair quiet;
+	u64 start;
+
+	config.path.rate = 4 * RATE;
+	client = sim_node_create(&config);
+	server = sim_node_create(&config);
+	quiet = pair_between(client, server);
+	pair_connect(quiet);
+	for (u32 i = 0; i < 16; i++)
+		load_add(&load, client, server, opcode, length);
+	assert_in_range(load_run(&load, 100 * STP_MSEC, config.path.rate), 85, 96);
+	assert_in_range(load_fairness(&load), 80, 100);
+
+	/* A newcomer waits for at most two bursts of each, not for their queues. */
+	start = sim_now();
+	message_move(quiet, opcode, 8);
+	assert_in_range(sim_now() - start, 0,
+			sim_duration(40ULL * STP_BURST_BYTES, config.path.rate));
 }

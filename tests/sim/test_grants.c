@@ -2,13 +2,16 @@
 /* A receiver's grants, with one sender and with many. */
 #include "lib/load.h"
 #include "lib/tap.h"
-#include "libstp/engine/scheduled/scheduled.h"
 
 #define NUM_SENDERS 16
 #define MESSAGE	    (256 * KIB)
 
-/* The stream as an observer of the wire sees it. */
-struct saved_counters {
+/* A packet may begin as long as there is credit for a byte of it. */
+#define OVERDRAFT (4 * KIB + STP_PACKET_OVERHEAD)
+
+/* One stream, as an observer of the wire sees it. */
+struct account {
+	const struct sim_node *sender;
 	u64 limit;
 	u64 sent;
 	u32 grants;
@@ -17,19 +20,18 @@ struct saved_counters {
 
 static bool audit(void *context, const struct sim_frame *frame, const struct stp_packet *packet)
 {
-	struct saved_counters *saved_counters = context;
+	struct account *account = context;
+	struct stp_stream_header header;
 
-	(void)frame;
-	if (is_data(packet)) {
-		saved_counters->sent =
-			stp_max(saved_counters->sent, packet->offset + packet->length);
-		assert_true(saved_counters->sent <= saved_counters->limit);
-	} else if (packet->opcode == STP_OP_CLEAR_TO_SEND &&
-		   packet->offset + packet->window > saved_counters->limit) {
-		saved_counters->grants++;
-		saved_counters->late_grants +=
-			saved_counters->sent + 64 * KIB > saved_counters->limit;
-		saved_counters->limit = packet->offset + packet->window;
+	assert_true(sim_frame_header(frame, &header));
+	if (frame->from == account->sender) {
+		account->sent = stp_max(account->sent, header.offset + packet->length);
+		assert_true(account->sent <= account->limit + OVERDRAFT);
+	} else if (header.flags & STP_STREAM_CLEAR_TO_SEND &&
+		   header.arrived + header.report.window > account->limit) {
+		account->grants++;
+		account->late_grants += account->sent + 64 * KIB > account->limit;
+		account->limit = header.arrived + header.report.window;
 	}
 	return true;
 }
@@ -38,14 +40,13 @@ SIM_TEST(grants_run_ahead_of_the_data, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
 {
 	struct sim_config config = config_of_scheduled_mode();
 	struct pair pair = pair_open(&config);
-	u8 opcode = any_operation();
-	struct saved_counters saved_counters = { .limit = opcode == STP_WR_READ ? 0 : 128 * KIB };
+	struct message message = message_start(pair, any_operation(), 8 * MIB);
+	struct account account = { .sender = message.source->node, .limit = 128 * KIB };
 
-	sim_watch(audit, &saved_counters);
-	message_move(pair, opcode, 8 * MIB);
-	assert_true(saved_counters.grants > 10);
-	/* At the start, and perhaps at the end, where the first window outruns the message. */
-	assert_in_range(saved_counters.late_grants, 0, 3);
+	sim_watch(audit, &account);
+	message_finish(&message);
+	assert_true(account.grants > 10);
+	assert_in_range(account.late_grants, 0, 1);
 	pair_expect_quiet(pair);
 }
 
@@ -56,20 +57,7 @@ static struct sim_node *receiver_of(const struct load *load)
 
 static void expect_within_budget(const struct load *load)
 {
-	u64 promised = 0;
-
-	for (u32 i = 0; i < load->num_flows; i++) {
-		const struct message *flow = &load->flows[i];
-		const struct sim_endpoint *end =
-			flow->request.opcode == STP_WR_READ ? flow->pair.client : flow->pair.server;
-
-		for (u32 stream = 0; stream < STP_NUM_STREAMS; stream++) {
-			const struct stp_grant *grant = &end->qp->scheduled->in[stream].grant;
-
-			promised += grant->limit - grant->received;
-		}
-	}
-	assert_true(promised <= receiver_of(load)->config.budget);
+	assert_true(receiver_of(load)->peers.credit.lent <= receiver_of(load)->config.budget);
 }
 
 /* The receiver is slower than any sender, and its budget that of a 208 KiB socket buffer. */
@@ -99,7 +87,7 @@ SIM_TEST(many_senders_share_a_small_socket_with_no_loss, NUM_OPERATIONS)
 	struct load load = crowd(any_operation());
 
 	load_run(&load, 100 * STP_MSEC, GBIT);
-	assert_in_range(load_run(&load, 400 * STP_MSEC, GBIT), 85, 100);
+	assert_in_range(load_run(&load, 1200 * STP_MSEC, GBIT), 85, 100);
 	assert_in_range(load_fairness(&load), 80, 100);
 	assert_int_equal(COUNTER(receiver_of(&load), RX_SOCKET_DROPS), 0);
 }
@@ -107,7 +95,7 @@ SIM_TEST(many_senders_share_a_small_socket_with_no_loss, NUM_OPERATIONS)
 SIM_TEST(a_dead_senders_grants_go_to_the_others, 4)
 {
 	struct load load = crowd(STP_WR_WRITE);
-	const struct stp_grant_pool *pool = &receiver_of(&load)->engine.grants;
+	const struct stp_credit_pool *pool = &receiver_of(&load)->peers.credit;
 
 	load_run(&load, 10 * STP_MSEC + sim_below(10 * STP_MSEC), GBIT);
 	while (load.num_flows > NUM_SENDERS / 2)
@@ -116,19 +104,46 @@ SIM_TEST(a_dead_senders_grants_go_to_the_others, 4)
 	assert_in_range(load_run(&load, 100 * STP_MSEC, GBIT), 80, 110);
 	assert_int_equal(COUNTER(receiver_of(&load), RX_SOCKET_DROPS), 0);
 	SIM_AWAIT(sim_is_idle());
-	assert_int_equal(pool->free, pool->capacity);
+	assert_int_equal(pool->lent, 0);
 }
 
-SIM_TEST(a_sender_that_dies_within_its_first_window_is_forgotten, 1)
+static bool waits_with_a_remainder(const struct stp_credit *credit)
+{
+	return credit->lent > 4 * KIB && stp_list_linked(&credit->node);
+}
+
+SIM_TEST(a_sender_that_falls_silent_while_it_waits_keeps_no_grant, 1)
+{
+	struct load load = crowd(STP_WR_WRITE);
+	struct stp_peer *peer = sim_peer_of(load.flows[0].pair.server);
+	struct stp_credit_pool *pool = &receiver_of(&load)->peers.credit;
+	struct stp_credit *credit = &peer->rx.credit;
+
+	stp_credit_update(pool, credit, 0, true, sim_now());
+	stp_peer_wake_at(peer, sim_now());
+	sim_enter(receiver_of(&load));
+	stp_credit_update(pool, &sim_peer_of(load.flows[1].pair.server)->rx.credit, 0, true,
+			  sim_now());
+	credit->turn = 0;
+	stp_credit_update(pool, credit, credit->received + credit->lent - 12ULL * KIB, true,
+			  sim_now());
+	assert_true(waits_with_a_remainder(credit));
+	message_post(&load.flows[1]);
+	message_finish(&load.flows[1]);
+	SIM_AWAIT(sim_is_idle());
+	assert_int_equal(pool->lent, 0);
+}
+
+SIM_TEST(a_sender_that_dies_behind_a_hole_keeps_no_grant, 1)
 {
 	struct sim_config config = sim_default_config();
 	struct pair pair = pair_open(&config);
-	struct tap *tap = tap_open();
+	const struct stp_credit_pool *pool = &pair.server->node->peers.credit;
 
-	tap->hole_drops = FOR_EVER;
-	message_start(pair, STP_WR_WRITE, config.threshold);
-	SIM_AWAIT(stp_engine_expects_data(&pair.server->node->engine));
+	tap_make_hole(tap_open(), pair.client, 0, FOR_EVER);
+	message_start(pair, STP_WR_WRITE, MIB);
+	SIM_AWAIT(pool->lent);
 	pair.client->node->is_dead = true;
 	SIM_AWAIT(sim_is_idle());
-	assert_false(stp_engine_expects_data(&pair.server->node->engine));
+	assert_int_equal(pool->lent + pool->requesting, 0);
 }

@@ -9,83 +9,108 @@
 #define LONG_MESSAGE (100 * KIB)
 #define NUM_MESSAGES 12
 
-static void forge(const struct sim_frame *like, const struct stp_packet *packet)
-{
-	sim_deliver(sim_frame_of(like->from, like->to, packet));
-	sim_run_for(20 * STP_USEC);
-}
+/* A WRITE whose sender has stopped, and which lacks only its first datagram. */
+struct stall {
+	struct message write;
+	struct sim_frame *first;	 /* a copy of that datagram */
+	struct stp_stream_header header; /* its header */
+};
 
-/* A WRITE that lacks only its first packet, which the tap has kept. */
-static struct message stall_write(struct tap **tap)
+static struct stall stall_write(void)
 {
 	struct sim_config config = sim_default_config();
-	struct message write;
+	struct stp_packet packet;
+	struct stall stall;
+	struct tap *tap;
 
 	config.predicts = sim_variant(2);
-	write = message_start(pair_open(&config), STP_WR_WRITE, LONG_MESSAGE);
-	*tap = tap_open();
-	(*tap)->keeps = true;
-	(*tap)->hole_drops = FOR_EVER;
+	stall.write = message_start(pair_open(&config), STP_WR_WRITE, LONG_MESSAGE);
+	tap = tap_open();
+	tap->keeps = true;
+	tap_make_hole(tap, stall.write.pair.client, 0, 1);
+	SIM_AWAIT(tap->num_kept);
+	stall.write.source->node->is_stopped = true;
 	sim_run_for(STP_MSEC);
-	return write;
+	stall.first = sim_frame_copy(tap_find(tap, STP_OP_STREAM, &packet));
+	assert_true(sim_frame_header(stall.first, &stall.header));
+	return stall;
 }
 
-static void expect_still_stalled(const struct message *write, struct tap *tap)
+static void expect_drop(const struct stall *stall, enum stp_counter reason)
 {
-	assert_memory_not_equal(write->destination->bytes, write->source->bytes, 8);
-	assert_null(stp_ring_peek(&write->pair.client->send.completions));
-	tap->hole_drops = 0;
+	const struct message *write = &stall->write;
+
+	stp_stream_header_build(&stall->header, stall->first->data);
+	sim_frame_seal(stall->first);
+	sim_deliver(stall->first);
+	sim_run_for(STP_MSEC);
+	assert_int_equal(write->destination->node->counters.value[reason], 1);
+	assert_int_equal(write->destination->writes, 0);
+	sim_node_continue(write->source->node);
 	message_finish(write);
 	pair_expect_quiet(write->pair);
+	assert_int_equal(COUNTER(write->source->node, SCHEDULED_CONNECTIONS), 1);
 }
 
-SIM_TEST(a_wrong_cookie_is_dropped_and_counted, 2 * 3 * 8)
+SIM_TEST(a_wrong_connection_is_dropped_and_counted, 2 * 8)
 {
-	const u8 opcodes[] = { STP_OP_DATA, STP_OP_REQUEST_TO_SEND, STP_OP_CLEAR_TO_SEND };
-	struct stp_packet packet;
-	struct tap *tap;
-	struct message write = stall_write(&tap);
-	const struct sim_frame *frame = tap_find(tap, opcodes[sim_variant(3)], &packet);
-	bool in_sender = packet.opcode == STP_OP_REQUEST_TO_SEND && sim_below(2);
+	struct stall stall = stall_write();
 
-	if (packet.opcode == STP_OP_CLEAR_TO_SEND)
-		packet.offset = LONG_MESSAGE;
-	*(in_sender ? &packet.sender_cookie : &packet.cookie) ^= 1U << sim_below(32);
-	forge(frame, &packet);
-	assert_int_equal(COUNTER(frame->to, RX_BAD_COOKIE), 1);
-	expect_still_stalled(&write, tap);
+	stall.header.connection ^= 1U << sim_below(32);
+	expect_drop(&stall, STP_CTR_RX_BAD_COOKIE);
 }
 
-SIM_TEST(a_right_packet_from_a_wrong_address_is_dropped_and_counted, 2)
+SIM_TEST(a_right_datagram_from_a_wrong_address_is_dropped_and_counted, 2)
 {
-	struct stp_packet packet;
-	struct tap *tap;
-	struct message write = stall_write(&tap);
-	struct sim_frame *frame = sim_frame_copy(tap_find(tap, STP_OP_DATA, &packet));
+	struct stall stall = stall_write();
 
-	frame->from = sim_node_create(&frame->from->config);
-	forge(frame, &packet);
-	assert_int_equal(COUNTER(frame->to, RX_WRONG_SOURCE), 1);
-	expect_still_stalled(&write, tap);
+	stall.first->from = sim_node_create(&stall.first->from->config);
+	expect_drop(&stall, STP_CTR_RX_BAD_COOKIE);
 }
 
-SIM_TEST(data_past_the_end_of_its_transfer_is_dropped, 2)
+SIM_TEST(a_datagram_that_tells_of_impossible_bytes_is_dropped_and_counted, 2 * 2)
 {
-	struct stp_packet packet;
-	struct tap *tap;
-	struct message write = stall_write(&tap);
-	const struct sim_frame *frame = tap_find(tap, STP_OP_DATA, &packet);
+	struct stall stall = stall_write();
 
-	packet.offset = LONG_MESSAGE - packet.length + 1;
-	forge(frame, &packet);
-	assert_int_equal(COUNTER(frame->to, RX_UNEXPECTED), 1);
-	expect_still_stalled(&write, tap);
+	if (sim_variant(2))
+		stall.header.offset += INT32_MAX;
+	else
+		stall.header.arrived++;
+	expect_drop(&stall, STP_CTR_RX_UNEXPECTED);
+}
+
+SIM_TEST(a_buffer_is_not_read_once_its_request_has_completed, 4)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	const struct stp_requester *requester = &pair.client->qp->requester;
+	struct stp_packet ack = { .traits = stp_opcodes[STP_OP_ACK].traits,
+				  .opcode = STP_OP_ACK,
+				  .dest_qpn = pair.client->qp->qpn,
+				  .syndrome = STP_SYNDROME_ACK };
+	struct message write;
+	struct tap *tap;
+
+	message_move(pair, STP_WR_WRITE, 10 * LONG_MESSAGE);
+	tap = tap_open();
+	tap->drop_next[STP_OP_STREAM] = FOR_EVER;
+	write = message_start(pair, STP_WR_WRITE, config.threshold);
+	sim_run_for(STP_MSEC);
+	ack.psn = requester->end_psn - 1;
+	sim_deliver(sim_frame_of(pair.server->node, pair.client->node, &ack));
+	expect_status(&pair.client->send, SUCCESS);
+	tap->drop_next[STP_OP_STREAM] = 0;
+	sim_run_for(STP_SEC);
+	assert_true(COUNTER(pair.client->node, REPAIRED_BYTES) > 0);
+	assert_int_equal(write.destination->writes, 0);
 }
 
 static u8 known_opcode(void)
 {
 	u8 opcode;
 
+	if (sim_chance(10 * PERCENT))
+		return STP_OP_STREAM;
 	do
 		opcode = sim_random();
 	while (!stp_opcodes[opcode].traits);
@@ -94,7 +119,7 @@ static u8 known_opcode(void)
 
 static void mutate(struct sim_frame *frame)
 {
-	u8 *byte = frame->data + sim_below(stp_min(frame->size, STP_MAX_HEADERS + 32));
+	u8 *byte = frame->data + sim_below(stp_min(frame->size, STP_RUN_HEAD / 2));
 
 	switch (sim_below(6)) {
 	case 0:
@@ -117,14 +142,14 @@ static void mutate(struct sim_frame *frame)
 	}
 }
 
-/* A mutant has a right ICRC, and arrives before its original or in its place. */
+/* A mutant has a right CRC, and arrives before its original or in its place. */
 static bool add_mutants(void *context, const struct sim_frame *frame,
 			const struct stp_packet *packet)
 {
 	u32 *left = context;
 	struct sim_frame *mutant;
 
-	if (!*left || !sim_chance((is_data(packet) ? 3 : 20) * PERCENT))
+	if (!*left || !sim_chance((packet->length > KIB ? 3 : 20) * PERCENT))
 		return true;
 	--*left;
 	mutant = sim_frame_copy(frame);
@@ -199,10 +224,10 @@ static void send_noise(const struct sim_endpoint *from, const struct sim_endpoin
 		frame->data[1] &= 0xf0;
 		stp_put_be(frame->data + 2, 2, STP_DEFAULT_PKEY);
 		stp_put_be(frame->data + 4, 4, to->qp->qpn);
-		frame->data[STP_BTH_SIZE] = STP_WIRE_VERSION;
+		if (frame->data[0] == STP_OP_STREAM)
+			stp_put_be(frame->data + 4, 4,
+				   to->node->block << STP_QPN_BLOCK_SHIFT | from->node->block);
 	}
-	if (frame->size > STP_BTH_SIZE + 1)
-		frame->data[STP_BTH_SIZE + 1] %= STP_NUM_STREAMS;
 	sim_frame_seal(frame);
 	sim_deliver(frame);
 }

@@ -248,15 +248,14 @@ SIM_TEST(a_foreign_peer_sees_nothing_of_it, 2)
 	message = long_prepare(pair, LENGTH, WINDOW, DELAY);
 	long_post(message.send);
 	assert_int_equal(long_wait(message.send), STP_WC_RESP_TIMEOUT_ERR);
-	for (u32 opcode = STP_OP_DATA; opcode < STP_ARRAY_SIZE(tap->packets); opcode++)
-		assert_int_equal(tap->packets[opcode], 0);
+	assert_int_equal(tap_scheduled_packets(tap), 0);
 	message_move(pair, STP_WR_SEND, MIB);
 	pair_expect_quiet(pair);
 }
 
 SIM_TEST(each_kind_of_packet_may_be_lost, NUM_SCHEDULED_MODES * 4)
 {
-	static const u8 opcodes[] = { STP_OP_LONG_REQUEST, STP_OP_LONG_ANSWER, STP_OP_CLEAR_TO_SEND,
+	static const u8 opcodes[] = { STP_OP_LONG_REQUEST, STP_OP_LONG_ANSWER, STP_OP_STREAM,
 				      HELLO_OPCODE };
 	struct sim_config config = config_of_scheduled_mode();
 	struct pair pair = pair_create(&config);
@@ -271,12 +270,20 @@ SIM_TEST(each_kind_of_packet_may_be_lost, NUM_SCHEDULED_MODES * 4)
 	pair_expect_quiet(pair);
 }
 
+static bool drop_bulk(void *context, const struct sim_frame *frame, const struct stp_packet *packet)
+{
+	struct stp_packet packets[STP_BURST_PACKETS];
+
+	(void)context, (void)frame;
+	return !is_data(packet) || sim_stretch_packets(packet, packets);
+}
+
 SIM_TEST(a_path_that_drops_all_data_does_not_hang, 1)
 {
 	struct pair pair = open_scheduled();
 	struct long_message message = long_start(pair, LENGTH, WINDOW, DELAY);
 
-	tap_open()->drop_next[STP_OP_DATA] = FOR_EVER;
+	sim_watch(drop_bulk, NULL);
 	expect_ends(message, STP_WC_RETRY_EXC_ERR, STP_WC_RESP_TIMEOUT_ERR);
 }
 

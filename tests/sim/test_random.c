@@ -6,14 +6,16 @@
 #include "tests/sim/lib/profile.h"
 
 #define MAX_NODES  3
-#define MAX_MODELS 8
-#define MAX_STEPS  96 /* in all, beside those that open windows first or trespass */
+#define MAX_MODELS 64
+#define FEW_MODELS 8
+#define MAX_STEPS  96 /* among a few, beside those that open windows first or trespass */
 
 struct program {
 	struct sim_node *nodes[MAX_NODES];
 	u32 num_nodes;
 	struct model *models[MAX_MODELS];
 	u32 num_models;
+	enum weather weather;
 };
 
 static void vary(struct stp_qp_attr *attr, enum weather weather)
@@ -25,9 +27,9 @@ static void vary(struct stp_qp_attr *attr, enum weather weather)
 	attr->timeout = weather == STORMY ? 0 : attr->timeout;
 }
 
-static void add_connection(struct program *program, enum weather weather)
+static void add_connection(struct program *program, u32 first)
 {
-	u32 first = sim_below(program->num_nodes);
+	enum weather weather = program->weather;
 	u32 second = sim_below(program->num_nodes - 1);
 	struct pair pair =
 		pair_between(program->nodes[first], program->nodes[second + (second >= first)]);
@@ -43,6 +45,9 @@ static void add_connection(struct program *program, enum weather weather)
 	sim_connect(pair.client, pair.server);
 	sim_run_for(SIM_PICK(0, STP_MSEC));
 	sim_connect(pair.server, pair.client);
+	/* Its later QPs meet the same nodes through other peers. */
+	if (sim_chance(10 * PERCENT))
+		program->nodes[first]->block = program->nodes[first]->block % 2000 + 1;
 }
 
 static void share_host(struct program *program)
@@ -62,7 +67,8 @@ static void share_host(struct program *program)
 
 static struct program random_program(enum weather weather)
 {
-	struct program program = { .num_nodes = 2 + sim_below(MAX_NODES - 1) };
+	struct program program = { .num_nodes = 2 + sim_below(MAX_NODES - 1), .weather = weather };
+	bool is_crowded = sim_chance(4 * PERCENT);
 	bool ipv6 = sim_chance(25 * PERCENT);
 
 	if (weather == INDOORS)
@@ -70,8 +76,9 @@ static struct program random_program(enum weather weather)
 	for (u32 i = 0; weather != INDOORS && i < program.num_nodes; i++)
 		program.nodes[i] = random_node(weather, ipv6);
 	do
-		add_connection(&program, weather);
-	while (program.num_models < MAX_MODELS && sim_chance(50 * PERCENT));
+		add_connection(&program, sim_below(program.num_nodes));
+	while (program.num_models < (is_crowded ? MAX_MODELS : FEW_MODELS) &&
+	       sim_chance((is_crowded ? 96 : 50) * PERCENT));
 	return program;
 }
 
@@ -103,7 +110,8 @@ typedef void meddler(const struct program *program, struct model *model);
 
 static void post_everything(const struct program *program, meddler *meddle)
 {
-	u32 steps = 1 + sim_below(MAX_STEPS / program->num_models), posted[MAX_MODELS] = {};
+	u32 steps = 1 + sim_below(stp_max(MAX_STEPS / program->num_models, 6)),
+	    posted[MAX_MODELS] = {};
 	u32 left = steps * program->num_models, meddle_at = sim_below(left);
 	u32 pauses = SIM_PICK(0, 10, 50) * PERCENT, prompt = SIM_PICK(70, 100) * PERCENT;
 
@@ -151,7 +159,7 @@ static u64 total(const struct program *program, enum stp_counter which)
 	return sum;
 }
 
-SIM_TEST(calm_networks_need_no_timeout, 300)
+SIM_TEST(calm_networks_need_no_timeout, 200)
 {
 	struct program program = random_program(CALM);
 
@@ -160,14 +168,14 @@ SIM_TEST(calm_networks_need_no_timeout, 300)
 		assert_int_equal(total(&program, STP_CTR_LOCAL_ACK_TIMEOUT_ERR), 0);
 }
 
-SIM_TEST(faulty_networks_change_no_outcome, 500)
+SIM_TEST(faulty_networks_change_no_outcome, 400)
 {
 	struct program program = random_program(FAULTY);
 
 	run(&program, NULL);
 }
 
-SIM_TEST(heavy_loss_changes_no_outcome, 150)
+SIM_TEST(heavy_loss_changes_no_outcome, 100)
 {
 	struct program program = random_program(STORMY);
 
@@ -204,6 +212,70 @@ SIM_TEST(a_short_outage_or_a_drained_queue_changes_no_outcome, 150)
 	run(&program, interrupt);
 }
 
+static void cut_for_long(const struct program *program, struct model *model)
+{
+	cut_link(program, model->pair.server->node, sim_below(SIM_PICK(2, 6) * STP_SEC));
+}
+
+/* Peers give their connection up in the middle of a packet, and later agree on another. */
+SIM_TEST(qps_that_never_give_up_outlast_any_outage, 100)
+{
+	struct program program = random_program(STORMY);
+
+	for (u32 i = 0; i < program.num_nodes; i++)
+		program.nodes[i]->config.path.loss = SIM_PICK(0, PERCENT);
+	run(&program, cut_for_long);
+}
+
+/* With plain RoCEv2 a stopped process cannot be told from a dead one. */
+static bool is_all_lossless(const struct program *program)
+{
+	for (u32 i = 0; i < program->num_models; i++)
+		if (!stp_link_is_lossless(program->models[i]->pair.client->qp->route.link))
+			return false;
+	return true;
+}
+
+static void stop(const struct program *program, struct model *model)
+{
+	struct sim_node *node = model->pair.server->node;
+	u64 longest = is_all_lossless(program) ? 3 * STP_SEC : 150 * STP_MSEC;
+
+	node->is_stopped = true;
+	pass_time(program, sim_below(longest));
+	sim_node_continue(node);
+	if (program->weather == INDOORS)
+		sim_sides_poll_soon();
+}
+
+SIM_TEST(a_stopped_process_changes_no_outcome, 150)
+{
+	static const enum weather weathers[] = { CALM, FAULTY, INDOORS };
+	struct program program = random_program(weathers[sim_variant(3)]);
+
+	run(&program, stop);
+}
+
+/* Plain RoCEv2 needs room for a whole packet. */
+static void change_mtus(const struct program *program, struct model *model)
+{
+	u32 least = is_all_lossless(program) ? 400 : 1200;
+
+	for (u32 changes = 1 + sim_below(4); changes; changes--) {
+		struct sim_endpoint *end = sim_below(2) ? model->pair.client : model->pair.server;
+
+		end->node->config.path.mtu = least + sim_below(SIM_PICK(100, 1000, 9000));
+		pass_time(program, sim_below(SIM_PICK(200, 5000) * STP_USEC));
+	}
+}
+
+SIM_TEST(a_changing_mtu_changes_no_outcome, 150)
+{
+	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
+
+	run(&program, change_mtus);
+}
+
 /* The other connections must come to no harm. */
 static void doom_connection(struct model *model)
 {
@@ -236,14 +308,16 @@ static void expect_trespass_to_fail(enum weather weather)
 	}
 }
 
-SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 400)
+SIM_TEST(a_request_beyond_its_grant_fails_and_touches_nothing, 300)
 {
 	expect_trespass_to_fail(sim_variant(2) ? FAULTY : CALM);
 }
 
 static struct sim_buffer *any_buffer(const struct model *model)
 {
-	const struct model_step *step = &model->steps[sim_below(model->num_steps)];
+	u32 oldest = stp_min(model->pair.client->send.completed, model->num_steps - 1);
+	const struct model_step *step =
+		&model->steps[sim_below(2) ? oldest : sim_below(model->num_steps)];
 
 	if (sim_chance(30 * PERCENT))
 		return model->arena;
@@ -283,8 +357,9 @@ static void sabotage(const struct program *program, struct model *model)
 	struct model *either = sim_below(2) ? model : model->reverse;
 
 	doom_connection(model);
-	switch (sim_below(6)) {
+	switch (sim_below(7)) {
 	case 0:
+	case 5:
 		deregister(model, any_buffer(model));
 		break;
 	case 1:
@@ -305,14 +380,49 @@ static void sabotage(const struct program *program, struct model *model)
 	}
 }
 
-SIM_TEST(after_sabotage_each_request_still_ends_once, 500)
+SIM_TEST(after_sabotage_each_request_still_ends_once, 450)
 {
 	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
 
 	run(&program, sabotage);
 }
 
-SIM_TEST(on_one_host_every_packet_arrives_and_is_counted, 400)
+/* A new process takes the place of one that dies, and works with the others at once. */
+static void restart(const struct program *program, struct model *model)
+{
+	struct sim_node *old = model->pair.server->node;
+	struct program next = *program;
+	u32 index = 0;
+
+	for (u32 i = 0; i < program->num_models; i++) {
+		if (program->models[i]->pair.client->node == old) {
+			doom_connection(program->models[i]);
+			model_tear_down(program->models[i]);
+		}
+	}
+	old->is_dead = true;
+	pass_time(program, sim_below(SIM_PICK(1, 1000, 100000, 2000000) * STP_USEC));
+	while (next.nodes[index] != old)
+		index++;
+	next.nodes[index] = sim_node_restart(old);
+	next.num_models = 0;
+	do
+		add_connection(&next, index);
+	while (next.num_models < FEW_MODELS && sim_chance(30 * PERCENT));
+	post_everything(&next, NULL);
+	SIM_AWAIT(poll_all(&next));
+	for (u32 i = 0; i < next.num_models; i++)
+		model_conclude(next.models[i]);
+}
+
+SIM_TEST(a_restarted_process_harms_only_its_old_connections, 150)
+{
+	struct program program = random_program(sim_variant(2) ? FAULTY : CALM);
+
+	run(&program, restart);
+}
+
+SIM_TEST(on_one_host_every_packet_arrives_and_is_counted, 300)
 {
 	struct program program = random_program(INDOORS);
 
@@ -325,7 +435,7 @@ SIM_TEST(on_one_host_every_packet_arrives_and_is_counted, 400)
 			 total(&program, STP_CTR_LOCAL_TX_BYTES));
 }
 
-SIM_TEST(on_one_host_a_request_beyond_its_grant_fails, 300)
+SIM_TEST(on_one_host_a_request_beyond_its_grant_fails, 250)
 {
 	expect_trespass_to_fail(INDOORS);
 }

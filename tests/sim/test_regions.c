@@ -177,37 +177,50 @@ SIM_TEST(a_foreign_peer_is_never_asked, 1)
 	assert_int_equal(tap_scheduled_packets(tap), 0);
 }
 
-SIM_TEST(a_damaged_question_is_dropped_and_counted, 4)
+struct damage {
+	u8 place, flip;
+};
+
+static bool damage_question(void *context, const struct sim_frame *frame,
+			    const struct stp_packet *stretch)
 {
-	/* The version, the name's length twice, and the cookie. */
-	static const u8 places[] = { 0, 1, 1, 4 }, flips[] = { 2, 4, 0xfc, 1 };
+	struct stp_packet packets[STP_BURST_PACKETS];
+	struct damage *damage = context;
+	struct sim_frame *copy;
+
+	if (!damage->flip || !sim_stretch_packets(stretch, packets))
+		return true;
+	assert_int_equal(packets->opcode, STP_OP_REQUEST_MEMORY_REGION);
+	assert_int_equal(packets->length, 15);
+	assert_memory_equal(packets->bytes, "\2\3\0\0", 4);
+	assert_memory_equal(packets->bytes + 12, "log", 3);
+	copy = sim_frame_copy(frame);
+	copy->data[packets->bytes - frame->data + damage->place] ^= damage->flip;
+	damage->flip = 0;
+	sim_frame_seal(copy);
+	sim_deliver(copy);
+	return false;
+}
+
+SIM_TEST(a_damaged_question_is_dropped_and_counted, 3)
+{
+	/* The version, and the name's length twice. */
+	static const struct damage damages[] = { { 0, 1 }, { 1, 4 }, { 1, 0xfc } };
+	struct damage damage = damages[sim_variant(3)];
 	struct sim_config config = sim_default_config();
 	struct stp_direct_open_region open = { .name = the_name };
 	struct pair pair = pair_open(&config);
-	const struct sim_node *server = pair.server->node;
-	struct tap *tap = tap_open();
-	u32 damage = sim_variant(4);
-	struct stp_packet packet;
-	struct sim_frame *frame;
 
 	disk_create(pair.server->node, true);
-	tap->keeps = true;
+	sim_watch(damage_question, &damage);
 	assert_int_equal(open_region(pair.client, &open), 0);
-	frame = sim_frame_copy(tap_find(tap, STP_OP_REQUEST_MEMORY_REGION, &packet));
-	assert_int_equal(packet.length, 15);
-	assert_memory_equal(packet.bytes, "\1\3\0\0", 4);
-	assert_memory_equal(packet.bytes + 12, "log", 3);
-	frame->data[STP_BTH_SIZE + places[damage]] ^= flips[damage];
-	sim_frame_seal(frame);
-	sim_deliver(frame);
 	pair_expect_quiet(pair);
-	assert_int_equal(tap->packets[STP_OP_MEMORY_REGION_AVAILABLE], 1);
-	assert_int_equal(COUNTER(server, RX_MALFORMED) + COUNTER(server, RX_BAD_COOKIE), 1);
+	assert_int_equal(COUNTER(pair.server->node, RX_MALFORMED), 1);
 }
 
 SIM_TEST(flush_has_the_standard_layout, 1)
 {
-	struct sim_config config = sim_default_config();
+	struct sim_config config = config_of_plain_mode();
 	struct pair pair = pair_open(&config);
 	struct disk *disk = disk_create(pair.server->node, true);
 	struct tap *tap = tap_open();

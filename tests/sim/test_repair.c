@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Loss in a scheduled transfer. */
+/* Loss in a stream, and at the tail of plain RoCEv2. */
 #include "lib/pair.h"
 #include "lib/tap.h"
-#include "libstp/engine/scheduled/scheduled.h"
 
 #define LONG_MESSAGE (100 * KIB)
-#define DATA_PAYLOAD 1448 /* at most */
+#define DATA_PAYLOAD 1444 /* at most */
 
 static struct pair scheduled_pair(void)
 {
@@ -20,19 +19,24 @@ static void expect_no_timeout(struct pair pair)
 	assert_int_equal(COUNTER(pair.client->node, LOCAL_ACK_TIMEOUT_ERR), 0);
 }
 
-SIM_TEST(one_lost_packet_costs_one_packet, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 3 * 3)
+static struct pair flow_of(struct pair pair, u8 opcode)
+{
+	return opcode == STP_WR_READ ? pair_reversed(pair) : pair;
+}
+
+SIM_TEST(one_lost_datagram_costs_one_datagram, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 3 * 3)
 {
 	const u32 holes[] = { 0, LONG_MESSAGE / 2, LONG_MESSAGE - 1 };
 	struct pair pair = scheduled_pair();
 	struct tap *tap = tap_open();
 	u8 opcode = any_operation();
+	const struct sim_endpoint *sender = flow_of(pair, opcode).client;
 	u32 losses = 1 + sim_variant(3);
 	u64 start = sim_now();
 
-	tap->hole = holes[sim_variant(3)];
-	tap->hole_drops = losses;
+	tap_make_hole(tap, sender, holes[sim_variant(3)], losses);
 	message_move(pair, opcode, LONG_MESSAGE);
-	assert_in_range(tap_data_bytes(tap) - LONG_MESSAGE, losses, losses * DATA_PAYLOAD);
+	assert_in_range(COUNTER(sender->node, REPAIRED_BYTES), losses, losses * DATA_PAYLOAD);
 	assert_in_range(sim_now() - start, 0, 6 * STP_MSEC);
 	expect_no_timeout(pair);
 }
@@ -43,7 +47,7 @@ static bool drop_some_data(void *context, const struct sim_frame *frame,
 	u64 *dropped = context;
 
 	(void)frame;
-	if (!is_data(packet) || !sim_chance(5 * PERCENT))
+	if (!is_data(packet) || packet->length < KIB / 4 || !sim_chance(5 * PERCENT))
 		return true;
 	*dropped += packet->length;
 	return false;
@@ -63,16 +67,14 @@ SIM_TEST(only_what_was_lost_is_sent_again, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
 	expect_no_timeout(pair);
 }
 
-SIM_TEST(lost_requests_and_grants_need_no_timeout, NUM_SCHEDULED_MODES * 2 * 2 * 3)
+SIM_TEST(lost_reports_need_no_timeout, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 3)
 {
 	struct pair pair = scheduled_pair();
 	struct tap *tap = tap_open();
-	u8 opcode = sim_variant(2) ? STP_WR_SEND : STP_WR_WRITE;
-	u8 victim = sim_variant(2) ? STP_OP_REQUEST_TO_SEND : STP_OP_CLEAR_TO_SEND;
 
-	tap->drop_next[victim] = 1 + sim_variant(3);
-	message_move(pair, opcode, MIB);
-	assert_int_equal(tap->drop_next[victim], 0);
+	tap->drop_reports = 2 + sim_variant(3);
+	message_move(pair, any_operation(), MIB);
+	assert_int_equal(tap->drop_reports, 0);
 	expect_no_timeout(pair);
 }
 
@@ -88,15 +90,10 @@ SIM_TEST(a_repair_never_overwrites_a_later_message, NUM_SCHEDULED_MODES * 20)
 
 	later.request.remote = first.destination;
 	later.request.remote_offset = start;
-	tap->hole = SIM_PICK(start, start + 5 * KIB, end - 1);
-	tap->hole_drops = FOR_EVER;
+	tap_make_hole(tap, pair.client, SIM_PICK(start, start + 5 * KIB, end - 1),
+		      1 + sim_below(8));
 	message_post(&first);
 	message_post(&later);
-	sim_run_for(2 * STP_MSEC);
-	assert_same_bytes(landed + start, later.source->bytes, later_length - STP_TAIL_SIZE);
-	assert_null(stp_ring_peek(&pair.client->send.completions));
-
-	tap->hole_drops = 0;
 	expect_status(&pair.client->send, SUCCESS);
 	expect_status(&pair.client->send, SUCCESS);
 	assert_same_bytes(landed, sent, start);
@@ -111,89 +108,96 @@ SIM_TEST(later_operations_wait_for_a_repair, NUM_SCHEDULED_MODES *NUM_OPERATIONS
 	struct message later = message_start(pair, any_operation(), 8);
 	struct tap *tap = tap_open();
 
-	tap->hole = sim_below(LONG_MESSAGE);
-	tap->hole_drops = FOR_EVER;
-	sim_run_for(10 * STP_MSEC);
+	tap_make_hole(tap, pair.client, sim_below(LONG_MESSAGE), 8);
+	SIM_AWAIT(!tap->hole_drops);
 	assert_int_equal(later.destination->writes, 0);
-	tap->hole_drops = 0;
 	message_finish(&first);
 	message_finish(&later);
 	expect_no_timeout(pair);
 }
 
-/* The first report to get through is one that the requester repeats after a timeout. */
-SIM_TEST(repeated_reports_do_not_put_off_the_probe, NUM_SCHEDULED_MODES)
+SIM_TEST(the_loss_of_a_lone_short_packet_needs_no_timeout, 4)
 {
+	static const u8 victims[][2] = { { STP_WR_SEND, STP_OP_SEND_ONLY },
+					 { STP_WR_WRITE, STP_OP_ACK },
+					 { STP_WR_READ, STP_OP_READ_REQUEST },
+					 { STP_WR_READ, STP_OP_READ_RESPONSE_ONLY } };
+	const u8 *victim = victims[sim_variant(4)];
 	struct pair pair = scheduled_pair();
-	struct message read = message_start(pair, STP_WR_READ, LONG_MESSAGE);
 	struct tap *tap = tap_open();
+	u64 start = sim_now();
 
-	tap->hole = LONG_MESSAGE - DATA_PAYLOAD;
-	tap->hole_drops = 1;
-	SIM_AWAIT(tap_data_bytes(tap));
-	tap->drop_next[STP_OP_CLEAR_TO_SEND] = FOR_EVER;
-	tap->drop_next[STP_OP_REQUEST_STATE] = FOR_EVER;
-	sim_run_for(60 * STP_MSEC);
-	tap_open();
-	message_finish(&read);
+	tap->drop_next[victim[1]] = 1;
+	message_move(pair, victim[0], 100);
+	assert_int_equal(tap->packets[victim[1]], 2);
+	assert_in_range(sim_now() - start, 0, 10 * STP_MSEC);
+	expect_no_timeout(pair);
 }
 
-/* The responder has not heard that the READ ended, and an old report still asks for a repair. */
+/* The responder has not heard that its bytes arrived, and old reports still ask for a repair. */
 SIM_TEST(a_source_may_go_once_a_later_request_shows_its_read_done, 2)
 {
 	struct sim_config config = sim_default_config();
 	struct pair pair = pair_open(&config);
 	struct message read = message_start(pair, STP_WR_READ, LONG_MESSAGE);
-	u32 notification_length = sim_variant(2) ? 8 : config.threshold;
 	struct tap *tap = tap_open();
-	struct stp_packet packet;
-	u32 sent;
 
 	tap->keeps = true;
-	tap->hole_drops = 1;
-	SIM_AWAIT(tap_data_bytes(tap));
-	tap->drop_next[STP_OP_CLEAR_TO_SEND] = FOR_EVER;
-	sim_run_for(STP_MSEC);
-	sent = tap->num_kept;
-	sim_deliver(sim_frame_copy(tap_find(tap, STP_OP_DATA, &packet)));
+	tap_make_hole(tap, pair.server, 0, 1);
 	message_finish(&read);
-
-	message_start(pair, STP_WR_SEND, notification_length);
+	tap->keeps = false;
+	message_start(pair, STP_WR_SEND, sim_variant(2) ? 8 : config.threshold);
 	expect_status(&pair.server->receive, SUCCESS);
 	sim_deregister(read.source);
-	tap->num_kept = sent;
-	tap->drop_next[STP_OP_CLEAR_TO_SEND] = 0;
 	tap_replay(tap);
 	expect_status(&pair.client->send, SUCCESS);
 	pair_expect_quiet(pair);
 	assert_int_equal(pair.server->qp->attr.state, STP_QP_RTS);
 }
 
-/* As if the stream had already carried so many bytes and packets. */
-static void fast_forward(struct stp_outflow *out, struct stp_inflow *in, u64 offset, u32 number)
+SIM_TEST(memory_that_goes_before_its_repair_harms_no_other_qp, NUM_SCHEDULED_MODES * 2 * 3)
 {
-	out->transfers.end = offset;
-	stp_outflow_advance(out, offset);
-	out->highest_number = out->probe_number = number;
-	out->flight.next_number = out->flight.round_end = number + 1;
+	struct pair pair = scheduled_pair(),
+		    other = pair_between(pair.client->node, pair.server->node);
+	struct tap *tap = tap_open();
+	struct message doomed, sound;
 
-	in->transfers.end = in->received.range[0].end = in->grant.received = offset;
-	in->grant.limit += offset;
-	in->highest_number = number;
+	pair_connect(other);
+	tap_make_hole(tap, pair.client, KIB * (10 * sim_variant(3)), 1);
+	doomed = message_start(pair, STP_WR_WRITE, 30 * KIB);
+	sound = message_start(other, STP_WR_WRITE, LONG_MESSAGE);
+	SIM_AWAIT(!tap->hole_drops);
+	if (sim_variant(2))
+		sim_deregister(doomed.source);
+	else
+		doomed.source->is_unmapped = true;
+	message_finish(&sound);
+	expect_status(&pair.client->send, LOC_PROT_ERR);
+	expect_no_timeout(other);
+	assert_int_equal(COUNTER(pair.client->node, SCHEDULED_CONNECTIONS), 1);
 }
 
-SIM_TEST(offsets_and_packet_numbers_wrap_under_loss, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 4)
+/* As if the stream had already carried so many bytes and datagrams. */
+static void fast_forward(struct stp_peer_tx *tx, struct stp_peer_rx *rx, u64 offset, u32 number)
+{
+	tx->stream.end = tx->sent = tx->arrived = offset;
+	tx->limit += offset;
+	tx->highest_number = tx->probe_number = number;
+	tx->next_number = tx->round_end = number + 1;
+	rx->arrived = rx->credit.received = offset;
+	rx->highest_number = number;
+}
+
+SIM_TEST(offsets_and_datagram_numbers_wrap_under_loss, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 4)
 {
 	struct pair pair = scheduled_pair();
 	u8 opcode = any_operation();
-	u32 stream = opcode == STP_WR_READ ? STP_STREAM_RESPONSE : STP_STREAM_REQUEST;
-	struct pair flow = opcode == STP_WR_READ ? pair_reversed(pair) : pair;
-	u64 offset = (sim_variant(2) ? STP_48_BITS : UINT32_MAX) - sim_below(LONG_MESSAGE);
+	struct pair flow = flow_of(pair, opcode);
+	u64 offset = (sim_variant(2) ? INT32_MAX : UINT32_MAX) - sim_below(LONG_MESSAGE);
 	u32 number = (sim_variant(2) ? STP_24_BITS : UINT32_MAX) - sim_below(100);
 	u64 dropped = 0;
 
-	fast_forward(&flow.client->qp->scheduled->out[stream],
-		     &flow.server->qp->scheduled->in[stream], offset, number);
+	fast_forward(&sim_peer_of(flow.client)->tx, &sim_peer_of(flow.server)->rx, offset, number);
 	sim_watch(drop_some_data, &dropped);
 	for (u32 i = 0; i < 3; i++)
 		message_move(pair, opcode, LONG_MESSAGE);
@@ -208,13 +212,31 @@ static bool drop_larger(void *context, const struct sim_frame *frame,
 	return frame->size <= *(const u32 *)context;
 }
 
-SIM_TEST(data_shrinks_to_pass_a_narrow_path, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
+static void expect_mtu_found(struct pair pair, u8 opcode, u32 mtu)
 {
-	struct pair pair = scheduled_pair();
-	u32 largest = stp_qp_mtu(pair.client->qp) + STP_MAX_HEADERS;
+	struct pair flow = flow_of(pair, opcode);
+	u32 largest = mtu - stp_ip_udp_size(&flow.client->node->gid);
 
-	sim_watch(drop_larger, &largest);
-	message_move(pair, any_operation(), LONG_MESSAGE);
+	flow.server->node->config.path.mtu = mtu;
+	for (u32 i = 0; i < 60; i++)
+		message_move(pair, opcode, 20 * KIB);
+	assert_in_range(sim_peer_of(flow.client)->tx.mtu.size, largest - 8, largest);
+}
+
+SIM_TEST(datagrams_follow_a_path_that_narrows_and_widens, NUM_OPERATIONS * 3)
+{
+	static const u32 narrow[] = { 576, 1280, 1500 };
+	struct sim_config config = sim_default_config();
+	u8 opcode = any_operation();
+	struct pair pair;
+
+	config.mtu = 9000;
+	pair = pair_open(&config);
+	expect_mtu_found(pair, opcode, 9000);
+	expect_mtu_found(pair, opcode, narrow[sim_variant(3)]);
+	sim_run_for(61 * STP_SEC);
+	expect_mtu_found(pair, opcode, 4000);
+	expect_no_timeout(pair);
 }
 
 SIM_TEST(a_path_that_passes_no_data_exhausts_the_retries, NUM_SCHEDULED_MODES *NUM_OPERATIONS)
@@ -247,7 +269,7 @@ static u64 time_to_move(struct pair pair, u8 opcode, u32 length)
 	return sim_now() - start;
 }
 
-SIM_TEST(after_one_loss_silence_needs_no_timeout, 5)
+SIM_TEST(after_one_loss_silence_needs_no_timeout, 4)
 {
 	static const struct {
 		u8 operation, lost;
@@ -257,9 +279,8 @@ SIM_TEST(after_one_loss_silence_needs_no_timeout, 5)
 		{ STP_WR_WRITE, STP_OP_ACK, 100 },
 		{ STP_WR_READ, STP_OP_READ_REQUEST, 100 },
 		{ STP_WR_READ, STP_OP_READ_RESPONSE_LAST, 3 * KIB },
-		{ STP_WR_READ, STP_OP_REQUEST_TO_SEND, 256 * KIB },
 	};
-	struct sim_config config = sim_default_config();
+	struct sim_config config = config_of_plain_mode();
 	struct pair pair = pair_open(&config);
 	struct tap *tap = tap_open();
 	u32 which = sim_variant(STP_ARRAY_SIZE(silences));
@@ -274,7 +295,7 @@ SIM_TEST(after_one_loss_silence_needs_no_timeout, 5)
 
 SIM_TEST(early_retries_learn_a_long_round_trip, NUM_OPERATIONS)
 {
-	struct sim_config config = sim_default_config();
+	struct sim_config config = config_of_plain_mode();
 	u8 opcode = any_operation();
 	struct pair pair;
 	u64 duplicates = 0;
@@ -293,7 +314,7 @@ SIM_TEST(early_retries_learn_a_long_round_trip, NUM_OPERATIONS)
 SIM_TEST(early_retries_neither_hasten_nor_delay_giving_up, 1)
 {
 	const u64 timeout = 8 * (4096ULL << 14);
-	struct sim_config config = sim_default_config();
+	struct sim_config config = config_of_plain_mode();
 	struct pair pair = pair_open(&config);
 	u64 start;
 

@@ -58,7 +58,7 @@ SIM_TEST(a_request_that_finds_a_dead_peers_area_full_times_out, 4)
 	share_host(sim_variant(2));
 	for (u32 i = 0; i <= NUM_PAIRS; i++)
 		pairs[i] = open_pair();
-	sim_sides[1].is_stalled = true;
+	sim_sides[1].node->is_dead = true;
 	for (u32 i = 0; i < NUM_PAIRS * PER_PAIR; i++)
 		message_start(pairs[i / PER_PAIR], STP_WR_WRITE, 8);
 	sim_run_for(STP_MSEC);
@@ -143,7 +143,7 @@ static struct tally converse(bool lacks_fast_path)
 			       pair.server->qp->responder.msn };
 }
 
-SIM_TEST(the_fast_path_path_counts_as_the_lists_do, 1)
+SIM_TEST(the_fast_path_counts_as_the_lists_do, 1)
 {
 	struct tally fast_path = converse(false), lists;
 

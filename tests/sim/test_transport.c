@@ -11,7 +11,7 @@ SIM_TEST(every_edge_size_arrives, NUM_MODES *NUM_OPERATIONS)
 {
 	struct sim_config config = config_of_any_mode();
 	struct pair pair = pair_open(&config);
-	u32 data_payload = config.mtu - STP_IPV4_SIZE - STP_UDP_SIZE - STP_DATA_HEADERS;
+	u32 data_payload = config.mtu - STP_IPV4_SIZE - STP_UDP_SIZE - STP_STREAM_OVERHEAD;
 	const u32 edges[] = { 1,
 			      KIB,
 			      2 * KIB,
@@ -22,16 +22,15 @@ SIM_TEST(every_edge_size_arrives, NUM_MODES *NUM_OPERATIONS)
 			      MIB };
 	const struct tap *tap = tap_open();
 	u8 opcode = any_operation();
-	u64 long_bytes = 0;
+	u64 bytes = 0;
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(edges); i++) {
 		for (u32 length = edges[i] - 1; length <= edges[i] + 1; length++) {
 			message_move(pair, opcode, length);
-			long_bytes += length >= config.threshold ? length : 0;
+			bytes += config.scheduled ? length : 0;
 		}
 	}
-	assert_int_equal(tap_data_bytes(tap), config.scheduled ? long_bytes : 0);
-	assert_int_equal(tap->packets[STP_OP_DATA_CRC] > 0, config.data_crc);
+	assert_in_range(tap_data_bytes(tap), bytes, bytes + bytes / 500);
 	assert_int_equal(COUNTER(pair.client->node, PLACED_BYTES) ||
 				 COUNTER(pair.server->node, PLACED_BYTES),
 			 config.predicts);
@@ -112,8 +111,9 @@ SIM_TEST(retries_run_out_when_the_peer_dies, NUM_MODES *NUM_OPERATIONS * 2)
 	start = sim_now();
 	expect_status(&pair.client->send, RETRY_EXC_ERR);
 	expect_status(&pair.client->send, WR_FLUSH_ERR);
+	/* A stream may make sure of the silence during the second timeout. */
 	assert_in_range(sim_now() - start, (retries + 1) * timeout - STP_MSEC,
-			(retries + 1) * timeout + STP_MSEC);
+			(stp_max(retries, config.scheduled) + 1) * timeout + STP_MSEC);
 	SIM_AWAIT(sim_is_idle());
 }
 
@@ -125,9 +125,9 @@ static u64 word_of(const struct sim_buffer *buffer)
 	return word;
 }
 
-SIM_TEST(atomics_take_effect_exactly_once, 20)
+SIM_TEST(atomics_take_effect_exactly_once, NUM_MODES * 10)
 {
-	struct sim_config config = sim_default_config();
+	struct sim_config config = config_of_any_mode();
 	struct sim_request add = { .opcode = STP_WR_FETCH_ADD, .swap_or_add = 1 };
 	struct sim_buffer *results[100];
 	struct pair pair;
@@ -149,7 +149,7 @@ SIM_TEST(atomics_take_effect_exactly_once, 20)
 	}
 	pair_expect_quiet(pair);
 	assert_int_equal(word_of(add.remote), first + STP_ARRAY_SIZE(results));
-	assert_true(COUNTER(pair.server->node, DUPLICATE_REQUEST) > 20);
+	assert_true(config.scheduled || COUNTER(pair.server->node, DUPLICATE_REQUEST) > 20);
 }
 
 SIM_TEST(late_packets_touch_no_memory, NUM_MODES *NUM_OPERATIONS)

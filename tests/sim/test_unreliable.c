@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Random programs on UC and UD. A message may be lost, late or repeated, but never wrong. */
+/* Random programs on UC and UD. Outside a stream a message may be lost, late or repeated. */
 #include <string.h>
 
 #include "lib/model.h"
@@ -129,8 +129,13 @@ SIM_TEST(what_arrives_is_what_was_sent, 300)
 {
 	struct program program = { .is_datagram = sim_variant(2) };
 	enum weather weather = sim_variant(3);
+	bool is_lossless;
 
 	open_program(&program, weather);
+	is_lossless = program.pair.client->node->config.scheduled &&
+		      program.pair.server->node->config.scheduled && weather != STORMY;
+	/* The first datagram starts the handshake, and may pass it. */
+	is_lossless &= !program.is_datagram;
 	for (u32 steps = 1 + sim_below(MAX_STEPS); steps; steps--) {
 		post(&program);
 		sim_run_for(SIM_PICK(0, 0, 50) * STP_USEC);
@@ -138,7 +143,8 @@ SIM_TEST(what_arrives_is_what_was_sent, 300)
 	for (u32 i = 0; i < program.num_steps; i++)
 		expect_status(&program.pair.client->send, SUCCESS);
 	SIM_AWAIT(sim_is_idle());
-	if (weather == CALM && !COUNTER(program.pair.server->node, RX_SOCKET_DROPS))
+	if (is_lossless ||
+	    (weather == CALM && !COUNTER(program.pair.server->node, RX_SOCKET_DROPS)))
 		expect_everything_in_order(&program);
 	else
 		expect_nothing_wrong(&program);

@@ -9,7 +9,7 @@ add_executable(test_rxe test_rxe.c)
 target_compile_definitions(test_rxe PRIVATE CAPTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/rxe")
 target_link_libraries(test_rxe PRIVATE unit_capture PkgConfig::CMOCKA)
 
-foreach(name grants keys ranges ring timers wire)
+foreach(name grants keys ranges ring stream timers wire)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE stp_sim)
 endforeach()

@@ -1,11 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Succeeds if a capture has RoCEv2 packets with an ICRC, and each ICRC is exactly right. */
-#include "libstp/engine/wire/packet.h"
+/* Succeeds if a capture has RoCEv2 packets, and each ICRC or stream's CRC is exactly right. */
+#include "libstp/engine/wire/stream.h"
 
 #include "capture.h"
 
+static bool has_right_crc(const struct datagram *datagram)
+{
+	u32 size = datagram->size - STP_STREAM_CRC_SIZE;
+
+	return ~stp_host_crc32c(~0U, datagram->data, size) ==
+	       stp_get_be(datagram->data + size, STP_STREAM_CRC_SIZE);
+}
+
 static bool has_right_icrc(const struct datagram *datagram)
 {
+	if (datagram->size >= STP_STREAM_OVERHEAD && datagram->data[0] == STP_OP_STREAM)
+		return has_right_crc(datagram);
 	return datagram->size >= STP_BTH_SIZE + STP_ICRC_SIZE &&
 	       stp_icrc_check_exact(&datagram->flow, datagram->ip_id, datagram->data,
 				    datagram->size);
@@ -18,8 +28,6 @@ static bool check(struct capture *capture)
 	int status;
 
 	while ((status = capture_read(capture, &datagram)) > 0) {
-		if (datagram.size && stp_opcodes[datagram.data[0]].traits & STP_LACKS_ICRC)
-			continue;
 		checked++;
 		if (!has_right_icrc(&datagram) && !wrong++)
 			fprintf(stderr, "frame %u has a wrong ICRC\n", capture->frame_number);

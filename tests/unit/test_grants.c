@@ -1,55 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The pool of grants, under streams that come, send and go at random. */
-#include "libstp/engine/scheduled/grants.h"
+/* The pool of credit, under peers that come, send and go at random. */
+#include "libstp/engine/peer/credit.h"
 #include "tests/sim/lib/world.h"
 
-#define NUM_STREAMS 24
+#define NUM_PEERS 24
 
 struct receiver {
-	struct stp_grant_pool pool;
-	struct stp_grant streams[NUM_STREAMS];
-	u32 budget;
+	struct stp_credit_pool pool;
+	struct stp_credit accounts[NUM_PEERS];
+	u64 wanted[NUM_PEERS];
+	u64 now;
 };
 
-static void open_receiver(struct receiver *receiver)
+static void serve(struct receiver *receiver)
 {
-	receiver->budget = SIM_PICK(8 * KIB, 68 * KIB, MIB, 64 * MIB);
-	stp_grant_pool_init(&receiver->pool, receiver->budget);
-	for (u32 i = 0; i < NUM_STREAMS; i++)
-		stp_grant_open(&receiver->pool, &receiver->streams[i], i % 2);
-}
+	u64 lent = 0;
+	u32 requesting = 0;
 
-static void settle(struct receiver *receiver, struct stp_grant *stream)
-{
-	u64 limit = stream->limit, promised = 0;
-
-	stp_grant_update(&receiver->pool, stream);
-	while (stp_grant_serve(&receiver->pool))
+	while (stp_credit_serve(&receiver->pool))
 		;
-	assert_true(stream->limit >= limit);
-	for (u32 i = 0; i < NUM_STREAMS; i++)
-		promised += receiver->streams[i].limit - receiver->streams[i].received;
-	assert_true(promised <= receiver->budget);
+	for (u32 i = 0; i < NUM_PEERS; i++) {
+		lent += receiver->accounts[i].lent;
+		requesting += receiver->accounts[i].is_requesting;
+	}
+	assert_int_equal(receiver->pool.lent, lent);
+	assert_int_equal(receiver->pool.requesting, requesting);
+	assert_true(lent <= receiver->pool.budget);
 }
 
-static u64 allowance(const struct stp_grant *stream)
+static u64 allowance(const struct receiver *receiver, u32 peer)
 {
-	return stp_min(stream->limit, stream->wanted) - stream->received;
+	const struct stp_credit *account = &receiver->accounts[peer];
+
+	return stp_min(stp_credit_limit(&receiver->pool, account), receiver->wanted[peer]) -
+	       account->received;
 }
 
-static void act(struct receiver *receiver, struct stp_grant *stream)
+static void take(struct receiver *receiver, u32 peer, u64 bytes)
+{
+	struct stp_credit *account = &receiver->accounts[peer];
+	u64 received = account->received + bytes;
+
+	receiver->now += sim_below(STP_MSEC);
+	stp_credit_update(&receiver->pool, account, received, received < receiver->wanted[peer],
+			  receiver->now);
+	serve(receiver);
+}
+
+static void act(struct receiver *receiver, u32 peer)
 {
 	if (sim_chance(2 * PERCENT)) {
-		stp_grant_close(&receiver->pool, stream);
-		stp_grant_open(&receiver->pool, stream, sim_below(2));
+		stp_credit_release(&receiver->pool, &receiver->accounts[peer]);
+		stp_credit_init(&receiver->accounts[peer]);
+		receiver->wanted[peer] = 0;
 	} else if (sim_chance(20 * PERCENT)) {
-		stream->wanted += sim_below(receiver->budget);
-	} else {
-		stream->received += sim_below(allowance(stream) + 1);
-		if (sim_below(2))
-			stream->finished = stream->received;
+		receiver->wanted[peer] += sim_below(receiver->pool.budget);
 	}
-	settle(receiver, stream);
+	take(receiver, peer, sim_below(allowance(receiver, peer) + 1));
+}
+
+static void churn(struct receiver *receiver)
+{
+	stp_credit_pool_init(&receiver->pool, SIM_PICK(8 * KIB, 68 * KIB, MIB, 64 * MIB));
+	for (u32 i = 0; i < NUM_PEERS; i++)
+		stp_credit_init(&receiver->accounts[i]);
+	for (u32 step = 0; step < 2000; step++)
+		act(receiver, sim_below(NUM_PEERS));
 }
 
 /* Every sender but the first `silent` uses all that it is allowed, until none is allowed more. */
@@ -57,49 +73,32 @@ static void drain(struct receiver *receiver, u32 silent)
 {
 	for (u64 moved = 1; moved;) {
 		moved = 0;
-		for (u32 i = silent; i < NUM_STREAMS; i++) {
-			struct stp_grant *stream = &receiver->streams[i];
-
-			moved += allowance(stream);
-			stream->received += allowance(stream);
-			settle(receiver, stream);
+		for (u32 i = silent; i < NUM_PEERS; i++) {
+			moved += allowance(receiver, i);
+			take(receiver, i, allowance(receiver, i));
 		}
 	}
-	for (u32 i = silent; i < NUM_STREAMS; i++)
-		assert_int_equal(receiver->streams[i].received, receiver->streams[i].wanted);
+	for (u32 i = silent; i < NUM_PEERS; i++)
+		assert_int_equal(receiver->accounts[i].received, receiver->wanted[i]);
+	assert_int_equal(receiver->pool.lent + receiver->pool.requesting, 0);
 }
 
-static void churn(struct receiver *receiver)
+SIM_TEST(grants_stay_within_the_budget_and_nobody_starves, 100)
 {
-	open_receiver(receiver);
-	for (u32 step = 0; step < 2000; step++)
-		act(receiver, &receiver->streams[sim_below(NUM_STREAMS)]);
-}
-
-SIM_TEST(promises_stay_within_the_budget_and_nobody_starves, 100)
-{
-	struct receiver receiver;
+	struct receiver receiver = {};
 
 	churn(&receiver);
 	drain(&receiver, 0);
-	assert_int_equal(receiver.pool.active, 0);
-	assert_int_equal(receiver.pool.free, receiver.pool.capacity);
-	for (u32 i = 0; i < NUM_STREAMS; i++)
-		stp_grant_close(&receiver.pool, &receiver.streams[i]);
-	assert_int_equal(receiver.pool.free + receiver.pool.free_credit, receiver.budget);
 }
 
 SIM_TEST(what_silent_senders_forfeit_serves_the_rest, 100)
 {
-	const u32 silent = NUM_STREAMS / 2;
-	struct receiver receiver;
+	const u32 silent = NUM_PEERS / 2;
+	struct receiver receiver = {};
 
 	churn(&receiver);
-	for (u32 i = 0; i < silent; i++) {
-		stp_grant_forfeit(&receiver.pool, &receiver.streams[i]);
-		receiver.streams[i].limit = receiver.streams[i].received;
-	}
-	settle(&receiver, &receiver.streams[silent]);
+	for (u32 i = 0; i < silent; i++)
+		stp_credit_release(&receiver.pool, &receiver.accounts[i]);
+	serve(&receiver);
 	drain(&receiver, silent);
-	assert_int_equal(receiver.pool.free, receiver.pool.capacity);
 }

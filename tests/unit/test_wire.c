@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "libstp/engine/wire/hello.h"
-#include "libstp/engine/wire/icrc.h"
-#include "libstp/engine/verbs/tx.h"
+#include "libstp/engine/wire/stream.h"
 #include "tests/sim/lib/host.h"
 #include "tests/sim/lib/world.h"
 
@@ -28,7 +27,6 @@ static void fill_plausibly(u8 data[LONGEST], u8 opcode, u32 padding)
 	data[0] = opcode;
 	data[1] = padding << 4;
 	data[STP_BTH_SIZE] = STP_WIRE_VERSION;
-	data[STP_BTH_SIZE + 1] %= STP_NUM_STREAMS;
 }
 
 SIM_TEST(each_opcode_parses_at_exactly_the_sizes_that_hold_it, 256 * 2 * 4)
@@ -40,7 +38,7 @@ SIM_TEST(each_opcode_parses_at_exactly_the_sizes_that_hold_it, 256 * 2 * 4)
 
 	fill_plausibly(data, opcode, padding);
 	if (framing == STP_FRAMING_UDP)
-		least += padding + (opcode == STP_OP_DATA ? 0 : STP_ICRC_SIZE);
+		least += padding + STP_ICRC_SIZE;
 	for (u32 size = 0; size <= LONGEST; size++) {
 		bool fits = traits && (traits & STP_HAS_PAYLOAD ? size >= least : size == least);
 		struct stp_packet packet;
@@ -51,87 +49,140 @@ SIM_TEST(each_opcode_parses_at_exactly_the_sizes_that_hold_it, 256 * 2 * 4)
 	}
 }
 
-SIM_TEST(an_unknown_version_or_stream_is_refused, 3)
+SIM_TEST(an_unknown_version_is_refused, 2)
 {
-	const u32 places[] = { 1, STP_BTH_SIZE, STP_BTH_SIZE + 1 };
+	const u32 places[] = { 1, STP_BTH_SIZE };
 	struct stp_packet packet;
 	u8 data[LONGEST];
 
-	fill_plausibly(data, STP_OP_DATA, 0);
+	fill_plausibly(data, STP_OP_LONG_DATA, 0);
 	assert_true(parse_alone(&packet, data, LONGEST, STP_FRAMING_UDP));
-	data[places[sim_variant(3)]] = 3;
+	data[places[sim_variant(2)]] = 1;
 	assert_false(parse_alone(&packet, data, LONGEST, STP_FRAMING_UDP));
 }
 
-/* `expected` is what follows the BTH and the scheduled header. */
-static void expect_layout(struct stp_packet packet, const char *expected, u32 size)
+SIM_TEST(a_long_transfer_has_its_documented_layout, 1)
 {
-	u8 built[LONGEST] = { 0 }, rebuilt[LONGEST];
+	const u8 expected[] = "\xcc\0\xff\xff\0dst\0\0\0\0"
+			      "\2\5rn\0srcseri12345678ABCDEFGH";
+	struct stp_packet packet = {
+		.traits = stp_opcodes[STP_OP_LONG_ANSWER].traits,
+		.opcode = STP_OP_LONG_ANSWER,
+		.dest_qpn = 0x647374,
+		.lth = { .offset = 0x3132333435363738,
+			 .limit = 0x4142434445464748,
+			 .source_qpn = 0x737263,
+			 .serial = 0x73657269,
+			 .round = 0x726e,
+			 .state = STP_LONG_DONE },
+	};
+	u8 built[LONGEST];
 
-	packet.traits = stp_opcodes[packet.opcode].traits;
-	packet.dest_qpn = 0x0a0b0c;
-	packet.psn = 0x1d0e0f10;
-	packet.stream = STP_STREAM_RESPONSE;
-	packet.offset = 0xff212223242526;
-	packet.cookie = 0x31323334;
-	assert_int_equal(stp_packet_build(&packet, built), STP_DATA_HEADERS + size);
-	assert_int_equal(built[0], packet.opcode);
-	assert_memory_equal(built + 1, "\0\xff\xff\0\x0a\x0b\x0c\0\x0e\x0f\x10", STP_BTH_SIZE - 1);
-	assert_memory_equal(built + STP_BTH_SIZE, "\1\1\x21\x22\x23\x24\x25\x26\x31\x32\x33\x34",
-			    STP_STH_SIZE);
-	assert_memory_equal(built + STP_DATA_HEADERS, expected, size);
-
-	sim_random_bytes(&packet, sizeof(packet));
-	assert_true(stp_packet_parse(&packet, built, STP_DATA_HEADERS + size, STP_FRAMING_BARE));
-	assert_int_equal(stp_packet_build(&packet, rebuilt), STP_DATA_HEADERS + size);
-	assert_memory_equal(rebuilt, built, STP_DATA_HEADERS + size);
+	for (u32 round = 0; round < 2; round++) {
+		assert_int_equal(stp_packet_build(&packet, built), sizeof(expected) - 1);
+		assert_memory_equal(built, expected, sizeof(expected) - 1);
+		sim_random_bytes(&packet, sizeof(packet));
+		assert_true(parse_alone(&packet, built, sizeof(expected) - 1, STP_FRAMING_BARE));
+	}
 }
 
-SIM_TEST(scheduled_packets_have_their_documented_layout, 1)
+static const u8 sample_datagram[] = "\xd4\0\xff\xff\0\x80\x24\x02\x8bnumconnoffsarrv"
+				    "\2topwindsedemkpnid\7\0"
+				    "0123456789abcdefword";
+
+#define SAMPLE_SIZE (sizeof(sample_datagram) - 1)
+
+SIM_TEST(a_datagram_of_a_stream_has_its_documented_layout, 1)
 {
-	expect_layout((struct stp_packet){ .opcode = 0xc0 }, "", 0);
-	expect_layout((struct stp_packet){ .opcode = 0xc3 }, "", 0);
-	expect_layout((struct stp_packet){ .opcode = 0xc5,
-					   .operation = 'o',
-					   .sender_cookie = 0x61626364,
-					   .message_length = 0x4142434445464748,
-					   .address = 0x3132333435363738,
-					   .rkey = 0x65666768,
-					   .immediate = 0x696a6b6c },
-		      "o\0\0\0abcdABCDEFGH12345678efghijkl", 32);
-	expect_layout((struct stp_packet){ .opcode = 0xc6,
-					   .window = 0x61626364,
-					   .duplicates = 0x3132,
-					   .declared = 0x414243444546 },
-		      "abcd12ABCDEF", 12);
-	expect_layout((struct stp_packet){ .opcode = 0xc9 }, "", 0);
+	struct stp_stream_header header = {
+		.dest_block = 0x401,
+		.source_block = 0x402,
+		.flags = STP_STREAM_CLEAR_TO_SEND | STP_STREAM_REQUEST_TO_SEND |
+			 STP_STREAM_CHECKED | STP_STREAM_ACK_REQUEST,
+		.number = 0xff6e756d,
+		.connection = 0x636f6e6e,
+		.offset = 0x6f666673,
+		.arrived = 0x61727276,
+		.word = 0x776f7264,
+		.report = { .num_ranges = 2,
+			    .highest_number = 0xff746f70,
+			    .window = 0x77696e64,
+			    .serial = 0x7365,
+			    .delay = 4 * STP_USEC * 0x6465,
+			    .marks = 0x6d6b,
+			    .padded_number = 0x706e,
+			    .idle_window = 0x6964 * KIB,
+			    .duplicates = 7,
+			    .ranges = (const u8 *)"0123456789abcdef" },
+	};
+	u8 built[SAMPLE_SIZE];
+
+	for (u32 round = 0; round < 2; round++) {
+		assert_int_equal(stp_stream_header_size(&header), SAMPLE_SIZE);
+		stp_stream_header_build(&header, built);
+		assert_memory_equal(built, sample_datagram, SAMPLE_SIZE);
+		sim_random_bytes(&header, sizeof(header));
+		assert_true(stp_stream_header_parse(&header, sample_datagram, SAMPLE_SIZE));
+	}
+}
+
+static bool header_parses(u32 size, u32 place, u8 value)
+{
+	u8 *block = memcpy(sim_calloc(size + !size), sample_datagram, size);
+	struct stp_stream_header header;
+	bool parsed;
+
+	if (place < size)
+		block[place] = value;
+	parsed = stp_stream_header_parse(&header, block, size);
+	free(block);
+	return parsed;
+}
+
+SIM_TEST(a_stream_header_parses_only_with_all_its_sections, 256)
+{
+	const u8 words = STP_STREAM_VOID | STP_STREAM_CHECKED, flags = sim_variant(256);
+	const u32 at_source_block = 6, at_flags = 8;
+	bool is_allowed = !(flags & 0x60) && (flags & words) != words;
+	u32 least =
+		24 + (flags & STP_STREAM_CLEAR_TO_SEND ? 20 + 2 * 8 : 0) + (flags & words ? 4 : 0);
+
+	for (u32 size = 0; size <= SAMPLE_SIZE; size++)
+		assert_int_equal(header_parses(size, at_flags, flags), is_allowed && size >= least);
+	assert_false(header_parses(SAMPLE_SIZE, at_source_block, 0x28));
+}
+
+SIM_TEST(the_check_is_crc32c, 1)
+{
+	assert_int_equal(~stp_host_crc32c(stp_host_crc32c(~0U, "1234", 4), "56789", 5), 0xe3069283);
+	assert_int_equal(stp_stream_header_crc((const u8 *)"1234word", 8, (const u8 *)"56789", 5),
+			 0xe3069283);
 }
 
 SIM_TEST(numbers_expand_to_the_nearest, 1000)
 {
-	u64 near = SIM_PICK(0, STP_24_BITS, UINT32_MAX, STP_48_BITS) + sim_below(3);
+	u64 near = SIM_PICK(0, STP_24_BITS, UINT32_MAX, 1ULL << 48) + sim_below(3);
 	u32 psn = near - STP_PSN_HALF + sim_below(2ULL * STP_PSN_HALF);
-	u64 offset = near - (1ULL << 47) + sim_below(1ULL << 48);
+	u64 offset = near - (1ULL << 31) + sim_below(1ULL << 32);
 
 	assert_int_equal(stp_psn_expand(psn & STP_24_BITS, near), psn);
-	assert_int_equal(stp_offset_expand(offset & STP_48_BITS, near), offset);
+	assert_int_equal(stp_offset_expand(offset, near), offset);
 }
 
 static const struct stp_hello sample_hello = {
-	.flags = STP_HELLO_AGREED | STP_HELLO_DATA_CRC,
+	.flags = STP_HELLO_AGREED | STP_HELLO_CRC,
 	.source_qpn = 0x737263,
 	.dest_qpn = 0x647374,
 	.cookie = 0x636f6f6b,
 	.echo = 0x6563686f,
 	.credit = 0x63726564,
 	.max_datagram = 0x73697a65,
-	.incarnation = 0x3132333435363738,
 };
 
 SIM_TEST(a_hello_has_its_documented_layout, 1)
 {
 	const u8 expected[STP_MAD_SIZE] = "\1\x0f\1\3\0\0\0\0\0\0\0\0\0srcST\0\0\0\0\0\0"
-					  "STPH\1\1\0\3\0src\0dstcookechocredsize12345678";
+					  "STPH\2\2\0\3\0src\0dstcookechocredsize";
 	struct stp_hello parsed;
 	u8 mad[STP_MAD_SIZE];
 
@@ -169,21 +220,4 @@ SIM_TEST(a_hello_is_told_from_other_mads_and_versions, 1)
 	no_cookie.cookie = 0;
 	stp_hello_build(&no_cookie, mad);
 	assert_false(stp_hello_parse(&no_cookie, mad));
-}
-
-/* An ICRC that is right for another identification stands for damage that 16 bits would miss. */
-SIM_TEST(data_is_checked_to_all_32_bits, 64)
-{
-	const struct stp_flow flow = { .destination.raw = { [10] = 0xff, 0xff, 192, 0, 2, 1 } };
-	u16 ip_id = sim_variant(STP_BURST_PACKETS);
-	u8 data[LONGEST];
-	u32 other;
-
-	fill_plausibly(data, STP_OP_DATA_CRC, 0);
-	stp_icrc_store(&flow, ip_id, data, LONGEST);
-	assert_true(stp_icrc_check_exact(&flow, ip_id, data, LONGEST));
-	assert_true(stp_icrc_check(&flow, ip_id + 1, data, LONGEST));
-	other = stp_icrc_begin(&flow, ip_id + 1, data, LONGEST - STP_ICRC_SIZE, LONGEST);
-	stp_put_be(data + LONGEST - STP_ICRC_SIZE, STP_ICRC_SIZE, __builtin_bswap32(other));
-	assert_false(stp_icrc_check(&flow, ip_id + 1, data, LONGEST));
 }

@@ -51,6 +51,18 @@ static void add_qp(struct attributes message, void *argument)
 			sizeof(qp->entry.summary));
 }
 
+static void add_peer(struct attributes message, void *argument)
+{
+	struct stp_report *report = ((struct draft *)argument)->report;
+	struct stp_peer_report *peer;
+
+	if (report->num_peers == STP_MAX_REPORTED_PEERS)
+		return;
+	peer = &report->peers[report->num_peers++];
+	peer->context = STP_NO_CONTEXT;
+	attribute_bytes(message, STP_NL_A_PEER_SUMMARY, &peer->summary, sizeof(peer->summary));
+}
+
 static int dump(const struct kernel_device *device, enum stp_nl_command command,
 		message_handler handler, struct draft *draft)
 {
@@ -73,6 +85,8 @@ int kernel_device_report(const struct kernel_device *device, const struct stp_re
 	error = dump(device, STP_NL_CMD_GET_CONTEXTS, add_context, &draft);
 	if (!error)
 		error = dump(device, STP_NL_CMD_GET_QPS, add_qp, &draft);
+	if (!error)
+		error = dump(device, STP_NL_CMD_GET_PEERS, add_peer, &draft);
 	if (!error)
 		error = kernel_listeners_report(device->index, draft.report);
 	if (error)

@@ -7,14 +7,15 @@
 #include "utils/stpctl/base/commands.h"
 #include "utils/stpctl/base/format.h"
 #include "inspect/status_parts.h"
+#include "inspect/status_peers.h"
 #include "utils/stpctl/base/sources.h"
 #include "utils/common/options.h"
 
 static const char usage[] =
 	"Usage: stpctl status [--json] [--port N]\n"
-	"Show the device's addresses, its users, their QPs and its counters. Exits with 3\n"
-	"if there is neither a kernel device nor an stpd, which leaves a second after its\n"
-	"last user.\n"
+	"Show the device's addresses, its users, their QPs and peers, and its counters.\n"
+	"Exits with 3 if there is neither a kernel device nor an stpd, which leaves a\n"
+	"second after its last user.\n"
 	"\n"
 	"  --json           print JSON, with every counter\n"
 	"  --port N         address the device on UDP port N (default 4791)\n" OPTIONS_HELP "\n"
@@ -68,15 +69,16 @@ static json_t *report_json(const struct stp_report *report)
 
 	for (u32 i = 0; i < report->num_contexts; i++)
 		json_array_append_new(contexts, context_json(&report->contexts[i]));
-	return json_pack(
-		"{si sb ss ss si si ss? so so so so so so}", "version", JSON_FORMAT_VERSION,
-		"running", true, "device", format_device(report->kernel_device).name, "host",
-		*report->kernel_device ? "kernel" : "user", "pid", report->pid, "udp_port",
-		(int)report->udp_port, "udp_port_error",
-		report->port_error ? strerror(report->port_error) : NULL, "gids",
-		gids_json(&report->port), "contexts", contexts, "qps", qps_json(report), "orders",
-		debug_config_json(&report->port.shared_debug.config), "listeners",
-		listeners_json(report), "counters", format_counters_json(&report->totals));
+	return json_pack("{si sb ss ss si si ss? so so so so so so so}", "version",
+			 JSON_FORMAT_VERSION, "running", true, "device",
+			 format_device(report->kernel_device).name, "host",
+			 *report->kernel_device ? "kernel" : "user", "pid", report->pid, "udp_port",
+			 (int)report->udp_port, "udp_port_error",
+			 report->port_error ? strerror(report->port_error) : NULL, "gids",
+			 gids_json(&report->port), "contexts", contexts, "qps", qps_json(report),
+			 "peers", peers_json(report), "orders",
+			 debug_config_json(&report->port.shared_debug.config), "listeners",
+			 listeners_json(report), "counters", format_counters_json(&report->totals));
 }
 
 static void print_gids(const struct stp_port_state *port)
@@ -148,6 +150,7 @@ static void print_report(const struct stp_report *report)
 	print_gids(&report->port);
 	print_contexts(report);
 	qps_print(report);
+	peers_print(report);
 	print_listeners(report);
 	print_counters(&report->totals);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp1.h"
 
+#include <poll.h>
 #include <string.h>
 
 #include "utils/stpd/counters/agents.h"
@@ -24,17 +25,38 @@ static bool is_management(const struct stp_packet *packet)
 }
 
 /* These return DELIVERED, or the counter of the reason to drop the packet. */
+static enum stp_counter answer_query(const struct context *owner, const struct stp_flow *flow,
+				     struct stp_hello hello)
+{
+	struct pollfd socket = { .fd = owner->udp_socket, .events = POLLIN };
+	u32 asker = hello.source_qpn;
+	u8 mad[STP_MAD_SIZE];
+
+	/* What waits there unread has crossed the path, so only the process can be the delay. */
+	if (owner->port_error || poll(&socket, 1, 0) != 1)
+		return DELIVERED;
+	hello.flags = STP_HELLO_ALIVE;
+	hello.source_qpn = hello.dest_qpn;
+	hello.dest_qpn = asker;
+	stp_hello_build(&hello, mad);
+	qp1_send(&flow->destination, &flow->source, mad);
+	return DELIVERED;
+}
+
 static enum stp_counter forward_hello(const struct stp_datagram *datagram,
-				      const struct stp_packet *packet, u32 qpn)
+				      const struct stp_packet *packet,
+				      const struct stp_hello *hello)
 {
 	const struct stp_flow *flow = &datagram->flow;
-	struct context *owner = context_with_qpn(qpn);
+	struct context *owner = context_with_qpn(hello->dest_qpn);
 	struct stp_notification notification;
 
 	if (!owner)
 		return STP_CTR_RX_UNKNOWN_QP;
 	if (!instance_serves(owner->instance, &flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
+	if (hello->flags & STP_HELLO_QUERY)
+		return answer_query(owner, flow, *hello);
 	memset(&notification, 0, sizeof(notification));
 	notification.type = STP_NOTIFICATION_MAD;
 	notification.source = flow->source;
@@ -59,15 +81,15 @@ static enum stp_counter deliver_mad(const struct stp_datagram *datagram,
 				    const struct stp_packet *packet)
 {
 	const struct stp_flow *flow = &datagram->flow;
-	u32 qpn;
+	struct stp_hello hello;
 
 	if (packet->length != STP_MAD_SIZE)
 		return packet->length < STP_MAD_SIZE ? STP_CTR_RX_TRUNCATED_MADS
 						     : STP_CTR_RX_MALFORMED;
 	if (packet->bytes[AT_MAD_CLASS] == STP_PMA_CLASS)
 		return forward_to_pma(flow, packet);
-	if (stp_hello_destination(packet, &qpn))
-		return forward_hello(datagram, packet, qpn);
+	if (stp_hello_parse_mad(&hello, packet))
+		return forward_hello(datagram, packet, &hello);
 	if (packet->bytes[AT_MAD_CLASS] != STP_CM_CLASS)
 		return STP_CTR_RX_UNEXPECTED;
 	rdma_cm_receive(&(struct stp_cm_ends){ flow->destination, flow->source, datagram->ifindex },
@@ -83,9 +105,11 @@ static enum stp_counter deliver(const struct stp_datagram *datagram, u16 segment
 
 	if (!instances_serve(&flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
+	if (size && bytes[0] == STP_OP_STREAM)
+		return STP_CTR_RX_UNKNOWN_QP;
 	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
 		return STP_CTR_RX_MALFORMED;
-	if (!(packet.traits & STP_LACKS_ICRC) && !stp_icrc_check(flow, segment, bytes, size))
+	if (!stp_icrc_check(flow, segment, bytes, size))
 		return STP_CTR_RX_BAD_ICRC;
 	if (packet.dest_qpn != STP_GSI_QPN)
 		return STP_CTR_RX_UNKNOWN_QP;

@@ -34,6 +34,12 @@ static size_t report_size(void)
 	return stp_max(stp_file_size_within_limit(sizeof(struct stp_report)), STP_LEAST_REPORT);
 }
 
+/* How many entries of one of a report's last arrays lie within its first `size` bytes. */
+#define ENTRIES_WITHIN(size, array)                                    \
+	(stp_min(stp_excess(size, offsetof(struct stp_report, array)), \
+		 sizeof(((struct stp_report *)0)->array)) /            \
+	 sizeof(*((struct stp_report *)0)->array))
+
 static void add_qps(struct stp_report *report, const struct context *context, u32 max_qps)
 {
 	const struct stp_context_page *page = context->page;
@@ -47,7 +53,20 @@ static void add_qps(struct stp_report *report, const struct context *context, u3
 	}
 }
 
-static void add_context(struct stp_report *report, const struct context *context, u32 max_qps)
+static void add_peers(struct stp_report *report, const struct context *context, u32 max_peers)
+{
+	const struct stp_peer_summaries *all = &context->page->peers;
+	u32 count = context->has_whole_page ? stp_read_once(&all->count) : 0;
+
+	count = stp_min(count, STP_MAX_PEER_SUMMARIES);
+	for (u32 i = 0; i < count && report->num_peers < max_peers; i++) {
+		if (stp_read_once(&all->peer[i].is_used))
+			report->peers[report->num_peers++] =
+				(struct stp_peer_report){ report->num_contexts - 1, all->peer[i] };
+	}
+}
+
+static void add_context(struct stp_report *report, const struct context *context, size_t size)
 {
 	struct stp_context_report *entry = &report->contexts[report->num_contexts++];
 
@@ -58,10 +77,11 @@ static void add_context(struct stp_report *report, const struct context *context
 	entry->num_cqs = stp_read_once(&context->page->num_cqs);
 	entry->num_mrs = stp_read_once(&context->page->num_mrs);
 	counter_slot_read(&context->counter_slot, &entry->counters);
-	add_qps(report, context, max_qps);
+	add_qps(report, context, ENTRIES_WITHIN(size, qps));
+	add_peers(report, context, ENTRIES_WITHIN(size, peers));
 }
 
-static int fill(struct stp_report *report, const struct stp_netdevs *netdevs, u32 max_qps)
+static int fill(struct stp_report *report, const struct stp_netdevs *netdevs, size_t size)
 {
 	report->pid = getpid();
 	report->udp_port = udp_group_port();
@@ -69,7 +89,7 @@ static int fill(struct stp_report *report, const struct stp_netdevs *netdevs, u3
 	totals_read(&report->totals);
 	for (u32 slot = 1; slot <= STP_MAX_CONTEXTS; slot++) {
 		if (context_in_slot(slot))
-			add_context(report, context_in_slot(slot), max_qps);
+			add_context(report, context_in_slot(slot), size);
 	}
 	ports_report(report);
 	return instances_describe(netdevs, &report->port);
@@ -87,7 +107,7 @@ int status_report(const struct stp_netdevs *netdevs)
 	report = stp_shm_map(fd, size, PROT_READ | PROT_WRITE);
 	if (!report)
 		return stp_close_failed(fd);
-	error = fill(report, netdevs, (size - STP_LEAST_REPORT) / sizeof(*report->qps));
+	error = fill(report, netdevs, size);
 	munmap(report, size);
 	if (error)
 		close(fd);

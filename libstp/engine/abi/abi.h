@@ -8,6 +8,8 @@
 
 #include "libstp/engine/base/ring.h"
 
+#define STP_SENTENCE_SIZE 400 /* of one that explains a failure */
+
 enum stp_limit {
 	STP_MAX_SGE = 32,
 	STP_MAX_INLINE = 512,

@@ -65,6 +65,22 @@ struct stp_tap_spec {
 	u32 payload; /* the most bytes kept of each. Management datagrams are kept whole */
 };
 
+struct stp_tap;
+
+/* The host changes `config` and `taps` as it likes, and then calls stp_inspection_apply(). */
+struct stp_inspection {
+	struct stp_debug_config config;
+	struct stp_tap *taps[STP_MAX_TAPS];
+	u32 held_bytes;
+};
+
+/* Whom a QP belongs to: an open context. Its own faults yield to the operator's. */
+struct stp_user {
+	u32 process;
+	u32 num_created; /* QPs, which gives each the same dice in every run */
+	struct stp_faults faults;
+};
+
 static inline bool stp_selects(const struct stp_selector *selector, u32 process, u32 qpn)
 {
 	return (!selector->process || selector->process == process) &&

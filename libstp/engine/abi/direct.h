@@ -8,7 +8,6 @@
 #define STP_ENGINE_ABI_DIRECT_H
 
 #include "abi.h"
-#include "libstp/engine/explain/sentence.h"
 #include "debug_config.h"
 #include "region_name.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The few types and primitives that the core needs, in a process and in the kernel alike. */
+/* The few types and primitives that the engine needs, in a process and in the kernel alike. */
 #ifndef STP_ENGINE_BASE_BASE_H
 #define STP_ENGINE_BASE_BASE_H
 

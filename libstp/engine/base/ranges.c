@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "ranges.h"
 
-#include "libstp/engine/verbs/host.h"
+#include "memory.h"
 
 void stp_ranges_init(struct stp_ranges *set, u32 limit)
 {

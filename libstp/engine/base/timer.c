@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "timer.h"
 
-#include "libstp/engine/verbs/host.h"
+#include "memory.h"
 
 int stp_timers_reserve(struct stp_timers *timers, u32 capacity)
 {

@@ -7,9 +7,9 @@
 
 /* X(identifier, name, unit, meaning). Names are public; new counters go at the end. */
 #define STP_COUNTERS(X)                                                                            \
-	X(UDP_TX_PACKETS, udp_tx_packets, PACKETS, "packets sent over UDP")                        \
+	X(UDP_TX_PACKETS, udp_tx_packets, PACKETS, "datagrams sent over UDP")                      \
 	X(UDP_TX_BYTES, udp_tx_bytes, BYTES, "bytes sent over UDP, from the IP header on")         \
-	X(UDP_RX_PACKETS, udp_rx_packets, PACKETS, "packets received over UDP")                    \
+	X(UDP_RX_PACKETS, udp_rx_packets, PACKETS, "datagrams received over UDP")                  \
 	X(UDP_RX_BYTES, udp_rx_bytes, BYTES, "bytes received over UDP, from the IP header on")     \
 	X(LOCAL_TX_PACKETS, local_tx_packets, PACKETS, "packets sent through shared memory")       \
 	X(LOCAL_TX_BYTES, local_tx_bytes, BYTES,                                                   \
@@ -21,12 +21,12 @@
 	X(COPIED_BYTES, copied_bytes, BYTES, "payload bytes copied out of a buffer of the device") \
 	X(TX_DISCARDS, tx_discards, PACKETS, "packets that the host could not send")               \
 	X(RX_MALFORMED, rx_malformed, PACKETS, "packets dropped as short or ill-formed")           \
-	X(RX_BAD_ICRC, rx_bad_icrc, PACKETS, "packets dropped for a wrong ICRC")                   \
+	X(RX_BAD_ICRC, rx_bad_icrc, PACKETS, "packets dropped for a wrong ICRC or CRC")            \
 	X(RX_UNKNOWN_QP, rx_unknown_qp, PACKETS, "packets dropped for naming no QP")               \
 	X(RX_WRONG_SOURCE, rx_wrong_source, PACKETS,                                               \
 	  "packets dropped for not coming from the QP's peer")                                     \
 	X(RX_BAD_PKEY, rx_bad_pkey, PACKETS, "packets dropped for a foreign partition key")        \
-	X(RX_BAD_COOKIE, rx_bad_cookie, PACKETS, "scheduled packets dropped for a wrong cookie")   \
+	X(RX_BAD_COOKIE, rx_bad_cookie, PACKETS, "packets dropped as of no connection")            \
 	X(RX_UNEXPECTED, rx_unexpected, PACKETS,                                                   \
 	  "packets dropped as having no place in the QP's state")                                  \
 	X(RX_SOCKET_DROPS, rx_socket_drops, PACKETS,                                               \
@@ -43,12 +43,13 @@
 	  "completions with an error other than a flush")                                          \
 	X(CQ_OVERRUNS, cq_overruns, EVENTS, "completion queues that overflowed")                   \
 	X(SCHEDULED_CONNECTIONS, scheduled_connections, EVENTS,                                    \
-	  "QPs that agreed on scheduled transfer")                                                 \
-	X(SCHEDULED_TRANSFERS, scheduled_transfers, EVENTS, "scheduled transfers received whole")  \
+	  "peers that agreed on scheduled transfer")                                               \
+	X(SCHEDULED_TRANSFERS, scheduled_transfers, EVENTS,                                        \
+	  "long messages and transfers that came from a peer")                                     \
 	X(GRANTS, grants, EVENTS, "grants given")                                                  \
-	X(REPAIRED_BYTES, repaired_bytes, BYTES, "bytes of scheduled transfers sent again")        \
-	X(DUPLICATE_DATA, duplicate_data, PACKETS, "Data packets received again")                  \
-	X(PROBES, probes, PACKETS, "Request_State packets and early retries sent")                 \
+	X(REPAIRED_BYTES, repaired_bytes, BYTES, "bytes sent again to a peer")                     \
+	X(DUPLICATE_DATA, duplicate_data, PACKETS, "datagrams of a peer's stream received again")  \
+	X(PROBES, probes, PACKETS, "probes sent for a report or a lost tail")                      \
 	X(RING_FAULTS, ring_faults, EVENTS, "descriptors or shared rings found ill-formed")        \
 	X(RX_BAD_QKEY, rx_bad_qkey, PACKETS, "datagrams dropped for a wrong Q_Key")                \
 	X(TX_MULTICAST, tx_multicast, PACKETS, "packets sent to a multicast group")                \
@@ -66,7 +67,7 @@
 	  "connection requests dropped for want of room")                                          \
 	X(UNITS_PLACED, units_placed, EVENTS, "units placed in the buffer of their tag")           \
 	X(UNITS_REFUSED, units_refused, EVENTS, "units reported as not placed, or not whole")      \
-	X(EARLY_BYTES, early_bytes, BYTES, "bytes of units held until an earlier packet came")     \
+	X(EARLY_BYTES, early_bytes, BYTES, "bytes held until an earlier datagram came")            \
 	X(MAPPED_BYTES, mapped_bytes, BYTES, "payload bytes moved through a mapped region")        \
 	X(DURABLE_FLUSHES, durable_flushes, EVENTS, "FLUSH requests whose bytes reached the disk") \
 	X(FAILED_FLUSHES, failed_flushes, EVENTS, "FLUSH requests whose sync failed")              \
@@ -74,7 +75,11 @@
 	X(INJECTED_DUPLICATES, injected_duplicates, PACKETS, "packets sent twice on purpose")      \
 	X(INJECTED_REORDERINGS, injected_reorderings, PACKETS, "packets held back on purpose")     \
 	X(INJECTED_CORRUPTIONS, injected_corruptions, PACKETS, "packets spoiled on purpose")       \
-	X(INJECTED_ERRORS, injected_errors, EVENTS, "QPs failed on purpose")
+	X(INJECTED_ERRORS, injected_errors, EVENTS, "QPs failed on purpose")                       \
+	X(CNPS_SENT, cnps_sent, PACKETS, "congestion notifications sent")                          \
+	X(CNPS_RECEIVED, cnps_received, PACKETS, "congestion notifications received")              \
+	X(ECN_MARKS, ecn_marks, PACKETS, "packets received with a mark of congestion")             \
+	X(PINGS, pings, PACKETS, "Pings and Pongs sent about overdue answers")
 
 #define STP_COUNTER_ID(id, name, unit, meaning) STP_CTR_##id,
 enum stp_counter {

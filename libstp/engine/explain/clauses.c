@@ -2,7 +2,6 @@
 #include "clauses.h"
 
 #include "libstp/engine/verbs/access.h"
-#include "libstp/engine/extensions/regions/named.h"
 
 struct stp_sentence *stp_sentence_begin(const struct stp_qp *qp)
 {
@@ -54,7 +53,7 @@ static bool say_if_not_granted(struct stp_sentence *sentence, const struct stp_k
 {
 	const struct stp_region *region = &entry->region;
 
-	if (access & ~region->access) {
+	if (!stp_region_allows(region, access)) {
 		stp_say(sentence, "%s 0x%x lacks ", role, entry->key);
 		stp_say_access(sentence, access & ~region->access);
 	} else if (!stp_region_contains(region, address, length)) {
@@ -87,17 +86,18 @@ static bool say_if_flawed(struct stp_sentence *sentence, const struct stp_qp *qp
 	const struct stp_key *entry = stp_key_find(&qp->engine->keys, sge->key);
 	bool is_remote = buffer->access & (STP_ACCESS_REMOTE | STP_ACCESS_FLUSH);
 	const char *role = is_remote ? "rkey" : "lkey";
+	enum stp_key_flaw flaw = stp_key_check(qp, buffer->pd, buffer->access, entry);
 
-	if (say_if_unknown(sentence, buffer->pd, entry, role, sge->key))
-		return true;
-	if (entry->kind < STP_KEY_REGION && !is_remote)
+	if (flaw == STP_KEY_IS_UNKNOWN)
+		return say_if_unknown(sentence, buffer->pd, entry, role, sge->key);
+	if (flaw == STP_KEY_IS_FOR_PEERS)
 		stp_say(sentence, "lkey 0x%x is a window's, which only a peer can use", sge->key);
 	else if (entry->kind != STP_KEY_REGION && !entry->bound)
 		stp_say(sentence, "%s 0x%x is not bound, or has been invalidated", role, sge->key);
-	else if (entry->qp && entry->qp != qp)
+	else if (flaw == STP_KEY_IS_FOR_OTHER_QP)
 		stp_say(sentence, "rkey 0x%x is a window that serves only QP 0x%x", sge->key,
 			entry->qp->qpn);
-	else if (is_remote && stp_named_is_closing(qp->pd, sge->key))
+	else if (is_remote && stp_remote_check(qp, ~0U, sge->key) == STP_FORBIDDEN)
 		stp_say(sentence, "the region of rkey 0x%x is being closed", sge->key);
 	else
 		return say_if_not_granted(sentence, entry, role, buffer->access, sge->address,

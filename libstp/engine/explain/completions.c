@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Error completions. Those of ordinary receives are part of a refusal: see refusals.c. */
+#include "libstp/engine/verbs/route_mtu.h"
 #include "clauses.h"
 
 static void say_length_flaw(struct stp_sentence *sentence, const struct stp_qp *qp,
@@ -12,6 +13,9 @@ static void say_length_flaw(struct stp_sentence *sentence, const struct stp_qp *
 	stp_say(sentence, "it has %llu bytes, but ", STP_LLU(length));
 	if (work->kind->fixed_length || work->wqe.opcode == STP_WR_FLUSH)
 		stp_say(sentence, "must have %u", work->kind->fixed_length);
+	else if (qp->type == STP_QP_UD && length <= qp->route.port_mtu && qp->route.link)
+		stp_say(sentence, "a datagram must fit the MTU of its source GID's interface, %u",
+			stp_route_mtu(&qp->route));
 	else if (qp->type == STP_QP_UD && length <= STP_MAX_MESSAGE)
 		stp_say(sentence, "a datagram must fit the port's MTU of %u", qp->route.port_mtu);
 	else
@@ -23,8 +27,6 @@ static void say_operation_flaw(struct stp_sentence *sentence, const struct stp_q
 {
 	if (work->kind->has_response && !qp->attr.max_reads && qp->engine->config.strict)
 		stp_say(sentence, "the QP's max_rd_atomic is 0");
-	else if (work->scheduled)
-		stp_say(sentence, "the device has run out of memory");
 	else
 		stp_say(sentence, "its descriptor in the send queue has been overwritten");
 }
@@ -60,8 +62,8 @@ static void say_silence(struct stp_sentence *sentence, const struct stp_qp *qp)
 {
 	stp_say_peer(sentence, qp);
 	stp_say(sentence,
-		" did not answer in %llu ms (timeout %u, retry_cnt %u); it may be gone, stopped, not in RTR or RTS, connected to another QP or PSN, or out of reach",
-		STP_LLU(stp_requester_total_timeout(qp) / STP_MSEC), qp->attr.timeout,
+		" did not answer in %llu ms (timeout %u, retry_cnt %u); it may be gone, not in RTR or RTS, connected to another QP or PSN, or out of reach",
+		STP_LLU(stp_qp_total_timeout(qp) / STP_MSEC), qp->attr.timeout,
 		qp->attr.retry_count);
 }
 
@@ -143,12 +145,14 @@ static void explain_flush(struct stp_qp *qp, const struct stp_cqe *cqe)
 	stp_sentence_end(qp);
 }
 
-void stp_explain_completion(struct stp_qp *qp, const struct stp_cqe *cqe)
+static void explain_completion(struct stp_qp *qp, const struct stp_cqe *cqe)
 {
 	const struct stp_work *work = stp_sq_at(&qp->sq, cqe->sq_position - 1);
 	bool is_receive = cqe->opcode == STP_WC_LONG_RECV;
 	struct stp_sentence *sentence;
 
+	if (!cqe->status)
+		return;
 	if (cqe->status == STP_WC_WR_FLUSH_ERR) {
 		explain_flush(qp, cqe);
 		return;
@@ -166,7 +170,7 @@ void stp_explain_completion(struct stp_qp *qp, const struct stp_cqe *cqe)
 	stp_sentence_end(qp);
 }
 
-void stp_explain_overrun(const struct stp_qp *qp, const struct stp_cq *cq)
+static void explain_overrun(const struct stp_qp *qp, const struct stp_cq *cq)
 {
 	struct stp_sentence *sentence = qp->lost_completion ? NULL : stp_sentence_begin(qp);
 
@@ -177,3 +181,6 @@ void stp_explain_overrun(const struct stp_qp *qp, const struct stp_cq *cq)
 		cq->ring.mask + 1);
 	stp_sentence_end(qp);
 }
+
+const struct stp_extension stp_explain_extension = { .complete = explain_completion,
+						     .overrun = explain_overrun };

@@ -6,23 +6,15 @@
 #ifndef STP_ENGINE_EXPLAIN_EXPLAIN_H
 #define STP_ENGINE_EXPLAIN_EXPLAIN_H
 
-#include "libstp/engine/transport/responder.h"
-#include "sentence.h"
+#include "libstp/engine/verbs/extension.h"
+#include "libstp/engine/verbs/sentence.h"
 
-struct stp_cq;
-struct stp_transfer;
+/* It explains error completions, and CQs that overrun. */
+extern const struct stp_extension stp_explain_extension;
 
-/* For any completion with an error, before it is queued. */
-STP_COLD void stp_explain_completion(struct stp_qp *qp, const struct stp_cqe *cqe);
-STP_COLD void stp_explain_overrun(const struct stp_qp *qp, const struct stp_cq *cq);
-
-/* With no `request`, it is one that had been accepted: a FLUSH, a reply or a long WRITE. */
+/* With no `request`, it is one that had been accepted: a FLUSH or a READ. */
 STP_COLD void stp_explain_refusal(const struct stp_qp *qp, enum stp_verdict verdict,
 				  const struct stp_packet *request);
-
-/* A long SEND that had been accepted, and has faulted. */
-STP_COLD void stp_explain_faulted_send(const struct stp_qp *qp,
-				       const struct stp_transfer *transfer);
 
 /* UC and UD. Only a QP's first is told. */
 STP_COLD void stp_explain_drop(struct stp_qp *qp, enum stp_verdict verdict,

@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The responder's side: why a peer's request was refused or dropped. */
 #include "clauses.h"
-#include "libstp/engine/scheduled/scheduled.h"
-
-static bool is_announcement(const struct stp_packet *request)
-{
-	return request->opcode == STP_OP_REQUEST_TO_SEND;
-}
-
-static u32 traits_of(const struct stp_packet *request)
-{
-	return is_announcement(request) ? stp_opcodes[request->operation].traits : request->traits;
-}
 
 static const char *name_of(const struct stp_packet *request)
 {
-	u32 traits = traits_of(request);
+	u32 traits = request->traits;
 
 	if (request->opcode == STP_OP_FLUSH)
 		return "a FLUSH";
@@ -28,7 +17,7 @@ static const char *name_of(const struct stp_packet *request)
 
 static u32 access_needed(const struct stp_packet *request)
 {
-	u32 traits = traits_of(request);
+	u32 traits = request->traits;
 
 	if (request->opcode == STP_OP_FLUSH)
 		return (request->immediate & STP_FETH_TYPE_MASK) * STP_ACCESS_FLUSH_GLOBAL;
@@ -42,7 +31,7 @@ static u32 access_needed(const struct stp_packet *request)
 static void say_forbidden(struct stp_sentence *sentence, const struct stp_qp *qp,
 			  const struct stp_packet *request)
 {
-	u32 traits = traits_of(request);
+	u32 traits = request->traits;
 	struct stp_sge target = qp->responder.target;
 	struct stp_buffer buffer = { &target, qp->pd, 1, access_needed(request) };
 
@@ -60,26 +49,38 @@ static void say_forbidden(struct stp_sentence *sentence, const struct stp_qp *qp
 }
 
 static void say_invalid(struct stp_sentence *sentence, const struct stp_qp *qp,
-			const struct stp_packet *request)
+			enum stp_verdict verdict, const struct stp_packet *request)
 {
-	u32 traits = traits_of(request), missing = access_needed(request) & ~qp->attr.access;
-	bool is_flush = request->opcode == STP_OP_FLUSH;
-
-	if (traits & (STP_IS_READ | STP_IS_ATOMIC) && !qp->attr.max_dest_reads &&
-	    qp->engine->config.strict) {
+	switch (verdict) {
+	case STP_QP_TAKES_NO_READS:
 		stp_say(sentence, "its max_dest_rd_atomic is 0");
-	} else if (missing && !(is_flush && qp->attr.access & STP_ACCESS_REMOTE_CHANGE)) {
+		break;
+	case STP_QP_LACKS_RIGHTS:
 		stp_say(sentence, "its qp_access_flags lack ");
-		stp_say_access(sentence, missing);
-	} else if (traits & STP_IS_ATOMIC && !is_flush) {
+		stp_say_access(sentence, access_needed(request));
+		break;
+	case STP_MISALIGNED:
 		stp_say(sentence, "the memory at 0x%llx is not an aligned word of 8 bytes",
 			STP_LLU(request->address));
-	} else if (qp->type != STP_QP_UD && traits & (STP_IS_SEND | STP_IS_WRITE) &&
-		   !is_announcement(request) &&
-		   !stp_qp_payload_fits(qp, request->length, traits & STP_IS_LAST)) {
+		break;
+	case STP_NOT_OF_MTU:
 		stp_say(sentence, "a packet of %u bytes does not suit its path_mtu of %u",
 			request->length, stp_qp_mtu(qp));
-	} else {
+		if (!stp_qp_counts_alike(qp, request))
+			stp_say(sentence, ", as the sender's is %u",
+				128U << request->origin->path_mtu);
+		break;
+	case STP_WRONG_LENGTH:
+		stp_say(sentence, "its packets do not add up to the %u bytes that it announced",
+			qp->responder.target.length);
+		break;
+	case STP_WRONG_QKEY:
+		stp_say(sentence, "it has Q_Key 0x%x, not 0x%x", request->qkey, qp->attr.qkey);
+		break;
+	case STP_TRY_AGAIN:
+		stp_say(sentence, "its payload was withdrawn or lost on the way");
+		break;
+	default:
 		stp_say(sentence, "a packet with opcode 0x%x is malformed, or follows a lost one",
 			request->opcode);
 	}
@@ -87,8 +88,6 @@ static void say_invalid(struct stp_sentence *sentence, const struct stp_qp *qp,
 
 static u64 bytes_so_far(const struct stp_qp *qp, const struct stp_packet *request)
 {
-	if (is_announcement(request))
-		return request->message_length;
 	if (qp->type == STP_QP_UD)
 		return STP_GRH_SIZE + request->length;
 	return (request->traits & STP_IS_FIRST ? 0ULL : qp->responder.offset) + request->length;
@@ -108,12 +107,12 @@ static void say_no_room_for_units(struct stp_sentence *sentence)
 static void say_too_long(struct stp_sentence *sentence, const struct stp_qp *qp,
 			 const struct stp_packet *request)
 {
-	if (qp->placement)
+	if (qp->sink)
 		say_no_room_for_units(sentence);
 	else
 		stp_say(sentence, "it holds %llu bytes, and the message needs %s%llu%s",
 			STP_LLU(qp->responder.receive.capacity),
-			traits_of(request) & STP_IS_LAST ? "" : "more than ",
+			request->traits & STP_IS_LAST ? "" : "more than ",
 			STP_LLU(bytes_so_far(qp, request)),
 			qp->type == STP_QP_UD ? ", with the 40 of the GRH" : "");
 }
@@ -138,10 +137,8 @@ static void say_verdict(struct stp_sentence *sentence, const struct stp_qp *qp,
 		stp_say(sentence, "the region's file could not be synced");
 	else if (verdict == STP_NOT_READY)
 		stp_say(sentence, "no receive is posted");
-	else if (qp->type == STP_QP_UD)
-		stp_say(sentence, "it has Q_Key 0x%x, not 0x%x", request->qkey, qp->attr.qkey);
 	else
-		say_invalid(sentence, qp, request);
+		say_invalid(sentence, qp, verdict, request);
 }
 
 static struct stp_sentence *begin(const struct stp_qp *qp, const char *action, const char *what,
@@ -162,27 +159,13 @@ static struct stp_sentence *begin(const struct stp_qp *qp, const char *action, c
 	return sentence;
 }
 
-static const struct stp_transfer *faulted(const struct stp_transfers *transfers)
-{
-	const struct stp_transfer *oldest = stp_transfers_oldest(transfers);
-
-	return oldest && oldest->faulted ? oldest : NULL;
-}
-
 static void explain_lost_memory(const struct stp_qp *qp)
 {
-	const struct stp_scheduled *s = qp->scheduled;
-	const struct stp_transfer *write = s ? faulted(&s->in[STP_STREAM_REQUEST].transfers) : NULL;
-	const struct stp_transfer *read =
-		s ? faulted(&s->out[STP_STREAM_RESPONSE].transfers) : NULL;
-	struct stp_sentence *sentence = begin(qp, "breaks off", write ? "a WRITE" : "a READ", NULL);
+	struct stp_sentence *sentence = begin(qp, "breaks off", "a READ", NULL);
 
 	if (!sentence)
 		return;
-	if (write || read)
-		stp_say_buffer_flaw(sentence, qp, write ? &write->buffer : &read->buffer);
-	else
-		stp_say(sentence, "its memory has been deregistered, unmapped or protected");
+	stp_say(sentence, "its memory has been deregistered, unmapped or protected");
 	stp_sentence_end(qp);
 }
 
@@ -199,20 +182,6 @@ void stp_explain_refusal(const struct stp_qp *qp, enum stp_verdict verdict,
 	if (!sentence)
 		return;
 	say_verdict(sentence, qp, verdict, request);
-	stp_sentence_end(qp);
-}
-
-void stp_explain_faulted_send(const struct stp_qp *qp, const struct stp_transfer *transfer)
-{
-	struct stp_sentence *sentence = begin(qp, "breaks off", "a SEND", NULL);
-
-	if (!sentence)
-		return;
-	say_failed_receive(sentence, transfer->wr_id, transfer->overflowed);
-	if (transfer->overflowed)
-		say_no_room_for_units(sentence);
-	else
-		stp_say_buffer_flaw(sentence, qp, &transfer->buffer);
 	stp_sentence_end(qp);
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * While a program answers every message at once, the ACK waits for the answer and shares its trip
- * through the host's stack. Prompt answers earn the credit for that, and a wait in vain costs much.
+ * through the host's stack. Each prompt answer adds one to a score, and ACKs wait while that is
+ * high enough. A wait that no answer ends takes much more off it.
  */
 #include "libstp/engine/verbs/qp.h"
 #include "stages.h"
@@ -9,8 +10,8 @@
 #define PROMPT	   (400 * STP_USEC)
 #define LEAST_WAIT (100 * STP_USEC)
 
-#define LEAST_CREDIT   8
-#define MOST_CREDIT    256
+#define LEAST_SCORE    8
+#define MOST_SCORE     256
 #define VAIN_WAIT_COST 32
 
 static u64 deadline(const struct stp_ack_delay *delay)
@@ -19,10 +20,10 @@ static u64 deadline(const struct stp_ack_delay *delay)
 	       stp_min(LEAST_WAIT + 32ULL * delay->answer_time, STP_LONGEST_ACK_DELAY);
 }
 
-static void change_credit(struct stp_ack_delay *delay, s32 change)
+static void change_score(struct stp_ack_delay *delay, s32 change)
 {
-	if (delay->credit + change >= -VAIN_WAIT_COST && delay->credit + change <= MOST_CREDIT)
-		delay->credit += change;
+	if (delay->score + change >= -VAIN_WAIT_COST && delay->score + change <= MOST_SCORE)
+		delay->score += change;
 }
 
 static void note_answer(struct stp_qp *qp, struct stp_ack_delay *delay)
@@ -31,7 +32,7 @@ static void note_answer(struct stp_qp *qp, struct stp_ack_delay *delay)
 
 	if (delay->asked_at && qp->sq.started != delay->started) {
 		delay->answer_time = stp_min(elapsed, PROMPT);
-		change_credit(delay, elapsed < PROMPT ? 1 : -1);
+		change_score(delay, elapsed < PROMPT ? 1 : -1);
 		delay->asked_at = 0;
 	}
 	delay->started = qp->sq.started;
@@ -42,8 +43,8 @@ static void note_question(struct stp_qp *qp, struct stp_ack_delay *delay)
 	if (qp->responder.expected_psn == delay->psn)
 		return;
 	/* A stream of messages is acknowledged at once. */
-	if (delay->asked_at && delay->credit > 0)
-		delay->credit = 0;
+	if (delay->asked_at && delay->score > 0)
+		delay->score = 0;
 	delay->psn = qp->responder.expected_psn;
 	delay->asked_at = qp->engine->now;
 }
@@ -59,14 +60,14 @@ static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
 		return;
 	note_question(qp, delay);
 	if (batch->count || r->nak || r->resend_owed || r->kind || !delay->asked_at ||
-	    delay->credit < LEAST_CREDIT)
+	    delay->score < LEAST_SCORE)
 		return;
 	delay->is_holding = !stp_qp_is_due(qp, deadline(delay));
 	if (!delay->is_holding)
-		change_credit(delay, -VAIN_WAIT_COST);
+		change_score(delay, -VAIN_WAIT_COST);
 }
 
-const struct stp_stage stp_ack_delay_stage = { .name = "hold-ack", .run = hold_ack };
+const struct stp_stage stp_ack_delay_stage = { .id = STP_STAGE_ACK_DELAY, .run = hold_ack };
 
 void stp_ack_delay_expire(struct stp_qp *qp)
 {

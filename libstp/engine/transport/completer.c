@@ -1,35 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Acknowledgements, responses and timeouts, and the completions that they bring. */
 #include "libstp/engine/verbs/completion.h"
-#include "libstp/engine/extensions/long/long.h"
-#include "libstp/engine/scheduled/scheduled.h"
+#include "libstp/engine/verbs/extension.h"
+#include "liveness.h"
 #include "stages.h"
 
-/* 67 ms. A peer that is software may simply not have been given a processor for that long. */
-#define MIN_TIMEOUT_CODE 14
 #define INFINITE_RETRIES 7
 #define MAX_RNR_BACKOFF	 8
 
-static u64 ack_timeout(const struct stp_qp *qp)
-{
-	return 4096ULL << stp_max(qp->attr.timeout, MIN_TIMEOUT_CODE);
-}
-
-u64 stp_requester_total_timeout(const struct stp_qp *qp)
-{
-	return ack_timeout(qp) * (qp->attr.retry_count + 1);
-}
+/* Longer than an ACK is held back. */
+#define FIRST_LOOK_DELAY (2 * STP_LONGEST_ACK_DELAY)
 
 static void restart_timer(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 
 	r->deadline = STP_NEVER;
+	r->overdue_at = 0;
 	if (qp->sq.done == qp->sq.started)
 		return;
-	r->deadline = qp->engine->now + ack_timeout(qp);
+	r->deadline = qp->engine->now + stp_qp_ack_timeout(qp);
 	stp_qp_wake_at(qp, r->deadline);
-	if (unlikely(r->early.armed_until))
+	if (unlikely(r->probe.armed_until))
 		stp_tail_probe_restart(qp);
 }
 
@@ -44,39 +36,25 @@ static void go_back(struct stp_qp *qp)
 {
 	qp->requester.next_psn = qp->requester.oldest_psn;
 	qp->requester.rewound = true;
-	qp->requester.early.timed_at = 0;
+	qp->requester.probe.timed_at = 0;
 	qp->sq.next = qp->sq.done;
+	stp_requester_charge(qp);
 	stp_qp_schedule(qp);
 }
 
 static void recover_from_loss(struct stp_qp *qp)
 {
-	struct stp_requester *r = &qp->requester;
-
-	if (!r->rewound && !stp_link_is_local(qp->route.link)) {
-		r->window = stp_max(r->window / 2, 8);
-		r->slow_start_end = r->window;
-	}
+	if (!qp->requester.rewound && !stp_link_is_lossless(qp->route.link))
+		stp_bound_shrink(&qp->route.link->bound, qp->engine->now);
 	go_back(qp);
 }
 
+/* A lossless link drops packets only on purpose. */
 static void note_loss(struct stp_qp *qp)
 {
-	stp_tail_probe_arm(qp);
+	if (!stp_link_is_lossless(qp->route.link) || qp->injector)
+		stp_tail_probe_arm(qp);
 	recover_from_loss(qp);
-}
-
-static void widen_window(struct stp_requester *r, u32 acknowledged)
-{
-	if (r->window < r->slow_start_end) {
-		r->window = stp_min(r->window + acknowledged, r->slow_start_end);
-	} else if (r->window < r->max_window) {
-		r->window_credit += acknowledged;
-		if (r->window_credit >= r->window) {
-			r->window_credit = 0;
-			r->window++;
-		}
-	}
 }
 
 /* Most requests of a stream end with nothing to tell or to undo. */
@@ -88,7 +66,7 @@ static void pass_silent_requests(struct stp_qp *qp)
 	for (; done != sq.next; done++) {
 		const struct stp_work *work = stp_sq_at(&sq, done);
 
-		if (work->wqe.flags & STP_SEND_SIGNALED || work->status || work->scheduled ||
+		if (work->wqe.flags & STP_SEND_SIGNALED || work->status ||
 		    stp_before(oldest_psn, work->psn + work->psn_count))
 			break;
 	}
@@ -115,13 +93,12 @@ void stp_requester_retire(struct stp_qp *qp)
 			break;
 		r->reads -= work->kind->has_response;
 		r->bulk_reads -= work->bulk_read;
-		if (work->scheduled)
-			stp_scheduled_end(qp, work);
 		stp_sq_succeed(qp, work);
 	}
 	if (sq->done != was_done && stp_sq_has_unsent(sq))
 		stp_qp_schedule(qp);
-	if (unlikely(qp->attr.draining) && sq->done == sq->started && !stp_long_is_sending(qp)) {
+	if (unlikely(qp->attr.draining) && sq->done == sq->started &&
+	    !STP_EXTENSIONS_ASK(is_sending, qp)) {
 		qp->attr.draining = false;
 		if (qp->attr.notify_drained)
 			stp_host_async_event(qp->engine, STP_EVENT_SQ_DRAINED, qp->owner);
@@ -134,15 +111,19 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn)
 
 	if (!stp_before(r->oldest_psn, psn))
 		return;
-	widen_window(r, psn - r->oldest_psn);
+	if (unlikely(r->charged))
+		stp_bound_grow(&qp->route.link->bound, psn - r->oldest_psn,
+			       stp_requester_packet_cost(qp), qp->engine->now);
 	r->oldest_psn = psn;
 	if (stp_before(r->next_psn, psn))
 		r->next_psn = psn;
 	if (stp_before(r->sent_psn, psn))
 		r->sent_psn = psn;
+	if (unlikely(r->charged))
+		stp_requester_charge(qp);
 	r->rewound = false;
 	r->rnr_retries = 0;
-	if (unlikely(r->early.armed_until))
+	if (unlikely(r->probe.armed_until))
 		stp_tail_probe_advance(qp);
 	stp_requester_retire(qp);
 	stp_requester_heard(qp);
@@ -168,14 +149,12 @@ bool stp_requester_acknowledge(struct stp_qp *qp, u32 psn)
 {
 	struct stp_requester *r = &qp->requester;
 	const struct stp_work *work;
-	bool lost;
 
 	if (!stp_before(r->oldest_psn, psn))
 		return true;
 	work = r->reads ? unanswered_before(qp, psn) : NULL;
-	lost = work && !work->scheduled;
 	stp_requester_advance(qp, work ? work->psn : psn);
-	if (lost && !r->rewound && qp->attr.state != STP_QP_ERR) {
+	if (work && !r->rewound && qp->attr.state != STP_QP_ERR) {
 		stp_count(qp->engine, STP_CTR_IMPLIED_NAK_SEQ_ERR, 1);
 		note_loss(qp);
 	}
@@ -231,12 +210,22 @@ static enum stp_status nak_status(u8 syndrome)
 	return syndrome == STP_NAK_REMOTE_OPERATION ? STP_WC_REM_OP_ERR : STP_WC_BAD_RESP_ERR;
 }
 
+/* A responder that has failed in the middle of a READ will not send what is missing before. */
+static bool ends_oldest_request(const struct stp_qp *qp, u8 syndrome, u32 psn)
+{
+	const struct stp_work *work = stp_sq_at(&qp->sq, qp->sq.done);
+
+	return syndrome > STP_NAK_SEQUENCE && stp_qp_is_sending(qp) &&
+	       qp->sq.done != qp->sq.started && psn - work->psn < work->psn_count;
+}
+
 /* A sequence NAK costs no retry and does not restart the timer, which still bounds the wait. */
 static void take_nak(struct stp_qp *qp, u8 syndrome, u32 psn)
 {
 	struct stp_requester *r = &qp->requester;
 
-	if (!stp_requester_acknowledge(qp, psn) || psn == r->sent_psn || r->rnr_waiting)
+	if ((!stp_requester_acknowledge(qp, psn) && !ends_oldest_request(qp, syndrome, psn)) ||
+	    psn == r->sent_psn || r->rnr_waiting)
 		return;
 	if ((syndrome & STP_SYNDROME_KIND_MASK) == STP_SYNDROME_KIND_RNR) {
 		wait_for_receiver(qp, syndrome & STP_SYNDROME_VALUE_MASK);
@@ -257,8 +246,22 @@ static bool answers(const struct stp_qp *qp, const struct stp_packet *packet,
 		return packet->opcode == STP_OP_READ_RESPONSE_ONLY && !packet->length;
 	if (work->wqe.opcode != STP_WR_READ)
 		return work->kind->has_response && packet->opcode == STP_OP_ATOMIC_ACK;
-	return packet->traits & STP_IS_READ && !work->scheduled && packet->length <= remaining &&
-	       stp_qp_payload_fits(qp, packet->length, packet->length == remaining);
+	return packet->traits & STP_IS_READ && packet->length <= remaining &&
+	       stp_qp_payload_fits(qp, packet, packet->length == remaining);
+}
+
+bool stp_requester_locate(struct stp_qp *qp, const struct stp_packet *packet,
+			  struct stp_target *target)
+{
+	const struct stp_requester *r = &qp->requester;
+	const struct stp_work *work = stp_sq_at(&qp->sq, qp->sq.done);
+
+	if (!stp_qp_is_sending(qp) || r->oldest_psn == r->sent_psn ||
+	    (packet->psn ^ r->oldest_psn) & STP_24_BITS || work->wqe.opcode != STP_WR_READ)
+		return false;
+	target->buffer = work->buffer;
+	target->offset = (r->oldest_psn - work->psn) << qp->mtu_shift;
+	return answers(qp, packet, work, target->offset);
 }
 
 /* The packet has the oldest PSN. */
@@ -320,7 +323,7 @@ static void take_packets(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_packet);
 }
 
-const struct stp_stage stp_completer_stage = { "completer", STP_IS_RESPONSE, take_packets };
+const struct stp_stage stp_completer_stage = { STP_STAGE_COMPLETER, STP_IS_RESPONSE, take_packets };
 
 static void end_rnr_wait(struct stp_qp *qp)
 {
@@ -337,12 +340,46 @@ static void end_rnr_wait(struct stp_qp *qp)
 	stp_qp_schedule(qp);
 }
 
-/* Waiting its turn on a busy link is no fault of the peer's. */
-static bool is_only_queueing(const struct stp_qp *qp)
+/* Waiting for a turn, here or at the responder, is no fault of the peer's. */
+static bool is_only_queueing(struct stp_qp *qp)
 {
-	return (qp->requester.next_psn == qp->requester.oldest_psn ||
-		stp_list_linked(&qp->blocked_node)) &&
-	       qp->engine->now - qp->route.link->drained_at < ack_timeout(qp);
+	struct stp_requester *r = &qp->requester;
+	struct stp_link *link = qp->route.link;
+	bool has_sent = r->next_psn != r->oldest_psn,
+	     is_blocked = stp_list_linked(&qp->blocked_node);
+	u64 moved_at = link->drained_at;
+
+	if (stp_liveness_is_known(link))
+		return !has_sent && is_blocked ? !link->ops->is_silent(link)
+					       : stp_liveness_should_wait(qp, &r->overdue);
+	if (qp->engine->now - r->overdue_at < link->patience)
+		return true;
+	if (is_blocked && !link->is_polled)
+		moved_at = has_sent ? 0 : link->bound.moved_at;
+	return (!has_sent || is_blocked) && qp->engine->now - moved_at < stp_qp_ack_timeout(qp);
+}
+
+static void look_again(struct stp_qp *qp)
+{
+	struct stp_requester *r = &qp->requester;
+	u64 delay = FIRST_LOOK_DELAY << stp_min(r->overdue.looks, 16);
+
+	r->overdue.looks += delay < stp_qp_ack_timeout(qp);
+	r->deadline = qp->engine->now + stp_min(delay, stp_qp_ack_timeout(qp));
+	stp_qp_wake_at(qp, r->deadline);
+}
+
+/* The time that it took to make sure comes out of the next timeout. */
+static void retry(struct stp_qp *qp)
+{
+	struct stp_requester *r = &qp->requester;
+	u64 spent =
+		stp_min(qp->engine->now - r->overdue_at, stp_qp_ack_timeout(qp) - FIRST_LOOK_DELAY);
+
+	restart_timer(qp);
+	r->deadline -= spent;
+	stp_qp_wake_at(qp, r->deadline);
+	note_loss(qp);
 }
 
 void stp_requester_expire(struct stp_qp *qp)
@@ -358,13 +395,22 @@ void stp_requester_expire(struct stp_qp *qp)
 		end_rnr_wait(qp);
 		return;
 	}
-	restart_timer(qp);
-	if (qp->sq.done == qp->sq.started || is_only_queueing(qp))
+	if (qp->sq.done == qp->sq.started) {
+		restart_timer(qp);
 		return;
+	}
+	if (!r->overdue_at) {
+		r->overdue_at = qp->engine->now;
+		r->overdue = (struct stp_overdue){};
+	}
+	if (is_only_queueing(qp)) {
+		look_again(qp);
+		return;
+	}
 	stp_count(qp->engine, STP_CTR_LOCAL_ACK_TIMEOUT_ERR, 1);
 	/* A timeout of zero never gives up. Unlike a card, it still repairs a lost packet. */
 	if (qp->attr.timeout && r->retries++ == qp->attr.retry_count)
 		stp_qp_fail_send(qp, STP_WC_RETRY_EXC_ERR);
 	else
-		note_loss(qp);
+		retry(qp);
 }

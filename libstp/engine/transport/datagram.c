@@ -3,7 +3,9 @@
 
 #include "libstp/engine/wire/ip.h"
 #include "libstp/engine/verbs/qp.h"
+#include "libstp/engine/verbs/route_mtu.h"
 #include "message.h"
+#include "multicast.h"
 #include "stages.h"
 
 #define LARGEST_MTU_SHIFT 12
@@ -19,14 +21,30 @@ static bool turn_to(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 {
 	struct stp_route route;
 
-	if (stp_host_get_route(qp->engine, STP_QP_UD, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS,
-			       &route))
+	if (stp_host_get_route(qp, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS, &route))
 		return false;
 	stp_qp_set_route(qp, &route);
 	qp->attr.address = wqe->ud.address;
 	qp->attr.dest_qpn = wqe->ud.qpn & STP_24_BITS;
 	qp->engine->tx.has_room = false;
 	return true;
+}
+
+/* A peer's stream cuts a datagram to fit any route, so one that needs it waits for the handshake.
+ */
+static enum stp_aim aim_long(struct stp_qp *qp, struct stp_work *work)
+{
+	const struct stp_route *route = &qp->route;
+	bool may_be_cut = stp_link_may_be_lossless(route->link) &&
+			  !stp_gid_is_multicast(&route->ends.destination);
+
+	if (work->length > route->port_mtu || !may_be_cut)
+		work->status = STP_WC_LOC_LEN_ERR;
+	else if (route->link->hold_until)
+		stp_tx_wait(&qp->engine->tx);
+	else
+		return STP_AIM_READY;
+	return STP_AIM_LATER;
 }
 
 enum stp_aim stp_datagram_aim(struct stp_qp *qp, struct stp_work *work)
@@ -41,11 +59,8 @@ enum stp_aim stp_datagram_aim(struct stp_qp *qp, struct stp_work *work)
 		if (!turn_to(qp, &work->wqe))
 			return STP_AIM_UNREACHABLE;
 	}
-	if (unlikely(work->length > qp->route.port_mtu)) {
-		work->status = STP_WC_LOC_LEN_ERR;
-		return STP_AIM_LATER;
-	}
-	return STP_AIM_READY;
+	return unlikely(work->length > stp_route_mtu(&qp->route)) ? aim_long(qp, work)
+								  : STP_AIM_READY;
 }
 
 void stp_datagram_describe(const struct stp_qp *qp, const struct stp_work *work,
@@ -102,7 +117,7 @@ static void take_datagram(struct stp_qp *qp, const struct stp_packet *packet)
 	enum stp_verdict verdict;
 
 	if (unlikely(packet->qkey != qp->attr.qkey)) {
-		stp_explain_drop(qp, STP_INVALID, packet);
+		stp_explain_drop(qp, STP_WRONG_QKEY, packet);
 		stp_count(qp->engine, STP_CTR_RX_BAD_QKEY, 1);
 		return;
 	}
@@ -123,4 +138,5 @@ static void take_datagrams(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_datagram);
 }
 
-const struct stp_stage stp_ud_responder_stage = { "ud-responder", STP_IS_REQUEST, take_datagrams };
+const struct stp_stage stp_ud_responder_stage = { STP_STAGE_UD_RESPONDER, STP_IS_REQUEST,
+						  take_datagrams };

@@ -16,6 +16,7 @@
 #include "libstp/engine/verbs/access.h"
 #include "libstp/engine/verbs/completion.h"
 #include "replies.h"
+#include "requester.h"
 
 struct stp_fast_run {
 	struct stp_qp *qp;

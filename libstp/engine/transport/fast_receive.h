@@ -4,6 +4,7 @@
 #define STP_ENGINE_TRANSPORT_FAST_RECEIVE_H
 
 #include "fast_path.h"
+#include "message.h"
 
 /* The QP that may take a packet with this BTH from the local `peer`, or NULL. */
 STP_INLINE struct stp_qp *stp_fast_admit(const struct stp_engine *engine,
@@ -40,9 +41,7 @@ STP_INLINE bool stp_fast_may_receive(const struct stp_qp *qp, u32 traits)
 
 	if (unlikely(r->kind || r->has_receive || r->nak_sent || r->sync_ticket))
 		return false;
-	if (traits & STP_IS_WRITE)
-		return likely(qp->attr.access & STP_ACCESS_REMOTE_WRITE && !qp->pd->closing);
-	return likely(!qp->placement && qp->rq->max_sge);
+	return traits & STP_IS_WRITE || likely(!qp->sink && qp->rq->max_sge);
 }
 
 STP_INLINE bool stp_fast_find_target(struct stp_fast_run *run, const struct stp_packet *write,
@@ -51,6 +50,7 @@ STP_INLINE bool stp_fast_find_target(struct stp_fast_run *run, const struct stp_
 	struct stp_sge target = { write->address, write->length, write->rkey };
 
 	return write->message_length == write->length &&
+	       !stp_remote_check(run->qp, STP_ACCESS_REMOTE_WRITE, write->rkey) &&
 	       stp_fast_map(run, run->qp->pd, STP_ACCESS_REMOTE_WRITE, &target, span);
 }
 
@@ -81,16 +81,11 @@ STP_INLINE bool stp_fast_land(struct stp_span span, const struct stp_packet *pac
 STP_INLINE void stp_fast_complete(struct stp_qp *qp, const struct stp_recv_wqe *receive,
 				  const struct stp_packet *packet)
 {
-	bool has_immediate = packet->traits & STP_HAS_IMMEDIATE;
-	struct stp_cqe cqe = {
-		.opcode = packet->traits & STP_IS_WRITE ? STP_WC_RECV_WRITE_IMM : STP_WC_RECV,
-		.flags = has_immediate ? STP_WC_WITH_IMM : 0,
-		.wr_id = receive->wr_id,
-		.length = packet->length,
-		.immediate = has_immediate ? packet->immediate : 0,
-		.source_qpn = qp->attr.dest_qpn,
-	};
+	struct stp_arrival arrival = { packet->traits, packet->length, packet->immediate,
+				       packet->solicited };
+	struct stp_cqe cqe = { .wr_id = receive->wr_id, .source_qpn = qp->attr.dest_qpn };
 
+	stp_arrival_describe(&arrival, &cqe);
 	stp_rq_consume(qp->rq);
 	stp_qp_succeed(qp, qp->recv_cq, cqe, packet->solicited);
 }

@@ -11,7 +11,8 @@ STP_INLINE bool stp_fast_may_send(const struct stp_qp *qp)
 
 	return stp_fast_is_open(qp) &&
 	       likely(qp->sq.next == qp->sq.ring.position && !qp->responder.resend_owed &&
-		      !r->rnr_waiting && !r->reads && r->next_psn - r->oldest_psn <= r->window / 2);
+		      !r->rnr_waiting && !r->reads &&
+		      r->next_psn - r->oldest_psn <= STP_LOSSLESS_WINDOW / 2);
 }
 
 /* A run of new requests. The QP learns of them only at its end. */

@@ -1,36 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The stages at the edges of the lists, which every transport shares. */
-#include "libstp/engine/extensions/long/long.h"
+#include "libstp/engine/verbs/extension.h"
 #include "libstp/engine/verbs/qp.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "replies.h"
 #include "stages.h"
 
-static void refuse(struct stp_qp *qp, struct stp_batch *batch, enum stp_counter reason)
+enum stp_counter stp_admission_flaw(const struct stp_qp *qp, const struct stp_packet *packet)
 {
-	stp_count(qp->engine, reason, batch->count);
-	batch->count = 0;
+	const u16 full_member = 0x8000;
+	u8 transport = packet->traits & (STP_IS_REQUEST | STP_IS_RESPONSE)
+			       ? packet->opcode & STP_WIRE_TRANSPORT_MASK
+			       : STP_WIRE_RC;
+
+	if (unlikely(qp->type != STP_QP_UD && !stp_qp_is_from_peer(qp, packet->origin)))
+		return STP_CTR_RX_WRONG_SOURCE;
+	if (unlikely((packet->pkey | full_member) != STP_DEFAULT_PKEY))
+		return STP_CTR_RX_BAD_PKEY;
+	return likely(transport == stp_qp_transport(qp)) ? STP_ADMITTED : STP_CTR_RX_UNEXPECTED;
 }
 
 static void admit(struct stp_qp *qp, struct stp_batch *batch)
 {
-	const u16 full_member = 0x8000;
-	const struct stp_packet *packet = batch->packets;
-	u8 transport = packet->traits & (STP_IS_SCHEDULED | STP_IS_LONG | STP_IS_OPENING)
-			       ? STP_WIRE_RC
-			       : packet->opcode & STP_WIRE_TRANSPORT_MASK;
+	enum stp_counter flaw = stp_admission_flaw(qp, batch->packets);
 
-	if (unlikely(qp->type != STP_QP_UD && !stp_qp_is_from_peer(qp, packet->origin)))
-		refuse(qp, batch, STP_CTR_RX_WRONG_SOURCE);
-	else if (unlikely((packet->pkey | full_member) != STP_DEFAULT_PKEY))
-		refuse(qp, batch, STP_CTR_RX_BAD_PKEY);
-	else if (unlikely(transport != stp_qp_transport(qp)))
-		refuse(qp, batch, STP_CTR_RX_UNEXPECTED);
-	else
-		stp_qp_count_received(qp, batch->count, stp_payload_bytes(packet, batch->count));
+	if (likely(flaw == STP_ADMITTED)) {
+		qp->epoch++;
+		stp_qp_count_received(qp, batch->count,
+				      stp_payload_bytes(batch->packets, batch->count));
+		return;
+	}
+	stp_count(qp->engine, flaw, batch->count);
+	batch->count = 0;
 }
 
-const struct stp_stage stp_admit_stage = { "admit", STP_CLASS_MASK, admit };
+const struct stp_stage stp_admit_stage = { STP_STAGE_ADMIT, STP_CLASS_MASK, admit };
 
 static void establish(struct stp_qp *qp, struct stp_batch *batch)
 {
@@ -40,21 +43,17 @@ static void establish(struct stp_qp *qp, struct stp_batch *batch)
 	stp_host_async_event(qp->engine, STP_EVENT_COMM_EST, qp->owner);
 }
 
-const struct stp_stage stp_establish_stage = { "establish",
-					       STP_IS_REQUEST | STP_IS_SCHEDULED | STP_IS_LONG,
+const struct stp_stage stp_establish_stage = { STP_STAGE_ESTABLISH, STP_IS_REQUEST | STP_IS_LONG,
 					       establish };
 
 static void blame(struct stp_qp *qp, const struct stp_packet *packet)
 {
-	if (packet->traits & STP_IS_LONG ||
-	    (packet->traits & STP_IS_SCHEDULED && packet->stream == STP_STREAM_LONG))
-		stp_long_fault(qp);
-	else if (packet->traits & STP_IS_SCHEDULED)
-		stp_scheduled_fault(qp, packet);
+	if (packet->traits & STP_IS_REQUEST)
+		stp_requester_fault(qp, packet->psn);
 	else if (packet->traits & STP_IS_RESPONSE)
 		stp_responder_fault(qp, packet->psn);
 	else
-		stp_requester_fault(qp, packet->psn);
+		STP_EXTENSIONS_CALL(fault, qp, packet);
 }
 
 static void emit(struct stp_qp *qp, struct stp_batch *batch)
@@ -69,13 +68,11 @@ static void emit(struct stp_qp *qp, struct stp_batch *batch)
 		blame(qp, &batch->packets[sent]);
 }
 
-const struct stp_stage stp_emit_stage = { .name = "emit", .run = emit };
+const struct stp_stage stp_emit_stage = { .id = STP_STAGE_EMIT, .run = emit };
 
 static void retire(struct stp_qp *qp, struct stp_batch *batch)
 {
 	(void)batch;
-	if (!qp->responder.ack_owed && !(qp->scheduled && stp_scheduled_owes_state(qp)))
-		stp_ack_record_clear(qp->ack_record);
 	if (unlikely(qp->lost_completion)) {
 		stp_host_async_event(qp->engine, STP_EVENT_QP_FATAL, qp->owner);
 		stp_qp_fail(qp);
@@ -86,4 +83,4 @@ static void retire(struct stp_qp *qp, struct stp_batch *batch)
 	}
 }
 
-const struct stp_stage stp_retire_stage = { .name = "retire", .run = retire };
+const struct stp_stage stp_retire_stage = { .id = STP_STAGE_RETIRE, .run = retire };

@@ -1,20 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "message.h"
 
-#include "libstp/engine/extensions/placement/placement.h"
+#include "libstp/engine/verbs/access.h"
+#include "libstp/engine/verbs/extension.h"
 #include "libstp/engine/verbs/qp.h"
-#include "libstp/engine/extensions/regions/named.h"
+#include "stages.h"
 #include "libstp/engine/verbs/windows.h"
 
 enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_packet *packet,
 				  u64 length, enum stp_access access, struct stp_sge *target)
 {
 	struct stp_buffer buffer = { target, qp->pd, 1, access };
+	enum stp_verdict verdict = stp_remote_check(qp, access, packet->rkey);
 
-	if (unlikely(!(qp->attr.access & access) || length > STP_MAX_MESSAGE))
-		return STP_INVALID;
-	if (stp_named_is_closing(qp->pd, packet->rkey))
-		return STP_FORBIDDEN;
+	if (unlikely(verdict))
+		return verdict;
+	if (unlikely(length > STP_MAX_MESSAGE))
+		return STP_MALFORMED;
 	*target = (struct stp_sge){ packet->address, length, packet->rkey };
 	return stp_buffer_allows(qp, &buffer, length) ? STP_ACCEPTED : STP_FORBIDDEN;
 }
@@ -26,9 +28,8 @@ const struct stp_region *stp_target_region(const struct stp_engine *engine,
 	const struct stp_key *entry;
 	struct stp_sge target;
 
-	if (!qp || qp->type != STP_QP_RC || qp->attr.state < STP_QP_RTR ||
-	    qp->attr.state == STP_QP_ERR || !stp_qp_is_from_peer(qp, write->origin) ||
-	    !write->length || stp_qp_is_inspected(qp) ||
+	if (!qp || qp->type != STP_QP_RC || !stp_qp_is_receiving(qp) ||
+	    !stp_qp_is_from_peer(qp, write->origin) || !write->length || stp_qp_is_inspected(qp) ||
 	    stp_target_check(qp, write, write->length, STP_ACCESS_REMOTE_WRITE, &target))
 		return NULL;
 	entry = stp_key_find(&engine->keys, write->rkey);
@@ -42,19 +43,14 @@ enum stp_verdict stp_receive_claim(struct stp_qp *qp, u64 length)
 	if (!r->has_receive && !stp_rq_take(qp->rq, &r->receive, qp->receive_sge))
 		return STP_NOT_READY;
 	r->has_receive = true;
-	if (unlikely(length > r->receive.capacity) && !qp->placement)
+	if (unlikely(length > r->receive.capacity) && !qp->sink)
 		return STP_TOO_LONG;
 	return length > STP_MAX_MESSAGE ? STP_TOO_LONG : STP_ACCEPTED;
 }
 
 void stp_receive_complete(struct stp_qp *qp, struct stp_cqe *cqe, const struct stp_arrival *arrival)
 {
-	cqe->opcode = arrival->traits & STP_IS_WRITE ? STP_WC_RECV_WRITE_IMM : STP_WC_RECV;
-	cqe->length = arrival->length;
-	if (arrival->traits & (STP_HAS_IMMEDIATE | STP_HAS_IETH)) {
-		cqe->flags |= arrival->traits & STP_HAS_IETH ? STP_WC_WITH_INV : STP_WC_WITH_IMM;
-		cqe->immediate = arrival->immediate;
-	}
+	stp_arrival_describe(arrival, cqe);
 	if (unlikely(arrival->traits & STP_HAS_IETH) &&
 	    stp_window_can_invalidate(qp, arrival->immediate, true))
 		stp_window_invalidate(qp->engine, arrival->immediate);
@@ -86,60 +82,70 @@ void stp_receive_flush(struct stp_qp *qp)
 		stp_receive_abandon(qp, STP_WC_WR_FLUSH_ERR);
 }
 
-static enum stp_verdict place(const struct stp_qp *qp, const struct stp_buffer *buffer, u32 offset,
-			      const struct stp_packet *packet, enum stp_verdict on_failure)
-{
-	int error = stp_buffer_place(qp, buffer, offset, packet);
-
-	if (likely(!error))
-		return STP_ACCEPTED;
-	return error == -EAGAIN ? STP_TRY_AGAIN : on_failure;
-}
-
-static enum stp_verdict accept_write(struct stp_qp *qp, const struct stp_packet *packet, u32 offset)
+static enum stp_verdict locate_write(struct stp_qp *qp, const struct stp_packet *packet,
+				     struct stp_target *target)
 {
 	struct stp_responder *r = &qp->responder;
-	struct stp_buffer buffer = { &r->target, qp->pd, 1, STP_ACCESS_REMOTE_WRITE };
-	u64 end = (u64)offset + packet->length;
+	u64 end = target->offset + packet->length;
 	enum stp_verdict verdict = STP_ACCEPTED;
 
+	target->buffer = (struct stp_buffer){ &r->target, qp->pd, 1, STP_ACCESS_REMOTE_WRITE };
 	if (packet->traits & STP_IS_FIRST)
 		verdict = stp_target_check(qp, packet, packet->message_length,
 					   STP_ACCESS_REMOTE_WRITE, &r->target);
 	if (verdict)
 		return verdict;
 	if (packet->traits & STP_IS_LAST ? end != r->target.length : end >= r->target.length)
-		return STP_INVALID;
-	if (packet->traits & STP_HAS_IMMEDIATE)
-		verdict = stp_receive_claim(qp, 0);
-	return verdict ? verdict : place(qp, &buffer, offset, packet, STP_FORBIDDEN);
+		return STP_WRONG_LENGTH;
+	return packet->traits & STP_HAS_IMMEDIATE ? stp_receive_claim(qp, 0) : STP_ACCEPTED;
 }
 
-static enum stp_verdict accept_units(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
-				     u32 *length)
+static enum stp_verdict locate_send(struct stp_qp *qp, const struct stp_packet *packet,
+				    struct stp_target *target)
 {
-	const struct stp_buffer *receive = &qp->responder.receive.buffer;
-	enum stp_verdict verdict = stp_units_read(qp, receive, offset, packet);
-
-	if (verdict || !(packet->traits & STP_IS_LAST))
-		return verdict;
-	return stp_units_end(qp, receive, length);
-}
-
-/* At the last packet, may change `length` to what the receive holds. */
-static enum stp_verdict accept_send(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
-				    u32 *length)
-{
-	enum stp_verdict verdict = stp_receive_claim(qp, (u64)offset + packet->length);
+	enum stp_verdict verdict = stp_receive_claim(qp, target->offset + packet->length);
 
 	if (verdict)
 		return verdict;
+	target->buffer = qp->responder.receive.buffer;
 	if (unlikely(packet->traits & STP_HAS_IETH) &&
 	    !stp_window_can_invalidate(qp, packet->immediate, true))
 		return STP_FORBIDDEN;
-	if (unlikely(qp->placement))
-		return accept_units(qp, packet, offset, length);
-	return place(qp, &qp->responder.receive.buffer, offset, packet, STP_BAD_RECEIVE);
+	return STP_ACCEPTED;
+}
+
+enum stp_verdict stp_message_locate(struct stp_qp *qp, const struct stp_packet *packet,
+				    struct stp_target *target)
+{
+	const struct stp_responder *r = &qp->responder;
+	u32 kind = packet->traits & STP_KIND_MASK;
+	bool first = packet->traits & STP_IS_FIRST;
+
+	if (unlikely(r->kind != (first ? 0 : kind)))
+		return STP_MALFORMED;
+	if (unlikely(!stp_qp_payload_fits(qp, packet, packet->traits & STP_IS_LAST)))
+		return STP_NOT_OF_MTU;
+	target->offset = first ? 0 : r->offset;
+	return kind == STP_IS_SEND ? locate_send(qp, packet, target)
+				   : locate_write(qp, packet, target);
+}
+
+/* At the last packet, may change `length` to what the receive holds. */
+static enum stp_verdict land(struct stp_qp *qp, const struct stp_packet *packet,
+			     const struct stp_target *target, u32 *length)
+{
+	bool is_send = packet->traits & STP_IS_SEND;
+	int error;
+
+	*length = target->offset + packet->length;
+	if (unlikely(qp->sink && is_send))
+		return qp->sink->take(qp, packet, target->offset, length);
+	error = stp_buffer_place(qp, &target->buffer, target->offset, packet);
+	if (likely(!error))
+		return STP_ACCEPTED;
+	if (error == -EAGAIN)
+		return STP_TRY_AGAIN;
+	return is_send ? STP_BAD_RECEIVE : STP_FORBIDDEN;
 }
 
 static void finish(struct stp_qp *qp, const struct stp_packet *packet)
@@ -162,20 +168,16 @@ static void finish(struct stp_qp *qp, const struct stp_packet *packet)
 enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *packet)
 {
 	struct stp_responder *r = &qp->responder;
-	u32 kind = packet->traits & STP_KIND_MASK;
-	bool first = packet->traits & STP_IS_FIRST;
-	u32 offset = first ? 0 : r->offset;
-	u32 length = offset + packet->length;
-	enum stp_verdict verdict;
+	struct stp_target target;
+	enum stp_verdict verdict = stp_message_locate(qp, packet, &target);
+	u32 length = 0;
 
-	if (unlikely(r->kind != (first ? 0 : kind) ||
-		     !stp_qp_payload_fits(qp, packet->length, packet->traits & STP_IS_LAST)))
-		return STP_INVALID;
-	verdict = kind == STP_IS_SEND ? accept_send(qp, packet, offset, &length)
-				      : accept_write(qp, packet, offset);
+	r->is_placing = false;
+	if (likely(!verdict))
+		verdict = land(qp, packet, &target, &length);
 	if (unlikely(verdict))
 		return verdict;
-	r->kind = kind;
+	r->kind = packet->traits & STP_KIND_MASK;
 	r->offset = length;
 	if (packet->traits & STP_IS_LAST)
 		finish(qp, packet);

@@ -14,6 +14,16 @@ struct stp_arrival {
 	bool solicited;
 };
 
+STP_INLINE void stp_arrival_describe(const struct stp_arrival *arrival, struct stp_cqe *cqe)
+{
+	cqe->opcode = arrival->traits & STP_IS_WRITE ? STP_WC_RECV_WRITE_IMM : STP_WC_RECV;
+	cqe->length = arrival->length;
+	if (arrival->traits & (STP_HAS_IMMEDIATE | STP_HAS_IETH)) {
+		cqe->flags |= arrival->traits & STP_HAS_IETH ? STP_WC_WITH_INV : STP_WC_WITH_IMM;
+		cqe->immediate = arrival->immediate;
+	}
+}
+
 /* Checks the address, key and `length` of a request, and describes them in `target`. */
 enum stp_verdict stp_target_check(const struct stp_qp *qp, const struct stp_packet *packet,
 				  u64 length, enum stp_access access, struct stp_sge *target);
@@ -45,6 +55,11 @@ void stp_receive_flush(struct stp_qp *qp);
  * whose memory is not usable, fails the QP.
  */
 void stp_message_drop(struct stp_qp *qp, enum stp_verdict verdict, const struct stp_packet *packet);
+
+/* Makes every check on the next packet of a SEND or WRITE, and finds its place. It may be repeated.
+ */
+enum stp_verdict stp_message_locate(struct stp_qp *qp, const struct stp_packet *packet,
+				    struct stp_target *target);
 
 /* Takes the next packet of a SEND or WRITE. A refused one may be offered again. */
 enum stp_verdict stp_message_accept(struct stp_qp *qp, const struct stp_packet *packet);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "replies.h"
 
-#include "libstp/engine/extensions/regions/flush.h"
+#include "libstp/engine/verbs/extension.h"
 #include "message.h"
 #include "stages.h"
 
@@ -40,16 +40,17 @@ static enum stp_verdict perform_atomic(struct stp_qp *qp, const struct stp_packe
 	enum stp_verdict verdict;
 	u64 value, compare = 0;
 
-	if (packet->address % sizeof(u64) ||
-	    (is_write && (packet->length != sizeof(u64) || packet->form != STP_PAYLOAD_BYTES ||
-			  packet->message_length != sizeof(u64))))
-		return STP_INVALID;
+	if (packet->address % sizeof(u64))
+		return STP_MISALIGNED;
+	if (is_write && (packet->length != sizeof(u64) || packet->form != STP_PAYLOAD_BYTES ||
+			 packet->message_length != sizeof(u64)))
+		return STP_MALFORMED;
 	verdict = stp_target_check(qp, packet, sizeof(u64), access, &target);
 	if (verdict)
 		return verdict;
 	stp_buffer_map(qp, &buffer, 0, sizeof(u64), word);
 	if (word->address % sizeof(u64))
-		return STP_INVALID;
+		return STP_MISALIGNED;
 	if (is_write) {
 		stp_memcpy(&value, packet->bytes, sizeof(value));
 	} else {
@@ -78,7 +79,8 @@ static enum stp_verdict answer(struct stp_qp *qp, struct stp_reply_entry entry, 
 		r->replies->atomics[index].psn = entry.psn;
 		r->replies->atomics[index].original = entry.original;
 	}
-	r->msn++;
+	/* The record must keep up, or the PSNs would come round to it. */
+	stp_qp_record_ack(qp, entry.psn - 1, r->msn++);
 	enqueue(qp, entry);
 	return STP_ACCEPTED;
 }
@@ -89,15 +91,15 @@ enum stp_verdict stp_replies_accept(struct stp_qp *qp, const struct stp_packet *
 	enum stp_verdict verdict;
 
 	if (!qp->attr.max_dest_reads && qp->engine->config.strict)
-		return STP_INVALID;
+		return STP_QP_TAKES_NO_READS;
 	if (!has_room(qp))
 		return STP_TRY_AGAIN;
 	if (packet->traits & STP_IS_READ)
 		verdict = check_read(qp, packet, &entry);
-	else if (packet->opcode == STP_OP_FLUSH)
-		verdict = stp_flush_begin(qp, packet);
-	else
+	else if (packet->opcode != STP_OP_FLUSH)
 		verdict = perform_atomic(qp, packet, &entry.original);
+	else if (!STP_EXTENSIONS_ASK(take_flush, qp, packet, &verdict))
+		verdict = STP_MALFORMED;
 	return verdict ? verdict : answer(qp, entry, packet->traits & STP_IS_ATOMIC);
 }
 
@@ -172,7 +174,8 @@ static bool add_reply(struct stp_qp *qp, struct stp_replies *replies)
 {
 	struct stp_reply_entry *entry = entry_at(replies, 0);
 	struct stp_buffer buffer = { &entry->source, qp->pd, 1, STP_ACCESS_REMOTE_READ };
-	struct stp_piece piece = stp_tx_piece(qp, entry->source.length - entry->sent);
+	struct stp_piece piece =
+		stp_tx_piece(qp, entry->source.length, entry->source.length - entry->sent);
 	bool finished = entry->sent + piece.length == entry->source.length;
 	u32 psn = entry->psn + (entry->sent >> qp->mtu_shift);
 	struct stp_packet *packet = stp_tx_add(qp, reply_opcode(entry, finished), psn, piece);
@@ -205,7 +208,7 @@ static void send_replies(struct stp_qp *qp, struct stp_batch *batch)
 		;
 }
 
-const struct stp_stage stp_replies_stage = { .name = "replies", .run = send_replies };
+const struct stp_stage stp_replies_stage = { .id = STP_STAGE_REPLIES, .run = send_replies };
 
 void stp_replies_hurry(struct stp_qp *qp)
 {

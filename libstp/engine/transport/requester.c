@@ -1,17 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "libstp/engine/extensions/long/long.h"
+#include "libstp/engine/verbs/extension.h"
 #include "libstp/engine/verbs/qp.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/engine/verbs/windows.h"
 #include "stages.h"
 
-#define FIRST_WINDOW	   32
 #define PERFORMED_PER_TURN 1024
-#define LOCAL_WINDOW	   (STP_PSN_HALF / 2)
+#define LEAST_WINDOW	   8
 
 void stp_requester_reset(struct stp_qp *qp)
 {
+	stp_requester_skip_to(qp, 0);
+	if (qp->route.link)
+		stp_requester_charge(qp);
 	qp->requester = (struct stp_requester){ .deadline = STP_NEVER };
+}
+
+/* One QP is charged for only part of the bound, so that one whose peer is gone stops no other. */
+void stp_requester_charge(struct stp_qp *qp)
+{
+	struct stp_requester *r = &qp->requester;
+	struct stp_link *link = qp->route.link;
+	u64 bytes = (u64)(r->next_psn - r->oldest_psn) * stp_requester_packet_cost(qp);
+	u32 charge = stp_link_is_lossless(link) ? 0 : stp_min(bytes, link->bound.size / 4 * 3);
+
+	if (charge == r->charged)
+		return;
+	if (charge < r->charged)
+		stp_link_wake(qp->engine, link);
+	link->bound.in_flight += (u64)charge - r->charged;
+	r->charged = charge;
 }
 
 void stp_requester_skip_to(struct stp_qp *qp, u32 psn)
@@ -22,24 +39,6 @@ void stp_requester_skip_to(struct stp_qp *qp, u32 psn)
 	r->next_psn = psn;
 	r->sent_psn = psn;
 	r->end_psn = psn;
-}
-
-void stp_requester_start(struct stp_qp *qp)
-{
-	struct stp_requester *r = &qp->requester;
-	u32 fitting = qp->engine->config.receive_budget / 2 >> qp->mtu_shift;
-
-	stp_requester_skip_to(qp, qp->attr.sq_psn & STP_24_BITS);
-	if (qp->type != STP_QP_RC)
-		return;
-	/* The peer's queue is unknown, and likely the size of ours. */
-	r->max_window = stp_min(stp_max(fitting, FIRST_WINDOW / 2), STP_MAX_TRANSFERS);
-	r->window = stp_min(FIRST_WINDOW, r->max_window);
-	if (stp_link_is_local(qp->route.link)) {
-		r->max_window = LOCAL_WINDOW;
-		r->window = LOCAL_WINDOW;
-	}
-	r->slow_start_end = r->max_window;
 }
 
 struct stp_work *stp_requester_next(struct stp_qp *qp)
@@ -90,18 +89,16 @@ bool stp_requester_begin(struct stp_qp *qp, struct stp_work *work)
 	if (unlikely(work->kind->is_local)) {
 		if (!may_perform_locally(qp, work))
 			return false;
-		if (work->wqe.opcode == STP_WR_LONG_SEND) {
-			stp_long_start(qp, work);
+		if (work->wqe.opcode >= STP_NUM_WR_OPCODES) {
+			STP_EXTENSIONS_CALL(start, qp, work);
 			return false;
 		}
 		perform_locally(qp, work);
 		work->psn_count = 0;
 	} else if (unlikely(!buffer_is_sound(qp, work))) {
 		work->status = STP_WC_LOC_PROT_ERR;
-	} else if (work->scheduled && !stp_scheduled_begin(qp, work)) {
-		work->status = STP_WC_LOC_QP_OP_ERR;
 	} else {
-		work->psn_count = work->scheduled ? 1 : stp_qp_psn_count(qp, work->length);
+		work->psn_count = stp_qp_psn_count(qp, work->length);
 	}
 	if (unlikely(work->status))
 		return false;
@@ -137,7 +134,7 @@ struct stp_packet *stp_requester_add_payload(struct stp_qp *qp, struct stp_work 
 {
 	const struct stp_work_kind *kind = work->kind;
 	u32 offset = offset_to_send(qp, work);
-	struct stp_piece piece = stp_tx_piece(qp, work->length - offset);
+	struct stp_piece piece = stp_tx_piece(qp, work->length, work->length - offset);
 	bool last = offset + piece.length == work->length;
 	u8 operation =
 		offset ? (last ? kind->last : kind->middle) : (last ? kind->only : kind->first);
@@ -155,9 +152,26 @@ struct stp_packet *stp_requester_add_payload(struct stp_qp *qp, struct stp_work 
 	return packet;
 }
 
-static bool window_is_open(const struct stp_requester *r)
+/* The PSNs that the QP could have outstanding if it had its link to itself. */
+static u32 whole_window(const struct stp_qp *qp)
 {
-	return r->next_psn - r->oldest_psn < r->window;
+	const struct stp_link *link = qp->route.link;
+
+	if (stp_link_is_lossless(link))
+		return STP_LOSSLESS_WINDOW;
+	return stp_max(link->bound.size / stp_requester_packet_cost(qp), LEAST_WINDOW);
+}
+
+static bool window_is_open(const struct stp_qp *qp)
+{
+	const struct stp_requester *r = &qp->requester;
+	const struct stp_link *link = qp->route.link;
+	u32 outstanding = r->next_psn - r->oldest_psn, cost = stp_requester_packet_cost(qp);
+
+	if (stp_link_is_lossless(link))
+		return outstanding < STP_LOSSLESS_WINDOW;
+	return (u64)outstanding * cost + (link->bound.in_flight - r->charged) <
+	       (u64)whole_window(qp) * cost;
 }
 
 static bool send_payload(struct stp_qp *qp, struct stp_work *work)
@@ -167,8 +181,8 @@ static bool send_payload(struct stp_qp *qp, struct stp_work *work)
 
 	if (!packet)
 		return false;
-	if (packet->traits & STP_IS_LAST || ++r->unrequested >= r->window / 4 ||
-	    !window_is_open(r) || stp_link_is_local(qp->route.link)) {
+	if (packet->traits & STP_IS_LAST || stp_link_is_lossless(qp->route.link) ||
+	    ++r->unrequested >= whole_window(qp) / 4 || !window_is_open(qp)) {
 		packet->ack_request = true;
 		r->unrequested = 0;
 	}
@@ -177,13 +191,13 @@ static bool send_payload(struct stp_qp *qp, struct stp_work *work)
 
 /*
  * A READ that is sent again asks only for what is still missing. Nothing else slows a responder
- * down, so on a network it asks for one window at a time.
+ * down, so on a link that loses packets it asks for one window at a time.
  */
 static bool send_fetch(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_requester *r = &qp->requester;
 	u32 psn_count = work->psn + work->psn_count - r->next_psn;
-	bool in_windows = r->next_psn != work->psn && !stp_link_is_local(qp->route.link);
+	bool in_windows = r->next_psn != work->psn && !stp_link_is_lossless(qp->route.link);
 	struct stp_packet *packet;
 
 	if (in_windows && r->next_psn != r->oldest_psn)
@@ -192,8 +206,8 @@ static bool send_fetch(struct stp_qp *qp, struct stp_work *work)
 	if (!packet)
 		return false;
 	describe(packet, work, offset_to_send(qp, work));
-	if (in_windows && psn_count > r->window) {
-		psn_count = r->window;
+	if (in_windows && psn_count > whole_window(qp)) {
+		psn_count = whole_window(qp);
 		packet->message_length = (u64)psn_count << qp->mtu_shift;
 	}
 	if (work->wqe.opcode == STP_WR_FLUSH)
@@ -207,18 +221,12 @@ static bool send_fetch(struct stp_qp *qp, struct stp_work *work)
 
 static bool send_packet(struct stp_qp *qp, struct stp_work *work)
 {
-	if (work->scheduled) {
-		if (!stp_scheduled_request(qp, work))
-			return false;
-		move_on(&qp->requester, 1);
-		return true;
-	}
 	return work->kind->access ? send_fetch(qp, work) : send_payload(qp, work);
 }
 
 /*
- * A bulk READ takes its bytes long after the responder has seen it, and its bytes land in any
- * order. So only other bulk READs overlap it, and nothing can disturb what it reads.
+ * A bulk READ is answered by reference, so its source may be read again long after the responder
+ * has seen it. Only other bulk READs may overlap it, so that nothing disturbs what it reads.
  */
 static bool must_wait_for_reads(const struct stp_qp *qp, const struct stp_work *work)
 {
@@ -231,9 +239,7 @@ static bool must_wait_for_reads(const struct stp_qp *qp, const struct stp_work *
 		return true;
 	if (work->kind->has_response && r->reads >= stp_max(qp->attr.max_reads, 1))
 		return true;
-	if (work->bulk_read)
-		return work->scheduled && r->reads != r->bulk_reads;
-	return r->bulk_reads;
+	return r->bulk_reads && !work->bulk_read;
 }
 
 static bool may_begin(struct stp_qp *qp, struct stp_work *work)
@@ -244,17 +250,12 @@ static bool may_begin(struct stp_qp *qp, struct stp_work *work)
 	bool is_long =
 		work->length >= link->threshold || (is_read && work->length && r->bulk_reads);
 
-	if (unlikely(is_long) && qp->scheduled && stp_scheduled_worth_waiting(qp))
+	if (unlikely(is_long && link->hold_until)) {
+		stp_tx_wait(&qp->engine->tx);
 		return false;
-	work->scheduled = is_long && qp->scheduled && stp_scheduled_agreed(qp);
-	work->bulk_read = is_read && is_long && (work->scheduled || stp_link_is_local(link));
+	}
+	work->bulk_read = is_read && is_long && stp_link_is_lossless(link);
 	if (r->reads && must_wait_for_reads(qp, work))
-		return false;
-	if (work->scheduled && !is_read &&
-	    !stp_outflow_may_declare(&qp->scheduled->out[STP_STREAM_REQUEST]))
-		return false;
-	/* The responder takes nothing but another long SEND or WRITE while Data is missing. */
-	if (qp->scheduled && (!work->scheduled || is_read) && stp_scheduled_has_unsent(qp))
 		return false;
 	return r->end_psn - r->oldest_psn + stp_qp_psn_count(qp, work->length) <= STP_PSN_HALF;
 }
@@ -315,15 +316,24 @@ static bool complete_performed(struct stp_qp *qp, const struct stp_work *work)
 	return false;
 }
 
-static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
+/* Its own acknowledgements will wake a QP that has filled the window by itself. */
+static bool await_window(struct stp_qp *qp)
+{
+	const struct stp_requester *r = &qp->requester;
+
+	if (likely(window_is_open(qp)))
+		return true;
+	if (r->next_psn - r->oldest_psn < whole_window(qp))
+		stp_tx_wait(&qp->engine->tx);
+	return false;
+}
+
+static void add_requests(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 	struct stp_work *work;
 
-	(void)batch;
-	if (unlikely(r->rnr_waiting))
-		return;
-	while ((work = stp_requester_next(qp)) && window_is_open(r)) {
+	while ((work = stp_requester_next(qp)) && await_window(qp)) {
 		if (work->wqe.flags & STP_SEND_PERFORMED) {
 			if (!complete_performed(qp, work))
 				return;
@@ -331,7 +341,7 @@ static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 		}
 		if (qp->sq.next == qp->sq.started && !begin_reliably(qp, work))
 			return;
-		if (unlikely(r->early.armed_until))
+		if (unlikely(r->probe.armed_until))
 			stp_tail_probe_time(qp, work);
 		if (work->psn_count && !send_packet(qp, work))
 			return;
@@ -340,7 +350,15 @@ static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
 	}
 }
 
-const struct stp_stage stp_requester_stage = { .name = "requester", .run = send_requests };
+static void send_requests(struct stp_qp *qp, struct stp_batch *batch)
+{
+	(void)batch;
+	if (likely(!qp->requester.rnr_waiting))
+		add_requests(qp);
+	stp_requester_charge(qp);
+}
+
+const struct stp_stage stp_requester_stage = { .id = STP_STAGE_REQUESTER, .run = send_requests };
 
 void stp_requester_fault(struct stp_qp *qp, u32 psn)
 {

@@ -4,34 +4,9 @@
 #define STP_ENGINE_TRANSPORT_REQUESTER_H
 
 #include "tail_probe.h"
-#include "libstp/engine/verbs/sq.h"
-
-/* PSNs, in order: oldest <= next <= sent <= end. */
-struct stp_requester {
-	u32 oldest_psn; /* the first that is not acknowledged */
-	u32 next_psn;	/* the next to send, perhaps again */
-	u32 sent_psn;	/* past the last ever sent */
-	u32 end_psn;	/* past the last given to a request */
-
-	u32 window; /* in PSNs */
-	u32 slow_start_end;
-	u32 max_window;
-	u32 window_credit;
-	u32 unrequested; /* PSNs since a packet last asked for an ACK */
-
-	u32 reads; /* outstanding requests that need a response */
-	u32 bulk_reads;
-	u8 retries;
-	u8 rnr_retries;
-	bool rewound; /* and nothing has been acknowledged since */
-	bool rnr_waiting;
-	u64 rnr_delay; /* of a wait whose end is not yet fixed */
-	u64 deadline;  /* for an acknowledgement, or the end of an RNR wait */
-	struct stp_tail_probe early;
-};
+#include "libstp/engine/verbs/qp.h"
 
 void stp_requester_reset(struct stp_qp *qp);
-void stp_requester_start(struct stp_qp *qp);
 
 /* With nothing outstanding, makes `psn` the next request's. */
 void stp_requester_skip_to(struct stp_qp *qp, u32 psn);
@@ -64,6 +39,10 @@ void stp_requester_retire(struct stp_qp *qp);
  */
 bool stp_requester_acknowledge(struct stp_qp *qp, u32 psn);
 
+/* Finds the place of a READ response, if it is the one that is awaited. */
+bool stp_requester_locate(struct stp_qp *qp, const struct stp_packet *packet,
+			  struct stp_target *target);
+
 /* For hosts: acts on an ACK that the peer has recorded and not sent. May fail the QP. */
 void stp_requester_take_recorded_ack(struct stp_qp *qp, u32 psn);
 
@@ -74,8 +53,14 @@ void stp_requester_advance(struct stp_qp *qp, u32 psn);
 /* The peer is alive and at work on the oldest request. */
 void stp_requester_heard(struct stp_qp *qp);
 
-/* How long the QP's timeouts and retries let a peer be silent. */
-u64 stp_requester_total_timeout(const struct stp_qp *qp);
+/* Brings its part of its link's bound up to date. */
+void stp_requester_charge(struct stp_qp *qp);
+
+/* What each PSN is charged. */
+static inline u32 stp_requester_packet_cost(const struct stp_qp *qp)
+{
+	return stp_max(stp_qp_mtu(qp), 1024);
+}
 
 void stp_requester_expire(struct stp_qp *qp);
 

@@ -6,7 +6,6 @@
  * unfinished. A request that would draw one then is dropped, and asked for again afterwards.
  */
 #include "libstp/engine/verbs/qp.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "message.h"
 #include "replies.h"
 #include "stages.h"
@@ -19,8 +18,7 @@ void stp_responder_reset(struct stp_qp *qp)
 
 static bool is_busy(const struct stp_qp *qp)
 {
-	return stp_replies_pending(qp) || qp->responder.sync_ticket ||
-	       (qp->scheduled && stp_scheduled_is_responding(qp));
+	return stp_replies_pending(qp) || qp->responder.sync_ticket;
 }
 
 static void ask_again(struct stp_qp *qp)
@@ -30,25 +28,18 @@ static void ask_again(struct stp_qp *qp)
 	stp_qp_schedule(qp);
 }
 
-void stp_responder_note_gap(struct stp_qp *qp)
-{
-	if (!qp->responder.nak_sent)
-		ask_again(qp);
-}
-
-bool stp_responder_in_sequence(struct stp_qp *qp, const struct stp_packet *packet)
+/* Whether a request is the one expected. If not, it has been dealt with. */
+static bool is_in_sequence(struct stp_qp *qp, const struct stp_packet *packet)
 {
 	struct stp_responder *r = &qp->responder;
 	u32 psn = stp_psn_expand(packet->psn, r->expected_psn);
 
-	if (likely(psn == r->expected_psn && !r->sync_ticket)) {
-		if (unlikely(qp->scheduled && stp_scheduled_ends_reads(qp, packet)))
-			stp_scheduled_forget_reads(qp);
+	if (likely(psn == r->expected_psn && !r->sync_ticket))
 		return true;
-	}
 	if (stp_before(r->expected_psn, psn)) {
 		stp_count(qp->engine, STP_CTR_OUT_OF_SEQUENCE, 1);
-		stp_responder_note_gap(qp);
+		if (!r->nak_sent)
+			ask_again(qp);
 		return false;
 	}
 	stp_count(qp->engine, STP_CTR_DUPLICATE_REQUEST, 1);
@@ -60,7 +51,8 @@ bool stp_responder_in_sequence(struct stp_qp *qp, const struct stp_packet *packe
 	return false;
 }
 
-void stp_responder_fail(struct stp_qp *qp, u8 syndrome, u32 psn)
+/* Fails the QP over the request with `psn`, telling a reliable peer why. */
+static void fail(struct stp_qp *qp, u8 syndrome, u32 psn)
 {
 	stp_count(qp->engine, STP_CTR_REFUSED_REQUESTS, 1);
 	qp->responder.nak = syndrome;
@@ -88,7 +80,7 @@ void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn,
 	} else {
 		stp_host_async_event(qp->engine, STP_EVENT_QP_REQ_ERR, qp->owner);
 	}
-	stp_responder_fail(qp, syndrome, psn);
+	fail(qp, syndrome, psn);
 }
 
 void stp_responder_fault(struct stp_qp *qp, u32 psn)
@@ -134,15 +126,15 @@ static void take_request(struct stp_qp *qp, const struct stp_packet *packet)
 	u32 length = packet->traits & STP_IS_READ ? packet->message_length : packet->length;
 	enum stp_verdict verdict;
 
-	if (unlikely(!stp_responder_in_sequence(qp, packet)))
+	if (unlikely(!is_in_sequence(qp, packet)))
 		return;
 	if (unlikely(r->replies) && !(packet->traits & STP_IS_READ))
 		stp_replies_hurry(qp);
 
-	if (unlikely(r->faulted || (qp->scheduled && stp_scheduled_is_receiving(qp)))) {
+	if (unlikely(r->faulted)) {
 		verdict = STP_TRY_AGAIN;
 	} else if (packet->traits & (STP_IS_READ | STP_IS_ATOMIC)) {
-		verdict = r->kind ? STP_INVALID : stp_replies_accept(qp, packet);
+		verdict = r->kind ? STP_MALFORMED : stp_replies_accept(qp, packet);
 		stp_qp_schedule(qp);
 	} else {
 		verdict = stp_message_accept(qp, packet);
@@ -159,7 +151,7 @@ static void take_requests(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_request);
 }
 
-const struct stp_stage stp_responder_stage = { "responder", STP_IS_REQUEST, take_requests };
+const struct stp_stage stp_responder_stage = { STP_STAGE_RESPONDER, STP_IS_REQUEST, take_requests };
 
 static bool add_acknowledgement(struct stp_qp *qp, u8 syndrome, u32 psn)
 {
@@ -184,9 +176,7 @@ static void add_ack_or_nak(struct stp_qp *qp)
 			r->resend_owed = false;
 		}
 	} else if (r->ack_owed) {
-		u32 unfinished = qp->scheduled ? stp_scheduled_unfinished_psn(qp) : r->expected_psn;
-
-		add_acknowledgement(qp, STP_SYNDROME_ACK, unfinished - 1);
+		add_acknowledgement(qp, STP_SYNDROME_ACK, r->expected_psn - 1);
 	}
 }
 
@@ -194,7 +184,6 @@ void stp_responder_add_last_ack(struct stp_qp *qp)
 {
 	struct stp_responder *r = &qp->responder;
 
-	r->ack_owed |= qp->scheduled && stp_scheduled_owes_state(qp);
 	add_ack_or_nak(qp);
 	/* Flushing forgets which requests were unfinished, so only a NAK may still follow. */
 	r->ack_owed = false;
@@ -217,4 +206,4 @@ static void acknowledge(struct stp_qp *qp, struct stp_batch *batch)
 		add_ack_or_nak(qp);
 }
 
-const struct stp_stage stp_acknowledge_stage = { .name = "acknowledge", .run = acknowledge };
+const struct stp_stage stp_acknowledge_stage = { .id = STP_STAGE_ACKNOWLEDGE, .run = acknowledge };

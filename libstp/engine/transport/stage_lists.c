@@ -1,32 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "stage_lists.h"
 
-#include "libstp/engine/extensions/debug/faults.h"
-#include "libstp/engine/extensions/debug/taps.h"
-#include "libstp/engine/extensions/long/long.h"
-#include "libstp/engine/verbs/qp.h"
-#include "libstp/engine/extensions/regions/opening.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "fast_send.h"
+#include "libstp/engine/verbs/extension.h"
 #include "stages.h"
 
-static void append(struct stp_stage_list *list, const struct stp_stage *stage, bool wanted)
+static void keep(struct stp_engine *engine, const struct stp_stage_list *list,
+		 struct stp_stage_ids *ids)
 {
-	if (wanted)
-		list->stages[list->count++] = stage;
-}
-
-static void name_stages(const struct stp_stage_list *list, char names[STP_STAGE_NAMES_SIZE])
-{
-	u32 used = 0;
-
+	ids->count = list->count;
 	for (u32 i = 0; i < list->count; i++) {
-		if (i && used < STP_STAGE_NAMES_SIZE - 1)
-			names[used++] = ' ';
-		for (const char *c = list->stages[i]->name; *c && used < STP_STAGE_NAMES_SIZE - 1;)
-			names[used++] = *c++;
+		ids->id[i] = list->stages[i]->id;
+		engine->stages[ids->id[i]] = list->stages[i];
 	}
-	names[used] = 0;
 }
 
 static enum stp_path_kind path_of(const struct stp_qp *qp)
@@ -43,55 +29,59 @@ static void summarise(const struct stp_qp *qp, struct stp_qp_summary *summary)
 	summary->source = qp->route.ends.source;
 	summary->peer = qp->route.ends.destination;
 	summary->peer_qpn = qp->attr.dest_qpn;
-	name_stages(&qp->receive_list, summary->receive_list);
-	name_stages(&qp->transmit_list, summary->transmit_list);
+	summary->receive_list = qp->receive_list;
+	summary->transmit_list = qp->transmit_list;
+}
+
+/* Returns whether any was added. */
+static bool extend(const struct stp_qp *qp, enum stp_stage_place place, struct stp_stage_list *list,
+		   bool is_wanted)
+{
+	u32 before = list->count;
+
+	if (is_wanted)
+		STP_EXTENSIONS_CALL(compose, qp, place, list);
+	return list->count != before;
 }
 
 void stp_stages_compose(struct stp_qp *qp)
 {
-	struct stp_stage_list *rx = &qp->receive_list, *tx = &qp->transmit_list;
+	struct stp_stage_list list, *rx = &list, *tx = &list;
 	u32 state = qp->attr.state;
-	bool receiving = state >= STP_QP_RTR && state != STP_QP_ERR;
-	bool sending = state == STP_QP_RTS || state == STP_QP_SQD;
+	bool receiving = stp_qp_is_receiving(qp), sending = stp_qp_is_sending(qp);
 	bool reliable = qp->type == STP_QP_RC;
-	bool scheduled = receiving && qp->scheduled;
-	bool agreed = scheduled && stp_scheduled_agreed(qp);
 	bool may_ack = reliable && qp->route.link;
-	bool emits = sending || may_ack;
+	bool emits = sending || may_ack, is_extended;
 
 	rx->count = 0;
-	append(rx, &stp_receive_fault_stage, qp->injector);
-	append(rx, &stp_receive_tap_stage, qp->taps);
-	append(rx, &stp_admit_stage, receiving);
-	rx->gates = rx->count;
-	append(rx, &stp_establish_stage,
-	       state == STP_QP_RTR && qp->type != STP_QP_UD && !qp->established);
-	append(rx, &stp_responder_stage, receiving && reliable);
-	append(rx, &stp_completer_stage, sending && reliable);
-	append(rx, &stp_scheduled_stage, scheduled);
-	append(rx, &stp_opening_stage, receiving && reliable);
-	append(rx, &stp_long_receive_stage, receiving && reliable);
-	append(rx, &stp_uc_responder_stage, receiving && qp->type == STP_QP_UC);
-	append(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
+	is_extended = extend(qp, STP_RECEIVE_FIRST, rx, true);
+	stp_stage_add(rx, &stp_admit_stage, receiving);
+	qp->receive_list.gates = rx->count;
+	stp_stage_add(rx, &stp_establish_stage,
+		      state == STP_QP_RTR && qp->type != STP_QP_UD && !qp->established);
+	stp_stage_add(rx, &stp_responder_stage, receiving && reliable);
+	stp_stage_add(rx, &stp_completer_stage, sending && reliable);
+	extend(qp, STP_RECEIVE_LAST, rx, receiving && reliable);
+	stp_stage_add(rx, &stp_uc_responder_stage, receiving && qp->type == STP_QP_UC);
+	stp_stage_add(rx, &stp_ud_responder_stage, receiving && qp->type == STP_QP_UD);
+	keep(qp->engine, rx, &qp->receive_list);
 
 	tx->count = 0;
-	append(tx, &stp_release_stage, qp->injector);
-	append(tx, &stp_replies_stage, receiving && reliable && qp->responder.replies);
-	append(tx, &stp_requester_stage, sending && reliable);
-	append(tx, &stp_unreliable_stage, sending && !reliable);
-	append(tx, &stp_grant_stage, agreed);
-	append(tx, &stp_data_stage, agreed);
-	append(tx, &stp_ack_delay_stage,
-	       may_ack && qp->engine->config.delays_acks && !stp_link_is_local(qp->route.link));
-	append(tx, &stp_acknowledge_stage, may_ack);
-	append(tx, &stp_long_transmit_stage, receiving && qp->longs);
-	append(tx, &stp_transmit_fault_stage, emits && qp->injector);
-	append(tx, &stp_transmit_tap_stage, emits && qp->taps);
-	append(tx, &stp_emit_stage, emits);
-	append(tx, &stp_retire_stage, receiving);
-	append(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);
-	qp->is_plain = reliable && may_ack && qp->route.link->ops->fast_path && !qp->scheduled &&
-		       !qp->longs && !stp_qp_is_inspected(qp) &&
+	is_extended |= extend(qp, STP_TRANSMIT_FIRST, tx, true);
+	stp_stage_add(tx, &stp_replies_stage, receiving && reliable && qp->responder.replies);
+	stp_stage_add(tx, &stp_requester_stage, sending && reliable);
+	stp_stage_add(tx, &stp_unreliable_stage, sending && !reliable);
+	stp_stage_add(tx, &stp_ack_delay_stage,
+		      may_ack && qp->engine->config.delays_acks &&
+			      !stp_link_is_local(qp->route.link));
+	stp_stage_add(tx, &stp_acknowledge_stage, may_ack);
+	is_extended |= extend(qp, STP_TRANSMIT_OWN, tx, receiving);
+	is_extended |= extend(qp, STP_TRANSMIT_FILTER, tx, emits);
+	stp_stage_add(tx, &stp_emit_stage, emits);
+	stp_stage_add(tx, &stp_retire_stage, receiving);
+	stp_stage_add(tx, &stp_flush_stage, state == STP_QP_SQE || state == STP_QP_ERR);
+	keep(qp->engine, tx, &qp->transmit_list);
+	qp->is_plain = may_ack && qp->route.link->ops->fast_path && !is_extended &&
 		       (state == STP_QP_RTS || (state == STP_QP_RTR && qp->established));
 	qp->lists_stale = false;
 	if (qp->summary)
@@ -109,7 +99,8 @@ void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,
 
 void stp_stages_receive(struct stp_qp *qp, struct stp_batch batch)
 {
-	const struct stp_stage_list *list = &qp->receive_list;
+	const struct stp_stage *const *stages = qp->engine->stages;
+	const struct stp_stage_ids *list = &qp->receive_list;
 	bool is_inside = false;
 	u32 class = batch.packets->traits & STP_CLASS_MASK;
 	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
@@ -119,8 +110,8 @@ void stp_stages_receive(struct stp_qp *qp, struct stp_batch batch)
 			stp_stages_compose(qp);
 		for (u32 i = is_inside ? list->gates : 0;
 		     i < list->count && batch.count && !qp->lists_stale; i++)
-			if (list->stages[i]->classes & class)
-				list->stages[i]->run(qp, &batch);
+			if (stages[list->id[i]]->classes & class)
+				stages[list->id[i]]->run(qp, &batch);
 		is_inside = true;
 	} while (unlikely(batch.count && qp->lists_stale));
 	if (unlikely(batch.count))
@@ -130,7 +121,8 @@ void stp_stages_receive(struct stp_qp *qp, struct stp_batch batch)
 
 static STP_NOINLINE void run_transmit_list(struct stp_qp *qp)
 {
-	const struct stp_stage_list *list = &qp->transmit_list;
+	const struct stp_stage *const *stages = qp->engine->stages;
+	const struct stp_stage_ids *list = &qp->transmit_list;
 	struct stp_tx *tx = &qp->engine->tx;
 	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
 
@@ -139,7 +131,7 @@ static STP_NOINLINE void run_transmit_list(struct stp_qp *qp)
 			stp_stages_compose(qp);
 		stp_tx_begin(tx);
 		for (u32 i = 0; i < list->count && !qp->lists_stale; i++)
-			list->stages[i]->run(qp, &tx->batch);
+			stages[list->id[i]]->run(qp, &tx->batch);
 	} while (unlikely(qp->lists_stale));
 	stp_count_into(qp->engine, outer);
 }
@@ -153,10 +145,14 @@ void stp_stages_transmit(struct stp_qp *qp)
 void stp_stages_emit(struct stp_qp *qp)
 {
 	struct stp_batch *batch = &qp->engine->tx.batch;
+	struct stp_link *link = qp->route.link;
+	struct stp_stage_list filters;
 
-	if (unlikely(qp->injector))
-		stp_transmit_fault_stage.run(qp, batch);
-	if (unlikely(qp->taps))
-		stp_transmit_tap_stage.run(qp, batch);
+	filters.count = 0;
+	extend(qp, STP_TRANSMIT_FILTER, &filters, stp_qp_is_inspected(qp));
+	for (u32 i = 0; i < filters.count; i++)
+		filters.stages[i]->run(qp, batch);
 	stp_emit_stage.run(qp, batch);
+	if (link->ops->flush && stp_list_linked(&link->flush_node))
+		link->ops->flush(link);
 }

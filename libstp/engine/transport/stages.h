@@ -1,9 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The stages of the standard transports. events.c puts them in order. */
+/* The stages of the standard transports. stage_lists.c puts them in order. */
 #ifndef STP_ENGINE_TRANSPORT_STAGES_H
 #define STP_ENGINE_TRANSPORT_STAGES_H
 
+#include "libstp/engine/explain/explain.h"
+#include "qp_life.h"
+#include "requester.h"
+#include "responder.h"
 #include "stage_lists.h"
+
+#define STP_ADMITTED STP_NUM_COUNTERS
+
+/* The counter of the reason why the QP may not even look at a packet, or else STP_ADMITTED. */
+enum stp_counter stp_admission_flaw(const struct stp_qp *qp, const struct stp_packet *packet);
 
 extern const struct stp_stage stp_admit_stage;
 extern const struct stp_stage stp_establish_stage;

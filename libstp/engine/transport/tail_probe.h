@@ -12,19 +12,11 @@
 struct stp_qp;
 struct stp_work;
 
-struct stp_tail_probe {
-	u64 armed_until; /* zero while no loss is recent */
-	u64 deadline;
-	u64 rtt;      /* zero before the first sample */
-	u64 timed_at; /* when `timed_psn` was sent, or zero */
-	u32 timed_psn;
-	u8 backoff;
-};
-
 /* There has been a loss. */
 void stp_tail_probe_arm(struct stp_qp *qp);
 
-/* These three are for a QP that is wary. The next packet of `work` is about to be sent. */
+/* These three are for a QP that has had a loss lately. The next packet of `work` is about to be
+ * sent. */
 void stp_tail_probe_time(struct stp_qp *qp, const struct stp_work *work);
 
 /* The oldest PSN has moved on. */

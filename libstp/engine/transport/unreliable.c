@@ -57,7 +57,8 @@ static void send_unreliably(struct stp_qp *qp, struct stp_batch *batch)
 	qp->requester.oldest_psn = qp->requester.next_psn;
 }
 
-const struct stp_stage stp_unreliable_stage = { .name = "sender", .run = send_unreliably };
+const struct stp_stage stp_unreliable_stage = { .id = STP_STAGE_UNRELIABLE,
+						.run = send_unreliably };
 
 /* IBA 9.8.2: a gap spoils the message in progress, and its receive serves the next. */
 static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
@@ -80,4 +81,5 @@ static void take_packets(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_packet);
 }
 
-const struct stp_stage stp_uc_responder_stage = { "uc-responder", STP_IS_REQUEST, take_packets };
+const struct stp_stage stp_uc_responder_stage = { STP_STAGE_UC_RESPONDER, STP_IS_REQUEST,
+						  take_packets };

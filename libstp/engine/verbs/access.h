@@ -5,18 +5,49 @@
 
 #include "qp.h"
 
-/* The entry of `key`, if it is one of `pd` that `qp` may use with `access`; or NULL. */
+enum stp_key_flaw {
+	STP_KEY_IS_SOUND,
+	STP_KEY_IS_UNKNOWN, /* to the PD */
+	STP_KEY_IS_FOR_PEERS,
+	STP_KEY_IS_FOR_OTHER_QP,
+	STP_KEY_LACKS_RIGHTS,
+};
+
+/* Whether `qp` may use `entry`, which may be NULL, as a key of `pd` with `access`. */
+STP_INLINE enum stp_key_flaw stp_key_check(const struct stp_qp *qp, const struct stp_pd *pd,
+					   u32 access, const struct stp_key *entry)
+{
+	if (unlikely(!entry || entry->pd != pd))
+		return STP_KEY_IS_UNKNOWN;
+	if (unlikely(entry->kind < STP_KEY_REGION)) {
+		if (!(access & (STP_ACCESS_REMOTE | STP_ACCESS_FLUSH)))
+			return STP_KEY_IS_FOR_PEERS;
+		if (entry->qp && entry->qp != qp)
+			return STP_KEY_IS_FOR_OTHER_QP;
+	}
+	return likely(stp_region_allows(&entry->region, access)) ? STP_KEY_IS_SOUND
+								 : STP_KEY_LACKS_RIGHTS;
+}
+
+/* The entry of `key` if it passes that check, or NULL. */
 STP_INLINE const struct stp_key *stp_key_for(const struct stp_qp *qp, const struct stp_pd *pd,
 					     u32 access, u32 key)
 {
 	const struct stp_key *entry = stp_key_find(&qp->engine->keys, key);
 
-	if (unlikely(!entry || entry->pd != pd || !stp_region_allows(&entry->region, access)))
-		return NULL;
-	if (unlikely(entry->kind < STP_KEY_REGION) &&
-	    (!(access & STP_ACCESS_REMOTE) || (entry->qp && entry->qp != qp)))
-		return NULL;
-	return entry;
+	return stp_key_check(qp, pd, access, entry) ? NULL : entry;
+}
+
+/* Whether `qp` lets its peer begin a request under `key` that needs one of these rights. */
+STP_INLINE enum stp_verdict stp_remote_check(const struct stp_qp *qp, u32 access, u32 key)
+{
+	const struct stp_responder *r = &qp->responder;
+
+	if (unlikely(!(qp->attr.access & access)))
+		return STP_QP_LACKS_RIGHTS;
+	if (stp_key_is_closing(qp->pd, key) && !(r->is_placing && r->target.key == key))
+		return STP_FORBIDDEN;
+	return STP_ACCEPTED;
 }
 
 /* Finds all of `sge`, if `entry` covers it. */

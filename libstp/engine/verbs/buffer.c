@@ -2,7 +2,6 @@
 #include "buffer.h"
 
 #include "access.h"
-#include "libstp/engine/extensions/long/rolling.h"
 
 int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset, u32 length,
 		   struct stp_span *spans)
@@ -10,8 +9,10 @@ int stp_buffer_map(const struct stp_qp *qp, const struct stp_buffer *buffer, u64
 	int count = 0;
 
 	if (!buffer->pd) {
+		const struct stp_mapper *mapper = (const void *)buffer->sge;
+
 		if (unlikely(buffer->access == STP_ACCESS_ON_DEMAND))
-			return stp_rolling_map((const void *)buffer->sge, offset, length, spans);
+			return mapper->map(mapper, offset, length, spans);
 		*spans = (struct stp_span){ .address = (uintptr_t)buffer->sge + offset,
 					    .length = length };
 		return length != 0;
@@ -79,6 +80,17 @@ static int write_part(const struct stp_span *spans, const u8 *bytes, u32 offset,
 	return 0;
 }
 
+static int finish_placed(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset,
+			 const struct stp_packet *packet)
+{
+	if (packet->form != STP_PAYLOAD_PLACED)
+		return packet->form == STP_PAYLOAD_LOST ? -EAGAIN : -EFAULT;
+	stp_count(qp->engine, STP_CTR_COPIED_BYTES, STP_TAIL_SIZE);
+	stp_write_barrier();
+	return stp_buffer_write(qp, buffer, offset + packet->length - STP_TAIL_SIZE, packet->bytes,
+				STP_TAIL_SIZE);
+}
+
 int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u64 offset,
 		     const struct stp_packet *packet)
 {
@@ -88,6 +100,8 @@ int stp_buffer_place(const struct stp_qp *qp, const struct stp_buffer *buffer, u
 
 	if (count <= 0)
 		return count;
+	if (packet->form >= STP_PAYLOAD_PLACED)
+		return finish_placed(qp, buffer, offset, packet);
 	/* A program that sees a message, or its end, must also see all that landed before it. */
 	if (packet->traits & (STP_IS_FIRST | STP_IS_LAST))
 		stp_write_barrier();

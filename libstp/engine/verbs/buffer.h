@@ -8,12 +8,17 @@
 
 #include "keys.h"
 
-/* With no `pd`, `sge` is the bytes themselves or, under STP_ACCESS_ON_DEMAND, a stp_rolling. */
+/* With no `pd`, `sge` is the bytes themselves or, under STP_ACCESS_ON_DEMAND, a mapper. */
 struct stp_buffer {
 	const struct stp_sge *sge;
 	const struct stp_pd *pd;
 	u32 count;
 	u32 access; /* what its keys must allow; a remote right also admits windows */
+};
+
+/* Memory that has no key. `map` is as stp_buffer_map(). */
+struct stp_mapper {
+	int (*map)(const struct stp_mapper *mapper, u64 offset, u32 length, struct stp_span *spans);
 };
 
 /*

@@ -8,14 +8,12 @@
 #define STP_ENGINE_VERBS_ENGINE_H
 
 #include "host.h"
-#include "libstp/engine/extensions/debug/inspect.h"
-#include "libstp/engine/scheduled/grants.h"
-#include "libstp/engine/base/ranges.h"
+#include "libstp/engine/abi/debug_config.h"
+#include "libstp/engine/counters/counters.h"
 #include "libstp/engine/base/timer.h"
 #include "tx.h"
 
-#define STP_QP_BUCKETS	  16384
-#define STP_PACER_BUCKETS 64
+#define STP_QP_BUCKETS 16384
 
 #define STP_LONGEST_ACK_DELAY STP_MSEC
 
@@ -24,11 +22,14 @@ struct stp_engine_config {
 	const struct stp_explainer *explainer;
 	/* For a host that marks regions with `may_have_holes`: whether a range touches none. */
 	bool (*is_mapped)(void *pages, u64 address, u64 length);
-	u32 receive_budget; /* bytes of payload that the host's network queue can really hold */
-	bool scheduled;	    /* offer scheduled transfer to peers */
-	bool data_crc;
 	bool delays_acks; /* see transport/ack_delay.c */
 	bool strict;	  /* refuse whatever a card would */
+};
+
+/* For QPs and peers. */
+struct stp_engine_timer {
+	struct stp_timer timer;
+	void (*expire)(struct stp_engine_timer *timer);
 };
 
 struct stp_engine {
@@ -36,50 +37,35 @@ struct stp_engine {
 	u64 now;
 	u64 completions; /* a running count, by which a host sees that there is one to report */
 	u64 resumptions; /* another: of the times that a full link has made room for a QP */
-	u64 incarnations;
 	u64 syncs;
 	struct stp_list ready_qps;
-	struct stp_list blocked_links;
+	struct stp_list blocked_links; /* that are polled for room */
+	struct stp_list woken_links;
+	struct stp_list links_to_flush;
 	struct stp_list groups;
 	struct stp_timers timers;
-	struct stp_grant_pool grants;
-	u32 early_bytes; /* see placement/sequence.c */
+	u32 num_timers;
 	u32 num_qps, num_cqs, num_srqs, num_pds, num_groups;
 
+	const struct stp_stage *stages[STP_NUM_STAGES]; /* those that any QP has used */
 	struct stp_tx tx;
 	/* Too large for a kernel's stack. Nothing here outlasts the call that uses it. */
 	struct {
 		struct stp_span spans[STP_MAX_SGE];
-		struct stp_span other_spans[STP_MAX_SGE];
-		struct stp_range ranges[STP_MAX_RANGES];
-		u8 states[STP_STREAM_LONG + 1][STP_MAX_RANGES * STP_RANGE_SIZE];
 		struct stp_qp_counters unread_counters;
 		struct stp_sentence sentence;
 	} scratch;
 	struct stp_inspection inspection;
 	struct stp_user own_user;
-	struct stp_list pacers[STP_PACER_BUCKETS];
 	struct stp_keys keys;
 	struct stp_qp *qps[STP_QP_BUCKETS];
 };
-
-/* `engine` must be zeroed. */
-void stp_engine_init(struct stp_engine *engine, const struct stp_engine_config *config, u64 now);
-
-/* Its QPs, CQs and SRQs must be gone. */
-void stp_engine_free(struct stp_engine *engine);
 
 /* The time may lag by a few milliseconds, but not for stp_engine_run_timers() or on a network. */
 static inline void stp_engine_set_time(struct stp_engine *engine, u64 now)
 {
 	engine->now = stp_max(engine->now, now);
 }
-
-/* What the packets call for is sent by the next stp_engine_transmit(). */
-void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u32 count);
-
-/* Gives each QP that has something to send one batch. Returns whether any has more. */
-bool stp_engine_transmit(struct stp_engine *engine);
 
 /* A QP is waiting for room on a link, so stp_engine_transmit() is worth trying again soon. */
 static inline bool stp_engine_is_blocked(const struct stp_engine *engine)
@@ -89,7 +75,8 @@ static inline bool stp_engine_is_blocked(const struct stp_engine *engine)
 
 static inline bool stp_engine_is_ready(const struct stp_engine *engine)
 {
-	return !stp_list_empty(&engine->ready_qps);
+	return !stp_list_empty(&engine->ready_qps) || !stp_list_empty(&engine->woken_links) ||
+	       !stp_list_empty(&engine->links_to_flush);
 }
 
 static inline u64 stp_engine_deadline(const struct stp_engine *engine)
@@ -97,10 +84,61 @@ static inline u64 stp_engine_deadline(const struct stp_engine *engine)
 	return stp_timers_deadline(&engine->timers);
 }
 
-void stp_engine_run_timers(struct stp_engine *engine);
+/* Reserves room for the timer, so that setting it cannot fail. */
+static inline int stp_engine_add_timer(struct stp_engine *engine, struct stp_engine_timer *timer,
+				       void (*expire)(struct stp_engine_timer *timer))
+{
+	if (stp_timers_reserve(&engine->timers, engine->num_timers + 1))
+		return -ENOMEM;
+	engine->num_timers++;
+	*timer = (struct stp_engine_timer){ { STP_NEVER, 0 }, expire };
+	return 0;
+}
 
-/* Moves every QP that is in use to the error state. */
-void stp_engine_fail(struct stp_engine *engine);
+static inline void stp_engine_remove_timer(struct stp_engine *engine,
+					   struct stp_engine_timer *timer)
+{
+	stp_timer_cancel(&engine->timers, &timer->timer);
+	engine->num_timers--;
+}
+
+/* The timer expires then or earlier, so its handler looks at each deadline for itself. */
+static inline void stp_engine_wake_at(struct stp_engine *engine, struct stp_engine_timer *timer,
+				      u64 deadline)
+{
+	if (deadline < timer->timer.deadline)
+		stp_timer_advance(&engine->timers, &timer->timer, deadline);
+}
+
+/* The link may have room again, so its blocked QPs get their turns. */
+static inline void stp_link_wake(struct stp_engine *engine, struct stp_link *link)
+{
+	if (stp_list_empty(&link->blocked_qps))
+		return;
+	stp_list_remove(&link->blocked_node);
+	stp_list_append(&engine->woken_links, &link->blocked_node);
+}
+
+/* Its `flush` is called once every QP that is ready has had a turn. */
+static inline void stp_link_want_flush(struct stp_engine *engine, struct stp_link *link)
+{
+	if (!stp_list_linked(&link->flush_node))
+		stp_list_append(&engine->links_to_flush, &link->flush_node);
+}
+
+static inline bool stp_key_is_closing(const struct stp_pd *pd, u32 key)
+{
+	const struct stp_key *entry =
+		unlikely(pd->closing) ? stp_key_find(&pd->engine->keys, key) : NULL;
+
+	return entry && entry->pd == pd && entry->is_closing;
+}
+
+/* As `stpctl` has set it. */
+static inline bool stp_engine_link_is_down(const struct stp_engine *engine)
+{
+	return engine->inspection.config.link_is_down;
+}
 
 /* The body may create and destroy none. */
 #define stp_engine_for_each_qp(engine, qp)                      \

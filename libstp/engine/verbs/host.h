@@ -1,22 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * All that the core needs of its host, which defines these functions (and stp_host_crc32).
- * The core calls them from inside the engine, so none may call back into it. Failures are a
+ * All that the engine needs of its host, which defines these functions (and the allocator, the CRCs
+ * and those of peer/peers.h).
+ * The engine calls them from inside the engine, so none may call back into it. Failures are a
  * negative errno.
  */
 #ifndef STP_ENGINE_VERBS_HOST_H
 #define STP_ENGINE_VERBS_HOST_H
 
 #include "libstp/engine/abi/abi.h"
-#include "libstp/engine/explain/sentence.h"
+#include "sentence.h"
 #include "link.h"
+#include "libstp/engine/base/memory.h"
 
 struct stp_engine;
 struct stp_qp;
-
-/* Zeroed, or NULL. Also called on the data path, where it must not sleep. */
-void *stp_host_alloc(size_t size);
-void stp_host_free(void *memory);
 
 /* Zeroed, aligned to a cache line, and such that the provider can map it. */
 void *stp_host_alloc_ring(size_t size);
@@ -31,12 +29,6 @@ u64 stp_host_timestamp(struct stp_engine *engine);
 /* These fail with -EFAULT if the memory is no longer there. */
 int stp_host_write(const struct stp_span *to, const void *from);
 int stp_host_read(const struct stp_span *from, void *to);
-
-/*
- * Whether the address of `span` means the same memory under other `pages`. May shorten `span` to a
- * stretch for which the answer holds.
- */
-bool stp_host_is_same_memory(struct stp_span *span, void *pages);
 
 /* An aligned 64-bit word, atomically. `operation` is the opcode of the request. */
 int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
@@ -60,11 +52,11 @@ int stp_host_pull_part(struct stp_engine *engine, const struct stp_packet *packe
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key);
 
 /*
- * Finds the way from a QP of `type` to QP `qpn` at `address`; for UD, on the data path.
+ * Finds the way from `qp` to QP `qpn` at `address`; for UD, on the data path.
  * Each success is undone by stp_host_put_route().
  */
-int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
-		       const struct stp_address *address, u32 qpn, struct stp_route *route);
+int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
+		       struct stp_route *route);
 void stp_host_put_route(struct stp_engine *engine, struct stp_route *route);
 
 /* Optional, in the engine's configuration: takes a sentence for each failure of a QP's work. */

@@ -37,6 +37,7 @@ struct stp_key {
 	bool bound; /* windows and fast regions only */
 	/* Part of a region has been unmapped. A window's region may come to that at any time. */
 	bool may_have_holes;
+	bool is_closing; /* it takes no new request from a peer */
 	u32 next_free;
 	u32 windows; /* bound to this region */
 	u32 parent;  /* the key of a bound window's region */

@@ -1,119 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp.h"
 
-#include "libstp/engine/extensions/debug/faults.h"
-#include "libstp/engine/extensions/debug/taps.h"
-#include "libstp/engine/extensions/long/long.h"
-#include "libstp/engine/extensions/placement/placement.h"
-#include "ring_memory.h"
-#include "libstp/engine/scheduled/scheduled.h"
-#include "libstp/engine/transport/message.h"
-#include "libstp/engine/transport/stages.h"
-#include "windows.h"
-
-static int check_init(const struct stp_qp_init *init)
-{
-	const struct stp_qp_caps *caps = &init->caps;
-
-	if (init->type < STP_QP_RC || init->type > STP_QP_UD)
-		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || caps->max_send_wr > STP_MAX_WR ||
-	    caps->max_send_sge > STP_MAX_SGE || caps->max_inline > STP_MAX_INLINE)
-		return -EINVAL;
-	if (!init->srq && (caps->max_recv_wr > STP_MAX_WR || caps->max_recv_sge > STP_MAX_SGE))
-		return -EINVAL;
-	return init->pd->engine->num_qps == STP_MAX_QPS ? -ENOMEM : 0;
-}
-
-static void enrol(struct stp_qp *qp, const struct stp_qp_init *init)
-{
-	struct stp_engine *engine = init->pd->engine;
-	struct stp_qp **bucket = &engine->qps[init->qpn % STP_QP_BUCKETS];
-
-	qp->engine = engine;
-	qp->qpn = init->qpn;
-	qp->type = init->type;
-	qp->signal_all = init->signal_all;
-	qp->shares_rq = init->srq;
-	qp->owner = init->owner;
-	qp->tag = init->tag;
-	qp->counters = init->counters ? init->counters : &engine->scratch.unread_counters;
-	qp->tally = init->tally ? init->tally : engine->config.counters;
-	qp->summary = init->summary;
-	qp->ack_record = init->type == STP_QP_RC ? init->ack_record : NULL;
-	qp->user = init->user ? init->user : &engine->own_user;
-	qp->ordinal = qp->user->num_created++;
-	qp->pd = init->pd;
-	qp->send_cq = init->send_cq;
-	qp->recv_cq = init->recv_cq;
-	qp->timer.deadline = STP_NEVER;
-	stp_list_init(&qp->ready_node);
-	stp_list_init(&qp->blocked_node);
-	qp->pd->users++;
-	qp->send_cq->users++;
-	qp->recv_cq->users++;
-	qp->rq->users++;
-	qp->bucket_next = *bucket;
-	*bucket = qp;
-	engine->num_qps++;
-}
-
-int stp_qp_create(const struct stp_qp_init *init, struct stp_qp **created)
-{
-	struct stp_engine *engine = init->pd->engine;
-	u32 max_sge = init->srq ? init->srq->max_sge : init->caps.max_recv_sge;
-	struct stp_qp *qp;
-	int error = check_init(init);
-
-	if (error)
-		return error;
-	if (stp_timers_reserve(&engine->timers, engine->num_qps + 1))
-		return -ENOMEM;
-	qp = stp_host_alloc(sizeof(*qp) + max_sge * sizeof(struct stp_sge));
-	if (!qp)
-		return -ENOMEM;
-	qp->rq = init->srq;
-	error = stp_sq_init(&qp->sq, &init->caps);
-	if (!error && !init->srq)
-		error = stp_rq_create(init->pd, init->caps.max_recv_wr, max_sge, &qp->rq);
-	if (error) {
-		stp_sq_free(&qp->sq);
-		stp_host_free(qp);
-		return error;
-	}
-	enrol(qp, init);
-	error = stp_inspection_cover(qp);
-	stp_qp_reset(qp);
-	if (error)
-		stp_qp_destroy(qp);
-	else
-		*created = qp;
-	return error;
-}
-
-int stp_qp_destroy(struct stp_qp *qp)
-{
-	struct stp_qp **link = &qp->engine->qps[qp->qpn % STP_QP_BUCKETS];
-
-	if (qp->num_groups)
-		return -EBUSY;
-	stp_qp_reset(qp);
-	stp_windows_release(qp);
-	while (*link != qp)
-		link = &(*link)->bucket_next;
-	*link = qp->bucket_next;
-	qp->engine->num_qps--;
-	qp->pd->users--;
-	qp->send_cq->users--;
-	qp->recv_cq->users--;
-	qp->rq->users--;
-	if (!qp->shares_rq)
-		stp_rq_destroy(qp->rq);
-	stp_sq_free(&qp->sq);
-	stp_host_free(qp->injector);
-	stp_host_free(qp);
-	return 0;
-}
+#include "extension.h"
 
 void stp_qp_unblock(struct stp_qp *qp)
 {
@@ -124,7 +12,7 @@ void stp_qp_unblock(struct stp_qp *qp)
 		stp_list_remove(&qp->route.link->blocked_node);
 }
 
-static void block(struct stp_qp *qp)
+void stp_qp_block(struct stp_qp *qp)
 {
 	struct stp_link *link = qp->route.link;
 
@@ -132,24 +20,18 @@ static void block(struct stp_qp *qp)
 		stp_list_append(&link->blocked_qps, &qp->blocked_node);
 		stp_count(qp->engine, STP_CTR_TX_WAITS, 1);
 	}
-	if (!stp_list_linked(&link->blocked_node))
+	if (link->is_polled && !stp_list_linked(&link->blocked_node))
 		stp_list_append(&qp->engine->blocked_links, &link->blocked_node);
-}
-
-void stp_qp_transmit(struct stp_qp *qp)
-{
-	stp_stages_transmit(qp);
-	if (qp->engine->tx.more)
-		stp_qp_schedule(qp);
-	else if (unlikely(qp->engine->tx.blocked))
-		block(qp);
 }
 
 void stp_qp_set_route(struct stp_qp *qp, const struct stp_route *route)
 {
 	stp_qp_unblock(qp);
-	if (qp->route.link)
+	if (qp->route.link) {
+		qp->route.link->bound.in_flight -= qp->requester.charged;
+		qp->requester.charged = 0;
 		stp_host_put_route(qp->engine, &qp->route);
+	}
 	qp->route = route ? *route : (struct stp_route){};
 }
 
@@ -160,108 +42,17 @@ void stp_qp_set_state(struct stp_qp *qp, enum stp_qp_state state)
 	qp->lists_stale = true;
 }
 
-/* A peer that has been given its completion's cause must hear so, whatever we do next. */
-static void flush_acks(struct stp_qp *qp)
-{
-	if (qp->type != STP_QP_RC || !qp->route.link || qp->lost_completion)
-		return;
-	stp_tx_begin(&qp->engine->tx);
-	stp_responder_add_last_ack(qp);
-	stp_stages_emit(qp);
-	stp_ack_record_clear(qp->ack_record);
-}
-
-void stp_qp_reset(struct stp_qp *qp)
-{
-	flush_acks(qp);
-	if (qp->injector)
-		stp_injector_reset(qp);
-	stp_host_revoke(qp->engine, qp, 0);
-	if (qp->shares_rq) {
-		/* The provider discards these completions, but needs them to free their places. */
-		stp_scheduled_flush(qp);
-		stp_receive_abandon(qp, STP_WC_WR_FLUSH_ERR);
-	}
-	stp_long_destroy(qp);
-	stp_scheduled_destroy(qp);
-	stp_placement_destroy(qp);
-	stp_responder_reset(qp);
-	stp_host_free(qp->opening);
-	qp->opening = NULL;
-	stp_qp_set_route(qp, NULL);
-	stp_list_remove(&qp->ready_node);
-	stp_timer_cancel(&qp->engine->timers, &qp->timer);
-	stp_sq_discard(&qp->sq);
-	if (!qp->shares_rq) {
-		stp_ring_discard(&qp->rq->ring);
-		stp_write_once(&qp->rq->ring.header->wants_doorbell, 0);
-	}
-	stp_requester_reset(qp);
-	qp->attr = (struct stp_qp_attr){};
-	qp->established = false;
-	qp->lost_completion = false;
-	stp_qp_set_state(qp, STP_QP_RESET);
-	stp_stages_compose(qp);
-}
-
-static void flush(struct stp_qp *qp, struct stp_batch *batch)
-{
-	(void)batch;
-	stp_sq_flush(qp);
-	if (qp->attr.state == STP_QP_ERR)
-		stp_receive_flush(qp);
-}
-
-const struct stp_stage stp_flush_stage = { .name = "flush", .run = flush };
-
-void stp_qp_fail(struct stp_qp *qp)
-{
-	if (qp->attr.state == STP_QP_ERR)
-		return;
-	flush_acks(qp);
-	stp_host_revoke(qp->engine, qp, 0);
-	stp_qp_set_state(qp, STP_QP_ERR);
-	stp_requester_reset(qp);
-	if (!qp->shares_rq) {
-		/* Either the flush sees a receive posted now, or its poster sees this flag. */
-		stp_write_once(&qp->rq->ring.header->wants_doorbell, 1);
-		stp_full_barrier();
-	}
-	stp_long_flush(qp);
-	stp_scheduled_flush(qp);
-	stp_sequence_clear(qp);
-	flush(qp, NULL);
-	if (qp->shares_rq)
-		stp_host_async_event(qp->engine, STP_EVENT_QP_LAST_WQE_REACHED, qp->owner);
-	stp_qp_schedule(qp);
-}
-
-void stp_qp_fail_send(struct stp_qp *qp, enum stp_status status)
-{
-	stp_host_revoke(qp->engine, qp, 0);
-	stp_sq_complete(qp, status);
-	if (qp->type == STP_QP_RC) {
-		stp_qp_fail(qp);
-		return;
-	}
-	stp_qp_set_state(qp, STP_QP_SQE);
-	stp_sq_flush(qp);
-	stp_requester_skip_to(qp, qp->requester.end_psn);
-}
-
 void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, bool solicited)
 {
 	cqe->tag = qp->tag;
 	cqe->qpn = qp->qpn;
-	if (unlikely(cqe->status)) {
+	if (unlikely(cqe->status || stp_qp_is_inspected(qp))) {
 		stp_count(qp->engine, STP_CTR_ERROR_COMPLETIONS,
-			  cqe->status != STP_WC_WR_FLUSH_ERR);
-		stp_explain_completion(qp, cqe);
+			  cqe->status && cqe->status != STP_WC_WR_FLUSH_ERR);
+		STP_EXTENSIONS_CALL(complete, qp, cqe);
 	}
-	if (unlikely(qp->taps))
-		stp_tap_completion(qp, cqe);
 	if (unlikely(!stp_cq_push(cq, cqe, solicited))) {
-		stp_explain_overrun(qp, cq);
+		STP_EXTENSIONS_CALL(overrun, qp, cq);
 		qp->lost_completion = true;
 		stp_ack_record_clear(qp->ack_record);
 		stp_qp_schedule(qp);

@@ -1,35 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A queue pair: its life, its state, and its place in the engine's schedule. */
+/* A queue pair: its state, and its place in the engine's schedule. */
 #ifndef STP_ENGINE_VERBS_QP_H
 #define STP_ENGINE_VERBS_QP_H
 
 #include "cq.h"
 #include "engine.h"
-#include "libstp/engine/explain/explain.h"
 #include "libstp/engine/abi/qp_summary.h"
 #include "rq.h"
 #include "sq.h"
 #include "libstp/engine/abi/ack_record.h"
-#include "libstp/engine/transport/requester.h"
-#include "libstp/engine/transport/responder.h"
-
-struct stp_qp_init {
-	struct stp_pd *pd;
-	struct stp_cq *send_cq;
-	struct stp_cq *recv_cq;
-	struct stp_rq *srq;
-	struct stp_qp_counters *counters;  /* NULL if nobody will read them */
-	struct stp_counters *tally;	   /* where its work is counted, if not with the engine's */
-	struct stp_qp_summary *summary;	   /* NULL if nobody will read it */
-	struct stp_ack_record *ack_record; /* NULL if nobody will read it */
-	struct stp_user *user;		   /* NULL for the host's own */
-	struct stp_qp_caps caps;
-	u64 owner;
-	u64 tag; /* for its completions */
-	u32 qpn; /* the host's choice */
-	u32 type;
-	bool signal_all;
-};
+#include "qp_state.h"
 
 struct stp_qp {
 	struct stp_engine *engine;
@@ -56,13 +36,14 @@ struct stp_qp {
 
 	struct stp_list ready_node;
 	struct stp_list blocked_node;
-	struct stp_timer timer; /* no later than the earliest of the QP's deadlines */
+	struct stp_engine_timer timer; /* no later than the earliest of the QP's deadlines */
 
 	struct stp_sq sq;
 	struct stp_requester requester;
 	struct stp_responder responder;
-	struct stp_scheduled *scheduled; /* only RC QPs across a network have it */
-	struct stp_placement *placement; /* NULL unless SENDs are read as units */
+
+	/* The extensions' own. */
+	struct stp_send_sink *sink;
 	struct stp_opening *opening;
 	struct stp_longs *longs; /* from the first long transfer on */
 	struct stp_injector *injector;
@@ -70,27 +51,17 @@ struct stp_qp {
 	/* For UD, the route, address and dest_qpn are those of the latest send. */
 	struct stp_qp_attr attr;
 	struct stp_route route;
-	struct stp_stage_list receive_list;
-	struct stp_stage_list transmit_list;
+	struct stp_stage_ids receive_list;
+	struct stp_stage_ids transmit_list;
 	struct stp_qp_summary *summary;
 	struct stp_user *user;
 	u32 ordinal; /* among its user's */
+	u32 epoch;   /* grows at each reset, and whenever packets are admitted */
 	u32 num_windows;
 	u32 num_groups;
 	bool flush_is_explained, drop_is_explained;
 	struct stp_sge receive_sge[]; /* of responder.receive */
 };
-
-int stp_qp_create(const struct stp_qp_init *init, struct stp_qp **qp);
-int stp_qp_destroy(struct stp_qp *qp);
-int stp_qp_modify(struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask);
-
-/* Why stp_qp_modify() refuses these attributes. Says nothing if only their address could be wrong.
- */
-void stp_qp_say_flaw(struct stp_sentence *sentence, enum stp_qp_type type,
-		     const struct stp_qp_attr *now, const struct stp_qp_attr *attr, u32 mask);
-
-void stp_qp_query(const struct stp_qp *qp, struct stp_qp_attr *attr);
 
 static inline struct stp_qp *stp_engine_find_qp(const struct stp_engine *engine, u32 qpn)
 {
@@ -108,22 +79,13 @@ static inline void stp_qp_schedule(struct stp_qp *qp)
 		stp_list_append(&qp->engine->ready_qps, &qp->ready_node);
 }
 
-/* The rest is for the core's own use. */
+/* The rest is for the engine's own use. */
 
-/* Runs the transmit list once, and queues the QP if it has more to send. */
-void stp_qp_transmit(struct stp_qp *qp);
+/* It waits for its turn on its link, or no longer does. */
+void stp_qp_block(struct stp_qp *qp);
 void stp_qp_unblock(struct stp_qp *qp);
 
 void stp_qp_set_state(struct stp_qp *qp, enum stp_qp_state state);
-
-/* Enters the error state and flushes. A stage that calls this must return at once. */
-void stp_qp_fail(struct stp_qp *qp);
-
-/* Ends the oldest send request with `status`, then fails the QP or, if unreliable, its sending. */
-void stp_qp_fail_send(struct stp_qp *qp, enum stp_status status);
-
-/* Forgets all work and the peer. */
-void stp_qp_reset(struct stp_qp *qp);
 
 /* Replaces the route, giving back the old one. NULL leaves it with none. */
 void stp_qp_set_route(struct stp_qp *qp, const struct stp_route *route);
@@ -133,8 +95,7 @@ void stp_qp_complete(struct stp_qp *qp, struct stp_cq *cq, struct stp_cqe *cqe, 
 
 static inline void stp_qp_wake_at(struct stp_qp *qp, u64 deadline)
 {
-	if (deadline < qp->timer.deadline)
-		stp_timer_advance(&qp->engine->timers, &qp->timer, deadline);
+	stp_engine_wake_at(qp->engine, &qp->timer, deadline);
 }
 
 /* For timer handlers: whether `deadline` has come. If it has not, the QP will wake for it. */
@@ -197,12 +158,51 @@ static inline u32 stp_qp_psn_count(const struct stp_qp *qp, u32 length)
 	return length ? ((length - 1) >> qp->mtu_shift) + 1 : 1;
 }
 
-/* Whether a payload has a size that its place in a message allows. */
-static inline bool stp_qp_payload_fits(const struct stp_qp *qp, u32 length, bool last)
+/* Rather than as plain RoCEv2. */
+static inline bool stp_qp_came_losslessly(const struct stp_qp *qp, const struct stp_packet *packet)
 {
-	if (length > stp_qp_mtu(qp) && !stp_link_is_local(qp->route.link))
+	return packet->origin->link || stp_link_is_local(qp->route.link);
+}
+
+/* If the ends differ in their path MTU, they count the PSNs of a longer packet differently. */
+static inline bool stp_qp_counts_alike(const struct stp_qp *qp, const struct stp_packet *packet)
+{
+	u32 theirs = packet->origin->path_mtu;
+
+	return likely(theirs == qp->attr.path_mtu) || !theirs ||
+	       packet->length <= stp_min(stp_qp_mtu(qp), 128U << theirs);
+}
+
+/* Whether a payload has a size that its place in a message allows. */
+static inline bool stp_qp_payload_fits(const struct stp_qp *qp, const struct stp_packet *packet,
+				       bool last)
+{
+	if ((packet->length > stp_qp_mtu(qp) && !stp_qp_came_losslessly(qp, packet)) ||
+	    !stp_qp_counts_alike(qp, packet))
 		return false;
-	return last || (length && !(length & (stp_qp_mtu(qp) - 1)));
+	return last || (packet->length && !(packet->length & (stp_qp_mtu(qp) - 1)));
+}
+
+/* At least 67 ms. A peer that is software may not have been given a processor for that long. */
+static inline u64 stp_qp_ack_timeout(const struct stp_qp *qp)
+{
+	return 4096ULL << stp_max(qp->attr.timeout, 14);
+}
+
+/* How long the QP's timeouts and retries let a peer be silent. */
+static inline u64 stp_qp_total_timeout(const struct stp_qp *qp)
+{
+	return stp_qp_ack_timeout(qp) * (qp->attr.retry_count + 1);
+}
+
+static inline bool stp_qp_is_receiving(const struct stp_qp *qp)
+{
+	return qp->attr.state >= STP_QP_RTR && qp->attr.state != STP_QP_ERR;
+}
+
+static inline bool stp_qp_is_sending(const struct stp_qp *qp)
+{
+	return qp->attr.state == STP_QP_RTS || qp->attr.state == STP_QP_SQD;
 }
 
 static inline u8 stp_qp_transport(const struct stp_qp *qp)

@@ -97,7 +97,6 @@ static struct stp_work *fetch(struct stp_qp *qp)
 	stp_compiler_barrier();
 	opcode = work->wqe.opcode;
 	work->length = 0;
-	work->scheduled = false;
 	work->bulk_read = false;
 	if (likely(opcode < STP_NUM_WR_OPCODES && stp_wr_opcodes(qp->type) >> opcode & 1)) {
 		work->kind = &stp_work_kinds[opcode];

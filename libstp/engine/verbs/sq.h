@@ -23,10 +23,8 @@ struct stp_work {
 	u32 length;
 	u32 psn;
 	u32 psn_count;
-	u8 status; /* once set, it completes so when it is the oldest */
-	bool scheduled;
+	u8 status;	/* once set, it completes so when it is the oldest */
 	bool bulk_read; /* a READ whose source may be read well after the request */
-	u64 stream_offset;
 	struct stp_send_wqe wqe;
 };
 
@@ -76,7 +74,6 @@ STP_INLINE void stp_work_copy_plain(struct stp_work *work, const struct stp_send
 	work->buffer = (struct stp_buffer){ work->wqe.sge, has_sge ? pd : NULL, 1, 0 };
 	work->length = length;
 	work->status = STP_WC_SUCCESS;
-	work->scheduled = false;
 	work->bulk_read = false;
 	stp_memcpy(&work->wqe, wqe, offsetof(struct stp_send_wqe, remote.swap_or_add));
 	if (has_sge)

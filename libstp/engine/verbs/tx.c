@@ -13,28 +13,38 @@ static struct stp_room *room_of(const struct stp_qp *qp)
 	return &tx->room;
 }
 
-struct stp_piece stp_tx_piece(const struct stp_qp *qp, u32 remaining)
+struct stp_piece stp_tx_piece(const struct stp_qp *qp, u64 length, u32 remaining)
 {
 	const struct stp_link *link = qp->route.link;
+	u32 room = stp_excess(room_of(qp)->bytes, STP_PACKET_OVERHEAD), mtu = stp_qp_mtu(qp);
+	struct stp_piece piece = { stp_min(remaining, stp_qp_max_payload(qp)), STP_PAYLOAD_SPANS };
 
-	room_of(qp);
-	/* An unreliable request completes when it leaves, so its buffer cannot be lent. */
-	if (remaining >= link->threshold && link->max_reference && qp->type == STP_QP_RC &&
-	    !qp->injector)
-		return (struct stp_piece){ stp_min(remaining, link->max_reference),
-					   STP_PAYLOAD_REFERENCE };
-	return (struct stp_piece){ stp_min(remaining, stp_qp_max_payload(qp)), STP_PAYLOAD_SPANS };
+	/*
+	 * Between processes a reference costs a system call, which a short remainder is not worth.
+	 * An unreliable request completes when it leaves, so its buffer cannot be referred to.
+	 */
+	if ((link->is_local ? remaining : length) >= link->threshold && link->max_reference &&
+	    qp->type == STP_QP_RC && !qp->injector)
+		piece = (struct stp_piece){ stp_min(remaining, link->max_reference),
+					    STP_PAYLOAD_REFERENCE };
+	/* Across a network, packets are cut to fill each offloaded send. */
+	if (!link->is_local && piece.length > room && piece.length > mtu)
+		piece.length = stp_max(room & -mtu, mtu);
+	return piece;
 }
 
-/* Payload never takes a link's last packets, so that acknowledgements can pass it. */
-static bool take_room(struct stp_room *room, struct stp_piece piece)
+/* Requests never take a link's last packets, so that acknowledgements can pass them. */
+static bool take_room(const struct stp_qp *qp, u32 traits, struct stp_piece piece)
 {
 	const u32 kept_packets = STP_TX_PACKETS - STP_BURST_PACKETS;
+	struct stp_room *room = room_of(qp);
+	bool is_local = qp->route.link->is_local;
+	bool is_charged = piece.length || (traits & STP_IS_REQUEST && !is_local);
 	u32 references = piece.form == STP_PAYLOAD_REFERENCE;
-	u32 bytes = piece.length ? STP_PACKET_OVERHEAD : 0;
+	u32 bytes = is_charged ? STP_PACKET_OVERHEAD : 0;
 
-	bytes += references ? sizeof(struct stp_span) * STP_MAX_SGE : piece.length;
-	if (room->packets <= (piece.length ? kept_packets : 0) || room->bytes < bytes ||
+	bytes += references && is_local ? sizeof(struct stp_span) * STP_MAX_SGE : piece.length;
+	if (room->packets <= (is_charged ? kept_packets : 0) || room->bytes < bytes ||
 	    room->references < references)
 		return false;
 	room->packets--;
@@ -53,9 +63,8 @@ struct stp_packet *stp_tx_add(struct stp_qp *qp, u8 opcode, u32 psn, struct stp_
 		tx->more = true;
 		return NULL;
 	}
-	if (unlikely(!take_room(room_of(qp), piece))) {
-		/* The link's answer may have been stale, so only an empty batch proves it full. */
-		*(tx->batch.count ? &tx->more : &tx->blocked) = true;
+	if (unlikely(!take_room(qp, stp_opcodes[opcode].traits, piece))) {
+		stp_tx_wait(tx);
 		return NULL;
 	}
 	packet = &tx->packets[tx->batch.count++];

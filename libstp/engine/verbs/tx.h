@@ -4,7 +4,7 @@
 #define STP_ENGINE_VERBS_TX_H
 
 #include "buffer.h"
-#include "libstp/engine/transport/stage_lists.h"
+#include "stage.h"
 #include "link.h"
 
 /* As many as one offloaded send takes. */
@@ -40,8 +40,15 @@ static inline void stp_tx_begin(struct stp_tx *tx)
 	tx->blocked = false;
 }
 
-/* How much of `remaining` bytes the QP's next standard packet carries, and how. */
-struct stp_piece stp_tx_piece(const struct stp_qp *qp, u32 remaining);
+/* The QP has to wait for its link. That may be stale news, unless the batch is empty. */
+static inline void stp_tx_wait(struct stp_tx *tx)
+{
+	*(tx->batch.count ? &tx->more : &tx->blocked) = true;
+}
+
+/* How much the QP's next packet carries, and how, of what remains of a message of `length` bytes.
+ */
+struct stp_piece stp_tx_piece(const struct stp_qp *qp, u64 length, u32 remaining);
 
 /*
  * Appends a packet for the QP's peer, with no flag set and room for `piece`. Returns NULL if there

@@ -19,7 +19,6 @@ enum hello_offset {
 	AT_ECHO = 44,
 	AT_CREDIT = 48,
 	AT_MAX_DATAGRAM = 52,
-	AT_INCARNATION = 56,
 };
 
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE])
@@ -38,10 +37,9 @@ void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE])
 	stp_put_be(mad + AT_ECHO, 4, hello->echo);
 	stp_put_be(mad + AT_CREDIT, 4, hello->credit);
 	stp_put_be(mad + AT_MAX_DATAGRAM, 4, hello->max_datagram);
-	stp_put_be(mad + AT_INCARNATION, 8, hello->incarnation);
 }
 
-bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE])
+bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_HELLO_SIZE])
 {
 	if (stp_get_be(mad, 4) != MAD_IDENTITY ||
 	    stp_get_be(mad + AT_ATTRIBUTE, 2) != HELLO_ATTRIBUTE ||
@@ -55,18 +53,11 @@ bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE])
 	hello->echo = stp_get_be(mad + AT_ECHO, 4);
 	hello->credit = stp_get_be(mad + AT_CREDIT, 4);
 	hello->max_datagram = stp_get_be(mad + AT_MAX_DATAGRAM, 4);
-	hello->incarnation = stp_get_be(mad + AT_INCARNATION, 8);
 	return hello->cookie != 0;
 }
 
-bool stp_hello_destination(const struct stp_packet *packet, u32 *qpn)
+bool stp_hello_parse_mad(struct stp_hello *hello, const struct stp_packet *packet)
 {
-	struct stp_hello hello;
-
-	if (packet->opcode != (STP_WIRE_UD | STP_OP_SEND_ONLY) || packet->dest_qpn != STP_GSI_QPN ||
-	    packet->qkey != STP_GSI_QKEY || packet->length != STP_MAD_SIZE ||
-	    !stp_hello_parse(&hello, packet->bytes))
-		return false;
-	*qpn = hello.dest_qpn;
-	return true;
+	return packet->opcode == (STP_WIRE_UD | STP_OP_SEND_ONLY) && packet->qkey == STP_GSI_QKEY &&
+	       packet->length == STP_MAD_SIZE && stp_hello_parse(hello, packet->bytes);
 }

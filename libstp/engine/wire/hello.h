@@ -1,37 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The Hello: the vendor-class MAD by which two connected QPs agree on scheduled transfer. */
+/* The Hello, by which two STP devices agree on a connection. It is a MAD of a vendor's class. */
 #ifndef STP_ENGINE_WIRE_HELLO_H
 #define STP_ENGINE_WIRE_HELLO_H
 
-#include "libstp/engine/verbs/host.h"
+#include "packet.h"
 
 enum stp_hello_flag {
-	STP_HELLO_AGREED = 1 << 0,   /* the sender needs no answer */
-	STP_HELLO_DATA_CRC = 1 << 1, /* the sender wants an ICRC on Data, both ways */
-	/* Between hosts rather than QPs: see pacing.h. */
-	STP_HELLO_ROOM_QUERY = 1 << 2,
-	STP_HELLO_ROOM_ANSWER = 1 << 3,
+	STP_HELLO_AGREED = 1 << 0, /* the sender needs no answer */
+	STP_HELLO_CRC = 1 << 1,	   /* the sender wants a CRC on each datagram, both ways */
+	STP_HELLO_RESET = 1 << 2,  /* the sender has no connection with the number in `echo` */
+	STP_HELLO_PLAIN = 1 << 3,  /* with RESET: nor will it agree on one */
+	STP_HELLO_QUERY = 1 << 4,  /* to a host: is its process merely not reading? */
+	STP_HELLO_ALIVE = 1 << 5,  /* the answer, if so. Both have the connection in `echo` */
 };
 
 struct stp_hello {
 	u32 flags;
 	u32 source_qpn;
 	u32 dest_qpn;
-	u32 cookie;	  /* what packets to the sender must carry; never zero */
+	u32 cookie;	  /* random, and never zero */
 	u32 echo;	  /* the receiver's cookie as the sender knows it, or zero */
 	u32 credit;	  /* bytes that may be sent to the sender with no grant */
 	u32 max_datagram; /* the largest UDP payload that the sender takes */
-	u64 incarnation;  /* grows whenever the sender's QP starts afresh */
 };
 
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE]);
-bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_MAD_SIZE]);
 
-/* Sends to QP1 at `address`. A Hello for which there is no route or no room is lost. */
-void stp_hello_send(struct stp_engine *engine, const struct stp_address *address,
-		    const struct stp_hello *hello, const struct stp_qp *qp);
+/* Fails also for a Hello whose sender does not speak our version. */
+bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_HELLO_SIZE]);
 
-/* If `packet` is a Hello to QP1, gives the QP that it is for. The MAD is at `packet->bytes`. */
-bool stp_hello_destination(const struct stp_packet *packet, u32 *qpn);
+/* The same for a packet to QP1, which may be anything. */
+bool stp_hello_parse_mad(struct stp_hello *hello, const struct stp_packet *packet);
 
 #endif

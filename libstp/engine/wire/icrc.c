@@ -4,8 +4,6 @@
 #define DUMMY_LRH_SIZE 8
 #define IPV4_ID_OFFSET 4
 #define BTH_VARIANT    4 /* the byte with FECN and BECN */
-#define BTH_ID_HINT    8 /* the byte with AckReq */
-#define ID_HINT_MASK   0x7f
 
 /* To copy a packet this short behind its pseudo-header costs less than a second CRC. */
 #define MOST_JOINED 128
@@ -37,10 +35,11 @@ static u8 *put_ip_header(u8 *header, const struct stp_flow *flow, u16 ip_id, u32
 	return header + STP_IPV6_SIZE;
 }
 
-u32 stp_icrc_begin(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 covered, u32 size)
+static u32 compute(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 size)
 {
 	u8 prefix[DUMMY_LRH_SIZE + STP_IPV6_SIZE + STP_UDP_SIZE + MOST_JOINED];
-	u32 joined = covered <= MOST_JOINED ? covered : STP_BTH_SIZE;
+	u32 covered = size - STP_ICRC_SIZE,
+	    joined = covered <= MOST_JOINED ? covered : STP_BTH_SIZE;
 	u8 *udp, *bth;
 	u32 crc;
 
@@ -57,39 +56,20 @@ u32 stp_icrc_begin(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 c
 	return joined == covered ? crc : stp_host_crc32(crc, data + joined, covered - joined);
 }
 
-static u32 compute(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 size)
-{
-	return stp_icrc_begin(flow, ip_id, data, size - STP_ICRC_SIZE, size);
-}
-
-u32 stp_icrc_stored(const u8 *data, u32 size)
+static u32 stored(const u8 *data, u32 size)
 {
 	return __builtin_bswap32(stp_get_be(data + size - STP_ICRC_SIZE, STP_ICRC_SIZE));
 }
 
 void stp_icrc_store(const struct stp_flow *flow, u16 ip_id, u8 *data, u32 size)
 {
-	if (data[0] == STP_OP_DATA_CRC) {
-		data[BTH_ID_HINT] &= ~ID_HINT_MASK;
-		data[BTH_ID_HINT] |= ip_id < ID_HINT_MASK ? ip_id + 1 : 0;
-	}
 	stp_put_be(data + size - STP_ICRC_SIZE, STP_ICRC_SIZE,
 		   __builtin_bswap32(compute(flow, ip_id, data, size)));
 }
 
-static u8 id_hint(const u8 *data)
-{
-	return data[0] == STP_OP_DATA_CRC ? data[BTH_ID_HINT] & ID_HINT_MASK : 0;
-}
-
-u16 stp_icrc_ip_id(const u8 *data, u16 likely_id)
-{
-	return id_hint(data) ? id_hint(data) - 1 : likely_id;
-}
-
 bool stp_icrc_check_exact(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 size)
 {
-	return compute(flow, ip_id, data, size) == stp_icrc_stored(data, size);
+	return compute(flow, ip_id, data, size) == stored(data, size);
 }
 
 static u32 multiply(u32 a, u32 b)
@@ -124,13 +104,12 @@ static u32 rewind_register(u32 crc, u32 bytes)
  */
 bool stp_icrc_check(const struct stp_flow *flow, u16 likely_id, const u8 *data, u32 size)
 {
-	u32 difference = compute(flow, stp_icrc_ip_id(data, likely_id), data, size) ^
-			 stp_icrc_stored(data, size);
+	u32 difference = compute(flow, likely_id, data, size) ^ stored(data, size);
 	u32 from_id = STP_IPV4_SIZE - IPV4_ID_OFFSET + STP_UDP_SIZE + size - STP_ICRC_SIZE;
 
 	if (likely(!difference))
 		return true;
-	return stp_gid_is_ipv4(&flow->destination) && !id_hint(data) &&
+	return stp_gid_is_ipv4(&flow->destination) &&
 	       rewind_register(difference, from_id) <= 0xffff;
 }
 

@@ -22,21 +22,10 @@ void stp_icrc_store(const struct stp_flow *flow, u16 ip_id, u8 *data, u32 size);
 bool stp_icrc_check_exact(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 size);
 
 /*
- * For hosts that cannot see the IPv4 identification. Data repeats it in its BTH, and so is checked
- * to all 32 bits. Any other packet passes if some identification makes its ICRC right, which leaves
- * 16 bits of checking; a right `likely_id` only makes that faster.
+ * For hosts that cannot see the IPv4 identification: true if any value of it makes the ICRC
+ * right, which leaves 16 bits of checking. A right `likely_id` only makes it faster.
  */
 bool stp_icrc_check(const struct stp_flow *flow, u16 likely_id, const u8 *data, u32 size);
-
-/* The identification that a packet's BTH repeats, or else `likely_id`. */
-u16 stp_icrc_ip_id(const u8 *data, u16 likely_id);
-
-/*
- * For a packet that lies in pieces: the ICRC of its first `covered` bytes, from which
- * stp_host_crc32() goes on, and the ICRC that it ends in.
- */
-u32 stp_icrc_begin(const struct stp_flow *flow, u16 ip_id, const u8 *data, u32 covered, u32 size);
-u32 stp_icrc_stored(const u8 *data, u32 size);
 
 /* Flips a bit of a packet with a right ICRC, such that even stp_icrc_check() notices. */
 void stp_icrc_spoil(const struct stp_flow *flow, u16 ip_id, u8 *data, u32 size);

@@ -1,57 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "headers.h"
 
-static bool parse_scheduled(struct stp_packet *packet, const u8 *p)
-{
-	if (stp_take(&p, 1) != STP_WIRE_VERSION)
-		return false;
-	packet->stream = stp_take(&p, 1);
-	packet->offset = stp_take(&p, 6);
-	packet->cookie = stp_take(&p, 4);
-	if (packet->traits & STP_HAS_RTS) {
-		packet->operation = stp_take(&p, 4) >> 24;
-		packet->sender_cookie = stp_take(&p, 4);
-		packet->message_length = stp_take(&p, 8);
-		packet->address = stp_take(&p, 8);
-		packet->rkey = stp_take(&p, 4);
-		packet->immediate = stp_take(&p, 4);
-	}
-	if (packet->traits & STP_HAS_CTS) {
-		packet->window = stp_take(&p, 4);
-		packet->duplicates = stp_take(&p, 2);
-		packet->declared = stp_take(&p, 6);
-	}
-	return packet->stream <= STP_STREAM_LONG;
-}
-
-static void build_scheduled(const struct stp_packet *packet, u8 *p)
-{
-	stp_give(&p, 1, STP_WIRE_VERSION);
-	stp_give(&p, 1, packet->stream);
-	stp_give(&p, 6, packet->offset);
-	stp_give(&p, 4, packet->cookie);
-	if (packet->traits & STP_HAS_RTS) {
-		stp_give(&p, 4, (u32)packet->operation << 24);
-		stp_give(&p, 4, packet->sender_cookie);
-		stp_give(&p, 8, packet->message_length);
-		stp_give(&p, 8, packet->address);
-		stp_give(&p, 4, packet->rkey);
-		stp_give(&p, 4, packet->immediate);
-	}
-	if (packet->traits & STP_HAS_CTS) {
-		stp_give(&p, 4, packet->window);
-		stp_give(&p, 2, packet->duplicates);
-		stp_give(&p, 6, packet->declared);
-	}
-}
-
 static bool parse_long(struct stp_long_header *header, const u8 *p)
 {
 	if (stp_take(&p, 1) != STP_WIRE_VERSION)
 		return false;
 	header->state = stp_take(&p, 1);
 	header->round = stp_take(&p, 2);
-	header->cookie = stp_take(&p, 4);
+	header->source_qpn = stp_take(&p, 4);
 	header->serial = stp_take(&p, 4);
 	header->offset = stp_take(&p, 8);
 	header->limit = stp_take(&p, 8);
@@ -63,7 +19,7 @@ static void build_long(const struct stp_long_header *header, u8 *p)
 	stp_give(&p, 1, STP_WIRE_VERSION);
 	stp_give(&p, 1, header->state);
 	stp_give(&p, 2, header->round);
-	stp_give(&p, 4, header->cookie);
+	stp_give(&p, 4, header->source_qpn);
 	stp_give(&p, 4, header->serial);
 	stp_give(&p, 8, header->offset);
 	stp_give(&p, 8, header->limit);
@@ -82,8 +38,7 @@ bool stp_packet_parse(struct stp_packet *packet, const u8 *data, u32 size, enum 
 	opcode = &stp_opcodes[packet->opcode];
 	overhead = opcode->header_size;
 	if (framing == STP_FRAMING_UDP)
-		overhead += (flags >> STP_BTH_PAD_SHIFT & 3) +
-			    (opcode->traits & STP_LACKS_ICRC ? 0 : STP_ICRC_SIZE);
+		overhead += (flags >> STP_BTH_PAD_SHIFT & 3) + STP_ICRC_SIZE;
 	if (unlikely(!opcode->traits || flags & STP_BTH_VERSION || size < overhead))
 		return false;
 
@@ -95,8 +50,6 @@ bool stp_packet_parse(struct stp_packet *packet, const u8 *data, u32 size, enum 
 	if (unlikely(packet->length && !(packet->traits & STP_HAS_PAYLOAD)))
 		return false;
 
-	if (packet->traits & STP_HAS_STH)
-		return parse_scheduled(packet, data + STP_BTH_SIZE);
 	if (unlikely(packet->traits & STP_IS_LONG))
 		return parse_long(&packet->lth, data + STP_BTH_SIZE);
 	stp_parse_standard(packet, data + STP_BTH_SIZE);
@@ -108,9 +61,7 @@ u32 stp_packet_build(const struct stp_packet *packet, u8 *data)
 	u8 *p = data + STP_BTH_SIZE;
 
 	stp_build_bth(packet, data);
-	if (packet->traits & STP_HAS_STH)
-		build_scheduled(packet, p);
-	else if (unlikely(packet->traits & STP_IS_LONG))
+	if (unlikely(packet->traits & STP_IS_LONG))
 		build_long(&packet->lth, p);
 	else
 		stp_build_standard(packet, p);

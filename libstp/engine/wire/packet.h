@@ -3,7 +3,6 @@
 #ifndef STP_ENGINE_WIRE_PACKET_H
 #define STP_ENGINE_WIRE_PACKET_H
 
-#include "libstp/engine/counters/counters.h"
 #include "wire.h"
 
 /* What an opcode implies. */
@@ -11,11 +10,11 @@ enum stp_trait {
 	/* Its class: the stages that take it. */
 	STP_IS_REQUEST = 1 << 0,
 	STP_IS_RESPONSE = 1 << 1,
-	STP_IS_SCHEDULED = 1 << 2,
-	STP_IS_LONG = 1 << 28, /* and so has that header */
+	STP_IS_FOR_LINK = 1 << 2, /* and for no QP */
+	STP_IS_LONG = 1 << 28,	  /* and so has that header */
 	STP_IS_OPENING = 1 << 30,
 	STP_CLASS_MASK =
-		STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_SCHEDULED | STP_IS_LONG | STP_IS_OPENING,
+		STP_IS_REQUEST | STP_IS_RESPONSE | STP_IS_FOR_LINK | STP_IS_LONG | STP_IS_OPENING,
 
 	STP_IS_SEND = 1 << 3,
 	STP_IS_WRITE = 1 << 4,
@@ -34,13 +33,9 @@ enum stp_trait {
 	STP_HAS_ATOMIC_ACK = 1 << 13,
 	STP_HAS_IMMEDIATE = 1 << 14,
 	STP_HAS_IETH = 1 << 15,
-	STP_HAS_STH = 1 << 16,
-	STP_HAS_RTS = 1 << 17,
-	STP_HAS_CTS = 1 << 18,
 	STP_HAS_PAYLOAD = 1 << 19,
-	STP_LACKS_ICRC = 1 << 20,
 
-	/* Of one packet, not of its opcode: it is to leave with a wrong ICRC. */
+	/* Of one packet, not of its opcode: it is to arrive as damaged. */
 	STP_IS_SPOILED = 1 << 21,
 };
 
@@ -51,6 +46,8 @@ struct stp_opcode {
 
 extern const struct stp_opcode stp_opcodes[256];
 
+struct stp_link;
+
 /* Where a packet came from. */
 struct stp_origin {
 	u64 peer; /* the host's name for a sender on a local link, or zero for the network */
@@ -58,6 +55,8 @@ struct stp_origin {
 	struct stp_gid destination;
 	u8 traffic_class;
 	u8 hop_limit;
+	u8 path_mtu;	       /* the sending QP's, from 1 to 5, or zero if it is not known */
+	struct stp_link *link; /* the lossless one that leads back, if it came by such a one */
 };
 
 /* Registered memory as the host knows it. */
@@ -72,13 +71,15 @@ enum stp_payload_form {
 	STP_PAYLOAD_BYTES,     /* at `bytes` */
 	STP_PAYLOAD_SPANS,     /* outgoing: in `spans`, to be copied before the link returns */
 	STP_PAYLOAD_REFERENCE, /* stays in the sender's `spans` until the receiver pulls it */
-	STP_PAYLOAD_PLACED,    /* incoming: already where stp_engine_predict() said */
+	STP_PAYLOAD_PLACED,    /* incoming: has landed but for its tail, which is at `bytes` */
+	STP_PAYLOAD_LOST,      /* incoming: withdrawn on its way */
+	STP_PAYLOAD_FAULTED,   /* incoming: its place was not there */
 };
 
 struct stp_long_header {
 	u64 offset;
 	u64 limit; /* a request's length, or how far the receiver is ready */
-	u32 cookie;
+	u32 source_qpn;
 	u32 serial;
 	u16 round;
 	u8 state;
@@ -103,10 +104,10 @@ struct stp_packet {
 	};
 	const struct stp_origin *origin;
 
-	u32 rkey;      /* RETH, AtomicETH, Request_To_Send */
+	u32 rkey;      /* RETH, AtomicETH */
 	u32 immediate; /* or the key to invalidate, or the FETH */
 	u64 address;
-	u64 message_length; /* RETH, Request_To_Send */
+	u64 message_length; /* RETH */
 	union {
 		struct {
 			u32 qkey;
@@ -121,21 +122,11 @@ struct stp_packet {
 			u32 msn;
 			u8 syndrome;
 		};
-		struct {
-			u64 offset;
-			u32 cookie;
-			u8 stream;
-			u8 operation;	   /* Request_To_Send: the opcode that it stands for */
-			u16 duplicates;	   /* Clear_To_Send */
-			u32 sender_cookie; /* Request_To_Send */
-			u32 window;	   /* Clear_To_Send */
-			u64 declared;	   /* Clear_To_Send */
-		};
 		struct stp_long_header lth;
 	};
 };
 
-/* What follows the payload: UDP datagrams have padding and an ICRC, local links neither. */
+/* What follows the payload: UDP datagrams have padding and an ICRC, lossless links neither. */
 enum stp_framing {
 	STP_FRAMING_UDP,
 	STP_FRAMING_BARE,
@@ -153,7 +144,7 @@ u32 stp_packet_build(const struct stp_packet *packet, u8 *data);
 
 static inline u32 stp_packet_padding(const struct stp_packet *packet)
 {
-	return packet->traits & STP_HAS_STH ? 0 : -packet->length & 3;
+	return -packet->length & 3;
 }
 
 static inline u32 stp_packet_header_size(const struct stp_packet *packet)
@@ -174,22 +165,7 @@ static inline u64 stp_payload_bytes(const struct stp_packet *packets, u32 count)
 static inline u32 stp_packet_size(const struct stp_packet *packet)
 {
 	return stp_packet_header_size(packet) + packet->length + stp_packet_padding(packet) +
-	       (packet->traits & STP_LACKS_ICRC ? 0 : STP_ICRC_SIZE);
-}
-
-static inline bool stp_is_data(u8 opcode)
-{
-	return opcode == STP_OP_DATA || opcode == STP_OP_DATA_CRC;
-}
-
-/* Whether a packet of `size` bytes is the Data that comes `index` packets after `first`. */
-static inline bool stp_data_follows(const struct stp_packet *packet, const struct stp_packet *first,
-				    u32 index, u32 size)
-{
-	return packet->opcode == first->opcode && packet->dest_qpn == first->dest_qpn &&
-	       packet->cookie == first->cookie && packet->stream == first->stream &&
-	       packet->offset == ((first->offset + (u64)index * first->length) & STP_48_BITS) &&
-	       stp_packet_size(packet) == size;
+	       STP_ICRC_SIZE;
 }
 
 #endif

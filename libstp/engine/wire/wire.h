@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The numbers of the wire format: RoCEv2 and scheduled transfer. See docs/protocol.md. */
+/* The numbers of the wire format: RoCEv2, and what STP adds to it. See docs/protocol.md. */
 #ifndef STP_ENGINE_WIRE_WIRE_H
 #define STP_ENGINE_WIRE_WIRE_H
 
@@ -13,10 +13,9 @@
 #define STP_MULTICAST_QPN   0xffffff
 #define STP_24_BITS	    0xffffff
 #define STP_PSN_HALF	    0x800000
-#define STP_48_BITS	    0xffffffffffffULL
 
-/* The version of scheduled transfer, in every Hello and every scheduled header. */
-#define STP_WIRE_VERSION 1
+/* Of what two STP devices speak with each other. */
+#define STP_WIRE_VERSION 2
 
 /* QPs whose numbers agree above these bits share a queue at their host, and others may not. */
 #define STP_QPN_BLOCK_SHIFT 13
@@ -34,15 +33,11 @@ enum stp_header_size {
 	STP_AETH_SIZE = 4,
 	STP_ATOMIC_ACK_SIZE = 8,
 	STP_IMMEDIATE_SIZE = 4,
-	STP_STH_SIZE = 12,
-	STP_RTS_SIZE = 32,
-	STP_CTS_SIZE = 12,
 	STP_LTH_SIZE = 28,
 	STP_ICRC_SIZE = 4,
 	STP_ACK_SIZE = STP_BTH_SIZE + STP_AETH_SIZE,
-	STP_DATA_HEADERS = STP_BTH_SIZE + STP_STH_SIZE,
-	STP_MAX_HEADERS = STP_BTH_SIZE + STP_STH_SIZE + STP_RTS_SIZE,
-	STP_RANGE_SIZE = 8,
+	STP_MAX_HEADERS = STP_BTH_SIZE + STP_ATOMIC_ETH_SIZE,
+	STP_HELLO_SIZE = 56, /* of its MAD, the rest of which is zero */
 	STP_MAD_SIZE = 256,
 };
 
@@ -81,18 +76,17 @@ enum stp_wire_operation {
 	STP_OP_FLUSH = 0x1c,
 	STP_OP_ATOMIC_WRITE = 0x1d,
 
-	/* Whole opcodes, manufacturer-specific. No flipped bit turns one into Data, with no ICRC.
-	 */
-	STP_OP_DATA = 0xc0,
-	STP_OP_DATA_CRC = 0xc3,
-	STP_OP_REQUEST_TO_SEND = 0xc5,
-	STP_OP_CLEAR_TO_SEND = 0xc6,
-	STP_OP_REQUEST_STATE = 0xc9,
+	/* Whole opcodes. From 0xc0 on they are the manufacturer's. */
+	STP_OP_CNP = 0x81,
 	STP_OP_LONG_REQUEST = 0xca,
 	STP_OP_LONG_ANSWER = 0xcc,
-	STP_OP_LONG_DATA = 0xcf, /* only on a local link */
+	STP_OP_LONG_DATA = 0xcf,
 	STP_OP_REQUEST_MEMORY_REGION = 0xd1,
 	STP_OP_MEMORY_REGION_AVAILABLE = 0xd2,
+	STP_OP_STREAM = 0xd4, /* not a packet: see stream.h */
+	STP_OP_HELLO = 0xd7,
+	STP_OP_PING = 0xd8,
+	STP_OP_PONG = 0xdb,
 };
 
 enum stp_feth {
@@ -114,14 +108,6 @@ enum stp_syndrome {
 	STP_NAK_INVALID_REQUEST = 0x61,
 	STP_NAK_REMOTE_ACCESS = 0x62,
 	STP_NAK_REMOTE_OPERATION = 0x63,
-};
-
-/* Each direction of a connection has two streams of scheduled bytes. */
-enum stp_stream {
-	STP_STREAM_REQUEST,  /* the payload of SEND and WRITE */
-	STP_STREAM_RESPONSE, /* the payload of READ */
-	STP_NUM_STREAMS,
-	STP_STREAM_LONG = STP_NUM_STREAMS, /* a long transfer has one more, while it lasts */
 };
 
 /* What each end of a long transfer tells the other. The last two are the receiver's alone. */
@@ -159,18 +145,10 @@ static inline void stp_put_be(u8 *p, unsigned int bytes, u64 value)
 	stp_memcpy(p, &value, bytes);
 }
 
-/*
- * Sequence numbers are kept at 32 bits and stream offsets at 64, and the wire carries their
- * low 24 and 48. These give the full value that lies nearest to `near`.
- */
+/* Sequence numbers are kept at 32 bits and travel as 24. This gives the one nearest to `near`. */
 static inline u32 stp_psn_expand(u32 wire, u32 near)
 {
 	return near + (u32)((s32)((wire - near) << 8) >> 8);
-}
-
-static inline u64 stp_offset_expand(u64 wire, u64 near)
-{
-	return near + (u64)((s64)((wire - near) << 16) >> 16);
 }
 
 static inline bool stp_before(u32 a, u32 b)

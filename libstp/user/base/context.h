@@ -13,6 +13,7 @@
 #include "libstp/control/messages.h"
 #include "libstp/device.h"
 #include "libstp/engine/extensions/debug/inspect.h"
+#include "libstp/engine/transport/run.h"
 #include "libstp/user/shm/peers.h"
 #include "libstp/user/udp/receiver.h"
 #include "libstp/user/udp/sender.h"
@@ -66,6 +67,7 @@ struct stp_context {
 	int doorbell;
 	struct stp_context_page *page;
 	struct stp_counters *counters;
+	bool has_whole_page;
 	u32 max_qp_entries;
 	u32 first_free_qp_entry; /* or an earlier one */
 	const struct stp_port_page *port_page;
@@ -92,6 +94,7 @@ struct stp_context {
 	struct stp_applied_debug debug;
 	struct stp_shm_peers shm;
 	struct stp_engine engine;
+	struct stp_peers peers;
 	struct stp_receiver receiver;
 	struct stp_sender sender;
 	struct stp_owner owners[STP_OWNER_CACHE_SIZE];

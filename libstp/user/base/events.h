@@ -25,7 +25,7 @@ enum stp_object_kind {
 	STP_NUM_OBJECT_KINDS,
 };
 
-/* What a handle points to, and what the core knows as an object's owner. */
+/* What a handle points to, and what the engine knows as an object's owner. */
 struct stp_object {
 	struct stp_list node;
 	enum stp_object_kind kind;

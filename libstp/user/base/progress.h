@@ -32,6 +32,7 @@ struct stp_progress {
 
 	u32 burst; /* posts since the latest poll */
 	u32 last_burst;
+	u64 burst_polled_at;
 	u32 polls;
 	u32 calls;		 /* polls, posts and commands */
 	u64 completions_at_poll; /* the engine's count when the latest poll began */

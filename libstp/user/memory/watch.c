@@ -178,6 +178,9 @@ static void stop_others(struct stp_context *context, const struct stp_unmapping 
 	struct stp_shm_peer *peer;
 
 	stp_pipeline_drain(context->sender.pipeline);
+	for (size_t i = 0; i < STP_ARRAY_SIZE(unmapping->ranges); i++)
+		stp_peers_revoke_range(&context->peers, unmapping->ranges[i].start,
+				       unmapping->ranges[i].end);
 	stp_shm_peers_revoke_write_grants(&context->shm);
 	stp_list_for_each(peer, &context->shm.list, node)
 		for (size_t i = 0; peer->tx_ring && i < STP_ARRAY_SIZE(unmapping->ranges); i++)

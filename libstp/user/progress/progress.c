@@ -7,15 +7,18 @@
 #include "libstp/os/fault_mask.h"
 #include "step.h"
 
-#define DATAGRAMS_PER_STEP 8
+#define DATAGRAMS_PER_STEP 16
 #define BATCHES_PER_POST   4
-#define LEAST_BURST	   8
 #define LONG_BURST	   256
 /* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
 #define POLLS_PER_CLOCK	 32
 #define POLLS_PER_SOCKET 4096
 
-/* A completion goes back to the program at once, so that its reply can carry our ACK. */
+/*
+ * A completion goes back to the program at once, so that its reply can carry our ACK. But where we
+ * owe none and more ACKs are due, taking them together lets the program post its next batch
+ * together.
+ */
 static bool take_datagrams(struct stp_context *context)
 {
 	struct stp_engine *engine = &context->engine;
@@ -24,7 +27,8 @@ static bool take_datagrams(struct stp_context *context)
 
 	while (taken < DATAGRAMS_PER_STEP && stp_receiver_poll(&context->receiver)) {
 		taken++;
-		if (engine->completions != completions)
+		if (engine->completions != completions &&
+		    (stp_engine_is_ready(engine) || !stp_peers_await_more(&context->peers)))
 			break;
 		stp_engine_transmit(engine);
 		stp_engine_set_time(engine, stp_now());
@@ -68,15 +72,21 @@ static void wake_thread(struct stp_context *context)
 	context->progress.wake_at = 0;
 }
 
+static void enter_busy_polling(struct stp_context *context)
+{
+	if (context->progress.is_busy_polled)
+		return;
+	stp_write_once(&context->progress.is_busy_polled, true);
+	stp_write_once(&context->page->wakeup, STP_WAKEUP_POLLED);
+	wake_thread(context);
+}
+
 void stp_note_polled_batch(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
 
-	if (progress->is_busy_polled || ++progress->streak < progress->streak_needed)
-		return;
-	stp_write_once(&progress->is_busy_polled, true);
-	stp_write_once(&context->page->wakeup, STP_WAKEUP_POLLED);
-	wake_thread(context);
+	if (!progress->is_busy_polled && ++progress->streak >= progress->streak_needed)
+		enter_busy_polling(context);
 }
 
 void stp_progress_take_over(struct stp_context *context)
@@ -187,7 +197,7 @@ static bool may_gather(const struct stp_context *context, u32 earlier_posts)
 {
 	const struct stp_progress *progress = &context->progress;
 	bool completes_batch = !(earlier_posts & (gathered_posts(context) - 1));
-	bool posts_in_bursts = progress->last_burst >= LEAST_BURST;
+	bool posts_in_bursts = progress->last_burst >= STP_LEAST_BURST;
 
 	return !completes_batch && posts_in_bursts && progress->is_busy_polled;
 }
@@ -195,6 +205,9 @@ static bool may_gather(const struct stp_context *context, u32 earlier_posts)
 /*
  * A burst of posts over many QPs can last longer than a tick. It must poll now and then, or the
  * thread would conclude that the program has stopped, and compete with it for the lock.
+ *
+ * A sender of datagrams never finds its CQ empty, so all its posts are one burst. If they come
+ * quickly, that shows as well as polling would that the program runs the engine.
  */
 static STP_NOINLINE void poll_within_burst(struct stp_context *context)
 {
@@ -202,6 +215,9 @@ static STP_NOINLINE void poll_within_burst(struct stp_context *context)
 
 	progress->last_burst = progress->burst;
 	progress->answers = false;
+	if (context->engine.now - progress->burst_polled_at < STP_TICK)
+		enter_busy_polling(context);
+	progress->burst_polled_at = context->engine.now;
 	stp_write_once(&progress->polls, progress->polls + 1);
 	take_turn(context);
 }

@@ -7,6 +7,7 @@
 
 #define STP_TICK	 STP_MSEC
 #define STP_FIRST_STREAK 16
+#define STP_LEAST_BURST	 8
 
 /*
  * Sends what is owed, takes in a batch from each path and runs the timers. Returns whether

@@ -203,12 +203,16 @@ static void work(struct watch *watch)
 	for (bool first = true; !progress->is_busy_polled && !progress->stopping; first = false) {
 		bool program_polls = progress->polls != watch->polls &&
 				     progress->completions_at_poll == engine->completions;
+		/* One that posts bursts is seldom caught polling, and gains most from running the
+		 * engine. */
+		bool program_posts =
+			progress->calls != watch->calls && progress->last_burst >= STP_LEAST_BURST;
 		u64 completions = engine->completions, resumptions = engine->resumptions;
 		bool was_ready = stp_engine_is_ready(engine);
 
 		stp_engine_set_time(engine, stp_now());
 		if (stp_step(context, first || context->udp_users)) {
-			if (program_polls)
+			if (program_polls || program_posts)
 				stp_note_polled_batch(context);
 			else
 				progress->streak = 0;

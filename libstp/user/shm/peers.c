@@ -12,6 +12,7 @@
 #include "libstp/os/cancel.h"
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/shm.h"
+#include "libstp/engine/transport/requester.h"
 #include "write_grants.h"
 
 static struct stp_shm_peer *find(const struct stp_shm_peers *peers, u64 id)
@@ -78,6 +79,15 @@ static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct st
 	return *peer ? 0 : -ENOMEM;
 }
 
+/* Either ring may come first. */
+static void join_rings(struct stp_shm_peer *peer)
+{
+	if (!peer->tx_ring || !peer->rx_ring.area)
+		return;
+	peer->rx_ring.origin.link = &peer->tx_ring->link;
+	peer->tx_ring->has_way_back = true;
+}
+
 static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer **peer)
 {
 	STP_NO_CANCEL;
@@ -95,6 +105,8 @@ static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer
 						      peers->threshold);
 		error = (*peer)->tx_ring ? 0 : -ENOMEM;
 	}
+	if (!error)
+		join_rings(*peer);
 	if (error && area)
 		munmap(area, sizeof(*area));
 	return error;
@@ -147,6 +159,7 @@ bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct
 	stp_rx_ring_close(&peer->rx_ring);
 	stp_rx_ring_open(&peer->rx_ring, peers->engine, &peer->process, area, id);
 	peer->rx_ring.copies_alone = id == peers->own_id || is_under_valgrind();
+	join_rings(peer);
 	return true;
 }
 

@@ -26,7 +26,7 @@ void stp_forget_own_thread(void)
 }
 
 /* A robust mutex begins with its futex, from which the kernel clears a dead owner's id. */
-static bool is_alive(const struct stp_process *process)
+bool stp_process_is_alive(const struct stp_process *process)
 {
 	return stp_load_acquire((const u32 *)&process->page->alive) & FUTEX_TID_MASK;
 }
@@ -36,13 +36,13 @@ static int copy(struct stp_process *process, long call, struct stp_iovecs ours,
 {
 	long copied;
 
-	if (!process->thread || !is_alive(process))
+	if (!process->thread || !stp_process_is_alive(process))
 		return -ESRCH;
 	copied = syscall(call, process->thread, ours.iov, (size_t)ours.count, theirs.iov,
 			 (size_t)theirs.count, 0UL);
 	if (copied < 0 && errno != EFAULT && errno != ENOMEM && errno != EINVAL)
 		process->thread = 0;
-	return copied == length && is_alive(process) ? 0 : -EFAULT;
+	return copied == length && stp_process_is_alive(process) ? 0 : -EFAULT;
 }
 
 int stp_process_read(struct stp_process *process, struct stp_iovecs ours, struct stp_iovecs theirs,
@@ -158,7 +158,8 @@ void stp_process_await_copy(const struct stp_process *process, const struct stp_
 		holder = stp_read_once(&lease->holder);
 		/* The progress thread may die before the others, so ask after the holder itself. */
 		if (!holder || !stp_thread_is_running(holder) ||
-		    (!is_alive(process) && syscall(SYS_tkill, holder, 0) && errno == ESRCH))
+		    (!stp_process_is_alive(process) && syscall(SYS_tkill, holder, 0) &&
+		     errno == ESRCH))
 			return;
 	}
 }

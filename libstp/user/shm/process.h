@@ -31,6 +31,7 @@ struct stp_process {
 int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
 		     int doorbell);
 void stp_process_close(struct stp_process *process);
+bool stp_process_is_alive(const struct stp_process *process);
 
 /* Rings a context's doorbell. */
 void stp_doorbell_ring(int doorbell);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "libstp/engine/transport/run.h"
 #include "write_grants.h"
 
 #define BATCH_PACKETS 32
@@ -47,7 +48,7 @@ static bool read_slot(struct stp_rx_ring *rx_ring, const struct stp_slot *slot, 
 	memcpy(headers, slot->data, sizeof(headers));
 	stp_compiler_barrier();
 	header_size = stp_opcodes[headers[0]].header_size;
-	if (stp_opcodes[headers[0]].traits & STP_IS_SCHEDULED || length > STP_LOCAL_REFERENCE ||
+	if (length > STP_LOCAL_REFERENCE ||
 	    !stp_packet_parse(packet, headers, header_size + length, STP_FRAMING_BARE))
 		return false;
 	packet->origin = &rx_ring->origin;
@@ -68,8 +69,10 @@ static bool adopt_origin(struct stp_rx_ring *rx_ring, const struct stp_slot *slo
 		       stp_gid_equal(&said.destination, &origin->destination) &&
 		       said.traffic_class == origin->traffic_class &&
 		       said.hop_limit == origin->hop_limit;
-	*origin = (struct stp_origin){ origin->peer, said.source, said.destination,
-				       said.traffic_class, said.hop_limit };
+	origin->source = said.source;
+	origin->destination = said.destination;
+	origin->traffic_class = said.traffic_class;
+	origin->hop_limit = said.hop_limit;
 	return true;
 }
 

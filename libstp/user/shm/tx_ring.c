@@ -8,8 +8,6 @@
 #include "libstp/os/spans.h"
 #include "write_grants.h"
 
-#define DEFAULT_THRESHOLD (64 * 1024)
-
 /* After a reference has failed, long enough for a copy to find the same fault and report it. */
 #define COPY_ONLY_BYTES (2 * STP_LOCAL_REFERENCE)
 
@@ -195,9 +193,31 @@ static bool decline(struct stp_qp *qp)
 	return false;
 }
 
-static const struct stp_link_ops live_ops = { room, send_packets, write_at_once,
-					      stp_tx_ring_fast_path };
-static const struct stp_link_ops abandoned_ops = { endless_room, discard_packets, NULL, decline };
+/* A receiver with no ring back to us has no QP that could answer, once it has seen all. */
+static bool is_silent(struct stp_link *link)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(link, struct stp_tx_ring, link);
+
+	if (link->is_gone || !stp_process_is_alive(tx_ring->process))
+		return true;
+	stp_tx_ring_reclaim(tx_ring);
+	return !tx_ring->has_way_back && tx_ring->ring.consumed == tx_ring->ring.position;
+}
+
+static const struct stp_link_ops live_ops = {
+	.room = room,
+	.send = send_packets,
+	.is_silent = is_silent,
+	.write = write_at_once,
+	.fast_path = stp_tx_ring_fast_path,
+};
+
+static const struct stp_link_ops abandoned_ops = {
+	.room = endless_room,
+	.send = discard_packets,
+	.is_silent = is_silent,
+	.fast_path = decline,
+};
 
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
 				       struct stp_shm_area *area, u32 threshold)
@@ -207,8 +227,9 @@ struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_pro
 	if (!tx_ring)
 		return NULL;
 	stp_link_init(&tx_ring->link, &live_ops);
+	tx_ring->link.is_local = true;
 	tx_ring->link.max_payload = STP_LOCAL_PAYLOAD;
-	tx_ring->link.threshold = threshold ? threshold : DEFAULT_THRESHOLD;
+	tx_ring->link.threshold = threshold;
 	tx_ring->link.drained_at = engine->now;
 	tx_ring->engine = engine;
 	tx_ring->process = process;
@@ -219,6 +240,7 @@ struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_pro
 
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring)
 {
+	stp_link_retire(&tx_ring->link);
 	munmap(tx_ring->area, sizeof(*tx_ring->area));
 	free(tx_ring);
 }

@@ -28,13 +28,14 @@ struct stp_tx_ring {
 	struct stp_ring ring;
 	u32 bounce_head, bounce_tail; /* running totals of bytes */
 	u32 first_sent, num_sent;
+	bool has_way_back;
 	u32 failed_references;
 	u32 copy_only;			 /* bytes to send by copy, after a reference has failed */
 	u32 bounce_heads[STP_SHM_SLOTS]; /* after each slot */
 	struct stp_sent_reference sent[STP_MAX_REFERENCES];
 };
 
-/* Takes over the mapping. A `threshold` of zero chooses the default. */
+/* Takes over the mapping. */
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
 				       struct stp_shm_area *area, u32 threshold);
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring);

@@ -2,8 +2,6 @@
 #include "listener.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <linux/filter.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <string.h>
@@ -19,6 +17,8 @@ struct option {
 static const struct option wishes[] = {
 	{ SOL_SOCKET, SO_RCVBUF, STP_SOCKET_BUFFER },
 	{ SOL_SOCKET, SO_RXQ_OVFL, 1 },
+	{ IPPROTO_IP, IP_RECVTOS, 1 },
+	{ IPPROTO_IPV6, IPV6_RECVTCLASS, 1 },
 	{ IPPROTO_UDP, UDP_GRO, 1 },
 	{ IPPROTO_UDP, UDP_NO_CHECK6_RX, 1 }, /* cards and rxe send no checksum */
 };
@@ -26,22 +26,6 @@ static const struct option wishes[] = {
 static int set_option(int socket, struct option option)
 {
 	return setsockopt(socket, option.level, option.name, &option.value, sizeof(option.value));
-}
-
-/* Data has no ICRC, so it must have a UDP checksum. A socket filter sees the UDP header. */
-static int refuse_unprotected_data(int socket)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct udphdr, check)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 3),
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS, STP_UDP_SIZE),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, STP_OP_DATA, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, 0),
-		BPF_STMT(BPF_RET | BPF_K, UINT_MAX),
-	};
-	struct sock_fprog program = { .len = STP_ARRAY_SIZE(code), .filter = code };
-
-	return setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
 }
 
 static int report_destinations(int socket, bool dual_stack)
@@ -60,9 +44,7 @@ void stp_listener_take_multicast(int socket, bool on)
 
 void stp_listener_report_headers(int socket, bool on)
 {
-	set_option(socket, (struct option){ IPPROTO_IP, IP_RECVTOS, on });
 	set_option(socket, (struct option){ IPPROTO_IP, IP_RECVTTL, on });
-	set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVTCLASS, on });
 	set_option(socket, (struct option){ IPPROTO_IPV6, IPV6_RECVHOPLIMIT, on });
 }
 
@@ -76,7 +58,7 @@ int stp_listener_socket(void)
 		fd = socket(AF_INET, type, 0);
 	if (fd < 0)
 		return -errno;
-	if (report_destinations(fd, dual_stack) || refuse_unprotected_data(fd)) {
+	if (report_destinations(fd, dual_stack)) {
 		int error = -errno;
 
 		close(fd);

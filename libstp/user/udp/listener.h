@@ -30,7 +30,7 @@ int stp_listener_bind(int socket, u16 port);
 /* Whether to receive the multicast groups that other sockets have joined. Off at first. */
 void stp_listener_take_multicast(int socket, bool on);
 
-/* Whether to fill in the traffic class and hop limit, which only UD needs. Off at first. */
+/* Whether to fill in the hop limit, which only UD needs. Off at first. */
 void stp_listener_report_headers(int socket, bool on);
 
 /* Never blocks. `length` is the whole datagram's, even past `iov`. Returns 0 or a negative errno.

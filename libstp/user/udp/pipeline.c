@@ -23,7 +23,7 @@ struct job {
 	struct msghdr message;
 	union stp_sockaddr to;
 	_Alignas(struct cmsghdr) char ancillary[STP_MAX_SEND_ANCILLARY];
-	struct iovec iov[STP_MAX_SEND_IOV];
+	struct iovec iov[STP_RUN_SPANS];
 	u8 staging[STP_MAX_DATAGRAM];
 };
 

@@ -8,9 +8,8 @@
 
 #include <sys/socket.h>
 
-#include "libstp/engine/verbs/engine.h"
+#include "libstp/engine/peer/peers.h"
 
-#define STP_MAX_SEND_IOV       (STP_TX_PACKETS * 2 + STP_MAX_SGE)
 #define STP_MAX_SEND_ANCILLARY 160
 
 struct stp_pipeline;

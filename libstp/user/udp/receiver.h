@@ -3,36 +3,30 @@
 #ifndef STP_USER_UDP_RECEIVER_H
 #define STP_USER_UDP_RECEIVER_H
 
-#include "libstp/engine/verbs/engine.h"
+#include "libstp/engine/peer/peers.h"
 #include "listener.h"
 
 struct stp_port_state;
 
 struct stp_receiver {
-	struct stp_engine *engine;
+	struct stp_peers *peers;
 	int fd; /* -1 where there is no UDP port */
 	u16 port;
 	const struct stp_port_state *scope; /* NULL unless only some interfaces were chosen */
 	u32 socket_drops;
 	u32 copy_only; /* datagrams to take before placing one is tried again */
-	struct stp_origin origin;
-	struct stp_span spans[STP_MAX_SGE];
-	struct stp_packet packets[STP_BURST_PACKETS];
-	struct iovec iov[STP_BURST_PACKETS * 2 + STP_MAX_SGE + 1];
+	struct iovec iov[STP_RUN_SPANS];
 	u8 staging[STP_MAX_DATAGRAM];
 };
 
 /*
  * Asks for a socket buffer of `size` bytes, or with zero for the default. Returns how much payload
- * the socket can then really hold, in packets of any size that Data has.
+ * the socket can then really hold, in datagrams that are full.
  */
 u32 stp_receiver_reserve(int fd, u32 size);
 
-/* What is left of that, beside the datagrams that are waiting. */
-u32 stp_receiver_room(const struct stp_receiver *receiver);
-
 /* Takes over `fd`. */
-void stp_receiver_init(struct stp_receiver *receiver, struct stp_engine *engine, int fd, u16 port);
+void stp_receiver_init(struct stp_receiver *receiver, struct stp_peers *peers, int fd, u16 port);
 
 /* Gives the engine one datagram. Returns false if there was none. */
 bool stp_receiver_poll(struct stp_receiver *receiver);

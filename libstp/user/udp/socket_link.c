@@ -13,7 +13,7 @@
 #include <sys/ioctl.h>
 
 #include "address.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "libstp/os/spans.h"
 #include "libstp/os/private_fds.h"
 
@@ -27,7 +27,7 @@ struct run {
 	u32 count;
 	u32 segment_size;
 	u32 bytes;
-	u32 staged;
+	const struct iovec *iov;
 	u32 num_iov;
 };
 
@@ -37,10 +37,10 @@ static struct stp_room room(struct stp_link *link)
 	int queued;
 
 	if (socket->credit >= STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD) {
-		link->drained_at = socket->sender->engine->now;
+		link->drained_at = socket->sender->peers->engine->now;
 	} else if (!ioctl(socket->fd, SIOCOUTQ, &queued)) {
 		if (!queued || (u32)queued < socket->queued)
-			link->drained_at = socket->sender->engine->now;
+			link->drained_at = socket->sender->peers->engine->now;
 		socket->queued = queued;
 		socket->credit = stp_excess(socket->buffer_size, queued) / 2;
 	}
@@ -97,7 +97,6 @@ static bool is_link_local(const struct stp_gid *gid)
 static void address(const struct run *run, struct msghdr *message)
 {
 	const struct stp_origin *ends = &run->route->ends;
-	const struct stp_udp_flow *flow = run->route->host_data;
 	bool is_ipv4 = run->socket->is_ipv4;
 	int level = is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
 	int traffic_class = ends->traffic_class, hop_limit = ends->hop_limit;
@@ -105,7 +104,8 @@ static void address(const struct run *run, struct msghdr *message)
 	bool needs_interface = stp_gid_is_multicast(&ends->destination) ||
 			       is_link_local(&ends->destination) || is_link_local(&ends->source);
 
-	(is_ipv4 ? address_ipv4 : address_ipv6)(run, needs_interface ? flow->ifindex : 0, message);
+	(is_ipv4 ? address_ipv4 : address_ipv6)(run, needs_interface ? run->route->interface : 0,
+						message);
 	if (traffic_class)
 		add_ancillary(message, level, is_ipv4 ? IP_TOS : IPV6_TCLASS, &traffic_class,
 			      sizeof(int));
@@ -114,7 +114,7 @@ static void address(const struct run *run, struct msghdr *message)
 			      sizeof(int));
 }
 
-static int send_run(const struct run *run)
+static int call_kernel(const struct run *run)
 {
 	_Alignas(struct cmsghdr) char ancillary[STP_MAX_SEND_ANCILLARY] = {};
 	struct stp_sender *sender = run->socket->sender;
@@ -122,7 +122,7 @@ static int send_run(const struct run *run)
 	union stp_sockaddr to;
 	struct msghdr message = {
 		.msg_name = &to,
-		.msg_iov = sender->iov,
+		.msg_iov = (struct iovec *)run->iov,
 		.msg_iovlen = run->num_iov,
 		.msg_control = ancillary,
 	};
@@ -131,19 +131,23 @@ static int send_run(const struct run *run)
 	if (run->count > 1)
 		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size,
 			      sizeof(segment_size));
-	if (unlikely(sender->pipeline) &&
-	    stp_pipeline_offer(sender->pipeline, sender->engine,
-			       &(struct stp_send){ run->socket->fd, &message, sender->staging,
-						   run->staged, run->count }))
+	/* The engine takes an acknowledgement for sent, and the program may end at once. */
+	if (unlikely(sender->pipeline) && run->count == 1)
+		stp_pipeline_drain(sender->pipeline);
+	else if (unlikely(sender->pipeline) &&
+		 stp_pipeline_offer(
+			 sender->pipeline, sender->peers->engine,
+			 &(struct stp_send){ run->socket->fd, &message, sender->peers->staging,
+					     stp_min(run->bytes, STP_BURST_BYTES), run->count }))
 		return 0;
 	return stp_sys_sendmsg(run->socket->fd, &message, MSG_DONTWAIT) < 0 ? -errno : 0;
 }
 
-static int flush(struct run *run)
+static void send_and_count(const struct run *run)
 {
 	struct stp_socket_link *socket = run->socket;
-	struct stp_engine *engine = socket->sender->engine;
-	int error = run->count ? send_run(run) : 0;
+	struct stp_engine *engine = socket->sender->peers->engine;
+	int error = call_kernel(run);
 
 	if (likely(!error)) {
 		stp_count(engine, STP_CTR_UDP_TX_PACKETS, run->count);
@@ -163,11 +167,36 @@ static int flush(struct run *run)
 		socket->can_segment &= error != -EIO;
 		socket->credit = 0;
 	}
-	run->count = 0;
-	run->bytes = 0;
-	run->staged = 0;
-	run->num_iov = 0;
-	return error;
+}
+
+static struct run begin_run(const struct stp_route *route)
+{
+	struct stp_socket_link *socket =
+		stp_container_of(route->link, struct stp_socket_link, link);
+
+	return (struct run){
+		.route = route,
+		.socket = socket,
+		.flow = { route->ends.source, route->ends.destination, socket->port,
+			  socket->sender->port, 0, 0 },
+		.iov = socket->sender->iov,
+	};
+}
+
+static void send_run(const struct stp_route *route, const struct stp_span *spans, u32 count,
+		     u32 length, u32 segment_size)
+{
+	struct run run = begin_run(route);
+	u32 step = likely(run.socket->can_segment) ? length : segment_size;
+
+	run.segment_size = segment_size;
+	for (u32 offset = 0; offset < length; offset += step) {
+		run.bytes = stp_min(step, length - offset);
+		run.count = (run.bytes - 1) / segment_size + 1;
+		run.num_iov =
+			stp_spans_slice(spans, count, offset, run.bytes, run.socket->sender->iov);
+		send_and_count(&run);
+	}
 }
 
 static bool may_join(const struct run *run, u32 size)
@@ -177,91 +206,62 @@ static bool may_join(const struct run *run, u32 size)
 	       run->bytes + size <= STP_BURST_BYTES;
 }
 
-static void add_iov(struct run *run, void *base, size_t length)
+static void flush(struct run *run)
 {
-	struct iovec *next = run->socket->sender->iov + run->num_iov;
+	struct stp_sender *sender = run->socket->sender;
 
-	if (run->num_iov && (u8 *)next[-1].iov_base + next[-1].iov_len == base) {
-		next[-1].iov_len += length;
-	} else {
-		*next = (struct iovec){ base, length };
-		run->num_iov++;
-	}
+	sender->iov[0] = (struct iovec){ sender->peers->staging, run->bytes };
+	run->num_iov = 1;
+	if (run->count)
+		send_and_count(run);
+	run->count = 0;
+	run->bytes = 0;
 }
 
-/* The kernel reads a payload with no ICRC straight from the program's memory. */
 static int add_packet(struct run *run, const struct stp_packet *packet, u32 size)
 {
-	u8 *data = run->socket->sender->staging + run->staged;
+	u8 *data = run->socket->sender->peers->staging + run->bytes;
 	u32 header_size = stp_packet_build(packet, data);
 
-	if (packet->traits & STP_LACKS_ICRC) {
-		add_iov(run, data, header_size);
-		run->staged += header_size;
-		for (u32 i = 0; i < packet->num_spans; i++)
-			add_iov(run, stp_span_pointer(&packet->spans[i]), packet->spans[i].length);
-	} else {
-		if (stp_payload_read(packet, data + header_size))
-			return -EFAULT;
-		memset(data + header_size + packet->length, 0, STP_ICRC_SIZE);
-		stp_icrc_store(&run->flow, run->count, data, size);
-		if (unlikely(packet->traits & STP_IS_SPOILED))
-			stp_icrc_spoil(&run->flow, run->count, data, size);
-		add_iov(run, data, size);
-		run->staged += size;
-	}
+	if (stp_payload_read(packet, data + header_size))
+		return -EFAULT;
+	memset(data + header_size + packet->length, 0, STP_ICRC_SIZE);
+	stp_icrc_store(&run->flow, run->count, data, size);
+	if (unlikely(packet->traits & STP_IS_SPOILED))
+		stp_icrc_spoil(&run->flow, run->count, data, size);
 	if (!run->count++)
 		run->segment_size = size;
 	run->bytes += size;
 	return 0;
 }
 
-/* The kernel does not say which packet of a run it could not read. */
-static u32 find_fault(struct stp_sender *sender, const struct stp_packet *packets, u32 count)
-{
-	u32 i = 0;
-
-	while (i < count && !stp_payload_read(&packets[i], sender->staging))
-		i++;
-	return i;
-}
-
 static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			const struct stp_packet *packets, u32 count)
 {
-	struct stp_socket_link *socket =
-		stp_container_of(route->link, struct stp_socket_link, link);
-	struct run run = {
-		.route = route,
-		.socket = socket,
-		.flow = { route->ends.source, route->ends.destination, socket->port,
-			  socket->sender->port, 0, 0 },
-	};
+	struct run run = begin_run(route);
 	u32 i;
 
 	(void)qp;
 	for (i = 0; i < count; i++) {
 		u32 size = stp_packet_size(&packets[i]);
 
-		if (run.count && !may_join(&run, size) && flush(&run) == -EFAULT)
-			return find_fault(socket->sender, packets, count);
+		if (run.count && !may_join(&run, size))
+			flush(&run);
 		if (add_packet(&run, &packets[i], size))
 			break;
 	}
-	if (flush(&run) == -EFAULT)
-		return find_fault(socket->sender, packets, count);
-	/* The engine takes an acknowledgement for sent, and the program may end at once. */
-	if (unlikely(socket->sender->pipeline) && !packets[count - 1].length)
-		stp_pipeline_drain(socket->sender->pipeline);
+	flush(&run);
 	return i;
 }
 
-static const struct stp_link_ops socket_link_ops = { .room = room, .send = send_packets };
+static const struct stp_link_ops socket_link_ops = { .room = room,
+						     .send = send_packets,
+						     .send_run = send_run };
 
 static int configure(struct stp_socket_link *socket)
 {
 	union stp_sockaddr own = { .generic.sa_family = socket->is_ipv4 ? AF_INET : AF_INET6 };
-	int never_fragment = IP_PMTUDISC_DO, size = STP_SOCKET_BUFFER, none = 0;
+	int never_fragment = IP_PMTUDISC_PROBE, size = STP_SOCKET_BUFFER, none = 0;
 	socklen_t own_size = sizeof(own), int_size = sizeof(int);
 	int fd = socket->fd;
 
@@ -288,7 +288,6 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 	if (!link)
 		return -ENOMEM;
 	stp_link_init(&link->link, &socket_link_ops);
-	link->link.threshold = sender->threshold;
 	link->sender = sender;
 	link->is_ipv4 = is_ipv4;
 	locked = stp_private_fds_lock();

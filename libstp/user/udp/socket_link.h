@@ -3,33 +3,19 @@
 #ifndef STP_USER_UDP_SOCKET_LINK_H
 #define STP_USER_UDP_SOCKET_LINK_H
 
-#include "libstp/engine/scheduled/pacing.h"
 #include "sender.h"
 
 struct stp_socket_link {
 	struct stp_link link;
-	struct stp_list node;
 	struct stp_sender *sender;
 	int fd;
 	bool is_ipv4;
 	bool can_segment;
 	u16 port;
-	u32 flows;
+	u32 users;
 	u32 buffer_size;
 	u32 queued; /* as last seen */
 	u32 credit; /* bytes that can surely be sent before the queue need be looked at again */
-};
-
-/* What a route's host_data points to. */
-struct stp_udp_flow {
-	struct stp_list node;
-	struct stp_socket_link *socket;
-	struct stp_gid destination;
-	u32 block;
-	u32 ifindex;
-	u32 users;
-	u64 idle_since;
-	struct stp_pacer pacer;
 };
 
 int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_socket_link **socket);

@@ -16,7 +16,6 @@ cm_cases() {
 	test_case cm/faults/no-route cm_unresolved 198.51.100.1 -101
 	test_case cm/faults/no-host cm_unresolved 192.0.2.77 -110
 	PACE=slow test_case cm/faults/silent-host cm_silent_host
-	test_case cm/faults/smaller-mtu cm_smaller_mtu
 	test_case cm/faults/cut-link cm_cut_link
 	test_case cm/faults/killed-daemon cm_killed_daemon
 	test_case cm/faults/malformed cm_malformed
@@ -71,13 +70,6 @@ cm_silent_host() {
 	drop_packets 100
 	expect_failure "${IPV4_OF[$SERVER]}" UNREACHABLE -110 20
 	expect_counter cm_retries -ge 15
-}
-
-cm_smaller_mtu() {
-	prepare_path veth-jumbo
-	ip -n "$SERVER" link set eth0 mtu 1500
-	start_peer server "$SERVER" serve 0
-	expect_failure "${IPV4_OF[$SERVER]}" REJECTED 26 3
 }
 
 # connect_peers PATH CLIENT_ROLE

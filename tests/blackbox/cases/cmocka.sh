@@ -8,8 +8,13 @@ cmocka_cases() {
 	for program in "$STP_BUILD_DIR"/tests/test_*; do
 		LIMIT=180 test_case "unit/${program##*/test_}" cmocka_program "${program##*/}"
 	done
+	PACE=slow LIMIT=180 test_case unit/sim_scale-full full_size_program test_sim_scale
 }
 
 cmocka_program() {
 	(cd "$SOURCE_DIR" && "$STP_BUILD_DIR/tests/$1")
+}
+
+full_size_program() {
+	STP_SIM_FULL=1 cmocka_program "$1"
 }

@@ -58,7 +58,7 @@ doctor_mtu() {
 	ip -n "$SERVER" address add 198.51.100.1/24 dev eth1
 	ip -n "$SERVER" route add default dev eth0
 	consult 0
-	expect_line findings '^warn mtu: active_mtu is 4096, which GID . on eth1 \(MTU 1000\) cannot .*--netdev'
+	expect_line findings '^ok mtu: .* 9000, so active_mtu is 4096'
 	consult 0 STP_NETDEV=eth1
 	expect_line findings "^warn mtu: the link's MTU is 1000, so active_mtu is only 512"
 }

@@ -10,9 +10,13 @@ inspect_cases() {
 		PACE=$(pace_of "$path" local) test_case "inspect/filters/$path" filters_and_status "$path"
 		LIMIT=600 PACE=slow test_case "inspect/churn/$path" taps_come_and_go "$path"
 	done
+	test_case inspect/trace/veth-plain trace_misses_nothing veth-plain
 	test_case inspect/capture/local local_capture
 	PACE=slow test_case inspect/capture/veth-ipv6 capture_matches_the_wire veth-ipv6
-	PACE=slow test_case inspect/dissector dissector_agrees_with_trace
+	LIMIT=180 PACE=slow test_case inspect/dissector/whole dissector_agrees_with_trace
+	LIMIT=180 PACE=slow test_case inspect/dissector/partial dissector_takes_any_capture
+	PACE=slow test_case inspect/dissector/cnp dissector_knows_cnps
+	test_case inspect/peers status_shows_the_peer
 	test_case inspect/bind bound_emit
 	test_case inspect/limits tap_limits
 }
@@ -36,12 +40,13 @@ trace_misses_nothing() {
 	expect_line trace.out ' received  NAK_REMOTE_ACCESS psn=[0-9]+ from '
 	expect_line trace.out '^[0-9:.]{15} pid [0-9]+ qp 0x\w{6} sent      WRITE_ONLY psn=[0-9]+ address=0x\w+ rkey=0x\w+ message=8 length=8 to 0x\w{6} at '
 	expect_line trace.out ' pid 0 qp 0x000001 sent      CM_REQ '
-	[[ $1 == local ]] || expect_line trace.out ' received  CLEAR_TO_SEND stream=request arrived=[0-9]+ granted='
+	# A datagram of a stream is not a packet, so those are compared in dissector_agrees_with_trace.
+	[[ $1 != veth ]] || return 0
 	# stpd hands itself the CM's messages, and counts none of them.
 	has_kernel_device "$CLIENT" || [[ $1 != local ]] || sed -i '/ qp 0x000001 /d' trace.out
 	[[ $1 != local ]] || sed -i '/ HELLO /d' trace.out
 	expect 'the count of packets sent' "$(count_lines trace.out ' sent ')" \
-		-eq "$(device_counter "$CLIENT" "${medium}_tx_packets")"
+		-eq $(($(device_counter "$CLIENT" "${medium}_tx_packets") - $(device_counter "$CLIENT" pings)))
 	expect 'the count of packets received' "$(count_lines trace.out ' received ')" \
 		-le "$(device_counter "$CLIENT" "${medium}_rx_packets")"
 }
@@ -127,12 +132,28 @@ local_capture() {
 	expect 'the count of the last ping' "$(grep -aoF 'rdma-ping-1: BCDEF' run.pcap | wc -l)" -eq 2
 }
 
-# data_of FILE: each packet of Data, which has no ICRC and so is the same in any capture.
-data_of() {
-	read_capture "$1" -Y 'rdma_stp.opcode == 0xc0' -T fields -e ipv6.src -e udp.payload | sort
+# payload_in FILE FILTER: the sum of the payloads that the filter chooses.
+payload_in() {
+	read_capture "$1" -Y "$2" -T fields -e infiniband.bth.padcnt -e data.len |
+		awk '{ sum += $2 - $1 } END { print sum + 0 }'
 }
 
+# packets_in FILE [FILTER]: what the dissector finds in streams, but for Pings and Pongs.
+packets_in() {
+	read_capture "$1" -Y "rdma_stp.stream.number && ${2-udp}" -T fields -E aggregator=';' -e rdma_stp.packet |
+		tr ';' '\n' | sed '/^$/d; /^P[IO]NG /d'
+}
+
+# plain_packets_in FILE: a QP sends these until the Hellos have been answered.
+plain_packets_in() {
+	read_capture "$1" -Y 'infiniband && !rdma_stp' | wc -l
+}
+
+# A capture of ours has the packets that the wire's streams hold, cut to the path MTU.
 capture_matches_the_wire() {
+	local opcodes=("$OPCODE >= 6 && $OPCODE <= 11" "$OPCODE >= 13 && $OPCODE <= 16")
+	local names=(WRITE READ_RESPONSE) index streamed
+
 	prepare_path "$1"
 	start_capture
 	start_tap ours "$CLIENT" capture ours.pcap
@@ -140,36 +161,134 @@ capture_matches_the_wire() {
 	check_capture
 	stop_tap ours
 	expect 'the list of flawed frames' "$(read_capture ours.pcap -Y "$FLAWED")" = ''
-	data_of wire.pcap >wire.txt
-	expect 'the count of senders of Data' "$(cut -f 1 wire.txt | uniq | wc -l)" -eq 2
-	data_of ours.pcap | cmp wire.txt
+	packets_in wire.pcap >wire.txt
+	for index in 0 1; do
+		streamed=$(awk -F 'bytes=' "/^${names[index]}_/ { sum += \$2 } END { print sum + 0 }" wire.txt)
+		expect "the bytes of ${names[index]} in streams" "$streamed" -gt 0
+		expect "the bytes of ${names[index]}" "$(payload_in ours.pcap "${opcodes[index]}")" \
+			-eq $((streamed + $(payload_in wire.pcap "${opcodes[index]}")))
+	done
+}
+
+# Every packet that the client's QPs sent is in the streams of the capture once, or else is plain.
+expect_traced_packets() {
+	read_capture "$1" -Y "ip.src == ${IPV4_OF[$CLIENT]}" -w from-client.pcap -F pcap
+	packets_in from-client.pcap | sed -E 's/ QP=\w+( psn=[0-9]+).*( bytes=[0-9]+)$/\1\2/' | sort >dissected.txt
+	jq -r 'select(.event == "sent" and .qpn != 1) |
+		"\(.what | sub("^NAK.*"; "NAK")) psn=\(.psn // 0) bytes=\(.length // 0)"' trace.out |
+		sed -E 's/^(\w*MEMORY\w* psn=0) .*/\1/' | sort >traced.txt
+	sed -i -E 's/^(\w*MEMORY\w* psn=0) .*/\1/' dissected.txt
+	expect 'the list of packets that were never sent' "$(comm -13 traced.txt dissected.txt | head)" = ''
+	expect 'the count of packets that are in no stream' "$(comm -23 traced.txt dissected.txt | wc -l)" \
+		-eq "$(plain_packets_in from-client.pcap)"
 }
 
 dissector_agrees_with_trace() {
 	local name
 
-	SCENARIO_PROGRAM=dv-test
-	use_path veth
+	prepare_path veth
+	start_capture
 	start_tap trace "$CLIENT" trace --json
-	start_tap capture "$CLIENT" capture --payload 64 run.pcap
-	operate "$CLIENT" stpctl fault --loss 2% --duplicate 2%
-	run_scenario region_write_overtakes_nothing
-	run_scenario short_receive
-	SCENARIO_PROGRAM=verbs-test run_scenario write_then_read
+	start_tap ours "$CLIENT" capture --payload 64 ours.pcap
+	run_scenario lone_writes
+	drop_packets 2
+	SCENARIO_PROGRAM=dv-test run_scenario region_write_overtakes_nothing
+	SCENARIO_PROGRAM=dv-test run_scenario short_receive
+	run_scenario write_then_read
+	run_scenario atomic_values
 	stop_tap trace
-	stop_tap capture
-	read_capture run.pcap -Y 'rdma_stp && !_ws.lua.error && !rdma_stp.malformed' \
-		-T fields -e _ws.col.Info >dissected.txt
-	for name in Hello Data Request_To_Send Clear_To_Send Long_{Request,Answer} \
-		'Request_Memory_Region.* name=\w' 'Memory_Region_Available.* found=1'; do
-		expect_line dissected.txt "^$name"
+	stop_tap ours
+	check_capture
+	# The link leaves the UDP checksums to an offload.
+	read_capture wire.pcap -o udp.check_checksum:FALSE -Y "$FLAWED || rdma_stp.unframed" >flawed.txt
+	expect 'the list of flawed frames' "$(head flawed.txt)" = ''
+	expect_traced_packets wire.pcap
+
+	read_capture wire.pcap -Y rdma_stp -T fields -e _ws.col.Info >wire.txt
+	for name in 'HELLO QP=0x000001 CRC' 'HELLO .* Agreed' 'STREAM.* Request_To_Send' 'STREAM.* Padded' \
+		'STREAM Clear_To_Send .* ranges=[1-9]' 'STREAM.* Checked .*\| WRITE_FIRST' 'STREAM.*\| P'{I,O}NG; do
+		expect_line wire.txt "^$name"
 	done
-	jq -r 'select(.event != "dropped") |
-		if .what == "DATA" then "Data psn=\(.number) offset=\(.offset) bytes=\(.length)"
-		elif .what == "REQUEST_TO_SEND" then "Request_To_Send psn=\(.psn) offset=\(.offset) length=\(.message)"
-		elif .what == "CLEAR_TO_SEND" then "Clear_To_Send arrived=\(.arrived) window=\(.granted - .arrived) holes=\(.holes)"
-		else empty end' trace.out >traced.txt
-	sed -nE 's/ QP=\w+//; /^Clear/s/ psn=\w+//; /^(Data|Request_To|Clear)/p' dissected.txt | diff traced.txt -
+	read_capture ours.pcap -Y "rdma_stp && !($FLAWED)" -T fields -e _ws.col.Info >ours.txt
+	for name in LONG_{REQUEST,ANSWER} 'REQUEST_MEMORY_REGION .* name=\w' 'MEMORY_REGION_AVAILABLE .* found=1'; do
+		expect_line wire.txt "\| $name"
+		expect_line ours.txt "^$name"
+	done
+}
+
+# Datagrams that are still joined by offload, out of order, without their start, or cut short.
+dissector_takes_any_capture() {
+	local total name
+
+	use_path veth
+	start capture as_admin_on "$SERVER" dumpcap -q -P -B 64 -i eth0 -f 'udp port 4791' -w joined.pcap
+	await_line capture '^File: '
+	start_tap trace "$CLIENT" trace --json
+	run_scenario write_then_read
+	stop_tap trace
+	await capture has_every_datagram joined.pcap
+	expect 'the count of runs' "$(read_capture joined.pcap -Y 'count(rdma_stp.stream.number) > 1' | wc -l)" -gt 0
+	expect_traced_packets joined.pcap
+
+	packets_in from-client.pcap | sort >whole.txt
+	total=$(capinfos -TrcM from-client.pcap | cut -f 2)
+	editcap -r from-client.pcap first.pcap "1-$((total / 3))"
+	editcap -r from-client.pcap second.pcap "$((total / 3 + 1))-$((total / 2))"
+	editcap from-client.pcap third.pcap "1-$((total / 2))"
+	mergecap -a -F pcap -w shuffled.pcap first.pcap third.pcap second.pcap
+	packets_in shuffled.pcap | sort | diff whole.txt -
+
+	editcap joined.pcap late.pcap "1-$((total / 2))"
+	editcap -s 100 joined.pcap short.pcap
+	for name in late short; do
+		expect 'the list of flawed frames' "$(read_capture "$name.pcap" -Y '_ws.lua.error || rdma_stp.malformed')" = ''
+		packets_in "$name.pcap" "ip.src == ${IPV4_OF[$CLIENT]}" | sort >part.txt
+		expect "the count of packets in $name.pcap" "$(wc -l <part.txt)" -gt 0
+		expect 'the list of invented packets' "$(comm -13 whole.txt part.txt)" = ''
+	done
+}
+
+dissector_knows_cnps() {
+	prepare_path veth-plain
+	start_capture
+	as_admin_on "$SERVER" nft -f - <<-END
+		table ip congested {
+			chain input {
+				type filter hook input priority 0
+				udp dport 4791 ip ecn ect0 ip ecn set ce
+			}
+		}
+	END
+	run_scenario atomic_values
+	check_capture
+	expect_counter ecn_marks -gt 0
+	expect_counter cnps_received -gt 0
+	expect 'the count of CNPs' "$(read_capture wire.pcap -Y 'rdma_stp.congestion == 0x40' |
+		count_lines - ' CNP QP=0x\w{6} psn=0 bytes=16$')" -eq "$(counter cnps_sent)"
+}
+
+# A run of datagrams has one set of headers, so only the UDP payloads can be compared.
+has_every_datagram() {
+	local frames bytes
+
+	read -r _ frames bytes < <(capinfos -TrcdM "$1" 2>/dev/null) || return
+	((bytes - 42 * frames == $(counter udp_tx_bytes) - 28 * $(counter udp_tx_packets)))
+}
+
+# peer_of_client JQ_FILTER: of the peer that the steady traffic's initiator has.
+peer_of_client() {
+	operate "$CLIENT" stpctl status --json | jq -er ".peers[] | select(.pid == $FLOWING_PID) | $1"
+}
+
+status_shows_the_peer() {
+	use_path lossy
+	start_steady_traffic
+	wait_until peer_of_client '.repaired_bytes > 0 and .datagram_size == 1472' >/dev/null
+	expect 'the peer' "$(peer_of_client '"\(.address) \(.version) \([.round_trip_ns, .window, .credit] | min > 0)"')" \
+		= "$(server_address) 2 true"
+	operate "$CLIENT" stpctl status >status.log
+	expect_line status.log "^0x\w{6} $FLOWING_PID +v2 +1472 +[0-9.]+ us( +[0-9]+){3}  $(server_address)\$"
+	stop_steady_traffic
 }
 
 has_emit_thread() {

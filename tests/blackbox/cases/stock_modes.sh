@@ -5,7 +5,7 @@
 stock_modes_cases() {
 	test_case stock/pingpongs/local stock_pingpongs local
 	test_case stock/pingpongs/veth stock_pingpongs veth
-	test_case stock/ib_write_bw-UC/unanswered unanswered_pacing
+	test_case stock/ib_write_bw-UC/unanswered unanswered_hellos
 	perftest_mode_cases '' local 'ib_atomic_bw ib_atomic_lat'
 	perftest_mode_cases -UC veth 'ib_send_bw ib_send_lat ib_write_bw ib_write_lat' -c UC
 	perftest_mode_cases -UD veth 'ib_send_bw ib_send_lat' -c UD
@@ -43,19 +43,23 @@ stock_pingpongs() {
 	expect_carried $((8 * 200 * 1024))
 }
 
-# A foreign peer drops the queries of flow control, and that must not stop the sender.
-unanswered_pacing() {
+# A foreign peer drops our Hellos and sends none, and that must not stop the sender.
+unanswered_hellos() {
+	local host
+
 	use_path veth
-	as_admin_on "$SERVER" nft -f - <<-END
-		table inet foreign {
-			chain input {
-				type filter hook input priority 0
-				udp dport 4791 @th,104,24 1 drop
+	for host in "$SERVER" "$CLIENT"; do
+		as_admin_on "$host" nft -f - <<-END
+			table inet foreign {
+				chain input {
+					type filter hook input priority 0
+					udp dport 4791 @th,104,24 1 drop
+				}
 			}
-		}
-	END
+		END
+	done
 	run_perftest ib_write_bw -c UC -n 200
 	expect_counter udp_tx_bytes -ge $((200 * 65536))
 	expect_counter tx_discards -eq 0
-	expect "the count of answers" "$(device_status "$SERVER" .counters.udp_tx_packets)" -eq 0
+	expect_counter scheduled_connections -eq 0
 }

@@ -10,6 +10,8 @@ RC_SEND_FIRST=0
 RC_ACKNOWLEDGE=17
 UD_SEND_ONLY=100
 FIRST_STP_OPCODE=192
+STREAM=212
+HELLO=215
 
 wire_cases() {
 	test_case wire/cm cm_packets veth
@@ -91,7 +93,7 @@ scheduled_packets() {
 	expect "the discovery MAD's class" \
 		"$(decode "$OPCODE == $UD_SEND_ONLY && infiniband.bth.destqp == 1" infiniband.mad.mgmtclass)" \
 		= 0x0f
-	expect "the list of STP's opcodes" "$(decode "$OPCODE >= $FIRST_STP_OPCODE" $OPCODE)" != ''
+	expect "the list of STP's opcodes" "$(decode "$OPCODE >= $FIRST_STP_OPCODE" $OPCODE)" = "$STREAM $HELLO"
 }
 
 cm_packets() {

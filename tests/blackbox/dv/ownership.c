@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* On the kernel device a buffer is its program's alone, and so is a connection. */
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "../verbs/scenario.h"
 
 #define SCHEDULED_MESSAGE (32 * KIB)
@@ -41,6 +44,31 @@ SCENARIO(driven, a_queued_send_keeps_its_bytes)
 SCENARIO(driven, a_queued_write_keeps_its_bytes)
 {
 	reuse_while_queued(self, IBV_WR_RDMA_WRITE_WITH_IMM);
+}
+
+static atomic_bool has_sent_all;
+
+static void *keep_changing(void *bytes)
+{
+	for (int value = 0; !atomic_load(&has_sent_all); value++)
+		memset(bytes, value, SCHEDULED_MESSAGE);
+	return NULL;
+}
+
+/* Its bytes share datagrams with those of other users, which must not be lost for it. */
+SCENARIO(driven, a_changing_buffer_is_sent)
+{
+	struct lane lane = lane_open(self, SCHEDULED_MESSAGE, NULL);
+	pthread_t thread;
+
+	if (self->initiator) {
+		check_ok(pthread_create(&thread, NULL, keep_changing, lane.buffer.bytes));
+		for (int i = 0; i < 200; i++)
+			lane_run(&lane, IBV_WR_RDMA_WRITE, SCHEDULED_MESSAGE, IBV_WC_SUCCESS);
+		atomic_store(&has_sent_all, true);
+		check_ok(pthread_join(thread, NULL));
+	}
+	lane_close(&lane);
 }
 
 /* It has the peer's address and the right PSN. */

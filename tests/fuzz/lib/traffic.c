@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
+#include "libstp/engine/transport/qp_life.h"
 #include "libstp/engine/extensions/placement/placement.h"
 #include "libstp/engine/extensions/regions/flush.h"
 #include "libstp/engine/extensions/regions/opening.h"
@@ -207,7 +208,7 @@ static void change_placement(struct side *side, struct input *input)
 	struct stp_qp *qp = side->end->qp;
 
 	sim_enter(side->end->node);
-	if (qp->placement) {
+	if (qp->sink) {
 		stp_placement_withdraw_tag(qp, input_below(input, NUM_TAGS));
 		return;
 	}
@@ -229,7 +230,7 @@ static bool takes_long_transfers(const struct side *side)
 	const struct stp_qp *qp = side->end->qp;
 
 	return is_reliable(side) && qp->attr.state == STP_QP_RTS &&
-	       (qp->scheduled || stp_link_is_local(qp->route.link));
+	       stp_link_may_be_lossless(qp->route.link);
 }
 
 static void post_long(struct side *side, struct input *input)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "endpoint.h"
+#include "libstp/engine/transport/qp_life.h"
 
 #include <string.h>
 
@@ -24,7 +25,8 @@ static void destroy(void *object)
 
 static struct stp_cq *open_cq(struct sim_node *node, struct sim_queue *queue)
 {
-	assert_int_equal(stp_cq_create(&node->engine, SIM_QUEUE_DEPTH, 0, 0, &queue->cq), 0);
+	queue->depth = node->config.queue_depth;
+	assert_int_equal(stp_cq_create(&node->engine, queue->depth, 0, 0, &queue->cq), 0);
 	stp_ring_attach(&queue->completions, stp_ring_map(&queue->cq->ring));
 	return queue->cq;
 }
@@ -34,8 +36,9 @@ static u32 unused_qpn(const struct sim_node *node)
 	u32 qpn;
 
 	do
-		qpn = 2 + sim_below(STP_MULTICAST_QPN - 2);
-	while (stp_engine_find_qp(&node->engine, qpn));
+		qpn = node->block << STP_QPN_BLOCK_SHIFT | sim_below(1 << STP_QPN_BLOCK_SHIFT);
+	while (stp_engine_find_qp(&node->engine, qpn) ||
+	       (node->predecessor && stp_engine_find_qp(&node->predecessor->engine, qpn)));
 	return qpn;
 }
 
@@ -46,8 +49,8 @@ struct sim_endpoint *sim_endpoint_of_type(struct sim_node *node, enum stp_qp_typ
 		.pd = node->pd,
 		.send_cq = open_cq(node, &self->send),
 		.recv_cq = open_cq(node, &self->receive),
-		.caps = { SIM_QUEUE_DEPTH, SIM_QUEUE_DEPTH, SIM_MAX_PIECES, SIM_MAX_PIECES,
-			  SIM_MAX_INLINE },
+		.caps = { node->config.queue_depth, node->config.queue_depth, SIM_MAX_PIECES,
+			  SIM_MAX_PIECES, SIM_MAX_INLINE },
 		.qpn = unused_qpn(node),
 		.type = type,
 	};
@@ -119,7 +122,7 @@ static u32 cut_into_pieces(const struct sim_buffer *buffer, struct stp_sge *sge)
 
 static void *reserve(struct sim_queue *queue)
 {
-	assert_true(queue->posted - queue->completed < SIM_QUEUE_DEPTH);
+	assert_true(queue->posted - queue->completed < queue->depth);
 	assert_non_null(stp_ring_reserve(&queue->requests));
 	return stp_ring_slot(&queue->requests, queue->requests.position);
 }

@@ -3,18 +3,19 @@
 #ifndef TESTS_SIM_ENDPOINT_H
 #define TESTS_SIM_ENDPOINT_H
 
+#include "libstp/engine/peer/peer.h"
 #include "libstp/engine/verbs/qp.h"
 #include "memory.h"
 
-#define SIM_QUEUE_DEPTH 128
-#define SIM_MAX_PIECES	4
-#define SIM_MAX_INLINE	64
+#define SIM_MAX_PIECES 4
+#define SIM_MAX_INLINE 64
 
 /* Requests are numbered from zero as they are posted, and that is the low half of their wr_id. */
 struct sim_queue {
 	struct stp_ring requests;
 	struct stp_ring completions;
 	struct stp_cq *cq;
+	u32 depth;
 	u32 posted;
 	u32 completed;
 };
@@ -54,6 +55,12 @@ struct sim_endpoint *sim_endpoint_of_type(struct sim_node *node, enum stp_qp_typ
 static inline struct sim_endpoint *sim_endpoint_create(struct sim_node *node)
 {
 	return sim_endpoint_of_type(node, STP_QP_RC);
+}
+
+/* Of a QP that is connected across the network. */
+static inline struct stp_peer *sim_peer_of(const struct sim_endpoint *self)
+{
+	return stp_container_of(self->qp->route.link, struct stp_peer, link);
 }
 
 /* Its CQs remain. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "libstp/engine/verbs/qp.h"
 #include "memory.h"
 
 struct sim_host sim_host;
@@ -87,6 +88,15 @@ int stp_host_read(const struct stp_span *from, void *to)
 	return bytes ? 0 : -EFAULT;
 }
 
+int stp_host_crc32c_span(u32 *crc, const struct stp_span *span)
+{
+	const u8 *bytes = sim_span_bytes(span);
+
+	if (bytes)
+		*crc = stp_host_crc32c(*crc, bytes, span->length);
+	return bytes ? 0 : -EFAULT;
+}
+
 int stp_host_write(const struct stp_span *to, const void *from)
 {
 	struct sim_buffer *buffer = to->pages;
@@ -95,17 +105,12 @@ int stp_host_write(const struct stp_span *to, const void *from)
 	if (!bytes)
 		return -EFAULT;
 	memcpy(bytes, from, to->length);
+	if (!buffer)
+		return 0;
 	buffer->writes++;
 	if (buffer->after_write)
 		buffer->after_write(buffer, bytes - buffer->bytes, to->length);
 	return 0;
-}
-
-/* Addresses are the process's own. */
-bool stp_host_is_same_memory(struct stp_span *span, void *pages)
-{
-	(void)span, (void)pages;
-	return true;
 }
 
 int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 compare,
@@ -123,7 +128,7 @@ int stp_host_atomic(const struct stp_span *word, u8 operation, u64 value, u64 co
 	return stp_host_write(word, &value);
 }
 
-/* Every simulated link is a network, so no payload travels by reference. */
+/* Every simulated link is a network, so no payload arrives by reference. */
 int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 		  const struct stp_span *spans, u32 count)
 {
@@ -134,33 +139,61 @@ int stp_host_pull(struct stp_engine *engine, const struct stp_packet *packet,
 
 void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key)
 {
-	(void)engine, (void)qp, (void)key;
+	stp_peers_revoke(&sim_node_of(engine)->peers, qp, key);
 }
 
-int stp_host_get_route(struct stp_engine *engine, enum stp_qp_type type,
-		       const struct stp_address *address, u32 qpn, struct stp_route *route)
+static int describe_route(const struct sim_node *from, const struct stp_gid *to,
+			  struct stp_route *route)
 {
-	struct sim_node *from = sim_node_of(engine), *to = sim_network_find(&address->gid);
-	u32 max_datagram = from->config.mtu - stp_ip_udp_size(&from->gid);
-
-	(void)type, (void)qpn;
-	if (!to)
-		return -EHOSTUNREACH;
 	*route = (struct stp_route){
-		.link = &from->link,
-		.ends = { .source = from->gid, .destination = to->gid },
-		.max_datagram = max_datagram,
-		.port_mtu = max_datagram > 4096 + STP_MAX_HEADERS ? 4096 : 1024,
-		.host_data = to,
+		.ends = { .source = from->gid, .destination = *to },
+		.max_datagram = from->config.mtu - stp_ip_udp_size(&from->gid),
+		.port_mtu = stp_roce_mtu(from->config.mtu),
 	};
-	from->routes++;
-	return 0;
+	return sim_network_find(to) ? 0 : -EHOSTUNREACH;
+}
+
+int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
+		       struct stp_route *route)
+{
+	struct sim_node *from = sim_node_of(qp->engine);
+	int error = describe_route(from, &address->gid, route);
+
+	if (!error)
+		error = stp_peers_get_route(&from->peers, qp, qpn, route);
+	from->routes += !error;
+	return error;
 }
 
 void stp_host_put_route(struct stp_engine *engine, struct stp_route *route)
 {
+	struct sim_node *node = sim_node_of(engine);
+
+	if (!stp_link_is_local(route->link))
+		stp_peers_put_route(&node->peers, route);
+	node->routes--;
+}
+
+int stp_host_route_back(struct stp_peers *peers, const struct stp_origin *origin,
+			struct stp_route *route)
+{
+	return describe_route(sim_node_of(peers->engine), &origin->source, route);
+}
+
+int stp_host_open_link(struct stp_peers *peers, struct stp_route *route, u32 qpn)
+{
+	struct sim_node *node = sim_node_of(peers->engine);
+
+	(void)qpn;
+	route->link = &node->link;
+	node->links++;
+	return 0;
+}
+
+void stp_host_close_link(struct stp_peers *peers, struct stp_route *route)
+{
 	(void)route;
-	sim_node_of(engine)->routes--;
+	sim_node_of(peers->engine)->links--;
 }
 
 void stp_host_completion_event(struct stp_engine *engine, u64 owner)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The simulator as the core's host: counted allocations, and memory that checks each access. */
+/* The simulator as the engine's host: counted allocations, and memory that checks each access. */
 #ifndef TESTS_SIM_HOST_H
 #define TESTS_SIM_HOST_H
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Runs each enrolled test over its seeds. The one argument is a pattern for their names. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -83,6 +84,9 @@ int main(int argc, char **argv)
 	struct CMUnitTest tests[MAX_TESTS];
 
 	program = argv[0];
+	/* Each run would otherwise fault in again what the last has freed. */
+	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
 #ifdef __SANITIZE_ADDRESS__
 	__sanitizer_set_death_callback(print_replay);
 #endif

@@ -3,8 +3,10 @@
 #ifndef TESTS_SIM_NODE_H
 #define TESTS_SIM_NODE_H
 
-#include "libstp/engine/verbs/engine.h"
+#include "libstp/engine/peer/peers.h"
 #include "network.h"
+
+#define SIM_QUEUE_DEPTH 128
 
 /* A test may change `path` at any time. */
 struct sim_config {
@@ -16,10 +18,11 @@ struct sim_config {
 	u32 send_buffer;
 	u32 budget; /* its socket holds twice this, overheads included */
 	u32 threshold;
+	u32 queue_depth;
 	bool scheduled;
 	bool data_crc;
 	bool delays_acks;
-	bool predicts; /* receives in place, leaving garbage in the rest of what was predicted */
+	bool predicts; /* takes each offloaded send as one run, and receives it in place */
 	bool ipv6;
 	bool chats; /* its programs mostly post short SENDs and WRITEs, in one piece */
 };
@@ -29,9 +32,14 @@ struct sim_node {
 	struct stp_gid gid;
 	struct stp_link link;
 	struct stp_pd *pd;
+	struct sim_node *neighbour; /* if set, the path to that node leads here too */
+	const struct sim_node *predecessor;
 	struct sim_event wake;
-	bool is_dead; /* it neither runs nor receives */
-	u32 routes;
+	bool is_dead;	 /* it neither runs nor receives */
+	bool is_stopped; /* it does not run, but its host receives and answers queries */
+	u32 block;	 /* of the numbers of the QPs to come */
+	u32 copy_only;	 /* so many runs are not received in place */
+	u32 routes, links;
 	u32 fruitless_wakes;
 	u64 uplink_free_at, path_free_at, reader_free_at;
 
@@ -44,6 +52,7 @@ struct sim_node {
 	u32 events[STP_EVENT_GID_CHANGE + 1];
 	struct stp_counters counters;
 	struct stp_engine engine;
+	struct stp_peers peers;
 };
 
 /* 10 Gb/s, a round trip of 100 us, scheduled transfer, and no faults. */
@@ -51,13 +60,19 @@ struct sim_config sim_default_config(void);
 
 struct sim_node *sim_node_create(const struct sim_config *config);
 
+/* The process dies, and another gets its address and its block of QP numbers. */
+struct sim_node *sim_node_restart(struct sim_node *old);
+
+/* Lets a stopped node run again. */
+void sim_node_continue(struct sim_node *node);
+
 /* For a call into the node's engine from outside: sets its time, and has it run afterwards. */
 struct stp_engine *sim_enter(struct sim_node *node);
 
 /* Puts a frame in its receiver's socket now, and takes it over. */
 void sim_deliver(struct sim_frame *frame);
 
-/* Gives the engine the socket's next datagram: frames merged as by receive offload. */
+/* Gives the engine the socket's next run: frames merged as by receive offload. */
 void sim_read_socket(struct sim_node *node);
 
 static inline struct sim_node *sim_node_of(struct stp_engine *engine)

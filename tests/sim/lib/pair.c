@@ -13,7 +13,7 @@ static struct sim_config config_of(enum mode mode)
 	struct sim_config config = sim_default_config();
 
 	config.scheduled = mode != PLAIN;
-	config.predicts = mode == IN_PLACE;
+	config.predicts = mode == IN_PLACE || mode == WITH_CRC;
 	config.data_crc = mode == WITH_CRC;
 	return config;
 }
@@ -26,6 +26,11 @@ struct sim_config config_of_any_mode(void)
 struct sim_config config_of_scheduled_mode(void)
 {
 	return config_of(sim_variant(NUM_SCHEDULED_MODES));
+}
+
+struct sim_config config_of_plain_mode(void)
+{
+	return config_of(PLAIN);
 }
 
 u8 any_operation(void)
@@ -51,10 +56,15 @@ struct pair pair_create(const struct sim_config *config)
 	return pair_between(client, sim_node_create(config));
 }
 
-void pair_connect(struct pair pair)
+void pair_connect_at_once(struct pair pair)
 {
 	sim_connect(pair.client, pair.server);
 	sim_connect(pair.server, pair.client);
+}
+
+void pair_connect(struct pair pair)
+{
+	pair_connect_at_once(pair);
 	sim_run_for(3 * STP_SEC);
 }
 

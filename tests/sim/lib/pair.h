@@ -15,13 +15,15 @@ struct message {
 	struct sim_buffer *source, *destination;
 };
 
-/* The default, varied by the seed: plain, scheduled, in place, and with a CRC on Data. */
+/* The default, varied by the seed: plain, scheduled, in place, and in place with a CRC. */
 #define NUM_MODES 4
 struct sim_config config_of_any_mode(void);
 
 /* The same without plain. */
 #define NUM_SCHEDULED_MODES 3
 struct sim_config config_of_scheduled_mode(void);
+
+struct sim_config config_of_plain_mode(void);
 
 /* SEND, WRITE or READ, by the seed. */
 #define NUM_OPERATIONS 3
@@ -36,6 +38,8 @@ static inline struct pair pair_reversed(struct pair pair)
 
 /* On two new nodes. Neither end is connected yet. */
 struct pair pair_create(const struct sim_config *config);
+
+void pair_connect_at_once(struct pair pair);
 
 /* Connects both ends, and leaves time for discovery. */
 void pair_connect(struct pair pair);
@@ -55,7 +59,7 @@ void message_move(struct pair pair, u8 opcode, u32 length);
 
 static inline bool is_data(const struct stp_packet *packet)
 {
-	return packet->opcode == STP_OP_DATA || packet->opcode == STP_OP_DATA_CRC;
+	return packet->opcode == STP_OP_STREAM && packet->length;
 }
 
 #endif

@@ -14,6 +14,9 @@ static struct sim_path random_path(enum weather weather)
 	path.duplication = SIM_PICK(0, 1, 20) * PERCENT;
 	path.reordering = SIM_PICK(0, 1, 20) * PERCENT;
 	path.corruption = SIM_PICK(0, 1) * PERCENT;
+	path.marking = SIM_PICK(0, 0, 1, 30) * PERCENT;
+	path.mark_above = SIM_PICK(0, 16 * KIB);
+	path.mtu = SIM_PICK(0, 0, 1280, 4000);
 	path.lateness = SIM_PICK(10, 300, 5000) * STP_USEC;
 	return path;
 }

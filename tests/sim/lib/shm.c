@@ -26,6 +26,8 @@ static void poll_peers(struct sim_event *event)
 {
 	struct sim_side *side = stp_container_of(event, struct sim_side, poll);
 
+	if (side->node->is_dead || side->node->is_stopped)
+		return;
 	sim_enter(side->node);
 	if (!side->is_stalled && stp_shm_peers_poll(&side->peers))
 		sim_sides_poll_soon();
@@ -50,9 +52,9 @@ static struct stp_room room(struct stp_link *link)
 	return tx_ring_ops->room(link);
 }
 
-static void note_batch(const struct stp_qp *qp)
+static void note_batch(const struct stp_link *link)
 {
-	struct sim_side *side = sim_side_of(qp->engine);
+	struct sim_side *side = &sim_sides[link != &sim_sides[0].other.tx_ring->link];
 
 	side->batches_sent++;
 	side->node->sent_frames++;
@@ -76,7 +78,7 @@ static u32 send_packets(const struct stp_route *route, const struct stp_qp *qp,
 			break;
 		resolved[sound].spans = spans[sound];
 	}
-	note_batch(qp);
+	note_batch(route->link);
 	return tx_ring_ops->send(route, qp, resolved, sound);
 }
 
@@ -94,7 +96,7 @@ static bool send_fast_path(struct stp_qp *qp)
 
 	side->fast_path_slots += ring->position - position;
 	if (ring->position != position)
-		note_batch(qp);
+		note_batch(qp->route.link);
 	return is_done;
 }
 
@@ -124,23 +126,44 @@ WRAP(void, stp_host_revoke, struct stp_engine *engine, const struct stp_qp *qp, 
 
 	if (side)
 		stp_shm_peers_revoke(&side->peers, qp, key);
+	else
+		__real_stp_host_revoke(engine, qp, key);
 }
 
-WRAP(int, stp_host_get_route, struct stp_engine *engine, enum stp_qp_type type,
-     const struct stp_address *address, u32 qpn, struct stp_route *route)
+WRAP(int, stp_host_get_route, const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
+     struct stp_route *route)
 {
-	int error = __real_stp_host_get_route(engine, type, address, qpn, route);
-	struct sim_side *side = sim_side_of(engine);
+	struct sim_side *side = sim_side_of(qp->engine);
 
-	return error || !side ? error
-			      : stp_shm_peers_get_route(&side->peers, side->other.id, route);
+	if (!side)
+		return __real_stp_host_get_route(qp, address, qpn, route);
+	*route = (struct stp_route){
+		.ends = { .source = side->node->gid, .destination = address->gid },
+		.port_mtu = stp_roce_mtu(side->node->config.mtu),
+	};
+	side->node->routes++;
+	return stp_shm_peers_get_route(&side->peers, side->other.id, route);
+}
+
+static bool is_silent(struct stp_link *link)
+{
+	return sim_sides[link == &sim_sides[0].other.tx_ring->link].node->is_dead ||
+	       tx_ring_ops->is_silent(link);
 }
 
 static void open_side(u32 index, const struct sim_sharing *sharing)
 {
-	static const struct stp_link_ops ops[] = { { room, send_packets, write_at_once,
-						     send_fast_path },
-						   { room, send_packets, write_at_once, NULL } };
+	static const struct stp_link_ops ops[] = {
+		{ .room = room,
+		  .send = send_packets,
+		  .is_silent = is_silent,
+		  .write = write_at_once,
+		  .fast_path = send_fast_path },
+		{ .room = room,
+		  .send = send_packets,
+		  .is_silent = is_silent,
+		  .write = write_at_once },
+	};
 	struct sim_side *side = &sim_sides[index];
 	struct stp_shm_peer *other = &side->other;
 
@@ -160,6 +183,8 @@ static void open_side(u32 index, const struct sim_sharing *sharing)
 	other->tx_ring = stp_tx_ring_create(&side->node->engine, &other->process, &areas[!index],
 					    sharing->config.threshold);
 	assert_non_null(other->tx_ring);
+	other->rx_ring.origin.link = &other->tx_ring->link;
+	other->tx_ring->has_way_back = true;
 	tx_ring_ops = other->tx_ring->link.ops;
 	other->tx_ring->link.ops = &ops[sharing->lacks_fast_path];
 }

@@ -1,143 +1,156 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A node's receiving side, which treats the engine as libstp/user/udp/receiver.c does. */
+/*
+ * A node's receiving side. Its host answers queries as utils/stpd/qp1.c does, and its process
+ * treats the engine as libstp/user/udp/receiver.c does.
+ */
 #include <string.h>
 
 #include "host.h"
-#include "libstp/engine/wire/hello.h"
-#include "libstp/engine/scheduled/scheduled.h"
 #include "node.h"
 #include "trace.h"
 
-struct datagram {
-	struct stp_origin origin;
-	struct sim_frame *frames[STP_BURST_PACKETS];
-	struct stp_packet packets[STP_BURST_PACKETS];
-	u32 num_frames, num_packets;
-	u32 size;
-};
+#define COPY_ONLY_RUNS 1024
 
+static bool is_for_qp1(const struct sim_frame *frame)
+{
+	return frame->size >= STP_BTH_SIZE && frame->data[0] == (STP_WIRE_UD | STP_OP_SEND_ONLY) &&
+	       stp_get_be(frame->data + 5, 3) == STP_GSI_QPN;
+}
+
+/* What comes to QP1 reaches the process by another way than its socket. */
 static u32 charge(const struct sim_frame *frame)
 {
-	return frame->size + STP_PACKET_OVERHEAD;
+	return is_for_qp1(frame) ? 0 : frame->size + STP_PACKET_OVERHEAD;
+}
+
+/* Returns false if the frame is no query. */
+static bool answer_query(const struct sim_frame *frame)
+{
+	struct stp_flow flow = sim_frame_flow(frame);
+	struct stp_packet packet;
+	struct stp_hello hello;
+	u8 mad[STP_MAD_SIZE];
+	u32 asker;
+
+	if (!is_for_qp1(frame) || !sim_frame_hello(frame, &hello) ||
+	    !(hello.flags & STP_HELLO_QUERY) ||
+	    !stp_icrc_check_exact(&flow, 0, frame->data, frame->size))
+		return false;
+	if (!frame->to->socket_bytes)
+		return true;
+	asker = hello.source_qpn;
+	hello.flags = STP_HELLO_ALIVE;
+	hello.source_qpn = hello.dest_qpn;
+	hello.dest_qpn = asker;
+	stp_hello_build(&hello, mad);
+	sim_frame_parse(frame, &packet);
+	packet.form = STP_PAYLOAD_BYTES;
+	packet.bytes = mad;
+	sim_launch(sim_frame_of(frame->to, frame->from, &packet));
+	return true;
+}
+
+static u64 time_to_notice(const struct sim_frame *frame)
+{
+	const struct sim_config *config = &frame->to->config;
+	u64 rate = stp_min(config->path.rate, frame->from->config.uplink_rate);
+	u64 rest = config->predicts ? frame->rest_of_run + frame->rest_of_run / 8 : 0;
+
+	return sim_duration(rest, rate) + sim_below(config->latency + 1);
 }
 
 void sim_deliver(struct sim_frame *frame)
 {
-	struct sim_node *node = frame->to;
+	struct sim_node *node = sim_network_find(&frame->to->gid);
 
+	frame->to = node;
+	if (!node->is_dead && answer_query(frame)) {
+		sim_frame_free(frame);
+		return;
+	}
 	if (node->is_dead || node->socket_bytes + charge(frame) > 2ULL * node->config.budget) {
 		COUNTER(node, RX_SOCKET_DROPS)++;
 		sim_frame_free(frame);
 		return;
 	}
 	if (stp_list_empty(&node->socket))
-		node->reader_free_at = stp_max(node->reader_free_at,
-					       sim_now() + sim_below(node->config.latency + 1));
+		node->reader_free_at =
+			stp_max(node->reader_free_at, sim_now() + time_to_notice(frame));
 	node->socket_bytes += charge(frame);
 	stp_list_append(&node->socket, &frame->in_socket);
 	sim_schedule(&node->wake, node->reader_free_at);
 }
 
-static bool may_merge(const struct datagram *datagram, const struct sim_frame *frame)
+/* Only the first packet of a run has all 32 bits of its ICRC checked. */
+static bool may_merge(const struct stp_run *run, const struct sim_frame *frame)
 {
-	const struct sim_frame *first = datagram->frames[0];
-
-	return frame->from == first->from && frame->size <= first->size &&
-	       datagram->size == datagram->num_frames * first->size &&
-	       datagram->num_frames < STP_BURST_PACKETS &&
-	       datagram->size + frame->size <= STP_BURST_BYTES;
+	return stp_gid_equal(&frame->from->gid, &run->flow.source) &&
+	       frame->traffic_class == run->flow.traffic_class && frame->size &&
+	       frame->size <= run->segment_size && run->length % run->segment_size == 0 &&
+	       run->length < STP_BURST_PACKETS * run->segment_size &&
+	       run->length + frame->size <= STP_BURST_BYTES && !is_for_qp1(frame) &&
+	       (!frame->is_damaged || frame->data[0] == STP_OP_STREAM);
 }
 
-static void dequeue(struct sim_node *node, struct datagram *datagram)
+static struct stp_run dequeue(struct sim_node *node, u8 *data)
 {
 	struct sim_frame *frame = stp_container_of(node->socket.next, struct sim_frame, in_socket);
+	struct stp_run run = { sim_frame_flow(frame), data, 0, frame->size, 0, true, false };
 
-	datagram->origin =
-		(struct stp_origin){ .source = frame->from->gid, .destination = node->gid };
-	datagram->num_frames = 0;
-	datagram->num_packets = 0;
-	datagram->size = 0;
 	do {
+		sim_trace("take", frame);
 		stp_list_remove(&frame->in_socket);
 		node->socket_bytes -= charge(frame);
-		datagram->frames[datagram->num_frames++] = frame;
-		datagram->size += frame->size;
+		memcpy(data + run.length, frame->data, frame->size);
+		run.length += frame->size;
+		sim_frame_free(frame);
 		frame = stp_list_first(&node->socket, struct sim_frame, in_socket);
-	} while (frame && may_merge(datagram, frame));
+	} while (frame && may_merge(&run, frame));
+	return run;
 }
 
-static void decode(struct sim_node *node, struct datagram *datagram, const struct sim_frame *frame)
+/* Returns false if it meets memory that is gone, which loses the run. */
+static bool scatter(const struct stp_span *spans, u32 count, const u8 *bytes, u32 length)
 {
-	struct stp_packet *packet = &datagram->packets[datagram->num_packets];
-	struct stp_flow flow = sim_frame_flow(frame);
-	u32 qpn;
-
-	sim_trace("take", frame);
-	/* What the parser does not set must not matter. */
-	sim_random_bytes(packet, sizeof(*packet));
-	packet->origin = &datagram->origin;
-	if (!stp_packet_parse(packet, frame->data, frame->size, STP_FRAMING_UDP))
-		COUNTER(node, RX_MALFORMED)++;
-	else if (!(packet->traits & STP_LACKS_ICRC) &&
-		 !stp_icrc_check_exact(&flow, 0, frame->data, frame->size))
-		COUNTER(node, RX_BAD_ICRC)++;
-	else if (stp_hello_destination(packet, &qpn))
-		stp_engine_receive_hello(&node->engine, packet->origin, packet->bytes);
-	else
-		datagram->num_packets++;
-}
-
-static bool continues(const struct stp_packet *packet, const struct stp_packet *first, u32 offset)
-{
-	return packet->opcode == first->opcode && packet->dest_qpn == first->dest_qpn &&
-	       packet->cookie == first->cookie && packet->stream == first->stream &&
-	       packet->offset == ((first->offset + offset) & STP_48_BITS);
-}
-
-static void scatter(const struct stp_span *spans, u32 count, const u8 *bytes)
-{
-	for (u32 i = 0; i < count; bytes += spans[i++].length)
-		memcpy(sim_span_bytes(&spans[i]), bytes, spans[i].length);
-}
-
-static void receive_in_place(struct sim_node *node, struct datagram *datagram)
-{
-	static u8 landing[STP_BURST_BYTES];
-	const struct stp_packet *first = datagram->packets;
-	struct stp_span spans[STP_MAX_SGE];
-	u32 wanted = stp_min(datagram->size + sim_below(4 * KIB), sizeof(landing));
-	u32 count = stp_engine_predict(&node->engine, first, wanted, spans), room = 0, filled = 0;
-
-	for (u32 i = 0; i < count; room += spans[i++].length)
-		if (!sim_span_bytes(&spans[i]))
-			return;
-	assert_true(room <= wanted);
-	for (u32 i = 0; i < datagram->num_packets; i++) {
-		struct stp_packet *packet = &datagram->packets[i];
-
-		if (!continues(packet, first, filled) || !packet->length ||
-		    packet->length > room - filled)
-			break;
-		memcpy(landing + filled, packet->bytes, packet->length);
-		filled += packet->length;
-		packet->form = STP_PAYLOAD_PLACED;
-		packet->bytes = NULL;
+	for (u32 i = 0; i < count; bytes += spans[i++].length) {
+		assert_true(spans[i].length <= length);
+		length -= spans[i].length;
+		if (stp_host_write(&spans[i], bytes))
+			return false;
 	}
-	sim_random_bytes(landing + filled, room - filled);
-	scatter(spans, count, landing);
+	assert_int_equal(length, 0);
+	return true;
+}
+
+/* The engine sees only the head at first, and later only what it has not sent elsewhere. */
+static bool receive_in_place(struct sim_node *node, struct stp_run *run)
+{
+	static u8 staging[STP_BURST_BYTES];
+	const u8 *bytes = run->data;
+	u32 count;
+
+	run->data = memset(staging, 0x5a, run->length);
+	memcpy(staging, bytes, stp_min(run->length, STP_RUN_HEAD));
+	count = stp_peers_predict(&node->peers, run);
+	assert_in_range(count, 0, STP_RUN_SPANS);
+	if (!count)
+		memcpy(staging, bytes, run->length);
+	return !count || scatter(node->peers.layout, count, bytes, run->length);
 }
 
 void sim_read_socket(struct sim_node *node)
 {
-	static struct datagram datagram;
+	static u8 data[STP_BURST_BYTES];
+	struct stp_run run = dequeue(node, data);
 
-	dequeue(node, &datagram);
-	node->reader_free_at = sim_now() + sim_duration(datagram.size, node->config.drain_rate);
-	for (u32 i = 0; i < datagram.num_frames; i++)
-		decode(node, &datagram, datagram.frames[i]);
-	if (node->config.predicts && datagram.num_packets && stp_engine_expects_data(&node->engine))
-		receive_in_place(node, &datagram);
-	stp_engine_receive(&node->engine, datagram.packets, datagram.num_packets);
-	for (u32 i = 0; i < datagram.num_frames; i++)
-		sim_frame_free(datagram.frames[i]);
+	node->reader_free_at = sim_now() + sim_duration(run.length, node->config.drain_rate);
+	if (node->copy_only) {
+		node->copy_only--;
+	} else if (node->config.predicts && stp_peers_expect_long(&node->peers) &&
+		   !receive_in_place(node, &run)) {
+		stp_peers_forget_prediction(&node->peers);
+		node->copy_only = COPY_ONLY_RUNS;
+		return;
+	}
+	stp_peers_receive(&node->peers, &run);
 }

@@ -20,25 +20,52 @@ static void print_headers(const struct stp_packet *packet)
 	       packet->length);
 	if (packet->traits & STP_HAS_AETH)
 		printf(" syndrome %02x", packet->syndrome);
-	if (packet->traits & STP_HAS_STH)
-		printf(" stream %u offset %" PRIu64, packet->stream, packet->offset);
-	if (packet->traits & (STP_HAS_RETH | STP_HAS_RTS))
+	if (packet->traits & STP_HAS_RETH)
 		printf(" message %" PRIu64, packet->message_length);
 	if (packet->traits & STP_IS_LONG)
 		printf(" serial %u state %u", packet->lth.serial, packet->lth.state);
-	if (packet->traits & STP_HAS_CTS)
-		printf(" window %u declared %" PRIu64, packet->window, packet->declared);
+}
+
+static void print_stretch(const struct stp_stream_header *header, const struct stp_packet *stretch)
+{
+	struct stp_packet packets[STP_BURST_PACKETS];
+	u32 count = sim_stretch_packets(stretch, packets);
+
+	printf(" stream %08x flags %02x number %u offset %u length %u arrived %u",
+	       header->connection, header->flags, header->number, header->offset, stretch->length,
+	       header->arrived);
+	if (header->flags & STP_STREAM_CLEAR_TO_SEND)
+		printf(" highest %u window %u ranges %u", header->report.highest_number,
+		       header->report.window, header->report.num_ranges);
+	for (u32 i = 0; i < count; i++) {
+		putchar(';');
+		print_headers(&packets[i]);
+	}
+}
+
+static void print_frame(const struct sim_frame *frame)
+{
+	struct stp_stream_header header;
+	struct stp_packet packet;
+	struct stp_hello hello;
+
+	if (!sim_frame_parse(frame, &packet))
+		return;
+	if (sim_frame_header(frame, &header))
+		print_stretch(&header, &packet);
+	else if (sim_frame_hello(frame, &hello))
+		printf(" hello flags %02x cookie %08x echo %08x", hello.flags, hello.cookie,
+		       hello.echo);
+	else
+		print_headers(&packet);
 }
 
 void sim_trace(const char *what, const struct sim_frame *frame)
 {
-	struct stp_packet packet;
-
 	if (!is_wanted)
 		return;
 	printf("%" PRIu64 ".%09" PRIu64 " %s %u>%u", (u64)(sim_now() / STP_SEC),
 	       (u64)(sim_now() % STP_SEC), what, frame->from->gid.raw[15], frame->to->gid.raw[15]);
-	if (stp_packet_parse(&packet, frame->data, frame->size, STP_FRAMING_UDP))
-		print_headers(&packet);
+	print_frame(frame);
 	putchar('\n');
 }

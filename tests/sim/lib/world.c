@@ -100,7 +100,7 @@ void sim_schedule(struct sim_event *event, u64 when)
 	sim_host.refusals = 0;
 	if (stp_timers_reserve(&world.events, world.events.count + 1))
 		abort();
-	/* The heap is the simulator's own, though the core's code allocates it. */
+	/* The heap is the simulator's own, though the engine's code allocates it. */
 	before.allocations = sim_host.allocations;
 	sim_host = before;
 	stp_timer_advance(&world.events, &event->timer, when);

@@ -11,7 +11,7 @@
 #define GBIT	1000000000ULL
 #define PERCENT 10000U /* chances are in parts per million */
 
-/* The body runs `runs` times, with seeds from 1 up. A leak of the core's memory fails it. */
+/* The body runs `runs` times, with seeds from 1 up. A leak of the engine's memory fails it. */
 #define SIM_TEST(name, runs)                                        \
 	static void name(void);                                     \
 	__attribute__((constructor)) static void enrol_##name(void) \

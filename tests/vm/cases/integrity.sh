@@ -7,6 +7,7 @@ integrity_cases() {
 	kernel_case integrity/failing-disk failing_disk
 	kernel_case integrity/queued-data queued_data
 	kernel_case integrity/changed-data changed_data
+	kernel_case integrity/changing-buffer changing_buffer
 	kernel_case integrity/local-strangers local_strangers
 }
 
@@ -65,7 +66,7 @@ changed_data() {
 			table inet damage {
 				chain input {
 					type filter hook input priority 0
-					udp dport 4791 udp length > 200 @th,64,8 { 0xc0, 0xc3 } \
+					udp dport 4791 udp length > 200 @th,64,8 0xd4 \
 						numgen inc mod 5 0 @th,1024,32 set 0xeeeeeeee
 				}
 			}
@@ -74,6 +75,14 @@ changed_data() {
 	run_scenario psn_wrap
 	expect_counter rx_bad_icrc -gt 0
 	expect_counter placed_bytes -gt 0
+}
+
+changing_buffer() {
+	use_path veth
+	SCENARIO_PROGRAM=dv-test
+	run_scenario a_changing_buffer_is_sent
+	expect_counter scheduled_transfers -gt 0
+	expect_counter rx_bad_icrc -eq 0
 }
 
 # Any user can send from the host's own address, by a QP or by a socket.

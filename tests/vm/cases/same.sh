@@ -16,7 +16,7 @@ SAME_CASES+='|^counters/(gibibyte/local|capture/brief|multicast|discards/.*|link
 SAME_CASES+='|^perfquery/|^direct/device$|^placement/(units/(local|veth|lossy)|example)$'
 SAME_CASES+='|^regions/((use|rules)/(local|veth|lossy)|full-disk|stopped-peer)$'
 SAME_CASES+='|^long/(verbs/(local|veth|lossy)|example)$|^stpcp/(files/.*|killed)$'
-SAME_CASES+='|^inspect/(trace|filters|churn|capture/local|bind|limits)'
+SAME_CASES+='|^inspect/(trace/(local|veth)$|filters|churn|capture/local|bind|limits)'
 SAME_CASES+='|^explain/mistakes/(local|veth)$'
 SAME_CASES+='|^injected/(\S+/(local|veth)|delay|outage|qp-error)$'
 

@@ -122,9 +122,10 @@ link_changes() {
 	start_doomed_traffic veth-jumbo
 	active_mtu_is "$SERVER" 4096
 	change_links mtu 1500
-	# Short messages go on, and long ones fail.
+	# The peers go on in smaller datagrams.
 	wait_until counter_exceeds tx_oversized 0
-	wait_until counter_exceeds error_completions 0
+	wait_until counter_exceeds scheduled_transfers $(($(counter scheduled_transfers) + 20))
+	expect_counter error_completions -eq 0
 	kill_both_sides
 	active_mtu_is "$SERVER" 1024
 	run_scenario psn_wrap

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 #include "utils/common/options.h"
 
 #define LAST_UNICAST_LID 0xbfff

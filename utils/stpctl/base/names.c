@@ -3,6 +3,7 @@
 
 #include "libstp/cm/message.h"
 #include "libstp/engine/abi/abi.h"
+#include "libstp/engine/abi/qp_summary.h"
 #include "libstp/engine/wire/hello.h"
 #include "libstp/engine/counters/pma_wire.h"
 
@@ -26,6 +27,14 @@ const char *name_of_qp_state(u32 state)
 					     QP(SQD),	QP(SQE),  QP(ERR) };
 
 	return LOOK_UP(names, state);
+}
+
+const char *name_of_stage(u8 id)
+{
+#define STAGE_NAME(id, name) name,
+	static const char *const names[] = { STP_STAGES(STAGE_NAME) };
+
+	return LOOK_UP(names, id);
 }
 
 const char *name_of_opcode(u8 opcode)
@@ -56,11 +65,7 @@ const char *name_of_opcode(u8 opcode)
 		OP(SEND_ONLY_INV),
 		OP(FLUSH),
 		OP(ATOMIC_WRITE),
-		OP(DATA),
-		OP(DATA_CRC),
-		OP(REQUEST_TO_SEND),
-		OP(CLEAR_TO_SEND),
-		OP(REQUEST_STATE),
+		OP(CNP),
 		OP(LONG_REQUEST),
 		OP(LONG_ANSWER),
 		OP(LONG_DATA),
@@ -68,7 +73,7 @@ const char *name_of_opcode(u8 opcode)
 		OP(MEMORY_REGION_AVAILABLE),
 	};
 
-	if (opcode < STP_OP_DATA)
+	if (opcode < STP_OP_CNP)
 		opcode &= ~STP_WIRE_TRANSPORT_MASK;
 	return LOOK_UP(names, opcode);
 }
@@ -83,13 +88,6 @@ const char *name_of_syndrome(u8 syndrome)
 	if ((syndrome & STP_SYNDROME_KIND_MASK) == STP_SYNDROME_KIND_RNR)
 		return "NAK_RNR";
 	return LOOK_UP(naks, syndrome - STP_NAK_SEQUENCE);
-}
-
-const char *name_of_stream(u8 stream)
-{
-	static const char *const names[] = { "request", "response", "long" };
-
-	return LOOK_UP(names, stream);
 }
 
 const char *name_of_long_state(u8 state)
@@ -138,7 +136,7 @@ const char *name_of_mad(const u8 mad[STP_MAD_SIZE])
 		return "PMA";
 	if (!stp_hello_parse(&hello, mad))
 		return "MAD";
-	if (hello.flags & (STP_HELLO_ROOM_QUERY | STP_HELLO_ROOM_ANSWER))
-		return hello.flags & STP_HELLO_ROOM_QUERY ? "ROOM_QUERY" : "ROOM_ANSWER";
+	if (hello.flags & (STP_HELLO_QUERY | STP_HELLO_ALIVE))
+		return hello.flags & STP_HELLO_QUERY ? "QUERY" : "ALIVE";
 	return "HELLO";
 }

@@ -8,9 +8,9 @@
 /* None returns NULL. */
 const char *name_of_qp_type(u32 type);
 const char *name_of_qp_state(u32 state);
+const char *name_of_stage(u8 id);
 const char *name_of_opcode(u8 opcode);
 const char *name_of_syndrome(u8 syndrome);
-const char *name_of_stream(u8 stream);
 const char *name_of_long_state(u8 state);
 const char *name_of_status(u8 status);
 const char *name_of_completion(u8 opcode);

@@ -122,27 +122,13 @@ void check_port(json_t *findings, const struct stp_report *report)
 			    report->udp_port);
 }
 
-/* The port's MTU is that of one interface, and programs use it with every GID. */
 void check_mtu(json_t *findings, const struct stp_report *report)
 {
 	const struct stp_port_state *port = &report->port;
 	u32 active = stp_roce_mtu(port->link_mtu);
-	struct gid_text text;
 
 	if (!port->active)
 		return;
-	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
-		u32 link_mtu = port->gids[i].link_mtu;
-
-		if (!link_mtu || stp_roce_mtu(link_mtu) >= active ||
-		    !format_gid(&port->gids[i], &text))
-			continue;
-		add_finding(findings, "mtu", LEVEL_WARN,
-			    "to use that interface, name it with stp-run --netdev",
-			    "active_mtu is %u, which GID %d on %s (MTU %u) cannot carry", active, i,
-			    text.netdev, link_mtu);
-		return;
-	}
 	if (active < USUAL_ROCE_MTU)
 		add_finding(
 			findings, "mtu", LEVEL_WARN,

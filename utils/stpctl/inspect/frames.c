@@ -56,8 +56,13 @@ static void write_frame(FILE *file, const struct sighting *sighting,
 {
 	static u8 frame[LARGEST_FRAME];
 	const struct stp_packet_record *about = &sighting->record->packet;
-	struct stp_origin ends = { 0, about->source, about->destination, about->traffic_class,
-				   about->hop_limit ?: USUAL_HOP_LIMIT };
+	struct stp_origin ends = { 0,
+				   about->source,
+				   about->destination,
+				   about->traffic_class,
+				   about->hop_limit ?: USUAL_HOP_LIMIT,
+				   0,
+				   NULL };
 	u32 outer = stp_ip_udp_size(&ends.source), size = stp_packet_size(packet), header_size;
 	u32 entry[] = { sighting->wall_time / STP_SEC, sighting->wall_time % STP_SEC, outer + size,
 			outer + size };
@@ -68,8 +73,7 @@ static void write_frame(FILE *file, const struct sighting *sighting,
 	header_size = stp_packet_build(packet, data);
 	memcpy(data + header_size, packet->bytes, kept);
 	memset(data + header_size + kept, 0, size - header_size - kept);
-	if (!(packet->traits & STP_LACKS_ICRC))
-		seal(about, data, size);
+	seal(about, data, size);
 	put_udp_header(data - STP_UDP_SIZE, &ends, STP_UDP_SIZE + size);
 	stp_ip_header_build(frame, &ends, STP_UDP_SIZE + size);
 	if (kept < packet->length)
@@ -118,7 +122,7 @@ void frames_write(FILE *file, const struct sighting *sighting)
 	u32 most = whole->traits & STP_IS_LONG ? LONG_DATA_PIECE
 					       : 1U << stp_min(stp_max(about->mtu_shift, 8), 12);
 
-	if (!about->is_local || whole->length <= most || whole->traits & STP_HAS_DETH) {
+	if (whole->length <= most || whole->traits & STP_HAS_DETH) {
 		write_frame(file, sighting, whole, about->kept);
 		return;
 	}

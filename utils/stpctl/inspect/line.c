@@ -50,35 +50,6 @@ static void describe_standard(struct line *line, const struct stp_packet *packet
 		hex(line, traits & STP_HAS_IETH ? "invalidate" : "immediate", packet->immediate);
 }
 
-static void describe_request(struct line *line, const struct stp_packet *packet)
-{
-	u32 traits = stp_opcodes[packet->operation].traits;
-
-	decimal(line, "psn", packet->psn);
-	word(line, "for", name_of_opcode(packet->operation));
-	decimal(line, "message", packet->message_length);
-	if (traits & STP_HAS_RETH)
-		describe_target(line, packet);
-	if (traits & STP_HAS_IMMEDIATE)
-		hex(line, "immediate", packet->immediate);
-}
-
-static void describe_scheduled(struct line *line, const struct stp_packet *packet)
-{
-	word(line, "stream", name_of_stream(packet->stream));
-	if (packet->traits & STP_HAS_CTS) {
-		decimal(line, "arrived", packet->offset);
-		decimal(line, "granted", packet->offset + packet->window);
-		decimal(line, "holes", packet->length / STP_RANGE_SIZE);
-		return;
-	}
-	decimal(line, "offset", packet->offset);
-	if (packet->traits & STP_HAS_RTS)
-		describe_request(line, packet);
-	else
-		decimal(line, "number", packet->psn);
-}
-
 static void describe_long(struct line *line, const struct stp_packet *packet)
 {
 	decimal(line, "serial", packet->lth.serial);
@@ -95,13 +66,11 @@ static void describe_packet(struct line *line, const struct stp_packet_record *a
 	line->what = name_of_opcode(packet->opcode);
 	if (packet->dest_qpn == STP_GSI_QPN && about->kept == STP_MAD_SIZE)
 		line->what = name_of_mad(packet->bytes);
-	else if (packet->traits & STP_HAS_STH)
-		describe_scheduled(line, packet);
 	else if (packet->traits & STP_IS_LONG)
 		describe_long(line, packet);
 	else if (!(packet->traits & STP_IS_OPENING))
 		describe_standard(line, packet);
-	if (packet->traits & STP_HAS_PAYLOAD && !(packet->traits & STP_HAS_CTS))
+	if (packet->traits & STP_HAS_PAYLOAD)
 		decimal(line, "length", packet->length);
 	if (about->is_spoiled)
 		word(line, "fault", "corrupted");

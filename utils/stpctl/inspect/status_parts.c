@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "status_parts.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,20 +8,20 @@
 #include "utils/stpctl/base/names.h"
 #include "utils/stpctl/base/format.h"
 
+#define STAGE_NAMES_SIZE (STP_MAX_STAGES * sizeof("uc-responder"))
+
 struct qp_text {
 	char peer[INET6_ADDRSTRLEN];
-	char receive_list[STP_STAGE_NAMES_SIZE];
-	char transmit_list[STP_STAGE_NAMES_SIZE];
+	char receive_list[STAGE_NAMES_SIZE];
+	char transmit_list[STAGE_NAMES_SIZE];
 	const char *path; /* NULL if it has no peer */
 };
 
-static void copy_names(char *to, const char *from)
+/* With a space between two. */
+static void name_stages(char *to, struct stp_stage_ids list)
 {
-	size_t length = 0;
-
-	for (; length < STP_STAGE_NAMES_SIZE - 1 && isprint((unsigned char)from[length]); length++)
-		to[length] = from[length];
-	to[length] = '\0';
+	for (u32 i = 0; i < stp_min(list.count, STP_MAX_STAGES); i++)
+		to = stpcpy(stpcpy(to, i ? " " : ""), name_of_stage(list.id[i]));
 }
 
 static struct qp_text format_qp(const struct stp_qp_summary *summary)
@@ -32,8 +31,8 @@ static struct qp_text format_qp(const struct stp_qp_summary *summary)
 	if (summary->path != STP_PATH_NONE)
 		text.path = summary->path == STP_PATH_LOCAL ? "local" : "udp";
 	format_address(&summary->peer, text.peer);
-	copy_names(text.receive_list, summary->receive_list);
-	copy_names(text.transmit_list, summary->transmit_list);
+	name_stages(text.receive_list, summary->receive_list);
+	name_stages(text.transmit_list, summary->transmit_list);
 	return text;
 }
 

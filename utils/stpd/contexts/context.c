@@ -86,6 +86,7 @@ static int acquire(struct context *context, const struct stp_netdevs *netdevs, i
 	if (!context->page)
 		return -errno;
 	context->max_qp_entries = stp_qp_entries_within(stp_shm_size(page_fd));
+	context->has_whole_page = stp_shm_size(page_fd) >= sizeof(*context->page);
 	error = instance_get(netdevs, &context->instance);
 	if (error)
 		goto unmap_page;

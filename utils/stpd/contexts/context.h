@@ -27,6 +27,7 @@ struct context {
 	struct instance *instance;
 	const struct stp_context_page *page;
 	u32 max_qp_entries; /* that the page has */
+	bool has_whole_page;
 	struct counter_slot counter_slot;
 	int page_fd;
 	int doorbell;

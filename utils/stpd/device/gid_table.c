@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "addresses.h"
+#include "libstp/control/scope.h"
 
 /* Reasons to list an address later. Each outweighs all that come before it here. */
 enum demerit {
@@ -127,7 +128,7 @@ void gid_table_update(struct gid_table *table, const struct stp_netdevs *netdevs
 	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
 		if (newcomers && !port->gids[i].ifindex)
 			fill_slot(table, i, netdevs, default_ifindex);
-		if (!port->link_mtu)
-			port->link_mtu = port->gids[i].link_mtu;
+		if (!port->link_mtu || port->gids[i].ifindex != STP_LOOPBACK_IFINDEX)
+			port->link_mtu = stp_max(port->link_mtu, port->gids[i].link_mtu);
 	}
 }

@@ -90,7 +90,11 @@ static void read_route(struct nlmsghdr *answer, const struct stp_gid *destinatio
 {
 	const struct rtmsg *header = nlmsg_data(answer);
 	struct nlattr *interface = nlmsg_find_attr(answer, sizeof(*header), RTA_OIF);
+	struct nlattr *metrics = nlmsg_find_attr(answer, sizeof(*header), RTA_METRICS);
+	struct nlattr *mtu =
+		metrics ? nla_find(nla_data(metrics), nla_len(metrics), RTAX_MTU) : NULL;
 
+	route->mtu = mtu ? nla_get_u32(mtu) : 0;
 	if (stp_gid_is_zero(&route->source))
 		get_address(answer, RTA_PREFSRC, &route->source);
 	if (interface)

@@ -9,6 +9,7 @@ struct route {
 	struct stp_gid source;
 	struct stp_gid next_hop; /* zero where no link-layer address is needed */
 	u32 ifindex;
+	u32 mtu; /* zero unless the route has one apart from its interface's */
 };
 
 /* The source and the interface are filled in where they are zero. */

@@ -240,6 +240,8 @@ void connect_report(struct stp_cm_connection *connection, enum stp_cm_event even
 	/* The program has no name for a request until it accepts it, which will now fail. */
 	if (!id->uid || !id->channel)
 		return;
+	if (event == STP_CM_EVENT_REPLY)
+		id->path.mtu = connection->path.mtu;
 	if (message && message->kind == STP_CM_SIDR_REP)
 		report_sidr_reply(id, message);
 	else

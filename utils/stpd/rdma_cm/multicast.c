@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "device.h"
-#include "libstp/engine/verbs/multicast.h"
+#include "libstp/engine/transport/multicast.h"
 
 struct group {
 	struct stp_list link;

@@ -128,6 +128,7 @@ int resolve_address(struct id *id, const union stp_sockaddr *source,
 
 int resolve_route(struct id *id)
 {
+	u32 route_mtu = id->resolution.route.mtu;
 	int index;
 
 	if (id->state != ID_ADDRESS_RESOLVED)
@@ -138,6 +139,8 @@ int resolve_route(struct id *id)
 	if (!event_post(id, EVENT_ROUTE_RESOLVED, 0))
 		return -ENOMEM;
 	id->path.mtu = device_mtu(id->channel, index);
+	if (route_mtu)
+		id->path.mtu = stp_min(id->path.mtu, __builtin_ctz(stp_roce_mtu(route_mtu) / 128));
 	id->state = ID_ROUTE_RESOLVED;
 	return 0;
 }

@@ -2,7 +2,7 @@
 #include "faults.h"
 
 #include "holding.h"
-#include "libstp/engine/verbs/qp.h"
+#include "libstp/engine/transport/qp_life.h"
 #include "taps.h"
 
 #define MOST_REORDERING STP_MSEC
@@ -72,6 +72,8 @@ int stp_injector_set(struct stp_qp *qp, const struct stp_faults *faults)
 
 void stp_injector_reset(struct stp_qp *qp)
 {
+	if (!qp->injector)
+		return;
 	stp_held_flush(qp);
 	start_afresh(qp);
 	retire_if_idle(qp);
@@ -79,7 +81,7 @@ void stp_injector_reset(struct stp_qp *qp)
 
 void stp_injector_expire(struct stp_qp *qp)
 {
-	if (stp_qp_is_due(qp, stp_held_deadline(qp)))
+	if (qp->injector && stp_qp_is_due(qp, stp_held_deadline(qp)))
 		stp_qp_schedule(qp);
 }
 
@@ -117,7 +119,8 @@ static void fault_incoming(struct stp_qp *qp, struct stp_batch *batch)
 	batch->count = 0;
 }
 
-const struct stp_stage stp_receive_fault_stage = { "fault", STP_CLASS_MASK, fault_incoming };
+const struct stp_stage stp_receive_fault_stage = { STP_STAGE_RECEIVE_FAULT, STP_CLASS_MASK,
+						   fault_incoming };
 
 static bool has_sent_its_last(const struct stp_qp *qp)
 {
@@ -137,18 +140,7 @@ static void release(struct stp_qp *qp, struct stp_batch *batch)
 		retire_if_idle(qp);
 }
 
-const struct stp_stage stp_release_stage = { .name = "release", .run = release };
-
-/* A link flips a bit under the ICRC. Data has none, so it gives up four bytes for one. */
-static void spoil(struct stp_packet *packet)
-{
-	if (packet->traits & STP_LACKS_ICRC) {
-		packet->opcode = STP_OP_DATA_CRC;
-		packet->traits = stp_opcodes[STP_OP_DATA_CRC].traits;
-		packet->length = stp_excess(packet->length, STP_ICRC_SIZE);
-	}
-	packet->traits |= STP_IS_SPOILED;
-}
+const struct stp_stage stp_release_stage = { .id = STP_STAGE_RELEASE, .run = release };
 
 static bool survives(struct stp_qp *qp, struct stp_packet *packet)
 {
@@ -160,7 +152,7 @@ static bool survives(struct stp_qp *qp, struct stp_packet *packet)
 		return false;
 	if (!befalls(qp, faults->corruption, STP_CTR_INJECTED_CORRUPTIONS))
 		return true;
-	spoil(packet);
+	packet->traits |= STP_IS_SPOILED;
 	/* A local link has no ICRC, and both its ends count on one port. */
 	stp_count(qp->engine, STP_CTR_RX_BAD_ICRC, stp_link_is_local(qp->route.link));
 	return !stp_link_is_local(qp->route.link);
@@ -199,4 +191,5 @@ static void fault_outgoing(struct stp_qp *qp, struct stp_batch *batch)
 		stp_qp_schedule(qp);
 }
 
-const struct stp_stage stp_transmit_fault_stage = { .name = "fault", .run = fault_outgoing };
+const struct stp_stage stp_transmit_fault_stage = { .id = STP_STAGE_TRANSMIT_FAULT,
+						    .run = fault_outgoing };

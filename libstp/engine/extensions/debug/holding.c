@@ -73,6 +73,13 @@ int stp_hold(struct stp_qp *qp, const struct stp_packet *packet, u64 due)
 	return 0;
 }
 
+/* It was cut for a stream, and the peer has since gone back to plain RoCEv2. */
+static bool is_too_long(const struct stp_qp *qp, const struct held *held)
+{
+	return qp->type != STP_QP_UD && !stp_link_is_lossless(qp->route.link) &&
+	       held->packet.length > stp_qp_mtu(qp);
+}
+
 /* Fills the engine's batch with those that are due and fit. Datagrams go one at a time. */
 static struct stp_batch gather(struct stp_qp *qp, struct stp_link *link, u64 time)
 {
@@ -84,8 +91,11 @@ static struct stp_batch gather(struct stp_qp *qp, struct stp_link *link, u64 tim
 	stp_list_for_each(held, &qp->injector->held, node) {
 		u32 bytes = held->packet.length ? held->packet.length + STP_PACKET_OVERHEAD : 0;
 
+		/* A peer's windows may never again be as wide as when the packet was cut. */
+		if (!batch.count && room.bytes && stp_link_is_lossless(link) && !link->is_local)
+			bytes = stp_min(bytes, room.bytes);
 		if (held->due > time || batch.count == stp_min(most, room.packets) ||
-		    bytes > room.bytes)
+		    bytes > room.bytes || is_too_long(qp, held))
 			break;
 		room.bytes -= bytes;
 		batch.packets[batch.count++] = held->packet;
@@ -114,10 +124,13 @@ static u32 send_some(struct stp_qp *qp, const struct held *first, u64 time)
 	struct stp_route route;
 	u32 count;
 
+	if (is_too_long(qp, first)) {
+		stp_count(qp->engine, STP_CTR_INJECTED_LOSSES, 1);
+		return 1;
+	}
 	if (qp->type != STP_QP_UD)
 		return send_on(qp, &qp->route, time);
-	if (stp_host_get_route(qp->engine, STP_QP_UD, &first->address, first->packet.dest_qpn,
-			       &route))
+	if (stp_host_get_route(qp, &first->address, first->packet.dest_qpn, &route))
 		return 1;
 	count = send_on(qp, &route, time);
 	stp_host_put_route(qp->engine, &route);

@@ -2,7 +2,7 @@
 #include "inspect.h"
 
 #include "holding.h"
-#include "libstp/engine/verbs/qp.h"
+#include "taps.h"
 
 static bool selects(const struct stp_selector *selector, const struct stp_qp *qp)
 {
@@ -15,7 +15,7 @@ static bool endangers(const struct stp_selector *selector, const struct stp_qp *
 	return selects(selector, qp) && (qp->qpn != STP_GSI_QPN || selector->qpn);
 }
 
-int stp_inspection_cover(struct stp_qp *qp)
+static int cover(struct stp_qp *qp)
 {
 	const struct stp_inspection *inspection = &qp->engine->inspection;
 	const struct stp_debug_config *config = &inspection->config;
@@ -34,7 +34,7 @@ int stp_inspection_apply(struct stp_engine *engine)
 	int error = 0;
 
 	stp_engine_for_each_qp(engine, qp) {
-		if (stp_inspection_cover(qp))
+		if (cover(qp))
 			error = -ENOMEM;
 		stp_stages_compose(qp);
 	}
@@ -62,3 +62,31 @@ void stp_inspection_flush(struct stp_engine *engine)
 			stp_held_flush(qp);
 	}
 }
+
+static void compose(const struct stp_qp *qp, enum stp_stage_place place,
+		    struct stp_stage_list *list)
+{
+	if (place == STP_RECEIVE_FIRST) {
+		stp_stage_add(list, &stp_receive_fault_stage, qp->injector);
+		stp_stage_add(list, &stp_receive_tap_stage, qp->taps);
+	} else if (place == STP_TRANSMIT_FIRST) {
+		stp_stage_add(list, &stp_release_stage, qp->injector);
+	} else if (place == STP_TRANSMIT_FILTER) {
+		stp_stage_add(list, &stp_transmit_fault_stage, qp->injector);
+		stp_stage_add(list, &stp_transmit_tap_stage, qp->taps);
+	}
+}
+
+static void destroy(struct stp_qp *qp)
+{
+	stp_host_free(qp->injector);
+}
+
+const struct stp_extension stp_debug_extension = {
+	.create = cover,
+	.compose = compose,
+	.expire = stp_injector_expire,
+	.reset = stp_injector_reset,
+	.destroy = destroy,
+	.complete = stp_tap_completion,
+};

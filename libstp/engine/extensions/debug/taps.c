@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "taps.h"
 
-#include "libstp/engine/verbs/qp.h"
+#include "inspect.h"
 
 /* NULL unless the QP has that tap, and the tap has those flags. */
 static struct stp_tap *tap_of(const struct stp_qp *qp, u32 index, u32 flags)
@@ -91,7 +91,8 @@ static void tap_transmit(struct stp_qp *qp, struct stp_batch *batch)
 	stp_tap_outgoing(qp, &qp->route, *batch, STP_RECORD_SENT);
 }
 
-const struct stp_stage stp_transmit_tap_stage = { .name = "tap", .run = tap_transmit };
+const struct stp_stage stp_transmit_tap_stage = { .id = STP_STAGE_TRANSMIT_TAP,
+						  .run = tap_transmit };
 
 /* On a local link only a datagram carries its addresses. */
 static struct stp_origin origin_of(const struct stp_qp *qp, const struct stp_packet *packet)
@@ -105,7 +106,7 @@ static struct stp_origin origin_of(const struct stp_qp *qp, const struct stp_pac
 	return origin;
 }
 
-void stp_tap_incoming(const struct stp_qp *qp, const struct stp_packet *packet)
+static void tap_incoming(const struct stp_qp *qp, const struct stp_packet *packet)
 {
 	struct stp_origin origin = origin_of(qp, packet);
 	bool is_local = origin.peer || (qp->type != STP_QP_UD && qp->route.link &&
@@ -123,12 +124,13 @@ void stp_tap_incoming(const struct stp_qp *qp, const struct stp_packet *packet)
 static void tap_receive(struct stp_qp *qp, struct stp_batch *batch)
 {
 	for (u32 n = 0; n < batch->count; n++)
-		stp_tap_incoming(qp, &batch->packets[n]);
+		tap_incoming(qp, &batch->packets[n]);
 }
 
-const struct stp_stage stp_receive_tap_stage = { "tap", STP_CLASS_MASK, tap_receive };
+const struct stp_stage stp_receive_tap_stage = { STP_STAGE_RECEIVE_TAP, STP_CLASS_MASK,
+						 tap_receive };
 
-void stp_tap_completion(const struct stp_qp *qp, const struct stp_cqe *cqe)
+void stp_tap_completion(struct stp_qp *qp, const struct stp_cqe *cqe)
 {
 	for (u32 i = 0; i < STP_MAX_TAPS; i++) {
 		struct stp_tap *tap = tap_of(qp, i, STP_TAP_COMPLETIONS);
@@ -144,15 +146,4 @@ void stp_tap_completion(const struct stp_qp *qp, const struct stp_cqe *cqe)
 		record->completion.flags = cqe->flags;
 		stp_record_publish(&tap->ring, 0);
 	}
-}
-
-bool stp_taps_want_payload(const struct stp_qp *qp)
-{
-	for (u32 i = 0; i < STP_MAX_TAPS; i++) {
-		const struct stp_tap *tap = tap_of(qp, i, 0);
-
-		if (tap && tap->spec.payload)
-			return true;
-	}
-	return false;
 }

@@ -15,13 +15,7 @@ extern const struct stp_stage stp_transmit_tap_stage;
 void stp_tap_outgoing(const struct stp_qp *qp, const struct stp_route *route,
 		      struct stp_batch batch, enum stp_record_kind kind);
 
-/* The same for a Hello, which comes to the QP by way of QP1. */
-void stp_tap_incoming(const struct stp_qp *qp, const struct stp_packet *packet);
-
-void stp_tap_completion(const struct stp_qp *qp, const struct stp_cqe *cqe);
-
-/* Whether a tap keeps payloads, which must then not be received in place. */
-bool stp_taps_want_payload(const struct stp_qp *qp);
+void stp_tap_completion(struct stp_qp *qp, const struct stp_cqe *cqe);
 
 /* Copies the start of a payload that has not been placed. Fails if its memory is not there. */
 int stp_payload_copy(const struct stp_packet *packet, u8 *to, u32 length);

@@ -28,12 +28,10 @@ bool stp_long_tick(struct stp_qp *qp, struct stp_long_end *end)
 	return true;
 }
 
-void stp_long_open_terms(const struct stp_qp *qp, struct stp_long_end *end)
+bool stp_long_is_deserted(struct stp_qp *qp, struct stp_long_end *end, u64 timeout)
 {
-	end->terms = qp->scheduled->terms;
-	end->terms.cookie += end->serial;
-	end->terms.peer_cookie += end->serial;
-	end->has_flow = true;
+	return end->silent_ticks * STP_LONG_TICK > timeout &&
+	       !stp_liveness_should_wait(qp, &end->overdue);
 }
 
 struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *end, u8 opcode,
@@ -43,7 +41,7 @@ struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *en
 
 	if (packet)
 		packet->lth = (struct stp_long_header){
-			.cookie = qp->scheduled ? qp->scheduled->terms.peer_cookie : qp->qpn,
+			.source_qpn = qp->qpn,
 			.serial = end->serial,
 			.round = end->round,
 			.state = end->state,

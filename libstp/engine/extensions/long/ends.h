@@ -6,14 +6,15 @@
 #ifndef STP_ENGINE_EXTENSIONS_LONG_ENDS_H
 #define STP_ENGINE_EXTENSIONS_LONG_ENDS_H
 
-#include "libstp/engine/scheduled/scheduled.h"
+#include "libstp/engine/transport/liveness.h"
+#include "libstp/engine/transport/stages.h"
 #include "long.h"
 #include "rolling.h"
 
 /* How often a sender repeats its request. Silence is counted in ticks, so our own stall is none. */
 #define STP_LONG_TICK (16 * STP_MSEC)
 
-/* The most in one packet on a local link. */
+/* The most in one packet. */
 #define STP_LONG_PIECE (1 << 20)
 
 _Static_assert(STP_LONG_PIECE / (STP_MIN_LONG_WINDOW / STP_PAGER_SLOTS) < STP_MAX_SGE,
@@ -38,27 +39,23 @@ struct stp_long_end {
 	u16 round;
 	u8 state; /* as the next packet will tell it */
 	bool owes_packet;
-	bool has_flow;
 	u32 silent_ticks;
 	u64 tick_at;
-	struct stp_terms terms; /* of the flow */
+	struct stp_overdue overdue;
 };
 
 struct stp_long_sender {
 	struct stp_long_end end;
 	bool has_asked;
-	u64 sent, limit; /* on a local link */
-	struct stp_outflow flow;
+	u64 sent, limit;
 };
 
 struct stp_long_receiver {
 	struct stp_long_end end;
 	bool has_serial;
-	u32 cookie; /* of the connection, when the serial was heard */
 	u64 offered;
-	u64 granted; /* on a local link */
+	u64 granted;
 	u64 heard_at;
-	struct stp_inflow flow;
 };
 
 struct stp_longs {
@@ -85,8 +82,14 @@ void stp_long_wind(struct stp_qp *qp, struct stp_long_end *end);
 /* For timer handlers: whether another tick has passed for the live transfer. */
 bool stp_long_tick(struct stp_qp *qp, struct stp_long_end *end);
 
-/* A flow has the connection's terms, but cookies that no other transfer's packets carry. */
-void stp_long_open_terms(const struct stp_qp *qp, struct stp_long_end *end);
+static inline void stp_long_note_life(struct stp_long_end *end)
+{
+	end->silent_ticks = 0;
+	end->overdue = (struct stp_overdue){};
+}
+
+/* Whether the other end has said nothing for so long, and is not merely slow or stopped. */
+bool stp_long_is_deserted(struct stp_qp *qp, struct stp_long_end *end, u64 timeout);
 
 /* Adds a packet with the end's serial, round and state to the batch, if there is room. */
 struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *end, u8 opcode,
@@ -94,20 +97,20 @@ struct stp_packet *stp_long_add(struct stp_qp *qp, const struct stp_long_end *en
 
 /* sender.c. Each function that takes a packet returns false if it has no use for it. */
 bool stp_long_take_answer(struct stp_qp *qp, const struct stp_long_header *answer);
-bool stp_long_take_grant(struct stp_qp *qp, const struct stp_packet *packet);
+void stp_long_start(struct stp_qp *qp, struct stp_work *work);
+bool stp_long_is_sending(const struct stp_qp *qp);
+void stp_long_fault(struct stp_qp *qp, const struct stp_packet *packet);
 void stp_long_cancel_send(struct stp_qp *qp, struct stp_long *transfer);
 void stp_long_run_sender(struct stp_qp *qp);
 void stp_long_expire_sender(struct stp_qp *qp);
-void stp_long_close_sender(struct stp_long_sender *sender);
 
 /* receiver.c */
 bool stp_long_take_request(struct stp_qp *qp, const struct stp_long_header *request);
-bool stp_long_take_local_data(struct stp_qp *qp, const struct stp_packet *packet);
+bool stp_long_locate(struct stp_qp *qp, const struct stp_packet *packet, struct stp_target *target);
 bool stp_long_take_data(struct stp_qp *qp, const struct stp_packet *packet);
 void stp_long_cancel_receive(struct stp_qp *qp, struct stp_long *transfer);
 void stp_long_run_receiver(struct stp_qp *qp);
 void stp_long_expire_receiver(struct stp_qp *qp);
-void stp_long_close_receiver(struct stp_long_receiver *receiver);
 void stp_long_complete_receive(struct stp_qp *qp, struct stp_long *transfer,
 			       enum stp_status status);
 

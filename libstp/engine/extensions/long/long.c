@@ -2,6 +2,8 @@
 /* The commands of long transfers, and the stages that hand packets and turns to the two ends. */
 #include "ends.h"
 
+static void flush(struct stp_qp *qp);
+
 static bool prepare(struct stp_qp *qp)
 {
 	if (qp->longs)
@@ -79,7 +81,7 @@ int stp_long_post(struct stp_qp *qp, const struct stp_direct_post_long *request,
 	if (error)
 		pager->ops->close(pager);
 	else if (qp->attr.state == STP_QP_ERR)
-		stp_long_flush(qp);
+		flush(qp);
 	else
 		stp_qp_schedule(qp);
 	return error;
@@ -114,15 +116,10 @@ int stp_long_cancel(struct stp_qp *qp, u64 wr_id)
 	return 0;
 }
 
-static bool is_authentic(struct stp_qp *qp, const struct stp_packet *packet)
+/* With no PSN to check, any QP that names ours could otherwise take a receive. */
+static bool is_authentic(const struct stp_qp *qp, const struct stp_packet *packet)
 {
-	/* With no PSN to check, any QP that names ours could otherwise take a receive. */
-	if (stp_link_is_local(qp->route.link))
-		return packet->lth.cookie == qp->attr.dest_qpn;
-	if (!qp->scheduled || packet->lth.cookie != qp->scheduled->terms.cookie)
-		return false;
-	stp_scheduled_insist(qp);
-	return stp_scheduled_agreed(qp);
+	return stp_qp_came_losslessly(qp, packet) && packet->lth.source_qpn == qp->attr.dest_qpn;
 }
 
 static bool dispatch(struct stp_qp *qp, const struct stp_packet *packet)
@@ -133,7 +130,7 @@ static bool dispatch(struct stp_qp *qp, const struct stp_packet *packet)
 		return false;
 	if (packet->opcode == STP_OP_LONG_ANSWER)
 		return stp_long_take_answer(qp, &packet->lth);
-	return stp_link_is_local(qp->route.link) && stp_long_take_local_data(qp, packet);
+	return stp_long_take_data(qp, packet);
 }
 
 static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
@@ -151,16 +148,7 @@ static void take_packets(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_packet);
 }
 
-const struct stp_stage stp_long_receive_stage = { "long", STP_IS_LONG, take_packets };
-
-void stp_long_take_scheduled(struct stp_qp *qp, const struct stp_packet *packet)
-{
-	bool is_grant = packet->opcode == STP_OP_CLEAR_TO_SEND;
-
-	if (unlikely(!qp->longs || !(is_grant ? stp_long_take_grant(qp, packet)
-					      : stp_long_take_data(qp, packet))))
-		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, 1);
-}
+static const struct stp_stage receive_stage = { STP_STAGE_LONG_RECEIVE, STP_IS_LONG, take_packets };
 
 /* Our own payload goes last, since a link sends nothing past a packet whose memory is gone. */
 static void run_ends(struct stp_qp *qp, struct stp_batch *batch)
@@ -170,24 +158,28 @@ static void run_ends(struct stp_qp *qp, struct stp_batch *batch)
 	stp_long_run_sender(qp);
 }
 
-const struct stp_stage stp_long_transmit_stage = { .name = "long", .run = run_ends };
+static const struct stp_stage transmit_stage = { .id = STP_STAGE_LONG_TRANSMIT, .run = run_ends };
 
-void stp_long_expire(struct stp_qp *qp)
+static void compose(const struct stp_qp *qp, enum stp_stage_place place,
+		    struct stp_stage_list *list)
 {
-	stp_long_expire_receiver(qp);
-	stp_long_expire_sender(qp);
+	stp_stage_add(list, &receive_stage, place == STP_RECEIVE_LAST);
+	stp_stage_add(list, &transmit_stage, place == STP_TRANSMIT_OWN && qp->longs);
 }
 
-void stp_long_flush(struct stp_qp *qp)
+static bool find_target(struct stp_qp *qp, const struct stp_packet *packet,
+			struct stp_target *target)
 {
-	struct stp_long *transfer, *next;
+	return packet->opcode == STP_OP_LONG_DATA && qp->longs && is_authentic(qp, packet) &&
+	       stp_long_locate(qp, packet, target);
+}
 
+static void expire(struct stp_qp *qp)
+{
 	if (!qp->longs)
 		return;
-	stp_list_for_each_safe(transfer, next, &qp->longs->receiver.end.queue, node)
-		stp_long_complete_receive(
-			qp, transfer, transfer->has_ended ? transfer->status : STP_WC_WR_FLUSH_ERR);
-	stp_long_destroy(qp);
+	stp_long_expire_receiver(qp);
+	stp_long_expire_sender(qp);
 }
 
 static void free_all(struct stp_long_end *end)
@@ -198,15 +190,37 @@ static void free_all(struct stp_long_end *end)
 		stp_long_free(end, transfer);
 }
 
-void stp_long_destroy(struct stp_qp *qp)
+static void forget(struct stp_qp *qp)
 {
 	if (!qp->longs)
 		return;
-	stp_long_close_sender(&qp->longs->sender);
-	stp_long_close_receiver(&qp->longs->receiver);
 	free_all(&qp->longs->sender.end);
 	free_all(&qp->longs->receiver.end);
 	stp_host_free(qp->longs);
 	qp->longs = NULL;
 	qp->lists_stale = true;
 }
+
+/* The send queue has the sends. */
+static void flush(struct stp_qp *qp)
+{
+	struct stp_long *transfer, *next;
+
+	if (!qp->longs)
+		return;
+	stp_list_for_each_safe(transfer, next, &qp->longs->receiver.end.queue, node)
+		stp_long_complete_receive(
+			qp, transfer, transfer->has_ended ? transfer->status : STP_WC_WR_FLUSH_ERR);
+	forget(qp);
+}
+
+const struct stp_extension stp_long_extension = {
+	.compose = compose,
+	.expire = expire,
+	.fail = flush,
+	.reset = forget,
+	.start = stp_long_start,
+	.is_sending = stp_long_is_sending,
+	.fault = stp_long_fault,
+	.find_target = find_target,
+};

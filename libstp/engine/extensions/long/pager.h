@@ -18,14 +18,15 @@ struct stp_pager_ops {
 	int (*ready)(struct stp_pager *pager, u32 slot, u64 address, u32 length);
 	/* Gives back every block. */
 	int (*release)(struct stp_pager *pager);
-	/* The core's last call, which may come during a job. The host resumes nothing after it. */
+	/* The engine's last call, which may come during a job. The host resumes nothing after it.
+	 */
 	void (*close)(struct stp_pager *pager);
 };
 
 struct stp_pager {
 	const struct stp_pager_ops *ops;
 	void *pages[STP_PAGER_SLOTS]; /* the host's, for the spans of each slot */
-	struct stp_rolling *rolling;  /* the core's */
+	struct stp_rolling *rolling;  /* the engine's */
 };
 
 /* What follows from it is sent by the next stp_engine_transmit(). */

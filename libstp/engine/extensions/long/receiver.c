@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The receiving end of long transfers. It decides each outcome, and repeats it when asked. */
 #include "ends.h"
-#include "libstp/engine/scheduled/landing.h"
 
 /* A receiver gives up on a silent sender no sooner than this, so that its pages come free. */
 #define LEAST_TIMEOUT (10 * STP_SEC)
 
 /* A receive that is posted answers an offer this recent. An older one must come again. */
 #define OFFER_LIFETIME (4 * STP_LONG_TICK)
-
-/* A repair may begin in bytes that have arrived. */
-#define KEPT_BEHIND (STP_BURST_BYTES / 4)
-
-void stp_long_close_receiver(struct stp_long_receiver *receiver)
-{
-	if (receiver->end.has_flow)
-		stp_inflow_free(&receiver->flow);
-	receiver->end.has_flow = false;
-}
 
 void stp_long_complete_receive(struct stp_qp *qp, struct stp_long *transfer, enum stp_status status)
 {
@@ -51,9 +40,10 @@ static void conclude(struct stp_qp *qp, enum stp_long_state outcome, enum stp_st
 		return;
 	transfer->has_ended = true;
 	transfer->status = status;
-	if (outcome == STP_LONG_DONE)
-		transfer->moved = transfer->memory.length;
-	stp_long_close_receiver(receiver);
+	if (outcome != STP_LONG_DONE)
+		return;
+	transfer->moved = transfer->memory.length;
+	stp_count(qp->engine, STP_CTR_SCHEDULED_TRANSFERS, !stp_link_is_local(qp->route.link));
 }
 
 static void fault(struct stp_qp *qp)
@@ -69,26 +59,11 @@ void stp_long_cancel_receive(struct stp_qp *qp, struct stp_long *transfer)
 		stp_long_complete_receive(qp, transfer, STP_WC_REM_ABORT_ERR);
 }
 
-/* A local link keeps order, so whatever is ahead of us proves a loss. A new round goes back. */
+/* The link keeps order, so whatever is ahead of us proves a loss. A new round goes back. */
 static void ask_again(struct stp_qp *qp)
 {
 	qp->longs->receiver.end.round++;
 	announce(qp, STP_LONG_RUNNING);
-}
-
-static u32 own_cookie(const struct stp_qp *qp)
-{
-	return qp->scheduled ? qp->scheduled->terms.cookie : 0;
-}
-
-static bool is_new(const struct stp_qp *qp, u32 serial)
-{
-	const struct stp_long_receiver *receiver = &qp->longs->receiver;
-
-	if (!receiver->has_serial || receiver->cookie != own_cookie(qp))
-		return true;
-	return qp->scheduled ? stp_before(receiver->end.serial, serial)
-			     : receiver->end.serial != serial;
 }
 
 static void note_offer(struct stp_qp *qp, const struct stp_long_header *request)
@@ -98,7 +73,6 @@ static void note_offer(struct stp_qp *qp, const struct stp_long_header *request)
 	/* Only a sender that has been reset leaves a transfer unfinished. */
 	conclude(qp, STP_LONG_WAITING, STP_WC_REM_ABORT_ERR);
 	receiver->has_serial = true;
-	receiver->cookie = own_cookie(qp);
 	receiver->offered = request->limit;
 	receiver->end.serial = request->serial;
 	receiver->end.round = 0;
@@ -111,17 +85,14 @@ bool stp_long_take_request(struct stp_qp *qp, const struct stp_long_header *requ
 
 	if (request->state > STP_LONG_FAULTED)
 		return false;
-	if (is_new(qp, request->serial)) {
+	if (!receiver->has_serial || end->serial != request->serial) {
 		/* It began before we were reset, so its first bytes are gone. */
 		if (request->state == STP_LONG_RUNNING)
 			return false;
 		note_offer(qp, request);
-	} else if (request->serial != end->serial) {
-		stp_count(qp->engine, STP_CTR_DUPLICATE_REQUEST, 1);
-		return true;
 	}
 	receiver->heard_at = qp->engine->now;
-	end->silent_ticks = 0;
+	stp_long_note_life(end);
 	end->owes_packet = true;
 	if (end->state > STP_LONG_RUNNING)
 		return true;
@@ -129,14 +100,13 @@ bool stp_long_take_request(struct stp_qp *qp, const struct stp_long_header *requ
 		conclude(qp, STP_LONG_CANCELLED, STP_WC_REM_ABORT_ERR);
 	else if (request->state == STP_LONG_FAULTED)
 		conclude(qp, STP_LONG_FAULTED, STP_WC_REM_OP_ERR);
-	else if (end->state == STP_LONG_RUNNING && !end->has_flow && request->round == end->round &&
+	else if (end->state == STP_LONG_RUNNING && request->round == end->round &&
 		 request->offset > end->current->moved)
 		ask_again(qp);
 	return true;
 }
 
-static void place_locally(struct stp_qp *qp, struct stp_long *transfer,
-			  const struct stp_packet *packet)
+static void place(struct stp_qp *qp, struct stp_long *transfer, const struct stp_packet *packet)
 {
 	int error = stp_buffer_place(qp, &transfer->memory.buffer, transfer->moved, packet);
 
@@ -154,72 +124,40 @@ static void place_locally(struct stp_qp *qp, struct stp_long *transfer,
 		announce(qp, STP_LONG_RUNNING);
 }
 
-bool stp_long_take_local_data(struct stp_qp *qp, const struct stp_packet *packet)
+/* The transfer that a packet of data is for, or NULL. */
+static struct stp_long *transfer_of(const struct stp_qp *qp, const struct stp_packet *packet)
 {
-	struct stp_long_end *end = &qp->longs->receiver.end;
+	const struct stp_long_end *end = &qp->longs->receiver.end;
 	struct stp_long *transfer = stp_long_live(end);
 
 	if (!transfer || packet->lth.serial != end->serial || packet->lth.round != end->round ||
 	    packet->length > stp_min(transfer->memory.ready - transfer->moved, STP_LONG_PIECE))
-		return false;
-	end->silent_ticks = 0;
-	if (likely(packet->lth.offset == transfer->moved))
-		place_locally(qp, transfer, packet);
-	else
-		ask_again(qp);
-	return true;
+		return NULL;
+	return transfer;
 }
 
-struct stp_inflow *stp_long_inflow(const struct stp_qp *qp, const struct stp_packet *packet)
+bool stp_long_locate(struct stp_qp *qp, const struct stp_packet *packet, struct stp_target *target)
 {
-	struct stp_long_receiver *receiver = qp->longs ? &qp->longs->receiver : NULL;
+	const struct stp_long *transfer = transfer_of(qp, packet);
 
-	if (!receiver || !receiver->end.has_flow || packet->cookie != receiver->end.terms.cookie ||
-	    packet->opcode == STP_OP_REQUEST_TO_SEND ||
-	    (packet->opcode == STP_OP_DATA && receiver->end.terms.data_crc))
-		return NULL;
-	return &receiver->flow;
+	if (!transfer || packet->lth.offset != transfer->moved)
+		return false;
+	target->buffer = transfer->memory.buffer;
+	target->offset = transfer->moved;
+	return true;
 }
 
 bool stp_long_take_data(struct stp_qp *qp, const struct stp_packet *packet)
 {
-	struct stp_long_end *end = &qp->longs->receiver.end;
-	struct stp_inflow *in = stp_long_inflow(qp, packet);
-	const struct stp_transfer *stretch;
+	struct stp_long *transfer = transfer_of(qp, packet);
 
-	if (!in)
+	if (!transfer)
 		return false;
-	end->silent_ticks = 0;
-	stp_inflow_note(in, packet);
-	if (packet->opcode != STP_OP_REQUEST_STATE)
-		stp_inflow_take_data(in, packet);
-	stretch = stp_transfers_oldest(&in->transfers);
-	end->current->moved = stp_min(stp_inflow_arrived(in), stp_transfer_tail_start(stretch));
-	if (stp_inflow_finish_oldest(in))
-		conclude(qp, STP_LONG_DONE, STP_WC_SUCCESS);
-	else if (unlikely(stretch->faulted))
-		fault(qp);
+	stp_long_note_life(&qp->longs->receiver.end);
+	if (likely(packet->lth.offset == transfer->moved))
+		place(qp, transfer, packet);
 	else
-		stp_qp_schedule(qp);
-	return true;
-}
-
-/* The stream is declared, and so granted, only as far as the memory is ready. */
-static bool open_flow(struct stp_qp *qp, struct stp_long_receiver *receiver,
-		      const struct stp_rolling *memory)
-{
-	struct stp_transfer *stretch = stp_transfer_create(&memory->buffer, 0);
-	struct stp_inflow *in = &receiver->flow;
-
-	if (!stretch)
-		return false;
-	stretch->buffer = memory->buffer;
-	stp_long_open_terms(qp, &receiver->end);
-	stp_inflow_init(in, qp, &receiver->end.terms, STP_STREAM_LONG);
-	in->received.limit = qp->scheduled->in[STP_STREAM_REQUEST].received.limit;
-	in->heard_at = qp->engine->now;
-	stp_transfers_append(&in->transfers, stretch, receiver->offered);
-	in->transfers.end = 0;
+		ask_again(qp);
 	return true;
 }
 
@@ -227,9 +165,7 @@ static void accept_offer(struct stp_qp *qp, struct stp_long_receiver *receiver)
 {
 	struct stp_long *transfer = stp_long_oldest(&receiver->end);
 
-	if (!transfer || qp->engine->now - receiver->heard_at > OFFER_LIFETIME ||
-	    receiver->cookie != own_cookie(qp) ||
-	    (qp->scheduled && !open_flow(qp, receiver, &transfer->memory)))
+	if (!transfer || qp->engine->now - receiver->heard_at > OFFER_LIFETIME)
 		return;
 	receiver->end.current = transfer;
 	if (receiver->offered > transfer->memory.length) {
@@ -250,19 +186,11 @@ static void roll(struct stp_qp *qp, struct stp_long_receiver *receiver)
 	struct stp_long *transfer = receiver->end.current;
 	struct stp_rolling *memory = &transfer->memory;
 
-	stp_rolling_advance(memory, stp_excess(transfer->moved, KEPT_BEHIND));
-	if (memory->has_failed) {
+	stp_rolling_advance(memory, transfer->moved);
+	if (memory->has_failed)
 		fault(qp);
-	} else if (receiver->end.has_flow) {
-		struct stp_inflow *in = &receiver->flow;
-		bool has_grown = in->transfers.end != memory->ready;
-
-		in->transfers.end = memory->ready;
-		if (has_grown || in->grant.active || in->state_owed)
-			stp_inflow_regrant(in);
-	} else {
+	else
 		receiver->end.owes_packet |= receiver->granted != memory->ready;
-	}
 }
 
 static bool send_answer(struct stp_qp *qp, struct stp_long_receiver *receiver, bool is_final)
@@ -292,7 +220,7 @@ static void complete(struct stp_qp *qp, struct stp_long_receiver *receiver)
 	struct stp_long *transfer = receiver->end.current;
 	struct stp_tx *tx = &qp->engine->tx;
 
-	if (receiver->end.state == STP_LONG_DONE) {
+	if (receiver->end.state == STP_LONG_DONE && stp_link_is_lossless(qp->route.link)) {
 		if (!send_answer(qp, receiver, true))
 			return;
 		stp_stages_emit(qp);
@@ -315,10 +243,8 @@ void stp_long_run_receiver(struct stp_qp *qp)
 	transfer = end->current;
 	if (transfer && transfer->has_ended && stp_rolling_release(&transfer->memory))
 		complete(qp, receiver);
-	if (end->owes_packet)
+	if (end->owes_packet && stp_link_is_lossless(qp->route.link))
 		send_answer(qp, receiver, false);
-	if (end->has_flow)
-		stp_inflow_send_state(&receiver->flow);
 }
 
 void stp_long_expire_receiver(struct stp_qp *qp)
@@ -326,10 +252,7 @@ void stp_long_expire_receiver(struct stp_qp *qp)
 	struct stp_long_receiver *receiver = &qp->longs->receiver;
 	struct stp_long_end *end = &receiver->end;
 
-	if (end->has_flow)
-		stp_inflow_expire(&receiver->flow);
 	if (stp_long_tick(qp, end) &&
-	    end->silent_ticks * STP_LONG_TICK >
-		    stp_max(stp_requester_total_timeout(qp), LEAST_TIMEOUT))
+	    stp_long_is_deserted(qp, end, stp_max(stp_qp_total_timeout(qp), LEAST_TIMEOUT)))
 		conclude(qp, STP_LONG_CANCELLED, STP_WC_RESP_TIMEOUT_ERR);
 }

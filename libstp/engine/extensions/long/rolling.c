@@ -3,20 +3,6 @@
 
 #include "libstp/engine/verbs/qp.h"
 
-void stp_rolling_init(struct stp_rolling *rolling, struct stp_qp *qp, struct stp_pager *pager,
-		      u64 address, u64 length, u32 window)
-{
-	*rolling = (struct stp_rolling){
-		.buffer = { .sge = (const void *)rolling, .access = STP_ACCESS_ON_DEMAND },
-		.qp = qp,
-		.pager = pager,
-		.address = address,
-		.length = length,
-		.block_shift = __builtin_ctz(window / STP_PAGER_SLOTS),
-	};
-	pager->rolling = rolling;
-}
-
 static u64 block_of(const struct stp_rolling *rolling, u64 offset)
 {
 	return (rolling->address + offset) >> rolling->block_shift;
@@ -27,6 +13,43 @@ static u32 rest_of_block(const struct stp_rolling *rolling, u64 offset)
 	u32 size = 1U << rolling->block_shift;
 
 	return size - ((rolling->address + offset) & (size - 1));
+}
+
+static int map(const struct stp_mapper *mapper, u64 offset, u32 length, struct stp_span *spans)
+{
+	const struct stp_rolling *rolling = stp_container_of(mapper, struct stp_rolling, mapper);
+	int count = 0;
+
+	if (unlikely(length &&
+		     (offset < rolling->kept || length > stp_excess(rolling->ready, offset))))
+		return -EACCES;
+	while (length) {
+		u32 size = stp_min(length, rest_of_block(rolling, offset));
+
+		spans[count++] = (struct stp_span){
+			.address = rolling->address + offset,
+			.pages = rolling->pager->pages[block_of(rolling, offset) % STP_PAGER_SLOTS],
+			.length = size,
+		};
+		offset += size;
+		length -= size;
+	}
+	return count;
+}
+
+void stp_rolling_init(struct stp_rolling *rolling, struct stp_qp *qp, struct stp_pager *pager,
+		      u64 address, u64 length, u32 window)
+{
+	*rolling = (struct stp_rolling){
+		.buffer = { .sge = (const void *)&rolling->mapper, .access = STP_ACCESS_ON_DEMAND },
+		.mapper = { map },
+		.qp = qp,
+		.pager = pager,
+		.address = address,
+		.length = length,
+		.block_shift = __builtin_ctz(window / STP_PAGER_SLOTS),
+	};
+	pager->rolling = rolling;
 }
 
 static void note_job(struct stp_rolling *rolling, int result)
@@ -70,26 +93,4 @@ bool stp_rolling_release(struct stp_rolling *rolling)
 		note_job(rolling, rolling->pager->ops->release(rolling->pager));
 	}
 	return !rolling->is_busy;
-}
-
-int stp_rolling_map(const struct stp_rolling *rolling, u64 offset, u32 length,
-		    struct stp_span *spans)
-{
-	int count = 0;
-
-	if (unlikely(length &&
-		     (offset < rolling->kept || length > stp_excess(rolling->ready, offset))))
-		return -EACCES;
-	while (length) {
-		u32 size = stp_min(length, rest_of_block(rolling, offset));
-
-		spans[count++] = (struct stp_span){
-			.address = rolling->address + offset,
-			.pages = rolling->pager->pages[block_of(rolling, offset) % STP_PAGER_SLOTS],
-			.length = size,
-		};
-		offset += size;
-		length -= size;
-	}
-	return count;
 }

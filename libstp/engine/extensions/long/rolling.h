@@ -11,7 +11,8 @@
 
 /* Offsets, in order: kept <= ready <= asked <= length. */
 struct stp_rolling {
-	struct stp_buffer buffer; /* stands for this memory wherever the core takes a buffer */
+	struct stp_buffer buffer; /* stands for this memory wherever the engine takes a buffer */
+	struct stp_mapper mapper; /* only ready bytes can be mapped */
 	struct stp_qp *qp;	  /* runs when a job ends */
 	struct stp_pager *pager;
 	u64 address;
@@ -34,10 +35,6 @@ void stp_rolling_advance(struct stp_rolling *rolling, u64 unneeded);
 
 /* Gives everything back. Returns false while that is under way. */
 bool stp_rolling_release(struct stp_rolling *rolling);
-
-/* As stp_buffer_map(). Only ready bytes can be mapped. */
-int stp_rolling_map(const struct stp_rolling *rolling, u64 offset, u32 length,
-		    struct stp_span *spans);
 
 static inline u32 stp_rolling_window(const struct stp_rolling *rolling)
 {

@@ -2,13 +2,6 @@
 /* The sending end of long transfers. It repeats its state until the receiver gives the outcome. */
 #include "ends.h"
 
-void stp_long_close_sender(struct stp_long_sender *sender)
-{
-	if (sender->end.has_flow)
-		stp_outflow_free(&sender->flow);
-	sender->end.has_flow = false;
-}
-
 static void end_send(struct stp_qp *qp, struct stp_long *transfer, enum stp_status status)
 {
 	struct stp_long_sender *sender = &qp->longs->sender;
@@ -17,9 +10,11 @@ static void end_send(struct stp_qp *qp, struct stp_long *transfer, enum stp_stat
 	transfer->status = status;
 	if (transfer != sender->end.current)
 		return;
-	stp_long_close_sender(sender);
-	/* A receiver that has given an outcome pulls nothing more, but a silent one still might. */
-	if (status == STP_WC_RETRY_EXC_ERR)
+	/*
+	 * A local receiver that has given an outcome pulls nothing more. A silent one still might,
+	 * and a peer might repair what it has not delivered.
+	 */
+	if (status == STP_WC_RETRY_EXC_ERR || (status && !stp_link_is_local(qp->route.link)))
 		stp_host_revoke(qp->engine, qp, 0);
 	stp_qp_schedule(qp);
 }
@@ -33,15 +28,14 @@ static void announce(struct stp_qp *qp, enum stp_long_state state)
 
 static void give_up(struct stp_qp *qp, enum stp_long_state reason)
 {
-	if (qp->longs->sender.end.state > STP_LONG_RUNNING)
-		return;
-	stp_long_close_sender(&qp->longs->sender);
-	announce(qp, reason);
+	if (qp->longs->sender.end.state <= STP_LONG_RUNNING)
+		announce(qp, reason);
 }
 
-void stp_long_fault(struct stp_qp *qp)
+void stp_long_fault(struct stp_qp *qp, const struct stp_packet *packet)
 {
-	give_up(qp, STP_LONG_FAULTED);
+	if (packet->traits & STP_IS_LONG)
+		give_up(qp, STP_LONG_FAULTED);
 }
 
 void stp_long_cancel_send(struct stp_qp *qp, struct stp_long *transfer)
@@ -59,7 +53,11 @@ bool stp_long_is_sending(const struct stp_qp *qp)
 
 static bool is_reachable(const struct stp_qp *qp)
 {
-	return qp->scheduled ? stp_scheduled_agreed(qp) : stp_link_is_local(qp->route.link);
+	struct stp_link *link = qp->route.link;
+
+	if (!stp_link_is_lossless(link) && link->ops->insist)
+		link->ops->insist(link);
+	return stp_link_is_lossless(link);
 }
 
 void stp_long_start(struct stp_qp *qp, struct stp_work *work)
@@ -78,42 +76,26 @@ void stp_long_start(struct stp_qp *qp, struct stp_work *work)
 	sender->end.current = transfer;
 	sender->end.serial++;
 	sender->end.round = 0;
-	sender->end.silent_ticks = 0;
+	stp_long_note_life(&sender->end);
 	sender->end.state = STP_LONG_WAITING;
 	sender->end.owes_packet = true;
 	sender->has_asked = false;
 	sender->sent = 0;
 	sender->limit = 0;
 	stp_long_wind(qp, &sender->end);
-	if (qp->scheduled)
-		stp_scheduled_insist(qp);
-	else if (!is_reachable(qp))
+	if (!stp_link_may_be_lossless(qp->route.link))
 		end_send(qp, transfer, STP_WC_RESP_TIMEOUT_ERR);
 }
 
-/* The stream ends where the ready memory does. It inherits what the last one knew of the path. */
-static bool open_flow(struct stp_qp *qp, struct stp_long_sender *sender)
+static bool take_acceptance(struct stp_qp *qp, const struct stp_long_header *answer)
 {
-	const struct stp_rolling *memory = &sender->end.current->memory;
-	struct stp_transfer *stretch = stp_transfer_create(&memory->buffer, 0);
-	struct stp_congestion known = sender->flow.flight.congestion;
-
-	if (!stretch)
-		return false;
-	stretch->buffer = memory->buffer;
-	stp_long_open_terms(qp, &sender->end);
-	stp_outflow_init(&sender->flow, &sender->end.terms, STP_STREAM_LONG);
-	if (known.packet_size == sender->flow.flight.congestion.packet_size)
-		sender->flow.flight.congestion = known;
-	stp_transfers_append(&sender->flow.transfers, stretch, memory->length);
-	sender->flow.transfers.end = 0;
-	return true;
-}
-
-static bool take_local_state(struct stp_long_sender *sender, const struct stp_long_header *answer)
-{
+	struct stp_long_sender *sender = &qp->longs->sender;
 	struct stp_long *transfer = sender->end.current;
 
+	if (sender->end.state == STP_LONG_WAITING) {
+		sender->end.state = STP_LONG_RUNNING;
+		transfer->has_begun = true;
+	}
 	if (answer->offset < transfer->moved || answer->offset > sender->sent)
 		return false;
 	transfer->moved = answer->offset;
@@ -122,19 +104,6 @@ static bool take_local_state(struct stp_long_sender *sender, const struct stp_lo
 		sender->sent = transfer->moved;
 	sender->end.round = answer->round;
 	return true;
-}
-
-static bool take_acceptance(struct stp_qp *qp, const struct stp_long_header *answer)
-{
-	struct stp_long_sender *sender = &qp->longs->sender;
-
-	if (sender->end.state == STP_LONG_WAITING && (!qp->scheduled || open_flow(qp, sender))) {
-		sender->end.state = STP_LONG_RUNNING;
-		sender->end.current->has_begun = true;
-	}
-	if (sender->end.has_flow)
-		stp_outflow_revive(qp, &sender->flow);
-	return qp->scheduled || take_local_state(sender, answer);
 }
 
 static enum stp_status status_of(const struct stp_long_end *end, enum stp_long_state outcome)
@@ -151,13 +120,6 @@ static enum stp_status status_of(const struct stp_long_end *end, enum stp_long_s
 	}
 }
 
-/* A path that passes everything but Data is as good as none. */
-static void note_life(struct stp_long_sender *sender)
-{
-	if (!sender->end.has_flow || !stp_outflow_is_stuck(&sender->flow))
-		sender->end.silent_ticks = 0;
-}
-
 bool stp_long_take_answer(struct stp_qp *qp, const struct stp_long_header *answer)
 {
 	struct stp_long_sender *sender = &qp->longs->sender;
@@ -168,26 +130,13 @@ bool stp_long_take_answer(struct stp_qp *qp, const struct stp_long_header *answe
 	/* An answer that is merely late is no news. */
 	if (!transfer || !sender->has_asked || answer->serial != sender->end.serial)
 		return !stp_before(sender->end.serial, answer->serial);
-	note_life(sender);
+	stp_long_note_life(&sender->end);
 	if (answer->state == STP_LONG_RUNNING)
 		return take_acceptance(qp, answer);
 	if (answer->state == STP_LONG_DONE)
 		transfer->moved = transfer->memory.length;
 	if (answer->state != STP_LONG_WAITING)
 		end_send(qp, transfer, status_of(&sender->end, answer->state));
-	return true;
-}
-
-bool stp_long_take_grant(struct stp_qp *qp, const struct stp_packet *packet)
-{
-	struct stp_long_sender *sender = &qp->longs->sender;
-
-	if (!sender->end.has_flow || packet->cookie != sender->end.terms.cookie ||
-	    !stp_outflow_take_state(qp, &sender->flow, packet))
-		return false;
-	sender->end.current->moved = sender->flow.arrived;
-	note_life(sender);
-	stp_qp_schedule(qp);
 	return true;
 }
 
@@ -204,14 +153,14 @@ static void send_request(struct stp_qp *qp, struct stp_long_sender *sender)
 	sender->has_asked = true;
 }
 
-static bool send_locally(struct stp_qp *qp, struct stp_long_sender *sender)
+static bool send_data(struct stp_qp *qp, struct stp_long_sender *sender)
 {
 	const struct stp_rolling *memory = &sender->end.current->memory;
 	u64 end = stp_min(memory->ready, sender->limit);
 
 	while (sender->sent < end) {
-		struct stp_piece piece =
-			stp_tx_piece(qp, stp_min(end - sender->sent, STP_LONG_PIECE));
+		struct stp_piece piece = stp_tx_piece(qp, memory->length,
+						      stp_min(end - sender->sent, STP_LONG_PIECE));
 		struct stp_packet *packet = stp_long_add(qp, &sender->end, STP_OP_LONG_DATA, piece);
 
 		if (!packet)
@@ -224,27 +173,13 @@ static bool send_locally(struct stp_qp *qp, struct stp_long_sender *sender)
 	return true;
 }
 
-static bool send_scheduled(struct stp_qp *qp, struct stp_long_sender *sender)
-{
-	struct stp_outflow *out = &sender->flow;
-	u64 ready = sender->end.current->memory.ready;
-
-	if (out->transfers.end != ready) {
-		out->transfers.end = ready;
-		stp_outflow_revive(qp, out);
-	}
-	stp_outflow_send(qp, out);
-	return !stp_transfers_oldest(&out->transfers)->faulted;
-}
-
 static void send_payload(struct stp_qp *qp, struct stp_long_sender *sender)
 {
 	struct stp_long *transfer = sender->end.current;
 
 	stp_rolling_advance(&transfer->memory, transfer->moved);
-	if (transfer->memory.has_failed ||
-	    !(sender->end.has_flow ? send_scheduled(qp, sender) : send_locally(qp, sender)))
-		stp_long_fault(qp);
+	if (transfer->memory.has_failed || (is_reachable(qp) && !send_data(qp, sender)))
+		give_up(qp, STP_LONG_FAULTED);
 }
 
 static void complete(struct stp_qp *qp, struct stp_long_end *end)
@@ -284,19 +219,17 @@ void stp_long_expire_sender(struct stp_qp *qp)
 	struct stp_long_end *end = &sender->end;
 	bool is_overdue;
 
-	if (end->has_flow)
-		stp_outflow_expire(qp, &sender->flow);
 	if (!stp_long_tick(qp, end))
 		return;
-	is_overdue = end->silent_ticks * STP_LONG_TICK > stp_requester_total_timeout(qp);
-	if (is_overdue && !is_reachable(qp)) {
+	is_overdue = stp_long_is_deserted(qp, end, stp_qp_total_timeout(qp));
+	if (is_overdue && !is_reachable(qp) && !sender->has_asked) {
 		end_send(qp, end->current, STP_WC_RESP_TIMEOUT_ERR);
 	} else if (is_overdue && qp->attr.timeout) {
 		stp_count(qp->engine, STP_CTR_LOCAL_ACK_TIMEOUT_ERR, 1);
 		end_send(qp, end->current, STP_WC_RETRY_EXC_ERR);
-	} else {
+	} else if (!end->overdue.ping || !stp_link_is_lossless(qp->route.link)) {
+		/* Requests would only pile up behind a Ping that a stopped peer has yet to answer.
+		 */
 		announce(qp, end->state);
-		if (qp->scheduled)
-			stp_scheduled_insist(qp);
 	}
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "placement.h"
 
-#include "libstp/engine/scheduled/scheduled.h"
-
 static bool field_fits(const struct stp_unit_format *format, const struct stp_unit_field *field,
 		       u32 least, u32 most)
 {
@@ -28,21 +26,22 @@ static bool format_is_valid(const struct stp_unit_format *format)
 
 static bool is_in_mid_message(const struct stp_qp *qp)
 {
-	return qp->attr.state != STP_QP_ERR &&
-	       (qp->responder.has_receive || (qp->scheduled && stp_scheduled_is_receiving(qp)));
+	return qp->attr.state != STP_QP_ERR && qp->responder.has_receive;
 }
 
-static struct stp_placement *create(struct stp_engine *engine)
+static struct stp_send_sink *create(struct stp_engine *engine)
 {
 	struct stp_placement *placement = stp_host_alloc(sizeof(*placement));
 
 	if (!placement)
 		return NULL;
-	stp_list_init(&placement->early);
+	placement->sink.take = stp_units_take;
 	placement->multiplier = (u64)stp_host_random(engine) << 32;
 	placement->multiplier |= stp_host_random(engine) | 1;
-	return placement;
+	return &placement->sink;
 }
+
+static void destroy(struct stp_qp *qp);
 
 int stp_placement_set(struct stp_qp *qp, const struct stp_unit_format *format)
 {
@@ -53,15 +52,15 @@ int stp_placement_set(struct stp_qp *qp, const struct stp_unit_format *format)
 	if (is_in_mid_message(qp))
 		return -EBUSY;
 	if (!format->header_length) {
-		stp_placement_destroy(qp);
+		destroy(qp);
 		return 0;
 	}
-	if (!qp->placement)
-		qp->placement = create(qp->engine);
-	if (!qp->placement)
+	if (!stp_placement_of(qp))
+		qp->sink = create(qp->engine);
+	if (!stp_placement_of(qp))
 		return -ENOMEM;
-	qp->placement->format = *format;
-	qp->placement->reading = (struct stp_reading){};
+	stp_placement_of(qp)->format = *format;
+	stp_placement_of(qp)->reading = (struct stp_reading){};
 	return 0;
 }
 
@@ -86,8 +85,8 @@ static int check_tag(const struct stp_qp *qp, const struct stp_direct_post_tag *
 {
 	u64 length = 0;
 
-	if (!qp->placement || request->count > STP_MAX_SGE || request->reserved ||
-	    request->tag >> 1 >> (8 * qp->placement->format.tag.size - 1))
+	if (!stp_placement_of(qp) || request->count > STP_MAX_SGE || request->reserved ||
+	    request->tag >> 1 >> (8 * stp_placement_of(qp)->format.tag.size - 1))
 		return -EINVAL;
 	for (u32 i = 0; i < request->count; i++)
 		length += request->sge[i].length;
@@ -108,10 +107,10 @@ int stp_placement_post_tag(struct stp_qp *qp, const struct stp_direct_post_tag *
 
 	if (error)
 		return error;
-	link = link_to(qp->placement, request->tag);
+	link = link_to(stp_placement_of(qp), request->tag);
 	if (*link)
 		return -EEXIST;
-	if (qp->placement->num_tags == STP_MAX_TAGS)
+	if (stp_placement_of(qp)->num_tags == STP_MAX_TAGS)
 		return -ENOMEM;
 	tag = stp_host_alloc(sizeof(*tag) + request->count * sizeof(*tag->sge));
 	if (!tag)
@@ -120,7 +119,7 @@ int stp_placement_post_tag(struct stp_qp *qp, const struct stp_direct_post_tag *
 	stp_memcpy(tag->sge, request->sge, request->count * sizeof(*tag->sge));
 	tag->buffer.sge = tag->sge;
 	*link = tag;
-	qp->placement->num_tags++;
+	stp_placement_of(qp)->num_tags++;
 	return 0;
 }
 
@@ -140,24 +139,25 @@ static void remove_tag(struct stp_placement *placement, struct stp_tag **link)
 
 int stp_placement_withdraw_tag(struct stp_qp *qp, u64 value)
 {
-	struct stp_tag **link = qp->placement ? link_to(qp->placement, value) : NULL;
+	struct stp_tag **link = stp_placement_of(qp) ? link_to(stp_placement_of(qp), value) : NULL;
 
 	if (!link || !*link)
 		return -ENOENT;
-	remove_tag(qp->placement, link);
+	remove_tag(stp_placement_of(qp), link);
 	return 0;
 }
 
-void stp_placement_destroy(struct stp_qp *qp)
+static void destroy(struct stp_qp *qp)
 {
-	struct stp_placement *placement = qp->placement;
+	struct stp_placement *placement = stp_placement_of(qp);
 
 	if (!placement)
 		return;
-	stp_sequence_clear(qp);
 	for (size_t i = 0; i < STP_ARRAY_SIZE(placement->tags); i++)
 		while (placement->tags[i])
 			remove_tag(placement, &placement->tags[i]);
 	stp_host_free(placement);
-	qp->placement = NULL;
+	qp->sink = NULL;
 }
+
+const struct stp_extension stp_placement_extension = { .reset = destroy };

@@ -2,20 +2,16 @@
 /*
  * Directed placement: a QP reads each SEND as a row of units, each a header and a payload. The
  * payload lands in the buffer of the header's tag, and the header in the ordinary receive.
- * placement.c keeps the format and the tags, units.c reads messages, and sequence.c puts
- * scheduled Data in order for it.
+ * placement.c keeps the format and the tags, and units.c reads messages.
  */
 #ifndef STP_ENGINE_EXTENSIONS_PLACEMENT_PLACEMENT_H
 #define STP_ENGINE_EXTENSIONS_PLACEMENT_PLACEMENT_H
 
 #include "libstp/engine/abi/direct.h"
-#include "libstp/engine/verbs/qp.h"
+#include "libstp/engine/verbs/extension.h"
 
 #define STP_TAG_BUCKET_BITS 10
 #define STP_LOOKAHEAD	    4096
-
-struct stp_inflow;
-struct stp_transfer;
 
 struct stp_tag {
 	struct stp_tag *next;
@@ -45,9 +41,9 @@ struct stp_reading {
 };
 
 struct stp_placement {
+	struct stp_send_sink sink;
 	struct stp_unit_format format;
 	struct stp_reading reading;
-	struct stp_list early; /* Data that waits behind a hole, by offset */
 	u32 num_tags;
 	u64 multiplier; /* of the hash: random, so that no choice of tags makes a long chain */
 	u8 header[STP_MAX_UNIT_HEADER];
@@ -60,26 +56,18 @@ int stp_placement_set(struct stp_qp *qp, const struct stp_unit_format *format);
 int stp_placement_post_tag(struct stp_qp *qp, const struct stp_direct_post_tag *request);
 int stp_placement_withdraw_tag(struct stp_qp *qp, u64 value);
 
-void stp_placement_destroy(struct stp_qp *qp);
+extern const struct stp_extension stp_placement_extension;
+
+/* NULL unless the QP has a format. */
+static inline struct stp_placement *stp_placement_of(const struct stp_qp *qp)
+{
+	return (struct stp_placement *)qp->sink;
+}
+
 const struct stp_tag *stp_placement_find_tag(struct stp_placement *placement, u64 value);
 
-/*
- * Reads a payload that lies at `offset` of the message, leaving out what has been read before.
- * `offset` may not be past the reading's position. A refusal other than STP_TRY_AGAIN is final.
- */
-enum stp_verdict stp_units_read(struct stp_qp *qp, const struct stp_buffer *receive, u32 offset,
-				const struct stp_packet *packet);
-
-/* Ends the message, and gives how much of the receive it has used. */
-enum stp_verdict stp_units_end(struct stp_qp *qp, const struct stp_buffer *receive, u32 *used);
-
-/*
- * Takes a Data packet of a directed transfer, before `in` notes its arrival. Returns false if it
- * must count as lost. A failure marks the transfer that it is in, which may be a later one.
- */
-bool stp_sequence_take(struct stp_inflow *in, u64 offset, const struct stp_packet *packet);
-
-/* Frees the Data that waits. */
-void stp_sequence_clear(struct stp_qp *qp);
+/* The sink's `take`. It leaves out what it has read before, and only STP_TRY_AGAIN is not final. */
+enum stp_verdict stp_units_take(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
+				u32 *length);
 
 #endif

@@ -15,7 +15,7 @@ struct reader {
 
 static struct reader reader_of(struct stp_qp *qp, const struct stp_buffer *receive)
 {
-	struct stp_reading *reading = &qp->placement->reading;
+	struct stp_reading *reading = &stp_placement_of(qp)->reading;
 
 	if (!reading->position) {
 		u64 capacity = 0;
@@ -24,7 +24,7 @@ static struct reader reader_of(struct stp_qp *qp, const struct stp_buffer *recei
 			capacity += receive->sge[i].length;
 		reading->capacity = stp_min(capacity, STP_MAX_MESSAGE);
 	}
-	return (struct reader){ qp, qp->placement, reading, &reading->unit, receive };
+	return (struct reader){ qp, stp_placement_of(qp), reading, &reading->unit, receive };
 }
 
 static u64 field_value(const u8 *header, const struct stp_unit_field *field)
@@ -202,8 +202,8 @@ static bool pull_some(const struct reader *r, const struct stp_packet *packet, u
 	return true;
 }
 
-enum stp_verdict stp_units_read(struct stp_qp *qp, const struct stp_buffer *receive, u32 offset,
-				const struct stp_packet *packet)
+static enum stp_verdict read_packet(struct stp_qp *qp, const struct stp_buffer *receive, u32 offset,
+				    const struct stp_packet *packet)
 {
 	struct reader r = reader_of(qp, receive);
 	u32 done;
@@ -217,7 +217,7 @@ enum stp_verdict stp_units_read(struct stp_qp *qp, const struct stp_buffer *rece
 	return r.reading->failure;
 }
 
-enum stp_verdict stp_units_end(struct stp_qp *qp, const struct stp_buffer *receive, u32 *used)
+static enum stp_verdict end_message(struct stp_qp *qp, const struct stp_buffer *receive, u32 *used)
 {
 	struct reader r = reader_of(qp, receive);
 	struct stp_open_unit *unit = r.unit;
@@ -234,4 +234,16 @@ enum stp_verdict stp_units_end(struct stp_qp *qp, const struct stp_buffer *recei
 	*used = r.reading->used;
 	*r.reading = (struct stp_reading){};
 	return STP_ACCEPTED;
+}
+
+enum stp_verdict stp_units_take(struct stp_qp *qp, const struct stp_packet *packet, u32 offset,
+				u32 *length)
+{
+	const struct stp_buffer *receive = &qp->responder.receive.buffer;
+	enum stp_verdict verdict = packet->form >= STP_PAYLOAD_PLACED
+					   ? STP_TRY_AGAIN
+					   : read_packet(qp, receive, offset, packet);
+
+	return verdict || !(packet->traits & STP_IS_LAST) ? verdict
+							  : end_message(qp, receive, length);
 }

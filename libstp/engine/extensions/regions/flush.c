@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "flush.h"
 
+#include "libstp/engine/verbs/access.h"
 #include "libstp/engine/transport/replies.h"
 
 static enum stp_verdict start_sync(struct stp_qp *qp, struct stp_named *named, u64 offset,
@@ -23,14 +24,16 @@ enum stp_verdict stp_flush_begin(struct stp_qp *qp, const struct stp_packet *pac
 	u32 scope = packet->immediate & STP_FETH_SCOPE_MASK;
 	u32 access = type * STP_ACCESS_FLUSH_GLOBAL;
 	u64 address = packet->address, length = packet->message_length;
+	enum stp_verdict verdict;
 	u64 host_address;
 
+	if (!type || access & ~STP_ACCESS_FLUSH || scope > STP_FETH_WHOLE_REGION)
+		return STP_MALFORMED;
 	/* Before Linux 6.2, and in older librdmacm, nothing gives a QP the rights to flush. */
-	if (!type || access & ~STP_ACCESS_FLUSH || scope > STP_FETH_WHOLE_REGION ||
-	    !(qp->attr.access & (STP_ACCESS_REMOTE_CHANGE | access)))
-		return STP_INVALID;
-	if (!entry || entry->pd != qp->pd || !stp_region_allows(&entry->region, access) ||
-	    stp_named_is_closing(qp->pd, packet->rkey))
+	verdict = stp_remote_check(qp, STP_ACCESS_REMOTE_CHANGE | access, packet->rkey);
+	if (verdict)
+		return verdict;
+	if (stp_key_check(qp, qp->pd, access, entry))
 		return STP_FORBIDDEN;
 	if (scope == STP_FETH_WHOLE_REGION) {
 		address = entry->region.iova;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "named.h"
 
-#include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/engine/transport/replies.h"
 
 /* A peer that stops in mid-message must not keep a region open for ever. */
@@ -11,7 +10,7 @@ struct stp_named *stp_named_find(const struct stp_pd *pd, const struct stp_name 
 {
 	struct stp_named *named = pd->names;
 
-	while (named && (named->is_closing || !stp_name_equal(&named->name, name)))
+	while (named && (named->entry->is_closing || !stp_name_equal(&named->name, name)))
 		named = named->next;
 	return named;
 }
@@ -47,27 +46,14 @@ int stp_named_add(struct stp_pd *pd, u32 key, const struct stp_name *name, struc
 	return 0;
 }
 
-static bool has_transfer_under(const struct stp_transfers *transfers, u32 key)
-{
-	const struct stp_transfer *transfer;
-
-	stp_list_for_each(transfer, &transfers->list, node)
-		if (transfer->buffer.count && transfer->sge[0].key == key)
-			return true;
-	return false;
-}
-
 static bool is_serving(const struct stp_qp *qp, u32 key)
 {
-	const struct stp_scheduled *s = qp->scheduled;
 	const struct stp_responder *r = &qp->responder;
 
 	if (qp->type != STP_QP_RC || qp->attr.state == STP_QP_ERR)
 		return false;
-	if ((r->kind == STP_IS_WRITE && r->target.key == key) || stp_replies_read_under(qp, key))
-		return true;
-	return s && (has_transfer_under(&s->in[STP_STREAM_REQUEST].transfers, key) ||
-		     has_transfer_under(&s->out[STP_STREAM_RESPONSE].transfers, key));
+	return ((r->kind == STP_IS_WRITE || r->is_placing) && r->target.key == key) ||
+	       stp_replies_read_under(qp, key);
 }
 
 static bool is_in_use(const struct stp_key *entry)
@@ -85,8 +71,8 @@ bool stp_named_drain(struct stp_named *named)
 {
 	struct stp_pd *pd = named->entry->pd;
 
-	if (!named->is_closing) {
-		named->is_closing = true;
+	if (!named->entry->is_closing) {
+		named->entry->is_closing = true;
 		named->close_by = pd->engine->now + LONGEST_DRAIN;
 		pd->closing++;
 	}
@@ -104,7 +90,8 @@ void stp_named_remove(struct stp_named *named)
 		link = &(*link)->next;
 	*link = named->next;
 	pd->num_names--;
-	pd->closing -= named->is_closing;
+	pd->closing -= entry->is_closing;
+	entry->is_closing = false;
 	entry->region.access &= ~(STP_ACCESS_FLUSH | STP_ACCESS_REMOTE);
 	entry->named = NULL;
 	named->entry = NULL;

@@ -35,7 +35,6 @@ struct stp_named_ops {
 struct stp_named {
 	const struct stp_named_ops *ops;
 	bool is_durable;
-	bool is_closing;
 	bool has_failed; /* a sync has, and a later one would not notice the bytes that it lost */
 	struct stp_key *entry;
 	struct stp_named *next;
@@ -58,12 +57,5 @@ void stp_named_remove(struct stp_named *named);
 /* These give NULL if `pd` has no such region. */
 struct stp_named *stp_named_find(const struct stp_pd *pd, const struct stp_name *name);
 struct stp_named *stp_named_with_key(const struct stp_pd *pd, u32 key);
-
-static inline bool stp_named_is_closing(const struct stp_pd *pd, u32 key)
-{
-	const struct stp_named *named = unlikely(pd->closing) ? stp_named_with_key(pd, key) : NULL;
-
-	return named && named->is_closing;
-}
 
 #endif

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "opening.h"
 
-#include "libstp/engine/scheduled/scheduled.h"
 #include "libstp/engine/transport/stages.h"
-#include "named.h"
+#include "flush.h"
 
 #define FIRST_DELAY   (4 * STP_MSEC)
 #define LONGEST_DELAY (128 * STP_MSEC)
 
 enum field {
 	AT_VERSION = 0,
-	AT_COOKIE = 4,
 	AT_QUESTION = 8,
 
 	AT_NAME_LENGTH = 1,
@@ -41,7 +39,6 @@ static void send_message(struct stp_qp *qp, u8 opcode, u8 *message, u32 size)
 	struct stp_packet *packet;
 
 	message[AT_VERSION] = STP_WIRE_VERSION;
-	stp_put_be(message + AT_COOKIE, 4, qp->scheduled ? qp->scheduled->terms.peer_cookie : 0);
 	stp_tx_begin(tx);
 	packet = stp_tx_add(qp, opcode, 0, (struct stp_piece){ size, STP_PAYLOAD_BYTES });
 	if (!packet)
@@ -96,14 +93,6 @@ static bool take_answer(struct stp_qp *qp, const u8 *answer, u32 size)
 	return true;
 }
 
-static bool has_cookie(const struct stp_qp *qp, const u8 *message)
-{
-	const struct stp_scheduled *s = qp->scheduled;
-
-	return stp_link_is_local(qp->route.link) ||
-	       (s && s->terms.peer_cookie && s->terms.cookie == stp_get_be(message + AT_COOKIE, 4));
-}
-
 static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 {
 	bool is_request = packet->opcode == STP_OP_REQUEST_MEMORY_REGION;
@@ -113,8 +102,8 @@ static void take_packet(struct stp_qp *qp, const struct stp_packet *packet)
 	if (packet->form == STP_PAYLOAD_BYTES)
 		stp_memcpy(message, packet->bytes, size);
 	stp_compiler_barrier();
-	if (message[AT_VERSION] == STP_WIRE_VERSION && !has_cookie(qp, message))
-		stp_count(qp->engine, STP_CTR_RX_BAD_COOKIE, 1);
+	if (!stp_qp_came_losslessly(qp, packet))
+		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, 1);
 	else if (message[AT_VERSION] != STP_WIRE_VERSION ||
 		 !(is_request ? take_request : take_answer)(qp, message, size))
 		stp_count(qp->engine, STP_CTR_RX_MALFORMED, 1);
@@ -125,16 +114,15 @@ static void take_packets(struct stp_qp *qp, struct stp_batch *batch)
 	stp_batch_consume(qp, batch, take_packet);
 }
 
-const struct stp_stage stp_opening_stage = { "opening", STP_IS_OPENING, take_packets };
+static const struct stp_stage opening_stage = { STP_STAGE_OPENING, STP_IS_OPENING, take_packets };
 
 static int ask(struct stp_qp *qp, const struct stp_name *name)
 {
 	struct stp_opening *opening = qp->opening;
 	u8 request[LONGEST_REQUEST] = { 0 };
 
-	if (qp->scheduled && !stp_scheduled_agreed(qp)) {
-		if (qp->scheduled->hello_at == STP_NEVER)
-			stp_scheduled_start(qp);
+	if (!stp_link_is_lossless(qp->route.link)) {
+		qp->route.link->ops->insist(qp->route.link);
 		return -ENOTCONN;
 	}
 	if (qp->engine->now < opening->ask_at)
@@ -164,7 +152,7 @@ int stp_opening_poll(struct stp_qp *qp, struct stp_direct_open_region *open)
 		return -EINVAL;
 	if (qp->attr.state == STP_QP_ERR)
 		return -ECONNRESET;
-	if (!qp->scheduled && !stp_link_is_local(qp->route.link))
+	if (!stp_link_may_be_lossless(qp->route.link))
 		return -EOPNOTSUPP;
 	if (!qp->opening || open->is_first) {
 		stp_host_free(qp->opening);
@@ -177,3 +165,29 @@ int stp_opening_poll(struct stp_qp *qp, struct stp_direct_open_region *open)
 	return qp->opening->is_answered ? read_answer(qp->opening->answer, open)
 					: ask(qp, &open->name);
 }
+
+static void compose(const struct stp_qp *qp, enum stp_stage_place place,
+		    struct stp_stage_list *list)
+{
+	(void)qp;
+	stp_stage_add(list, &opening_stage, place == STP_RECEIVE_LAST);
+}
+
+static void reset(struct stp_qp *qp)
+{
+	stp_host_free(qp->opening);
+	qp->opening = NULL;
+}
+
+static bool take_flush(struct stp_qp *qp, const struct stp_packet *packet,
+		       enum stp_verdict *verdict)
+{
+	*verdict = stp_flush_begin(qp, packet);
+	return true;
+}
+
+const struct stp_extension stp_regions_extension = {
+	.compose = compose,
+	.reset = reset,
+	.take_flush = take_flush,
+};

@@ -7,9 +7,9 @@
 #define STP_ENGINE_EXTENSIONS_REGIONS_OPENING_H
 
 #include "libstp/engine/abi/direct.h"
-#include "libstp/engine/transport/stage_lists.h"
+#include "libstp/engine/verbs/extension.h"
 
-extern const struct stp_stage stp_opening_stage;
+extern const struct stp_extension stp_regions_extension;
 
 /*
  * For hosts, who call it again for as long as it returns -EAGAIN (no answer yet) or -ENOTCONN (the

@@ -60,7 +60,7 @@ static void finish_flood(struct lane *lane)
 	lane_close(lane);
 }
 
-SCENARIO(lossless, uc_flood)
+SCENARIO(single, uc_flood)
 {
 	struct lane lane = prepare_flood(self);
 

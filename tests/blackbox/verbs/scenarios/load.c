@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* However many QPs or processes wait for their turn, none takes the wait for a dead peer. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "../lib/child.h"
+#include "../scenario.h"
+
+#define MANY_QPS  512
+#define MAX_RANKS 128
+#define SHARE	  (16 * KIB)
+
+/* Each QP moves its own part of the buffer, `depth` times over. */
+static void load_qps(struct endpoint *self, struct connection **connections,
+		     enum ibv_wr_opcode opcode, size_t length, unsigned int depth)
+{
+	struct buffer buffer = buffer_create(self, MANY_QPS * length);
+	struct remote remote = buffer_exchange(self, &buffer);
+	uint64_t seed = new_seed(self);
+
+	if (self->initiator == (opcode == IBV_WR_RDMA_WRITE))
+		pattern_fill(buffer.bytes, buffer.length, seed, 0);
+	barrier(self);
+	for (size_t i = 0; self->initiator && i < MANY_QPS; i++)
+		for (unsigned int n = 0; n < depth; n++)
+			post(connections[i], opcode, buffer_sge(&buffer, i * length, length),
+			     (struct remote){ remote.address + i * length, remote.rkey });
+	for (size_t i = 0; i < MANY_QPS; i++)
+		expect_all_sends(connections[i], IBV_WC_SUCCESS);
+	barrier(self);
+	pattern_check(buffer.bytes, buffer.length, seed, 0);
+	buffer_destroy(&buffer);
+}
+
+SCENARIO(driven, many_busy_qps)
+{
+	struct connection *connections[MANY_QPS];
+
+	for (size_t i = 0; i < MANY_QPS; i++)
+		connections[i] = connection_open(self, NULL);
+	load_qps(self, connections, IBV_WR_RDMA_WRITE, 4 * KIB, 32);
+	load_qps(self, connections, IBV_WR_RDMA_READ, 32 * KIB, 16);
+	for (size_t i = 0; i < MANY_QPS; i++)
+		connection_close(connections[i]);
+}
+
+static struct job {
+	pthread_barrier_t barrier;
+	unsigned int size;
+	uint64_t seed;
+	uint32_t qpn[MAX_RANKS][MAX_RANKS];
+} * job;
+
+static unsigned int own_rank;
+
+/* The lower half of the buffer goes out, a share to each rank, and the upper half takes theirs. */
+static void exchange_shares(struct connection **connections, const struct buffer *buffer)
+{
+	size_t half = job->size * SHARE;
+
+	pattern_fill(buffer->bytes, half, job->seed + own_rank, 0);
+	for (size_t i = 0; i < job->size; i++)
+		post_receive(connections[i], buffer_sge(buffer, half + i * SHARE, SHARE));
+	pthread_barrier_wait(&job->barrier);
+	for (size_t i = 0; i < job->size; i++)
+		post(connections[i], IBV_WR_SEND, buffer_sge(buffer, i * SHARE, SHARE),
+		     (struct remote){});
+	for (size_t i = 0; i < job->size; i++) {
+		expect_send(connections[i], IBV_WC_SUCCESS);
+		expect_receive(connections[i], IBV_WC_SUCCESS);
+		pattern_check(buffer->bytes + half + i * SHARE, SHARE, job->seed + i,
+			      own_rank * SHARE);
+	}
+	pthread_barrier_wait(&job->barrier);
+}
+
+static void run_rank(struct endpoint *parent)
+{
+	struct endpoint self = { .gid_index = parent->gid_index };
+	struct connection *connections[MAX_RANKS];
+	const unsigned int size = job->size;
+	struct buffer buffer;
+
+	endpoint_open_device(&self);
+	buffer = buffer_create(&self, 2 * SHARE * size);
+	for (size_t i = 0; i < size; i++) {
+		connections[i] = connection_create(&self, NULL);
+		job->qpn[own_rank][i] = connections[i]->qp->qp_num;
+	}
+	pthread_barrier_wait(&job->barrier);
+	for (size_t i = 0; i < size; i++) {
+		connections[i]->peer =
+			(struct qp_address){ endpoint_gid(&self), job->qpn[i][own_rank] };
+		connection_start(connections[i], NULL);
+	}
+	exchange_shares(connections, &buffer);
+	for (size_t i = 0; i < size; i++)
+		connection_close(connections[i]);
+	buffer_destroy(&buffer);
+	endpoint_close_device(&self);
+}
+
+/* The ranks are the initiator's children, and all send at the same moment. */
+static void run_job(struct endpoint *self, unsigned int size)
+{
+	pthread_barrierattr_t shared;
+	int status;
+
+	job = mmap(NULL, sizeof(*job), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	check(job != MAP_FAILED);
+	job->size = size;
+	job->seed = new_seed(self);
+	check_ok(pthread_barrierattr_init(&shared));
+	check_ok(pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED));
+	check_ok(pthread_barrier_init(&job->barrier, &shared, size));
+	for (own_rank = 0; own_rank < size; own_rank++)
+		child_start(self, run_rank);
+	for (unsigned int i = 0; i < size; i++)
+		check(wait(&status) > 0 && !status);
+	self->bytes_moved += SHARE * size * size;
+	munmap(job, sizeof(*job));
+}
+
+SCENARIO(driven, all_to_all_of_16)
+{
+	if (self->initiator)
+		run_job(self, 16);
+}
+
+SCENARIO(driven, all_to_all_of_128)
+{
+	if (self->initiator)
+		run_job(self, MAX_RANKS);
+}

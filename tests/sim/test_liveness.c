@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* A QP spends its retries on silence, and on nothing else. */
+#include "lib/load.h"
+#include "lib/long.h"
+
+#define NUM_QPS	      LOAD_MAX_FLOWS
+#define TIMEOUT	      (4096ULL << 14)
+#define TOTAL_TIMEOUT (8 * TIMEOUT)
+
+static void expect_no_retry(struct pair pair)
+{
+	pair_expect_quiet(pair);
+	assert_int_equal(COUNTER(pair.client->node, LOCAL_ACK_TIMEOUT_ERR), 0);
+	assert_int_equal(COUNTER(pair.server->node, DUPLICATE_REQUEST), 0);
+	assert_int_equal(COUNTER(pair.client->node, PACKET_SEQ_ERR), 0);
+}
+
+static struct pair another(struct pair pair)
+{
+	pair = pair_between(pair.client->node, pair.server->node);
+	pair_connect_at_once(pair);
+	return pair;
+}
+
+/* READs wait at the responder, and the others here. Each turn takes longer than a timeout. */
+SIM_TEST(queueing_costs_no_retry, NUM_OPERATIONS * 2)
+{
+	struct sim_config config = sim_default_config();
+	struct message messages[NUM_QPS];
+	u8 opcode = any_operation();
+	struct pair first;
+
+	first = pair_open(&config);
+	if (sim_variant(2)) {
+		first.client->node->config.path.rate = GBIT / 100;
+		first.server->node->config.path.rate = GBIT / 100;
+	} else {
+		first.server->node->config.drain_rate = GBIT / 100;
+		first.server->node->config.uplink_rate = GBIT / 100;
+	}
+	for (u32 i = 0; i < NUM_QPS; i++)
+		messages[i] = message_start(another(first), opcode, 64 * KIB);
+	for (u32 i = 0; i < NUM_QPS; i++)
+		message_finish(&messages[i]);
+	expect_no_retry(first);
+}
+
+static struct message start_and_stop_server(void)
+{
+	struct sim_config config = config_of_scheduled_mode();
+	struct pair pair = pair_open(&config);
+	struct message message = message_start(pair, any_operation(), sim_variant(2) ? MIB : 8);
+
+	if (message.source->length == MIB)
+		sim_run_for(sim_below(600 * STP_USEC));
+	pair.server->node->is_stopped = true;
+	return message;
+}
+
+SIM_TEST(a_stopped_peer_is_waited_for, NUM_SCHEDULED_MODES *NUM_OPERATIONS * 2)
+{
+	struct message message = start_and_stop_server();
+
+	sim_run_for(600 * STP_SEC);
+	sim_node_continue(message.pair.server->node);
+	message_finish(&message);
+	assert_in_range(sim_peer_of(message.pair.client)->tx.congestion.smoothed_rtt, 0, STP_MSEC);
+	expect_no_retry(message.pair);
+	assert_int_equal(COUNTER(message.pair.server->node, LOCAL_ACK_TIMEOUT_ERR), 0);
+}
+
+SIM_TEST(a_peer_that_dies_while_it_is_stopped_is_reported,
+	 NUM_SCHEDULED_MODES *NUM_OPERATIONS * 2 * 4)
+{
+	struct message message = start_and_stop_server();
+	u64 start;
+
+	sim_run_for(sim_below(10 * STP_SEC));
+	message.pair.server->node->is_dead = true;
+	start = sim_now();
+	expect_status(&message.pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, TOTAL_TIMEOUT - 2 * TIMEOUT, TOTAL_TIMEOUT + TIMEOUT);
+}
+
+/* The node's stream makes no progress, and it cannot tell why. */
+static bool stall_stream(void *context, const struct sim_frame *frame,
+			 const struct stp_packet *packet)
+{
+	struct stp_stream_header header;
+
+	if (frame->from == context)
+		return !is_data(packet);
+	return !sim_frame_header(frame, &header) || header.flags != STP_STREAM_CLEAR_TO_SEND;
+}
+
+/* The stream owes no report any more, so only the missing Pong shows that something is wrong. */
+SIM_TEST(a_peer_that_dies_between_a_ping_and_its_pong_is_reported, 1)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	const struct stp_peer *peer = sim_peer_of(pair.client);
+	u64 start;
+
+	sim_watch(stall_stream, pair.server->node);
+	message_start(pair, STP_WR_READ, MIB);
+	SIM_AWAIT(peer->link.pings.sent && peer->tx.arrived == peer->tx.stream.end &&
+		  !peer->tx.flight.count);
+	pair.server->node->is_dead = true;
+	start = sim_now();
+	expect_status(&pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, 0, TOTAL_TIMEOUT + 2 * TIMEOUT);
+}
+
+SIM_TEST(a_stall_of_our_own_is_no_silence, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	struct message message = message_start(pair, any_operation(), MIB);
+
+	sim_run_for(300 * STP_USEC);
+	pair.client->node->is_stopped = true;
+	sim_run_for(30 * STP_SEC);
+	sim_node_continue(pair.client->node);
+	message_finish(&message);
+	assert_in_range(sim_peer_of(pair.client)->tx.congestion.smoothed_rtt, 0, STP_MSEC);
+	expect_no_retry(pair);
+}
+
+SIM_TEST(a_long_transfer_waits_for_either_end, 2)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	struct long_message message = long_start(pair, 4ULL * MIB, STP_MIN_LONG_WINDOW, 0);
+	struct sim_node *stopped = (sim_variant(2) ? pair.client : pair.server)->node;
+
+	SIM_AWAIT(long_moved(message.send));
+	stopped->is_stopped = true;
+	sim_run_for(60 * STP_SEC);
+	assert_in_range(sim_peer_of(pair.client)->tx.flight.count, 0, 100);
+	sim_node_continue(stopped);
+	long_finish(message);
+	expect_no_retry(pair);
+}
+
+SIM_TEST(every_qp_of_a_dead_peer_is_told_within_its_timeouts, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct pair first = pair_open(&config), pairs[NUM_QPS];
+	u8 opcode = any_operation();
+	u64 start;
+
+	for (u32 i = 0; i < NUM_QPS; i++) {
+		pairs[i] = another(first);
+		message_start(pairs[i], opcode, 256 * KIB);
+	}
+	sim_run_for(STP_MSEC);
+	first.server->node->is_dead = true;
+	start = sim_now();
+	for (u32 i = 0; i < NUM_QPS; i++)
+		expect_status(&pairs[i].client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, TOTAL_TIMEOUT - TIMEOUT, TOTAL_TIMEOUT + STP_MSEC);
+}
+
+SIM_TEST(a_qp_that_is_gone_is_reported_though_its_peer_is_busy, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct load load = { .depth = 4 };
+	struct stp_cqe cqe;
+	struct pair pair;
+
+	config.path.rate = GBIT / 5;
+	pair = pair_open(&config);
+	load_add(&load, pair.client->node, pair.server->node, any_operation(), 64 * KIB);
+	sim_destroy_qp(pair.server);
+	message_start(pair, STP_WR_WRITE, 8);
+	assert_in_range(load_run(&load, TOTAL_TIMEOUT + TIMEOUT, config.path.rate), 85, 100);
+	assert_true(sim_poll(&pair.client->send, &cqe));
+	assert_int_equal(cqe.status, STP_WC_RETRY_EXC_ERR);
+}

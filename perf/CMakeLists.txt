@@ -19,3 +19,10 @@ target_link_libraries(stp-perf PRIVATE example_lib)
 add_executable(crowd-send crowd_send.c)
 target_link_libraries(crowd-send PRIVATE cm_link)
 set_target_properties(crowd-send PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
+
+add_executable(loaded-latency loaded_latency.c)
+add_executable(peer-memory peer_memory.c)
+target_link_libraries(loaded-latency PRIVATE cm_link Threads::Threads)
+target_link_libraries(peer-memory PRIVATE cm_link)
+set_target_properties(loaded-latency peer-memory
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")

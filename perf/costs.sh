@@ -54,6 +54,11 @@ idle_qp_bytes() {
 	awk '/idle QP/ { print $1 }' client.log
 }
 
+idle_peer_bytes() {
+	DEVICE_PREFIX=(STP_PATH=udp)
+	with_device "$SERVER" peer-memory
+}
+
 # registration_cost ms|kB COUNT
 registration_cost() {
 	with_device "$SERVER" registration-cost "$2" | awk -v unit="$1" '{ print unit == "ms" ? $1 : $2 }'

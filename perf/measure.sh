@@ -6,6 +6,7 @@
 UCX_PORT=13337
 IPERF_PORT=5201
 CONNECT_RATE_PORT=7002
+LOADED_LATENCY_PORT=7005
 
 bytes() {
 	numfmt --from=iec "$1"
@@ -47,6 +48,20 @@ stp_stream() {
 # stp_bandwidth VERB SIZE
 stp_bandwidth() {
 	stp_stream 4 "$@" | to_gigabytes
+}
+
+# qps_bandwidth QPS SIZE: of WRITEs, so many in all as one QP would send.
+qps_bandwidth() {
+	local each=$(($(stream_length "$2") / $1))
+
+	perftest_column 4 ib_write_bw --noPeak -s "$(bytes "$2")" -q "$1" -n "$each" \
+		-t $((each < 128 ? each : 128)) | to_gigabytes
+}
+
+# datagram_rate RC|UD: of 8-byte SENDs, as the receiver counts them.
+datagram_rate() {
+	run_perftest ib_send_bw -c "$1" -s 8 -D 2 -f 0 -r 16384 -Q 64
+	awk '$1 == 8 { print $5 }' server.log
 }
 
 # stp_rate VERB SIZE
@@ -206,6 +221,16 @@ link_use() {
 	done
 }
 
+stp_loaded_latency() {
+	run_pair with_device cm loaded-latency rdma
+	cat client.log
+}
+
+tcp_loaded_latency() {
+	run_pair as_admin_on "$LOADED_LATENCY_PORT" loaded-latency tcp
+	cat client.log
+}
+
 # These two give thousands of connections a second.
 stp_connections() {
 	run_pair with_device cm connect-rate rdma 1000
@@ -242,6 +267,12 @@ rxe() {
 # plain_roce MEASUREMENT...
 plain_roce() {
 	DEVICE_PREFIX=(STP_SCHEDULED=off "${DEVICE_PREFIX[@]}")
+	"$@"
+}
+
+# unchecked MEASUREMENT...
+unchecked() {
+	DEVICE_PREFIX=(STP_DATA_CRC=off "${DEVICE_PREFIX[@]}")
 	"$@"
 }
 

@@ -4,7 +4,8 @@
 #
 #   row NAME SETTING UNIT OURS PEER
 #
-# SETTING is host, veth1500, veth9000, tbfMEGABITS or guest-SERIES.
+# SETTING is host, veth1500, veth9000, stock1500, tbfMEGABITS or guest-SERIES. "stock" is a veth with
+# the receive buffer that an untuned kernel allows.
 # OURS and PEER are calls of functions in measure.sh and costs.sh.
 
 host_rows() {
@@ -39,7 +40,7 @@ growth_rows() {
 
 	row busy-qps-1000 host Mmsg/s "busy_qps 1000" "busy_qps 1"
 	row idle-qps-10000 host Mmsg/s "own_rate --idle-qps 10000 send" "own_rate send"
-	row idle-qp-memory host B "idle_qp_bytes 10000" "fixed 4096"
+	row idle-qp-memory host B "idle_qp_bytes 10000" "fixed 2500"
 	for unit in ms kB; do
 		row "regions-100000-$unit" host "$unit" "registration_cost $unit 100000" \
 			"registration_cost $unit 10000"
@@ -65,11 +66,33 @@ network_rows() {
 	done
 }
 
+# load_rows SETTING: middling sizes, many QPs and loss, each beside STP at its best.
+load_rows() {
+	local verb size qps
+
+	for size in 4K 16K; do
+		for verb in write read send; do
+			row "$verb-bw-$size" "$1" GB/s "stp_bandwidth $verb $size" "stp_bandwidth $verb 1M"
+		done
+	done
+	row qps-64-1M "$1" GB/s "qps_bandwidth 64 1M" "qps_bandwidth 1 1M"
+	for qps in 256 4096; do
+		row "qps-$qps-4K" "$1" GB/s "qps_bandwidth $qps 4K" "qps_bandwidth 1 4K"
+	done
+	row ud-rate-8 "$1" Mmsg/s "datagram_rate UD" "datagram_rate RC"
+	for size in 4K 1M; do
+		row "write-bw-$size-loss" "$1" GB/s "with_loss 1 briefly stp_bandwidth write $size" \
+			"with_loss 0 briefly stp_bandwidth write $size"
+	done
+	row write-bw-1M-checked "$1" GB/s "stp_bandwidth write 1M" "unchecked stp_bandwidth write 1M"
+}
+
 # bottleneck_rows MEGABITS
 bottleneck_rows() {
 	local control
 
 	row send-bw-1M "tbf$1" Mb/s "link_use stp" "link_use cubic"
+	row loaded-p99 "tbf$1" us stp_loaded_latency tcp_loaded_latency
 	for control in cubic bbr; do
 		row "$control-after-stp" "tbf$1" Mb/s "link_use $control stp $control" "link_use $control"
 		row "$control-before-stp" "tbf$1" Mb/s "link_use $control $control stp" "link_use $control"
@@ -84,11 +107,12 @@ standard_rows() {
 	row write-cpu-1M veth1500 s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds tcp_bandwidth"
 	row write-placed-1M veth1500 % "placed_share stp_bandwidth write 1M" "fixed 100"
 	row write-bw-1M-bound veth1500 GB/s "with_bound_emit stp_bandwidth write 1M" "stp_bandwidth write 1M"
-	row idle-qp-memory veth1500 B "idle_qp_bytes 2000" "fixed 4096"
+	row idle-qp-memory veth1500 B "idle_qp_bytes 10000" "fixed 2500"
+	row idle-peer-memory veth1500 B idle_peer_bytes "fixed 16000"
 	row connections veth1500 k/s stp_connections tcp_connections
 	row crowd-16 veth1500 GB/s "crowd_bandwidth 16" "crowd_bandwidth 1"
-	row write-bw-1M-loss veth1500 GB/s "with_loss 1 stp_bandwidth write 1M" \
-		"with_loss 0 stp_bandwidth write 1M"
+	load_rows veth1500
+	load_rows stock1500
 	network_rows veth9000
 	bottleneck_rows 200
 }

@@ -48,6 +48,8 @@ add_slow_hosts() {
 
 # use_setting SETTING: makes its hosts on first use.
 use_setting() {
+	DEVICE_PREFIX=()
+	[[ $1 != stock* ]] || DEVICE_PREFIX=(STP_RECEIVE_BUFFER=425984)
 	if [[ $1 == host ]]; then
 		SERVER=$1 CLIENT=$1 UCX_SETTINGS=("UCX_TLS=posix,cma")
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_host "$SERVER"
@@ -59,7 +61,7 @@ use_setting() {
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_slow_hosts "$1"
 	else
 		SERVER=$1-left CLIENT=$1-right UCX_SETTINGS=(UCX_TLS=tcp UCX_NET_DEVICES=eth0)
-		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1#veth}"
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1##*[a-z]}"
 	fi
 }
 

@@ -43,7 +43,8 @@ struct stp_slot_origin {
 struct stp_slot {
 	u32 stamp;
 	u16 kind;
-	u16 has_ack; /* an ACK for the same QP rides along, which saves it a cache line's trip */
+	u8 path_mtu; /* as in struct stp_origin */
+	u8 has_ack;  /* an ACK for the same QP rides along, which saves it a cache line's trip */
 	u32 length;  /* of the payload */
 	u32 bounce_offset;
 	u32 ack_psn;

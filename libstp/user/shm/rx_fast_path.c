@@ -52,7 +52,7 @@ STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const st
 	u32 position = rx_ring->ring.position, ack_psn = 0;
 	bool has_ack;
 
-	if (unlikely(!stp_fast_may_receive(qp, traits)))
+	if (unlikely(!stp_fast_may_receive(qp, traits) || slot->path_mtu != qp->attr.path_mtu))
 		return 0;
 	do {
 		has_ack = stp_read_once(&slot->has_ack);

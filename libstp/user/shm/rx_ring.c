@@ -114,10 +114,12 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 	while (taken < waiting && bytes < STP_LOCAL_PAYLOAD) {
 		const struct stp_slot *slot =
 			stp_ring_slot(&rx_ring->ring, rx_ring->ring.position + taken);
-		u32 kind = stp_read_once(&slot->kind);
+		u32 kind = stp_read_once(&slot->kind),
+		    path_mtu = stp_read_once(&slot->path_mtu) % 8;
 		struct stp_packet *packet = &packets[count];
 
-		if (unlikely(kind == STP_SLOT_REFERENCE && taken))
+		if (unlikely((kind == STP_SLOT_REFERENCE && taken) ||
+			     (count && path_mtu != rx_ring->origin.path_mtu)))
 			break;
 		if (unlikely(!read_slot(rx_ring, slot, kind, packet))) {
 			stp_count(rx_ring->engine, STP_CTR_RING_FAULTS, 1);
@@ -126,6 +128,7 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 		}
 		if (packet->traits & STP_HAS_DETH && !adopt_origin(rx_ring, slot, !count))
 			break;
+		rx_ring->origin.path_mtu = path_mtu;
 		bytes += stp_packet_header_size(packet) + packet->length;
 		last = packet;
 		count++;

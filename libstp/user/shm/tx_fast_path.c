@@ -46,6 +46,7 @@ STP_INLINE void put_headers(struct turn *turn, struct stp_slot *slot, u32 kind,
 	struct stp_tx_ring *tx_ring = turn->tx_ring;
 
 	slot->kind = kind;
+	slot->path_mtu = turn->sending.run.qp->attr.path_mtu;
 	slot->has_ack = false;
 	slot->length = packet->length;
 	stp_build_bth(packet, slot->data);

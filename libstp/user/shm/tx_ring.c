@@ -108,6 +108,7 @@ static int fill(struct stp_tx_ring *tx_ring, const struct stp_route *route, cons
 		slot->kind = STP_SLOT_BOUNCE;
 		tx_ring->copy_only = stp_excess(tx_ring->copy_only, packet->length);
 	}
+	slot->path_mtu = route->ends.path_mtu;
 	slot->length = packet->length;
 	stp_packet_build(packet, slot->data);
 	if (is_datagram)

@@ -11,6 +11,7 @@ mtu_cases() {
 	test_case mtu/narrow-switch narrow_switch
 	test_case mtu/shrinking-path shrinking_path
 	test_case mtu/spoiling-path spoiling_path
+	test_case mtu/unequal-qps/local unequal_qps local
 	test_case mtu/unequal-qps/veth unequal_qps veth
 	test_case mtu/unequal-qps/veth-plain unequal_qps veth-plain
 	test_case mtu/two-links/narrow narrow_link_of_two

@@ -29,7 +29,9 @@ const struct stp_region *stp_target_region(const struct stp_engine *engine,
 	struct stp_sge target;
 
 	if (!qp || qp->type != STP_QP_RC || !stp_qp_is_receiving(qp) ||
-	    !stp_qp_is_from_peer(qp, write->origin) || !write->length || stp_qp_is_inspected(qp) ||
+	    !stp_qp_is_from_peer(qp, write->origin) ||
+	    write->origin->path_mtu != qp->attr.path_mtu || !write->length ||
+	    stp_qp_is_inspected(qp) ||
 	    stp_target_check(qp, write, write->length, STP_ACCESS_REMOTE_WRITE, &target))
 		return NULL;
 	entry = stp_key_find(&engine->keys, write->rkey);

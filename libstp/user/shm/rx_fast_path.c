@@ -31,9 +31,11 @@ STP_INLINE void take_ack(struct stp_rx_ring *rx_ring, struct stp_qp *qp, u32 psn
 	stp_fast_take_ack(qp, psn);
 }
 
-static STP_COLD void issue_grant(struct stp_rx_ring *rx_ring, u32 qpn, struct stp_sge target)
+static STP_COLD void issue_grant(struct stp_rx_ring *rx_ring, const struct stp_qp *qp,
+				 struct stp_sge target)
 {
-	stp_write_grant_issue(rx_ring, &(struct stp_packet){ .dest_qpn = qpn,
+	rx_ring->origin.path_mtu = qp->attr.path_mtu;
+	stp_write_grant_issue(rx_ring, &(struct stp_packet){ .dest_qpn = qp->qpn,
 							     .length = target.length,
 							     .origin = &rx_ring->origin,
 							     .rkey = target.key,
@@ -79,7 +81,7 @@ STP_INLINE u32 take_run(struct stp_rx_ring *rx_ring, struct stp_qp *qp, const st
 		  run.bytes + run.packets * stp_fast_header_size(&packet));
 	if (traits == stp_fast_traits(true, false) && position == end &&
 	    !stp_write_grant_is_issued(rx_ring, qp->qpn, packet.rkey))
-		issue_grant(rx_ring, qp->qpn,
+		issue_grant(rx_ring, qp,
 			    (struct stp_sge){ packet.address, packet.length, packet.rkey });
 	if (has_ack)
 		take_ack(rx_ring, qp, ack_psn);

@@ -56,18 +56,19 @@ static struct job {
 static unsigned int own_rank;
 
 /* The lower half of the buffer goes out, a share to each rank, and the upper half takes theirs. */
-static void exchange_shares(struct connection **connections, const struct buffer *buffer)
+static void exchange_shares(struct connection **connections, size_t size,
+			    const struct buffer *buffer)
 {
-	size_t half = job->size * SHARE;
+	size_t half = size * SHARE;
 
 	pattern_fill(buffer->bytes, half, job->seed + own_rank, 0);
-	for (size_t i = 0; i < job->size; i++)
+	for (size_t i = 0; i < size; i++)
 		post_receive(connections[i], buffer_sge(buffer, half + i * SHARE, SHARE));
 	pthread_barrier_wait(&job->barrier);
-	for (size_t i = 0; i < job->size; i++)
+	for (size_t i = 0; i < size; i++)
 		post(connections[i], IBV_WR_SEND, buffer_sge(buffer, i * SHARE, SHARE),
 		     (struct remote){});
-	for (size_t i = 0; i < job->size; i++) {
+	for (size_t i = 0; i < size; i++) {
 		expect_send(connections[i], IBV_WC_SUCCESS);
 		expect_receive(connections[i], IBV_WC_SUCCESS);
 		pattern_check(buffer->bytes + half + i * SHARE, SHARE, job->seed + i,
@@ -95,7 +96,7 @@ static void run_rank(struct endpoint *parent)
 			(struct qp_address){ endpoint_gid(&self), job->qpn[i][own_rank] };
 		connection_start(connections[i], NULL);
 	}
-	exchange_shares(connections, &buffer);
+	exchange_shares(connections, size, &buffer);
 	for (size_t i = 0; i < size; i++)
 		connection_close(connections[i]);
 	buffer_destroy(&buffer);

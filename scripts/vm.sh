@@ -12,7 +12,9 @@
 TIME_LIMIT=${STP_VM_SECONDS:-900}
 BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
 # With norandmaps the emulator can reuse its translations of libraries, so programs start far sooner.
-KERNEL_OPTIONS=(console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
+# A booting kernel patches much of its own code, and the emulator may let a second processor run a
+# half-patched instruction. So the guest starts that one when it has booted.
+KERNEL_OPTIONS=(maxcpus=1 console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
 	cryptomgr.notests no_timer_check tsc=reliable norandmaps)
 # The caches are those that a network or RDMA driver draws on.
 DEBUG_OPTIONS=('slub_debug=FZP,kmalloc-*,skbuff*,stp*,UDP*,ip*_dst_cache,net_namespace' page_poison=1

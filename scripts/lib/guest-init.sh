@@ -18,6 +18,7 @@ mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work
 cd /root-view
 mount -t proc proc proc
 mount -t sysfs sysfs sys
+echo 1 >sys/devices/system/cpu/cpu1/online
 mount -t devtmpfs dev dev
 mount -t tmpfs run run
 mkdir dev/shm run/job

@@ -3,9 +3,6 @@
 #include "libstp/engine/verbs/qp.h"
 #include "peer.h"
 
-#define ECN_CAPABLE 2
-#define ECN_MASK    3
-
 /* A packet of any path MTU may begin as long as there is room for a byte. */
 #define LEAST_ROOM (4096 + STP_PACKET_OVERHEAD)
 
@@ -17,8 +14,6 @@
 
 /* How far acknowledgements may take the stream past its window. */
 #define MOST_OVERDRAWN (256 * 1024)
-
-#define RETRY_DELAY (200 * STP_USEC)
 
 static struct stp_peer *peer_of(struct stp_link *link)
 {
@@ -57,8 +52,8 @@ static u32 plain_send(const struct stp_route *route, const struct stp_qp *qp,
 	struct stp_route direct = peer->route;
 
 	direct.ends = route->ends;
-	if (qp->type == STP_QP_RC && !(direct.ends.traffic_class & ECN_MASK))
-		direct.ends.traffic_class |= ECN_CAPABLE;
+	if (qp->type == STP_QP_RC && !(direct.ends.traffic_class & STP_ECN_MASK))
+		direct.ends.traffic_class |= STP_ECN_CAPABLE;
 	if (qp->type != STP_QP_RC && peer->handshake.hello_at != STP_NEVER &&
 	    !peer->handshake.has_ever_agreed)
 		peer->handshake.unreliable_bytes +=
@@ -142,7 +137,7 @@ static u32 admit(struct stp_peer *peer, u32 wanted)
 		return retry_at(peer, tx->congestion.next_departure);
 	if (unlikely(socket_room(peer).bytes < stp_min(unsent + wanted, STP_BURST_BYTES / 2) ||
 		     !stp_flight_prepare(&tx->flight)))
-		return retry_at(peer, peer->engine->now + RETRY_DELAY);
+		return retry_at(peer, peer->engine->now + STP_RETRY_DELAY);
 	return stp_max(stp_min(wanted, stp_min(window, credit)), LEAST_ROOM);
 }
 
@@ -157,7 +152,7 @@ static u32 stream_bytes(struct stp_peer *peer)
 	if (tx->stream.end - tx->sent + LEAST_ROOM > burst)
 		stp_peer_transmit(peer, true);
 	if (tx->stream.end - tx->sent + LEAST_ROOM > burst)
-		return retry_at(peer, peer->engine->now + RETRY_DELAY);
+		return retry_at(peer, peer->engine->now + STP_RETRY_DELAY);
 	return admit(peer, burst - (tx->stream.end - tx->sent));
 }
 

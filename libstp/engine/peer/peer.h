@@ -18,6 +18,16 @@
 /* What a run of datagrams takes of the receiver's credit, beside its bytes. */
 #define STP_BURST_CHARGE 512
 
+/* How soon to try again when the socket is full, or memory is short. */
+#define STP_RETRY_DELAY (200 * STP_USEC)
+
+/* The low bits of a traffic class. */
+enum {
+	STP_ECN_CAPABLE = 2,
+	STP_ECN_MARKED = 3,
+	STP_ECN_MASK = 3,
+};
+
 /* QPs that share a block of numbers share a context. These two blocks are not contexts. */
 enum {
 	STP_BLOCK_OF_QP1 = (STP_24_BITS >> STP_QPN_BLOCK_SHIFT) + 1,

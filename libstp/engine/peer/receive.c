@@ -4,7 +4,6 @@
 #include "libstp/engine/verbs/qp.h"
 #include "peer.h"
 
-#define ECN_MARKED   3
 #define CNP_INTERVAL (50 * STP_USEC)
 #define CNP_SIZE     16
 #define BTH_BECN     (1U << 30) /* in the word of the QP number */
@@ -109,7 +108,7 @@ static void take_plain(struct stp_peers *peers, const struct stp_run *run, u32 i
 		stp_peers_deliver(peers);
 		stp_peers_receive_hello(peers, &peers->origin, &hello);
 	} else {
-		if (unlikely((run->flow.traffic_class & ECN_MARKED) == ECN_MARKED))
+		if (unlikely((run->flow.traffic_class & STP_ECN_MARKED) == STP_ECN_MARKED))
 			notify_congestion(peers, packet);
 		peers->num_packets++;
 	}

@@ -2,8 +2,6 @@
 /* Puts the datagrams of a peer's stream in order, and keeps what its sender has to be told. */
 #include "peer.h"
 
-#define ECN_MARKED 3
-
 /* So many later numbers let the sender take a gap for a loss. */
 #define LOSS_DISTANCE 3
 
@@ -310,7 +308,7 @@ static void take_stream(struct stp_peer *peer, const struct stp_run *run, u32 in
 		stp_count(peer->engine, STP_CTR_RX_UNEXPECTED, 1);
 		return;
 	}
-	if (unlikely((run->flow.traffic_class & ECN_MARKED) == ECN_MARKED)) {
+	if (unlikely((run->flow.traffic_class & STP_ECN_MARKED) == STP_ECN_MARKED)) {
 		peer->rx.marks++;
 		stp_count(peer->engine, STP_CTR_ECN_MARKS, 1);
 	}

@@ -2,9 +2,6 @@
 /* Cuts a peer's stream into datagrams, and hands the host a run of them at a time. */
 #include "peer.h"
 
-#define ECN_CAPABLE 2
-#define ECN_MASK    3
-
 /* A piece shorter than this costs less to copy than to gather. */
 #define LEAST_GATHERED 256
 
@@ -14,8 +11,6 @@
 
 /* After a reference has failed, long enough for a copy to find the same fault and report it. */
 #define COPY_ONLY_BYTES (2 * 1024 * 1024)
-
-#define RETRY_DELAY (200 * STP_USEC)
 
 struct run {
 	struct stp_peer *peer;
@@ -196,7 +191,7 @@ static void send_run(struct run *run, u32 segment_size, bool has_report)
 	struct stp_counters *outer =
 		stp_count_into(peer->engine, stp_run_tally(peer->engine, peer->latest_qpn));
 
-	route.ends.traffic_class = (route.ends.traffic_class & ~ECN_MASK) | ECN_CAPABLE;
+	route.ends.traffic_class = (route.ends.traffic_class & ~STP_ECN_MASK) | STP_ECN_CAPABLE;
 	if (likely(!stp_engine_link_is_down(peer->engine)))
 		route.link->ops->send_run(&route, peer->peers->gathered, run->num_spans,
 					  run->length, stp_min(segment_size, run->length));
@@ -301,7 +296,7 @@ static bool may_record(struct stp_peer *peer)
 {
 	if (likely(stp_flight_prepare(&peer->tx.flight)))
 		return true;
-	peer->tx.wake_at = peer->engine->now + RETRY_DELAY;
+	peer->tx.wake_at = peer->engine->now + STP_RETRY_DELAY;
 	stp_peer_wake_at(peer, peer->tx.wake_at);
 	return false;
 }

@@ -41,7 +41,8 @@ enum stp_request_type {
 	/*
 	 * Sends a ring for context `peer` to read, which may be the caller itself.
 	 * Receives the peer's context page and doorbell. ENOENT if it has gone; ENOBUFS if
-	 * either context has left too many notifications unread.
+	 * either context has left too many notifications unread; EAGAIN if the peer should first
+	 * read those that it has.
 	 */
 	STP_REQUEST_ATTACH,
 	/* Receives a memfd with the report that stpctl prints. */

@@ -93,24 +93,36 @@ static ssize_t peek(struct stp_context *context, struct stp_notification *notifi
 }
 
 /* A channel is offered only once, so its notice stays queued until we have the means to take it. */
-bool stp_context_take_notifications(struct stp_context *context)
+static bool take_queued(struct stp_context *context, bool only_rx_rings)
 {
 	while (context->notifications >= 0) {
 		struct stp_notification notification;
 		struct stp_fds fds;
 		ssize_t size = peek(context, &notification, &fds);
+		bool is_rx_ring = size == sizeof(notification) &&
+				  notification.type == STP_NOTIFICATION_RX_RING;
 		bool postponed =
-			size == -EMFILE || size == -ENOMEM ||
+			(only_rx_rings && !is_rx_ring) || size == -EMFILE || size == -ENOMEM ||
 			(size == sizeof(notification) && !take(context, &notification, &fds));
 
 		for (unsigned int i = 0; i < fds.count; i++)
 			stp_private_fd_close(&fds.fd[i]);
 		if (size == -EAGAIN || postponed)
-			return !postponed;
+			return size == -EAGAIN;
 		if (size > 0 || size == -EMSGSIZE)
 			recv(context->notifications, NULL, 0, MSG_DONTWAIT);
 		else
 			lose_daemon(context);
 	}
 	return true;
+}
+
+bool stp_context_take_notifications(struct stp_context *context)
+{
+	return take_queued(context, false);
+}
+
+void stp_context_take_rx_rings(struct stp_context *context)
+{
+	take_queued(context, true);
 }

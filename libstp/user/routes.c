@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Choosing the path: shared memory where stpd knows a local owner of the QP, else UDP. */
 #include <errno.h>
+#include <unistd.h>
 
 #include "libstp/user/base/context.h"
 #include "libstp/control/client.h"
@@ -8,6 +9,9 @@
 #include "libstp/os/cancel.h"
 
 #define OWNER_LIFETIME STP_SEC
+#define FIRST_DELAY    (250 * STP_USEC)
+#define LONGEST_DELAY  (16 * STP_MSEC)
+#define ATTACH_TIMEOUT (30 * STP_SEC)
 #define LOOPBACK_MTU   65536
 
 static const struct stp_gid loopback = { .raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } };
@@ -81,6 +85,23 @@ static void describe_ends(const struct stp_context *context, const struct stp_ad
 	};
 }
 
+/* The peer may be waiting for us in the same way, so we take the rings that are offered to us. */
+static int get_local_route(struct stp_context *context, u64 owner, struct stp_route *route)
+{
+	STP_NO_CANCEL;
+
+	for (u64 delay = FIRST_DELAY, waited = 0; waited < ATTACH_TIMEOUT; waited += delay) {
+		int error = stp_shm_peers_get_route(&context->shm, owner, route);
+
+		if (error != -EAGAIN)
+			return error;
+		stp_context_take_rx_rings(context);
+		usleep(delay / STP_USEC);
+		delay = stp_min(2 * delay, LONGEST_DELAY);
+	}
+	return -ENOBUFS;
+}
+
 int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
 		       struct stp_route *route)
 {
@@ -93,7 +114,7 @@ int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *addres
 	if (error)
 		return error;
 	describe_ends(context, address, route);
-	error = owner ? stp_shm_peers_get_route(&context->shm, owner, route) : -ENOENT;
+	error = owner ? get_local_route(context, owner, route) : -ENOENT;
 	if (error != -ENOENT)
 		return error;
 	error = stp_peers_get_route(&context->peers, qp, qpn, route);

@@ -83,12 +83,19 @@ TEST(a_stalled_context_loses_nothing_and_its_backlog_is_bounded)
 {
 	struct fake_context stalled = fake_open(NULL), eager = fake_open(NULL);
 	size_t accepted = 0;
-	int error = 0;
+	int error;
 
-	while (accepted < 20000 && !(error = attach(&eager, stalled.id, accepted + 1, NULL)))
-		accepted++;
-	assert_int_equal(error, -ENOBUFS);
-	assert_true(accepted >= STP_MAX_CONTEXTS);
+	/* The sender is first asked to wait, until it is clear that the other has stopped. */
+	while (!(error = attach(&eager, stalled.id, accepted + 1, NULL)))
+		assert_true(++accepted < 100);
+	for (; error; usleep(10000)) {
+		assert_int_equal(error, -EAGAIN);
+		error = attach(&eager, stalled.id, accepted + 1, NULL);
+	}
+	for (; !error; error = attach(&eager, stalled.id, accepted + 1, NULL))
+		assert_true(++accepted < 20000);
+	assert_true(error == -ENOBUFS || error == -EAGAIN);
+	assert_true(accepted > 64);
 	shell("for mtu in 2000 3000 4000; do ip link set lo mtu $mtu; stpctl status >/dev/null; done");
 	fake_close(&eager);
 

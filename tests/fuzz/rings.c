@@ -41,7 +41,7 @@ static void scribble(struct input *input)
 			    256);
 		break;
 	case 5:
-		slot->kind = input_below(input, 4);
+		slot->kind = input_below(input, STP_SLOT_REWIND + 2);
 		if (input_below(input, 2))
 			slot->bounce_offset = input_size(input, 32);
 		else

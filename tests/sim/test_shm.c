@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Full areas, and the fast path beside the stage lists. */
+#include <sys/mman.h>
+
 #include "tests/sim/lib/shm.h"
 #include "tests/sim/lib/pair.h"
 
@@ -49,6 +51,72 @@ SIM_TEST(more_than_an_area_holds_arrives_whole, 24)
 		message_finish(&messages[i % NUM_PAIRS][i / NUM_PAIRS]);
 	assert_int_equal(COUNTER(sim_sides[1].node, LOCAL_RX_PACKETS), NUM_PAIRS * PER_PAIR);
 	assert_int_equal(sim_sides[0].fast_path_slots == 0, lacks_fast_path);
+}
+
+#define NUM_RIVALS 128
+
+/* The side's other tx rings, whose receivers take everything at once. */
+static struct stp_tx_ring *rivals[NUM_RIVALS];
+
+static void add_rivals(struct sim_side *side)
+{
+	for (u32 i = 0; i < NUM_RIVALS; i++) {
+		void *area = mmap(NULL, sizeof(struct stp_shm_area), PROT_READ | PROT_WRITE,
+				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+		assert_true(area != MAP_FAILED);
+		rivals[i] = stp_tx_ring_create(&side->node->engine, &side->other.process, area,
+					       &side->peers.widths, STP_DEFAULT_THRESHOLD);
+		assert_non_null(rivals[i]);
+	}
+}
+
+/* A turn ends. If the side's real ring is wide, a rival asks for a place. */
+static void let_rival_in(struct sim_side *side)
+{
+	struct stp_tx_ring *rival = rivals[sim_below(NUM_RIVALS)];
+
+	for (u32 i = 0; i < NUM_RIVALS; i++)
+		rivals[i]->area->header.consumed = rivals[i]->ring.position;
+	side->peers.widths.next_turn = 0;
+	rival->bounce_head += rival->is_narrow ? stp_narrow_bytes_left(rival) : 0;
+	if (!side->other.tx_ring->is_narrow)
+		rival->link.ops->room(&rival->link);
+	sim_sides_poll_soon();
+}
+
+SIM_TEST(a_ring_changes_its_width_under_traffic, 12)
+{
+	static struct message messages[PER_PAIR];
+	struct sim_side *side = &sim_sides[0];
+	u32 longest = SIM_PICK(16, 5 * KIB, 60 * KIB), changes = 0;
+	struct pair pair;
+
+	share_host(sim_variant(2));
+	pair = open_pair();
+	add_rivals(side);
+	for (u32 round = 0; changes < 8; round++) {
+		assert_in_range(round, 0, 40);
+		for (u32 i = 0; i < PER_PAIR; i++) {
+			bool was_narrow = side->other.tx_ring->is_narrow;
+
+			messages[i] = message_start(pair, SIM_PICK(STP_WR_SEND, STP_WR_WRITE),
+						    sim_below(longest));
+			if (sim_chance(30 * PERCENT))
+				sim_run_for(sim_below(20 * STP_USEC));
+			if (sim_chance(10 * PERCENT))
+				let_rival_in(side);
+			changes += side->other.tx_ring->is_narrow != was_narrow;
+			assert_in_range(side->peers.widths.num_wide, 0, STP_MAX_WIDE_RINGS);
+		}
+		for (u32 i = 0; i < PER_PAIR; i++)
+			message_finish(&messages[i]);
+	}
+	assert_int_equal(COUNTER(sim_sides[1].node, RING_FAULTS), 0);
+	assert_int_equal(COUNTER(sim_sides[0].node, LOCAL_TX_PACKETS),
+			 COUNTER(sim_sides[1].node, LOCAL_RX_PACKETS));
+	for (u32 i = 0; i < NUM_RIVALS; i++)
+		stp_tx_ring_destroy(rivals[i]);
 }
 
 SIM_TEST(a_request_that_finds_a_dead_peers_area_full_times_out, 4)

@@ -121,6 +121,9 @@ void stp_context_disconnect(struct stp_context *context);
 /* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
 bool stp_context_take_notifications(struct stp_context *context);
 
+/* The same, up to the first that is not a new rx ring. It never calls the engine. */
+void stp_context_take_rx_rings(struct stp_context *context);
+
 /* Catches up with the port page, raising events for what has changed. */
 void stp_context_follow_port(struct stp_context *context);
 

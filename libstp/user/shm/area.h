@@ -18,6 +18,7 @@
 #include "libstp/engine/verbs/link.h"
 #include "lease.h"
 
+#define STP_LEAST_PAGE	     4096
 #define STP_SHM_SLOTS	     512
 #define STP_SHM_WRITE_GRANTS 16
 #define STP_SHM_SHARES	     256
@@ -30,6 +31,7 @@ enum stp_slot_kind {
 	STP_SLOT_INLINE,
 	STP_SLOT_BOUNCE,
 	STP_SLOT_REFERENCE,
+	STP_SLOT_REWIND, /* no packet: the next one is in the first slot. See width.h. */
 };
 
 /* What the IP header would have said of a datagram. */
@@ -109,7 +111,7 @@ struct stp_shm_area {
 	struct stp_write_grant grants[STP_SHM_WRITE_GRANTS];
 	struct stp_ring_header header __attribute__((aligned(2 * STP_CACHE_LINE)));
 	struct stp_slot slots[STP_SHM_SLOTS];
-	u8 bounce[STP_BOUNCE_SIZE];
+	u8 bounce[STP_BOUNCE_SIZE] __attribute__((aligned(STP_LEAST_PAGE)));
 	struct stp_share shares[STP_SHM_SHARES];
 };
 
@@ -118,6 +120,12 @@ _Static_assert(sizeof(struct stp_slot) == 2UL * STP_CACHE_LINE, "a slot is two c
 static inline struct stp_slot *stp_shm_area_slot(struct stp_shm_area *area, u32 position)
 {
 	return &area->slots[position % STP_SHM_SLOTS];
+}
+
+/* The position that follows a rewind at this one. */
+static inline u32 stp_shm_next_lap(u32 position)
+{
+	return (position | (STP_SHM_SLOTS - 1)) + 1;
 }
 
 /*

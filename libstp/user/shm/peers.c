@@ -73,7 +73,7 @@ static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct st
 	int error = stp_control_call(*peers->control, &request, &sent, &reply, &received);
 
 	if (error)
-		return error;
+		return error == -ETOOMANYREFS ? -EAGAIN : error;
 	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
 	stp_fds_close(&received);
 	return *peer ? 0 : -ENOMEM;
@@ -102,7 +102,7 @@ static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer
 	close(fd);
 	if (!error) {
 		(*peer)->tx_ring = stp_tx_ring_create(peers->engine, &(*peer)->process, area,
-						      peers->threshold);
+						      &peers->widths, peers->threshold);
 		error = (*peer)->tx_ring ? 0 : -ENOMEM;
 	}
 	if (!error)

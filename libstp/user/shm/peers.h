@@ -24,12 +24,16 @@ struct stp_shm_peers {
 	u64 own_id;
 	const int *control; /* the connection to stpd */
 	u32 threshold;
+	struct stp_widths widths;
 };
 
 /* No route may be used afterwards. */
 void stp_shm_peers_free(struct stp_shm_peers *peers);
 
-/* Completes a route to context `id`, making an area to it if there is none. */
+/*
+ * Completes a route to context `id`, making an area to it if there is none. After -EAGAIN, too many
+ * areas are on their way to their receivers.
+ */
 int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route);
 void stp_shm_peers_put_route(struct stp_route *route);
 

@@ -15,8 +15,6 @@
 /* Below this, a second system call costs more than the half copy that it saves. */
 #define LEAST_TO_SHARE (32 * 1024)
 
-#define LEAST_PAGE 4096
-
 struct pull {
 	struct stp_rx_ring *rx_ring;
 	const struct stp_span *to;
@@ -40,7 +38,7 @@ static u32 share_of(const struct pull *pull, u32 length)
 {
 	u32 share = length / 2;
 
-	return share - (pull->to->address + share) % LEAST_PAGE;
+	return share - (pull->to->address + share) % STP_LEAST_PAGE;
 }
 
 /* Returns how much of the front has been left to the sender. */

@@ -118,6 +118,11 @@ static STP_NOINLINE void deliver_batch(struct stp_rx_ring *rx_ring, u32 waiting)
 		    path_mtu = stp_read_once(&slot->path_mtu) % 8;
 		struct stp_packet *packet = &packets[count];
 
+		if (unlikely(kind == STP_SLOT_REWIND)) {
+			taken = stp_shm_next_lap(rx_ring->ring.position + taken) -
+				rx_ring->ring.position;
+			break;
+		}
 		if (unlikely((kind == STP_SLOT_REFERENCE && taken) ||
 			     (count && path_mtu != rx_ring->origin.path_mtu)))
 			break;

@@ -5,9 +5,6 @@
 #include "write_grants.h"
 #include "tx_ring.h"
 
-/* As in tx.c, payload never takes the last slots, so that acknowledgements can pass it. */
-#define KEPT_SLOTS (STP_TX_PACKETS - STP_BURST_PACKETS)
-
 struct turn {
 	struct stp_fast_sending sending;
 	struct stp_tx_ring *tx_ring;
@@ -19,9 +16,9 @@ struct turn {
 /* How many of `wanted` requests have a slot. */
 STP_INLINE u32 find_slots(struct stp_tx_ring *tx_ring, u32 wanted)
 {
-	if (unlikely(stp_ring_room(&tx_ring->ring) < wanted + KEPT_SLOTS)) {
+	if (unlikely(stp_slot_room(tx_ring) < wanted + STP_KEPT_SLOTS)) {
 		stp_tx_ring_reclaim(tx_ring);
-		return stp_min(wanted, stp_excess(stp_ring_room(&tx_ring->ring), KEPT_SLOTS));
+		return stp_min(wanted, stp_excess(stp_slot_room(tx_ring), STP_KEPT_SLOTS));
 	}
 	return wanted;
 }
@@ -112,9 +109,9 @@ STP_INLINE bool put_ack(struct turn *turn)
 	struct stp_packet ack;
 
 	/* After a request, the kept slots are left. */
-	if (unlikely(!stp_ring_room(&tx_ring->ring))) {
+	if (unlikely(!stp_slot_room(tx_ring))) {
 		stp_tx_ring_reclaim(tx_ring);
-		if (!stp_ring_room(&tx_ring->ring))
+		if (!stp_slot_room(tx_ring))
 			return false;
 	}
 	stp_fast_give_ack(&turn->sending.run, &ack);
@@ -197,9 +194,8 @@ STP_INLINE void end_turn(const struct turn *turn)
 	tx_ring->link.drained_at = engine->now;
 }
 
-bool stp_tx_ring_fast_path(struct stp_qp *qp)
+STP_INLINE bool take_turn(struct stp_qp *qp, struct stp_tx_ring *tx_ring)
 {
-	struct stp_tx_ring *tx_ring = stp_container_of(qp->route.link, struct stp_tx_ring, link);
 	struct turn turn = { stp_fast_begin_sending(qp), tx_ring, tx_ring->ring.position, 0,
 			     false };
 	struct stp_tx *tx = &qp->engine->tx;
@@ -221,4 +217,13 @@ bool stp_tx_ring_fast_path(struct stp_qp *qp)
 	tx->more = has_sent && stp_sq_has_unsent(&qp->sq);
 	tx->blocked = !has_sent && turn.is_full;
 	return true;
+}
+
+bool stp_tx_ring_fast_path(struct stp_qp *qp)
+{
+	struct stp_tx_ring *tx_ring = stp_container_of(qp->route.link, struct stp_tx_ring, link);
+
+	if (unlikely(tx_ring->is_narrow))
+		stp_width_make_room(tx_ring);
+	return take_turn(qp, tx_ring);
 }

@@ -54,14 +54,18 @@ static struct stp_room room(struct stp_link *link)
 {
 	struct stp_tx_ring *tx_ring = stp_container_of(link, struct stp_tx_ring, link);
 
-	if (stp_ring_room(&tx_ring->ring) < STP_TX_PACKETS ||
+	if (unlikely(tx_ring->is_narrow))
+		stp_width_make_room(tx_ring);
+	if (stp_slot_room(tx_ring) < STP_TX_PACKETS ||
 	    stp_bounce_room(tx_ring) < 2 * STP_LOCAL_PAYLOAD ||
 	    tx_ring->num_sent == STP_MAX_REFERENCES)
 		stp_tx_ring_reclaim(tx_ring);
 	else
 		link->drained_at = tx_ring->engine->now;
+	if (tx_ring->ring.consumed == tx_ring->ring.position)
+		link->drained_at = tx_ring->engine->now;
 	decide_on_references(tx_ring);
-	return (struct stp_room){ stp_ring_room(&tx_ring->ring), stp_bounce_room(tx_ring),
+	return (struct stp_room){ stp_slot_room(tx_ring), stp_bounce_room(tx_ring),
 				  STP_MAX_REFERENCES - tx_ring->num_sent };
 }
 
@@ -221,7 +225,8 @@ static const struct stp_link_ops abandoned_ops = {
 };
 
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
-				       struct stp_shm_area *area, u32 threshold)
+				       struct stp_shm_area *area, struct stp_widths *widths,
+				       u32 threshold)
 {
 	struct stp_tx_ring *tx_ring = calloc(1, sizeof(*tx_ring));
 
@@ -229,19 +234,21 @@ struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_pro
 		return NULL;
 	stp_link_init(&tx_ring->link, &live_ops);
 	tx_ring->link.is_local = true;
-	tx_ring->link.max_payload = STP_LOCAL_PAYLOAD;
 	tx_ring->link.threshold = threshold;
 	tx_ring->link.drained_at = engine->now;
 	tx_ring->engine = engine;
 	tx_ring->process = process;
 	tx_ring->area = area;
+	tx_ring->widths = widths;
 	stp_shm_area_attach(&tx_ring->ring, area);
+	stp_width_join(tx_ring);
 	return tx_ring;
 }
 
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring)
 {
 	stp_link_retire(&tx_ring->link);
+	stp_width_leave(tx_ring);
 	munmap(tx_ring->area, sizeof(*tx_ring->area));
 	free(tx_ring);
 }
@@ -253,6 +260,7 @@ void stp_tx_ring_abandon(struct stp_tx_ring *tx_ring)
 	tx_ring->link.max_reference = STP_LOCAL_REFERENCE;
 	tx_ring->link.drained_at = 0;
 	tx_ring->num_sent = 0;
+	stp_width_release(tx_ring);
 }
 
 static bool write_half(struct stp_tx_ring *tx_ring, const struct stp_split_copy *split)

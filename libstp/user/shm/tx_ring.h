@@ -7,8 +7,12 @@
 #include "copier.h"
 #include "libstp/engine/verbs/engine.h"
 #include "process.h"
+#include "width.h"
 
 #define STP_MAX_REFERENCES 32
+
+/* As in tx.c, payload never takes the last slots, so that acknowledgements can pass it. */
+#define STP_KEPT_SLOTS (STP_TX_PACKETS - STP_BURST_PACKETS)
 
 /* Our own record of a reference, which lasts until its slot is consumed. */
 struct stp_sent_reference {
@@ -29,6 +33,9 @@ struct stp_tx_ring {
 	u32 bounce_head, bounce_tail; /* running totals of bytes */
 	u32 first_sent, num_sent;
 	bool has_way_back;
+	bool is_narrow;
+	u32 narrow_from; /* the position at which it last became so */
+	struct stp_widths *widths;
 	u32 failed_references;
 	u32 copy_only;			 /* bytes to send by copy, after a reference has failed */
 	u32 bounce_heads[STP_SHM_SLOTS]; /* after each slot */
@@ -37,7 +44,8 @@ struct stp_tx_ring {
 
 /* Takes over the mapping. */
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
-				       struct stp_shm_area *area, u32 threshold);
+				       struct stp_shm_area *area, struct stp_widths *widths,
+				       u32 threshold);
 void stp_tx_ring_destroy(struct stp_tx_ring *tx_ring);
 
 /* The receiver has gone: from now on packets vanish. */
@@ -72,11 +80,31 @@ static inline void stp_tx_ring_claim_slots(struct stp_tx_ring *tx_ring, u32 coun
 		stp_write_once(&stp_shm_area_slot(area, first + i)->length, 0);
 }
 
-/* A payload is never split, so up to one may be wasted at the bounce buffer's end. */
+static inline u32 stp_narrow_slots_left(const struct stp_tx_ring *tx_ring)
+{
+	return STP_NARROW_PACKETS - tx_ring->ring.position % STP_SHM_SLOTS;
+}
+
+static inline u32 stp_narrow_bytes_left(const struct stp_tx_ring *tx_ring)
+{
+	return STP_NARROW_BOUNCE - tx_ring->bounce_head % STP_BOUNCE_SIZE;
+}
+
+static inline u32 stp_slot_room(const struct stp_tx_ring *tx_ring)
+{
+	u32 room = stp_ring_room(&tx_ring->ring);
+
+	return unlikely(tx_ring->is_narrow) ? stp_min(room, stp_narrow_slots_left(tx_ring)) : room;
+}
+
+/* A payload is never split, so up to one may be wasted at the end of a wide bounce buffer. */
 static inline u32 stp_bounce_room(const struct stp_tx_ring *tx_ring)
 {
-	return stp_excess(STP_BOUNCE_SIZE - (tx_ring->bounce_head - tx_ring->bounce_tail),
-			  STP_LOCAL_PAYLOAD);
+	u32 used = tx_ring->bounce_head - tx_ring->bounce_tail;
+
+	if (unlikely(tx_ring->is_narrow))
+		return stp_min(stp_excess(STP_BOUNCE_SIZE, used), stp_narrow_bytes_left(tx_ring));
+	return stp_excess(STP_BOUNCE_SIZE - STP_LOCAL_PAYLOAD, used);
 }
 
 static inline void *stp_bounce_take(struct stp_tx_ring *tx_ring, struct stp_slot *slot, u32 size)

@@ -13,6 +13,8 @@ load_cases() {
 	done
 	test_case load/all-to-all/16 under_load all_to_all_of_16 loopback
 	PACE=slow LIMIT=120 test_case load/all-to-all/128 under_load all_to_all_of_128 loopback
+	test_case load/all-to-all/24/local with_usual_descriptors long_all_to_all_of_24
+	PACE=slow LIMIT=120 test_case load/all-to-all/128/local with_usual_descriptors long_all_to_all_of_128
 	for path in local local-copy loopback veth; do
 		PACE=$(pace_of "$path" local veth) test_case "faults/breakpoint/$path" peer_at_breakpoint "$path"
 	done
@@ -28,6 +30,12 @@ under_load() {
 	hold_devices
 	run_scenario "$1"
 	expect_carried "$(bytes_moved)"
+}
+
+# The limit is a hard one, so it binds stpd too.
+with_usual_descriptors() {
+	ulimit -n 1024
+	under_load "$1" local
 }
 
 peer_at_breakpoint() {

@@ -181,7 +181,7 @@ static void open_side(u32 index, const struct sim_sharing *sharing)
 	stp_rx_ring_open(&other->rx_ring, &side->node->engine, &other->process, &areas[index],
 			 other->id);
 	other->tx_ring = stp_tx_ring_create(&side->node->engine, &other->process, &areas[!index],
-					    sharing->config.threshold);
+					    &side->peers.widths, sharing->config.threshold);
 	assert_non_null(other->tx_ring);
 	other->rx_ring.origin.link = &other->tx_ring->link;
 	other->tx_ring->has_way_back = true;

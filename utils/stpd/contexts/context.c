@@ -181,6 +181,8 @@ int context_attach(struct context *context, struct context *peer, int ring)
 	if (notifications_congested(&context->notifications) ||
 	    notifications_congested(&peer->notifications))
 		return -ENOBUFS;
+	if (!notifications_admit_ring(&peer->notifications))
+		return -EAGAIN;
 	error = notifications_post(&peer->notifications, STP_NOTIFICATION_RX_RING, context->id,
 				   &fds);
 	if (error)

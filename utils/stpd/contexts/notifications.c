@@ -3,13 +3,27 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include "libstp/os/clock.h"
 
 /* Enough for every context to attach at once. */
 #define CONGESTED_LENGTH STP_MAX_CONTEXTS
 #define RETRY_DELAY	 (50 * STP_MSEC)
+
+/*
+ * Linux lets a process send no descriptor while its user has more in flight than the process may
+ * have open, which is often 1,024. A ring comes with three. Beyond this many unread rings in all,
+ * a context gets one at a time.
+ */
+#define MOST_UNREAD_RINGS 32
+#define STOPPED_AFTER	  STP_SEC
+/* Of stpd's descriptors, one in so many may wait in backlogs. */
+#define BACKLOG_SHARE 8
 
 struct pending {
 	struct stp_list node;
@@ -18,16 +32,65 @@ struct pending {
 	struct stp_fds fds;
 };
 
+static struct stp_list with_unread = { &with_unread, &with_unread };
+static u32 all_unread_rings;
+static long backlog_fds;
+
+static void forget_unread(struct notifications *notifications)
+{
+	all_unread_rings -= notifications->unread_rings;
+	notifications->unread_rings = 0;
+	stp_list_remove(&notifications->unread_node);
+}
+
+static void note_unread_ring(struct notifications *notifications)
+{
+	all_unread_rings++;
+	if (notifications->unread_rings++)
+		return;
+	notifications->unread_since = stp_now();
+	stp_list_append(&with_unread, &notifications->unread_node);
+}
+
+static bool may_send_ring(const struct notifications *notifications)
+{
+	struct notifications *other, *following;
+
+	if (!notifications->unread_rings || all_unread_rings < MOST_UNREAD_RINGS)
+		return true;
+	stp_list_for_each_safe(other, following, &with_unread, unread_node) {
+		int bytes;
+
+		if (ioctl(other->socket.fd, SIOCOUTQ, &bytes) || !bytes)
+			forget_unread(other);
+	}
+	return !notifications->unread_rings || all_unread_rings < MOST_UNREAD_RINGS;
+}
+
+bool notifications_admit_ring(struct notifications *notifications)
+{
+	return may_send_ring(notifications) ||
+	       (stp_now() - notifications->unread_since > STOPPED_AFTER &&
+		backlog_fds < sysconf(_SC_OPEN_MAX) / BACKLOG_SHARE);
+}
+
 static int send_notification(struct notifications *notifications, enum stp_notification_type type,
 			     u64 peer, const struct stp_fds *fds)
 {
+	bool is_ring = type == STP_NOTIFICATION_RX_RING;
 	struct stp_notification notification;
+	int error;
 
+	if (is_ring && !may_send_ring(notifications))
+		return -ETOOMANYREFS;
 	stp_memset(&notification, 0, sizeof(notification));
 	notification.type = type;
 	notification.peer = peer;
-	return stp_send_with_fds(notifications->socket.fd, &notification, sizeof(notification), fds,
-				 MSG_DONTWAIT);
+	error = stp_send_with_fds(notifications->socket.fd, &notification, sizeof(notification),
+				  fds, MSG_DONTWAIT);
+	if (is_ring && !error)
+		note_unread_ring(notifications);
+	return error;
 }
 
 static void discard(struct notifications *notifications, struct pending *pending)
@@ -35,6 +98,7 @@ static void discard(struct notifications *notifications, struct pending *pending
 	if (pending->type == STP_NOTIFICATION_PORT)
 		notifications->port_pending = false;
 	notifications->backlog_length--;
+	backlog_fds -= pending->fds.count;
 	stp_list_remove(&pending->node);
 	stp_fds_close(&pending->fds);
 	free(pending);
@@ -80,6 +144,7 @@ void notifications_init(struct notifications *notifications, int socket)
 	*notifications = (struct notifications){ .socket = { socket, socket_ready } };
 	timer_init(&notifications->retry, retry_expired);
 	stp_list_init(&notifications->backlog);
+	stp_list_init(&notifications->unread_node);
 }
 
 void notifications_destroy(struct notifications *notifications)
@@ -88,6 +153,7 @@ void notifications_destroy(struct notifications *notifications)
 
 	stp_list_for_each_safe(pending, following, &notifications->backlog, node)
 		discard(notifications, pending);
+	forget_unread(notifications);
 	timer_stop(&notifications->retry);
 	watch_stop(&notifications->socket);
 	close(notifications->socket.fd);
@@ -126,6 +192,7 @@ int notifications_post(struct notifications *notifications, enum stp_notificatio
 		free(pending);
 		return error;
 	}
+	backlog_fds += pending->fds.count;
 	pending->type = type;
 	pending->peer = peer;
 	notifications->port_pending |= type == STP_NOTIFICATION_PORT;

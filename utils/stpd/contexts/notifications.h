@@ -13,6 +13,9 @@ struct notifications {
 	struct stp_list backlog;
 	u32 backlog_length;
 	bool port_pending;
+	u32 unread_rings; /* sent since the socket was last seen empty */
+	u64 unread_since;
+	struct stp_list unread_node;
 };
 
 /* Takes over the event socket. */
@@ -24,6 +27,13 @@ void notifications_destroy(struct notifications *notifications);
  * since a peer goes only once and changes to the port share one notification.
  */
 bool notifications_congested(const struct notifications *notifications);
+
+/*
+ * Whether a ring may be posted now. Otherwise its sender is to wait, which it does for a context
+ * that is only busy. The rings of a stopped one wait here, as long as there are descriptors to
+ * spare.
+ */
+bool notifications_admit_ring(struct notifications *notifications);
 
 /* Delivers now or later, in order. `fds` stay the caller's. Returns 0 or a negative errno. */
 int notifications_post(struct notifications *notifications, enum stp_notification_type type,

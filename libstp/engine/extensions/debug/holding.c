@@ -73,11 +73,10 @@ int stp_hold(struct stp_qp *qp, const struct stp_packet *packet, u64 due)
 	return 0;
 }
 
-/* It was cut for a stream, and the peer has since gone back to plain RoCEv2. */
+/* Since it was cut, the peer has gone back to plain RoCEv2 or the ring has been narrowed. */
 static bool is_too_long(const struct stp_qp *qp, const struct held *held)
 {
-	return qp->type != STP_QP_UD && !stp_link_is_lossless(qp->route.link) &&
-	       held->packet.length > stp_qp_mtu(qp);
+	return qp->type != STP_QP_UD && held->packet.length > stp_qp_max_payload(qp);
 }
 
 /* Fills the engine's batch with those that are due and fit. Datagrams go one at a time. */

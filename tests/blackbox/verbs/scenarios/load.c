@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* However many QPs or processes wait for their turn, none takes the wait for a dead peer. */
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "../lib/child.h"
 #include "../scenario.h"
 
 #define MANY_QPS  512
 #define MAX_RANKS 128
-#define SHARE	  (16 * KIB)
+
+/* 128 ranks stay under 500 MB. */
+#define RING_BYTES_PER_RANK 3700000UL
 
 /* Each QP moves its own part of the buffer, `depth` times over. */
 static void load_qps(struct endpoint *self, struct connection **connections,
@@ -46,33 +50,63 @@ SCENARIO(driven, many_busy_qps)
 		connection_close(connections[i]);
 }
 
+struct plan {
+	unsigned int size;
+	unsigned int rounds;
+	size_t share;
+};
+
 static struct job {
 	pthread_barrier_t barrier;
-	unsigned int size;
+	struct plan plan;
+	size_t ring_bytes;
 	uint64_t seed;
 	uint32_t qpn[MAX_RANKS][MAX_RANKS];
 } * job;
 
 static unsigned int own_rank;
 
-/* The lower half of the buffer goes out, a share to each rank, and the upper half takes theirs. */
-static void exchange_shares(struct connection **connections, size_t size,
-			    const struct buffer *buffer)
+/* The memory behind the rings that this process has mapped, whoever has touched it. */
+static size_t ring_bytes(void)
 {
-	size_t half = size * SHARE;
+	FILE *maps = fopen("/proc/self/maps", "r");
+	size_t page = getpagesize(), total = 0;
+	unsigned char is_resident[MIB / (4 * KIB)];
+	char line[256], *rest;
 
-	pattern_fill(buffer->bytes, half, job->seed + own_rank, 0);
+	check(maps);
+	while (fgets(line, sizeof(line), maps)) {
+		uintptr_t start = strtoul(line, &rest, 16);
+		size_t length;
+
+		if (!strstr(line, "memfd:stp-channel"))
+			continue;
+		length = strtoul(rest + 1, NULL, 16) - start;
+		check(length <= MIB);
+		check_ok(mincore((void *)start, length, is_resident));
+		for (size_t i = 0; i < length / page; i++)
+			total += is_resident[i] & 1 ? page : 0;
+	}
+	fclose(maps);
+	return total;
+}
+
+/* The buffer's first share goes to every rank, and the others take theirs. */
+static void exchange_shares(struct connection **connections, const struct buffer *buffer,
+			    uint64_t seed)
+{
+	const size_t size = job->plan.size, share = job->plan.share;
+
+	pattern_fill(buffer->bytes, share, seed + own_rank, 0);
 	for (size_t i = 0; i < size; i++)
-		post_receive(connections[i], buffer_sge(buffer, half + i * SHARE, SHARE));
+		post_receive(connections[i], buffer_sge(buffer, (i + 1) * share, share));
 	pthread_barrier_wait(&job->barrier);
 	for (size_t i = 0; i < size; i++)
-		post(connections[i], IBV_WR_SEND, buffer_sge(buffer, i * SHARE, SHARE),
-		     (struct remote){});
+		post(connections[i], IBV_WR_SEND, buffer_sge(buffer, 0, share), (struct remote){});
 	for (size_t i = 0; i < size; i++) {
 		expect_send(connections[i], IBV_WC_SUCCESS);
 		expect_receive(connections[i], IBV_WC_SUCCESS);
-		pattern_check(buffer->bytes + half + i * SHARE, SHARE, job->seed + i,
-			      own_rank * SHARE);
+		pattern_check(buffer->bytes + (i + 1) * share, share, seed + i, 0);
 	}
 	pthread_barrier_wait(&job->barrier);
 }
@@ -81,11 +115,11 @@ static void run_rank(struct endpoint *parent)
 {
 	struct endpoint self = { .gid_index = parent->gid_index };
 	struct connection *connections[MAX_RANKS];
-	const unsigned int size = job->size;
+	const unsigned int size = job->plan.size;
 	struct buffer buffer;
 
 	endpoint_open_device(&self);
-	buffer = buffer_create(&self, 2 * SHARE * size);
+	buffer = buffer_create(&self, (size + 1) * job->plan.share);
 	for (size_t i = 0; i < size; i++) {
 		connections[i] = connection_create(&self, NULL);
 		job->qpn[own_rank][i] = connections[i]->qp->qp_num;
@@ -96,7 +130,11 @@ static void run_rank(struct endpoint *parent)
 			(struct qp_address){ endpoint_gid(&self), job->qpn[i][own_rank] };
 		connection_start(connections[i], NULL);
 	}
-	exchange_shares(connections, size, &buffer);
+	for (uint64_t round = 0; round < job->plan.rounds; round++)
+		exchange_shares(connections, &buffer, job->seed + round * size);
+	/* Each ring is mapped at both its ends. */
+	__atomic_fetch_add(&job->ring_bytes, ring_bytes() / 2, __ATOMIC_RELAXED);
+	pthread_barrier_wait(&job->barrier);
 	for (size_t i = 0; i < size; i++)
 		connection_close(connections[i]);
 	buffer_destroy(&buffer);
@@ -104,14 +142,17 @@ static void run_rank(struct endpoint *parent)
 }
 
 /* The ranks are the initiator's children, and all send at the same moment. */
-static void run_job(struct endpoint *self, unsigned int size)
+static void run_job(struct endpoint *self, struct plan plan)
 {
+	const unsigned int size = plan.size;
 	pthread_barrierattr_t shared;
 	int status;
 
+	if (!self->initiator)
+		return;
 	job = mmap(NULL, sizeof(*job), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	check(job != MAP_FAILED);
-	job->size = size;
+	job->plan = plan;
 	job->seed = new_seed(self);
 	check_ok(pthread_barrierattr_init(&shared));
 	check_ok(pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED));
@@ -120,18 +161,29 @@ static void run_job(struct endpoint *self, unsigned int size)
 		child_start(self, run_rank);
 	for (unsigned int i = 0; i < size; i++)
 		check(wait(&status) > 0 && !status);
-	self->bytes_moved += SHARE * size * size;
+	self->bytes_moved += plan.share * size * size * plan.rounds;
+	if (job->ring_bytes > size * RING_BYTES_PER_RANK)
+		fail("the rings take %zu bytes", job->ring_bytes);
 	munmap(job, sizeof(*job));
 }
 
 SCENARIO(driven, all_to_all_of_16)
 {
-	if (self->initiator)
-		run_job(self, 16);
+	run_job(self, (struct plan){ 16, 1, 16 * KIB });
 }
 
 SCENARIO(driven, all_to_all_of_128)
 {
-	if (self->initiator)
-		run_job(self, MAX_RANKS);
+	run_job(self, (struct plan){ MAX_RANKS, 1, 16 * KIB });
+}
+
+/* Enough to go round every bounce buffer. */
+SCENARIO(driven, long_all_to_all_of_24)
+{
+	run_job(self, (struct plan){ 24, 5, 60 * KIB });
+}
+
+SCENARIO(driven, long_all_to_all_of_128)
+{
+	run_job(self, (struct plan){ MAX_RANKS, 1, 60 * KIB });
 }

@@ -185,7 +185,7 @@ static bool take_queued(struct stp_dev *dev, u32 most)
 	struct stp_receiver *receiver = dev->receiver;
 
 	if (unlikely(atomic_read(&receiver->drops)))
-		stp_count(dev->engine, STP_CTR_RX_SOCKET_DROPS, atomic_xchg(&receiver->drops, 0));
+		stp_peers_note_overflow(dev->peers, atomic_xchg(&receiver->drops, 0));
 	for (u32 i = 0; i < most; i++) {
 		struct sk_buff *skb;
 

@@ -126,6 +126,30 @@ SIM_TEST(a_stall_of_our_own_is_no_silence, NUM_OPERATIONS)
 	expect_no_retry(pair);
 }
 
+static bool overflow(void *context, const struct sim_frame *frame, const struct stp_packet *packet)
+{
+	struct sim_node *node = context;
+
+	(void)packet;
+	if (frame->to == node)
+		stp_peers_note_overflow(&node->peers, 1);
+	return frame->to != node;
+}
+
+SIM_TEST(answers_that_we_drop_are_no_silence_for_a_while, NUM_OPERATIONS)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	u64 start = sim_now();
+
+	sim_watch(overflow, pair.client->node);
+	message_start(pair, any_operation(), 8);
+	sim_run_for(5 * TIMEOUT);
+	assert_int_equal(COUNTER(pair.client->node, LOCAL_ACK_TIMEOUT_ERR), 0);
+	expect_status(&pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, TOTAL_TIMEOUT, 2 * TOTAL_TIMEOUT);
+}
+
 SIM_TEST(a_long_transfer_waits_for_either_end, 2)
 {
 	struct sim_config config = sim_default_config();

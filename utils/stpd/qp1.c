@@ -24,25 +24,25 @@ static bool is_management(const struct stp_packet *packet)
 	return packet->opcode == (STP_WIRE_UD | STP_OP_SEND_ONLY) && packet->qkey == STP_GSI_QKEY;
 }
 
-/* These return DELIVERED, or the counter of the reason to drop the packet. */
-static enum stp_counter answer_query(const struct context *owner, const struct stp_flow *flow,
-				     struct stp_hello hello)
+/* What waits there unread has crossed the path, so only the process can be the delay. */
+static bool has_unread(const struct context *context)
 {
-	struct pollfd socket = { .fd = owner->udp_socket, .events = POLLIN };
-	u32 asker = hello.source_qpn;
-	u8 mad[STP_MAD_SIZE];
+	struct pollfd socket = { .fd = context->udp_socket, .events = POLLIN };
 
-	/* What waits there unread has crossed the path, so only the process can be the delay. */
-	if (owner->port_error || poll(&socket, 1, 0) != 1)
-		return DELIVERED;
-	hello.flags = STP_HELLO_ALIVE;
-	hello.source_qpn = hello.dest_qpn;
-	hello.dest_qpn = asker;
-	stp_hello_build(&hello, mad);
-	qp1_send(&flow->destination, &flow->source, mad);
-	return DELIVERED;
+	return !context->port_error && poll(&socket, 1, 0) == 1;
 }
 
+static void answer_query(const struct context *owner, const struct stp_flow *flow,
+			 const struct stp_hello *query)
+{
+	const struct stp_hello answer = stp_hello_answer(*query, owner && has_unread(owner));
+	u8 mad[STP_MAD_SIZE];
+
+	stp_hello_build(&answer, mad);
+	qp1_send(&flow->destination, &flow->source, mad);
+}
+
+/* These return DELIVERED, or the counter of the reason to drop the packet. */
 static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 				      const struct stp_packet *packet,
 				      const struct stp_hello *hello)
@@ -51,12 +51,14 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 	struct context *owner = context_with_qpn(hello->dest_qpn);
 	struct stp_notification notification;
 
+	if (owner && !instance_serves(owner->instance, &flow->destination, datagram->ifindex))
+		return STP_CTR_RX_WRONG_SOURCE;
+	if (hello->flags & STP_HELLO_QUERY) {
+		answer_query(owner, flow, hello);
+		return DELIVERED;
+	}
 	if (!owner)
 		return STP_CTR_RX_UNKNOWN_QP;
-	if (!instance_serves(owner->instance, &flow->destination, datagram->ifindex))
-		return STP_CTR_RX_WRONG_SOURCE;
-	if (hello->flags & STP_HELLO_QUERY)
-		return answer_query(owner, flow, *hello);
 	memset(&notification, 0, sizeof(notification));
 	notification.type = STP_NOTIFICATION_MAD;
 	notification.source = flow->source;

@@ -82,6 +82,7 @@ local GREETING = {
 	field("hello.flags", "Flags", 2, { base = base.HEX, bits = {
 		{ "hello.agreed", "Agreed", 1 }, { "hello.crc", "CRC", 2 }, { "hello.reset", "Reset", 4 },
 		{ "hello.plain", "Plain", 8 }, { "hello.query", "Query", 16 }, { "hello.alive", "Alive", 32 },
+		{ "hello.absent", "Absent", 64 },
 	} }),
 	field("hello.source_qp", "Source QP", 4, HEX), field("hello.dest_qp", "Destination QP", 4, HEX),
 	field("hello.cookie", "Cookie", 4, HEX), field("hello.echo", "Echo", 4, HEX),

@@ -261,8 +261,8 @@ static void take_news(struct stp_peer *peer, const struct stp_hello *hello)
 	if (peer->state != STP_PEER_AGREED) {
 		if (hello->flags & STP_HELLO_ALIVE)
 			await_stopped(peer);
-	} else if (hello->flags & STP_HELLO_ALIVE) {
-		stp_peer_take_alive(peer);
+	} else if (hello->flags & (STP_HELLO_ALIVE | STP_HELLO_ABSENT)) {
+		stp_peer_take_verdict(peer, hello->flags & STP_HELLO_ALIVE);
 	} else if (hello->flags & STP_HELLO_PLAIN) {
 		leave(peer, STP_PEER_PLAIN);
 	} else if (hello->flags & STP_HELLO_RESET) {
@@ -286,7 +286,8 @@ void stp_peers_receive_hello(struct stp_peers *peers, const struct stp_origin *o
 
 	if (hello->max_datagram < STP_MIN_STREAM_DATAGRAM) {
 		stp_count(peers->engine, STP_CTR_RX_MALFORMED, 1);
-	} else if (hello->flags & (STP_HELLO_RESET | STP_HELLO_QUERY | STP_HELLO_ALIVE)) {
+	} else if (hello->flags &
+		   (STP_HELLO_RESET | STP_HELLO_QUERY | STP_HELLO_ALIVE | STP_HELLO_ABSENT)) {
 		take_news(peer, hello);
 	} else if (peers->config.scheduled &&
 		   (peer || hello->echo || stp_engine_find_qp(peers->engine, hello->dest_qpn))) {

@@ -13,7 +13,8 @@
 #define STP_REPORT_DELAY (2 * STP_MSEC)
 
 #define STP_PAUSE_PER_OVERDUE (8 * STP_MSEC)
-#define STP_LONGEST_PAUSE     STP_SEC
+#define STP_LONGEST_PAUSE     (4 * STP_SEC)
+#define STP_TRIES_PER_ANSWER  4
 
 /* What a run of datagrams takes of the receiver's credit, beside its bytes. */
 #define STP_BURST_CHARGE 512
@@ -74,6 +75,8 @@ struct stp_peer_tx {
 	u64 limit;
 	u64 sent_at; /* of the latest bytes */
 	u64 probe_at;
+	u64 probed_at;
+	u64 queried_at;
 	u64 query_at; /* when to ask the peer's host about a silence */
 	u64 wake_at;  /* when pacing or a full socket may let more leave */
 	u64 repaired_bytes;
@@ -92,6 +95,8 @@ struct stp_peer_tx {
 	u8 front_losses; /* how often the first missing byte has been lost */
 	u8 unanswered_queries;
 	u8 answered_queries;
+	u8 excused_queries;
+	bool is_absent;	     /* says its host, since the latest query */
 	bool has_been_asked; /* for room, since the last reset */
 	bool probe_owed;
 	bool lacks_credit; /* a QP has found too little since the last transmission */
@@ -150,12 +155,13 @@ struct stp_peer {
 	struct stp_list referring_node;
 	struct stp_peer_summary *summary;
 	u64 used_at;
+	u64 heard_at;	 /* of a QP1: the latest answer from its address to anything overdue */
 	u64 notified_at; /* of the latest CNP */
 	u32 users;
 	u32 latest_qpn; /* that has sent through it */
 	u32 connection;
 	u8 state;
-	bool is_overdue; /* its host has had to be asked about it */
+	bool is_overdue; /* it has had to be asked again, and is not yet silent */
 	struct stp_handshake handshake;
 	struct stp_peer_tx tx;
 	struct stp_peer_rx rx;
@@ -196,13 +202,15 @@ static inline void stp_peer_set_overdue(struct stp_peer *peer, bool is_overdue)
 
 /*
  * The least time between two tries at drawing an answer. When many peers are late at once the cause
- * is overload, and asking each at the usual pace would crowd out the answers.
+ * is overload, and asking each at the usual pace would crowd out the answers. So they share a few
+ * tries in the time that an answer takes.
  */
 static inline u64 stp_peer_pause(const struct stp_peer *peer)
 {
-	u32 others = peer->peers->num_overdue - peer->is_overdue;
+	const struct stp_peers *peers = peer->peers;
+	u64 each = stp_max(peers->answer_time / STP_TRIES_PER_ANSWER, STP_PAUSE_PER_OVERDUE);
 
-	return stp_min(others * STP_PAUSE_PER_OVERDUE, STP_LONGEST_PAUSE);
+	return stp_min((peers->num_overdue - peer->is_overdue) * each, STP_LONGEST_PAUSE);
 }
 
 /* The key of the peer that a datagram has come from. */
@@ -214,6 +222,7 @@ static inline struct stp_peer_key stp_peer_key_from(const struct stp_origin *ori
 
 /* table.c */
 struct stp_peer *stp_peer_find(struct stp_peers *peers, const struct stp_peer_key *key);
+struct stp_peer *stp_peer_find_qp1(const struct stp_peer *peer);
 
 /* These make the peer if there is none, and give NULL if they cannot. */
 struct stp_peer *stp_peer_for_origin(struct stp_peers *peers, const struct stp_peer_key *key);
@@ -264,7 +273,9 @@ void stp_peer_transmit(struct stp_peer *peer, bool has_more);
 
 /* Returns false if the header tells of bytes or numbers that were never sent. */
 bool stp_peer_take_report(struct stp_peer *peer, const struct stp_stream_header *header);
-void stp_peer_take_alive(struct stp_peer *peer);
+
+/* For the answer to a Query. */
+void stp_peer_take_verdict(struct stp_peer *peer, bool is_alive);
 
 /* After anything has left that needs an answer, or has to wait for one. */
 void stp_peer_await_report(struct stp_peer *peer);

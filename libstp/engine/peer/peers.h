@@ -73,6 +73,8 @@ struct stp_peers {
 	u32 num_unused;
 	u32 num_routes;
 	u32 num_overdue;
+	u64 answer_time;   /* a moving average over all the peers */
+	u64 overflowed_at; /* when the host last found that its queue had dropped datagrams */
 	u64 calm_at;		   /* when a crowd of overdue peers no longer slows the queries */
 	u32 held_bytes;		   /* that wait behind a loss */
 	u32 predictions;	   /* so many more runs are worth a look ahead */
@@ -157,6 +159,13 @@ static inline void stp_peers_forget_prediction(struct stp_peers *peers)
 
 /* Checks and counts whatever has come from the network, and gives the engine its packets. */
 void stp_peers_receive(struct stp_peers *peers, const struct stp_run *run);
+
+/* The host's queue has dropped so many datagrams. */
+static inline void stp_peers_note_overflow(struct stp_peers *peers, u32 count)
+{
+	stp_count(peers->engine, STP_CTR_RX_SOCKET_DROPS, count);
+	peers->overflowed_at = peers->engine->now;
+}
 
 /* For a Hello that has come to a QP1 which is not this engine's. */
 void stp_peers_receive_hello(struct stp_peers *peers, const struct stp_origin *origin,

@@ -11,8 +11,9 @@
 #define QUERY_DELAY	       (12 * STP_MSEC)
 #define QUERIES_BEFORE_SILENT  3
 #define QUERIES_BEFORE_LEAVING 24
+#define MOST_EXCUSED_QUERIES   32
 #define MAX_QUERY_BACKOFF      3
-#define PAUSES_TO_CALM	       16
+#define PAUSES_TO_CALM	       4
 #define MAX_ALIVE_BACKOFF      5
 
 #define LOSSES_BEFORE_SHRINKING 3
@@ -52,7 +53,10 @@ static void query_after(struct stp_peer *peer, u64 delay)
 	u64 now = peer->engine->now;
 
 	peers->calm_at = stp_max(peers->calm_at, now + PAUSES_TO_CALM * stp_peer_pause(peer));
-	peer->tx.query_at = now + stp_max(delay, (peers->calm_at - now) / PAUSES_TO_CALM);
+	/* Once its QPs spend retries, it must have its chances before they run out. */
+	if (!stp_peer_is_silent(peer))
+		delay = stp_max(delay, (peers->calm_at - now) / PAUSES_TO_CALM);
+	peer->tx.query_at = now + delay;
 	stp_peer_wake_at(peer, peer->tx.query_at);
 }
 
@@ -63,7 +67,7 @@ void stp_peer_await_report(struct stp_peer *peer)
 
 	if (tx->probe_at == STP_NEVER)
 		tx->probe_at =
-			now + stp_max(probe_delay(tx), tx->probes ? stp_peer_pause(peer) : 0);
+			now + stp_max(probe_delay(tx), peer->is_overdue ? stp_peer_pause(peer) : 0);
 	if (tx->query_at == STP_NEVER && is_awaiting(tx))
 		query_after(peer, QUERY_DELAY + 2 * tx->congestion.smoothed_rtt);
 	stp_peer_wake_at(peer, stp_min(tx->probe_at, tx->query_at));
@@ -77,13 +81,24 @@ bool stp_peer_is_silent(const struct stp_peer *peer)
 	       peer->tx.front_losses > LOSSES_BEFORE_SILENT;
 }
 
-void stp_peer_take_alive(struct stp_peer *peer)
+static void note_host_heard(const struct stp_peer *peer)
+{
+	struct stp_peer *qp1 = stp_peer_find_qp1(peer);
+
+	if (qp1)
+		qp1->heard_at = peer->engine->now;
+}
+
+void stp_peer_take_verdict(struct stp_peer *peer, bool is_alive)
 {
 	struct stp_peer_tx *tx = &peer->tx;
 
-	if (!tx->unanswered_queries)
+	note_host_heard(peer);
+	tx->is_absent = !is_alive;
+	if (!is_alive || !tx->unanswered_queries)
 		return;
 	tx->unanswered_queries = 0;
+	tx->excused_queries = 0;
 	tx->answered_queries = stp_min(tx->answered_queries + 1, MAX_ALIVE_BACKOFF);
 	query_after(peer, QUERY_DELAY << stp_min(tx->answered_queries, 2));
 }
@@ -98,18 +113,38 @@ static void note_stall(struct stp_peer *peer)
 		tx->flight.stalled_at = peer->engine->now;
 }
 
+/*
+ * The latest Query shows nothing if we may have dropped the peer's answer ourselves, or if its host
+ * answers other questions and so has only lost this one.
+ */
+static bool is_excused(const struct stp_peer *peer)
+{
+	const struct stp_peer_tx *tx = &peer->tx;
+	const struct stp_peer *qp1 = stp_peer_find_qp1(peer);
+
+	if (!tx->unanswered_queries || tx->excused_queries == MOST_EXCUSED_QUERIES)
+		return false;
+	return peer->peers->overflowed_at >= tx->queried_at ||
+	       (!tx->is_absent && qp1 && qp1->heard_at > tx->queried_at);
+}
+
 static void query(struct stp_peer *peer)
 {
 	struct stp_peer_tx *tx = &peer->tx;
 	u32 backoff =
-		stp_min(tx->unanswered_queries++ / (QUERIES_BEFORE_SILENT + 1), MAX_QUERY_BACKOFF);
+		stp_min(tx->unanswered_queries / (QUERIES_BEFORE_SILENT + 1), MAX_QUERY_BACKOFF);
 
+	if (is_excused(peer))
+		tx->excused_queries++;
+	else
+		tx->unanswered_queries++;
+	tx->is_absent = false;
+	tx->queried_at = peer->engine->now;
 	note_stall(peer);
-	stp_peer_set_overdue(peer, true);
+	stp_peer_set_overdue(peer, !stp_peer_is_silent(peer));
 	query_after(peer, (QUERY_DELAY << backoff) + tx->congestion.smoothed_rtt);
 	stp_handshake_query(peer);
-	/* A process that has read everything draws no Alive, so it must be given a chance itself.
-	 */
+	/* A process that has read everything is Absent, so it must be given a chance itself. */
 	if (tx->unanswered_queries > 1)
 		tx->probe_at = peer->engine->now;
 	if (tx->unanswered_queries == QUERIES_BEFORE_SILENT)
@@ -132,6 +167,7 @@ void stp_peer_tx_expire(struct stp_peer *peer)
 		tx->probe_owed = is_awaiting(tx) || stp_link_has_backlog(&peer->link) ||
 				 peer->link.pings.answered != peer->link.pings.sent;
 		tx->probes = stp_min(tx->probes + tx->probe_owed, 16);
+		stp_peer_set_overdue(peer, tx->probe_owed && !stp_peer_is_silent(peer));
 		tx->wake_at = peer->engine->now;
 	}
 	if (stp_peer_is_due(peer, tx->wake_at)) {
@@ -176,8 +212,13 @@ static void note_answer(struct stp_peer *peer)
 	struct stp_peer_tx *tx = &peer->tx;
 
 	note_stall(peer);
-	stp_peer_set_overdue(peer, false);
+	if (unlikely(peer->is_overdue)) {
+		note_host_heard(peer);
+		/* One that waits for a grant goes on asking. */
+		stp_peer_set_overdue(peer, tx->probes && stp_link_has_backlog(&peer->link));
+	}
 	tx->unanswered_queries = 0;
+	tx->excused_queries = 0;
 	tx->answered_queries = 0;
 	tx->query_at = STP_NEVER;
 	tx->probe_at = STP_NEVER;
@@ -224,6 +265,7 @@ static void judge(struct stp_peer *peer, const struct stp_verdicts *verdicts)
 static void take_number(struct stp_peer *peer, const struct stp_stream_report *report, u32 number)
 {
 	struct stp_peer_tx *tx = &peer->tx;
+	struct stp_peers *peers = peer->peers;
 	u64 now = peer->engine->now, sent_at;
 
 	note_answer(peer);
@@ -231,6 +273,10 @@ static void take_number(struct stp_peer *peer, const struct stp_stream_report *r
 	sent_at = stp_flight_sent_at(&tx->flight, number);
 	if (sent_at && now - sent_at > report->delay)
 		stp_congestion_sample(&tx->congestion, now - sent_at - report->delay, now);
+	if (number == tx->probe_number)
+		sent_at = tx->probed_at;
+	if (sent_at)
+		peers->answer_time += stp_min(now - sent_at, STP_SEC) / 8 - peers->answer_time / 8;
 }
 
 static void take_signals(struct stp_peer_tx *tx, const struct stp_stream_report *report)
@@ -292,7 +338,7 @@ bool stp_peer_take_report(struct stp_peer *peer, const struct stp_stream_header 
 		advance(peer, arrived);
 	if (has_report)
 		is_sound = take_whole_report(peer, &header->report);
-	if (is_awaiting(tx))
+	if (is_awaiting(tx) || peer->is_overdue)
 		stp_peer_await_report(peer);
 	return is_sound;
 }

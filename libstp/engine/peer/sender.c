@@ -348,6 +348,7 @@ static void send_probe(struct stp_peer *peer, u8 flags, u32 padded_size)
 	end_datagram(&run);
 	send_run(&run, run.length, run.header.flags & STP_STREAM_CLEAR_TO_SEND);
 	tx->probe_number = tx->next_number++;
+	tx->probed_at = peer->engine->now;
 	tx->probe_owed = padded_size;
 	tx->is_requesting = flags & STP_STREAM_REQUEST_TO_SEND;
 	tx->unrequested = 0;
@@ -370,8 +371,9 @@ void stp_peer_transmit(struct stp_peer *peer, bool has_more)
 	struct stp_peer_tx *tx = &peer->tx;
 	u8 flags = has_more ? STP_STREAM_REQUEST_TO_SEND : 0;
 	u32 first_number = tx->next_number, padded_size;
-	/* Only a peer that fills its datagrams has a use for larger ones. */
-	bool is_filling = tx->stream.end - tx->sent > tx->mtu.size;
+	/* No grant covers a padded probe, so it is only for a stream that has use for its result.
+	 */
+	bool is_filling = tx->stream.end - tx->sent > tx->mtu.size && tx->sent >= STP_BURST_BYTES;
 
 	if (unlikely(tx->flight.lost.count))
 		send_repairs(peer, flags);

@@ -218,10 +218,22 @@ struct stp_peer *stp_peer_for_origin(struct stp_peers *peers, const struct stp_p
 											     : peer;
 }
 
+static struct stp_peer_key key_of_qp1(const struct stp_peer *peer)
+{
+	return (struct stp_peer_key){ peer->key.source, peer->key.destination, 0,
+				      STP_BLOCK_OF_QP1 };
+}
+
+struct stp_peer *stp_peer_find_qp1(const struct stp_peer *peer)
+{
+	const struct stp_peer_key key = key_of_qp1(peer);
+
+	return stp_peer_find(peer->peers, &key);
+}
+
 struct stp_peer *stp_peer_for_qp1(struct stp_peer *peer)
 {
-	const struct stp_peer_key key = { peer->key.source, peer->key.destination, 0,
-					  STP_BLOCK_OF_QP1 };
+	const struct stp_peer_key key = key_of_qp1(peer);
 	struct stp_peer *qp1 = stp_peer_find(peer->peers, &key);
 
 	if (!qp1) {

@@ -11,7 +11,8 @@ enum stp_hello_flag {
 	STP_HELLO_RESET = 1 << 2,  /* the sender has no connection with the number in `echo` */
 	STP_HELLO_PLAIN = 1 << 3,  /* with RESET: nor will it agree on one */
 	STP_HELLO_QUERY = 1 << 4,  /* to a host: is its process merely not reading? */
-	STP_HELLO_ALIVE = 1 << 5,  /* the answer, if so. Both have the connection in `echo` */
+	STP_HELLO_ALIVE = 1 << 5,  /* the answer, if so */
+	STP_HELLO_ABSENT = 1 << 6, /* the answer, if not. All three have the connection in `echo` */
 };
 
 struct stp_hello {
@@ -25,6 +26,17 @@ struct stp_hello {
 };
 
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE]);
+
+/* A host's answer to a Query. */
+static inline struct stp_hello stp_hello_answer(struct stp_hello query, bool has_unread)
+{
+	struct stp_hello answer = query;
+
+	answer.flags = has_unread ? STP_HELLO_ALIVE : STP_HELLO_ABSENT;
+	answer.source_qpn = query.dest_qpn;
+	answer.dest_qpn = query.source_qpn;
+	return answer;
+}
 
 /* Fails also for a Hello whose sender does not speak our version. */
 bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_HELLO_SIZE]);

@@ -85,8 +85,8 @@ static void deliver(struct stp_receiver *receiver, const struct stp_datagram *da
 	const struct stp_run run = run_of(receiver, datagram);
 
 	if (unlikely(stp_before(receiver->socket_drops, datagram->socket_drops))) {
-		stp_count(engine, STP_CTR_RX_SOCKET_DROPS,
-			  datagram->socket_drops - receiver->socket_drops);
+		stp_peers_note_overflow(receiver->peers,
+					datagram->socket_drops - receiver->socket_drops);
 		receiver->socket_drops = datagram->socket_drops;
 	}
 	if (unlikely(datagram->length > STP_MAX_DATAGRAM))

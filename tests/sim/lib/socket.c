@@ -30,18 +30,12 @@ static bool answer_query(const struct sim_frame *frame)
 	struct stp_packet packet;
 	struct stp_hello hello;
 	u8 mad[STP_MAD_SIZE];
-	u32 asker;
 
 	if (!is_for_qp1(frame) || !sim_frame_hello(frame, &hello) ||
 	    !(hello.flags & STP_HELLO_QUERY) ||
 	    !stp_icrc_check_exact(&flow, 0, frame->data, frame->size))
 		return false;
-	if (!frame->to->socket_bytes)
-		return true;
-	asker = hello.source_qpn;
-	hello.flags = STP_HELLO_ALIVE;
-	hello.source_qpn = hello.dest_qpn;
-	hello.dest_qpn = asker;
+	hello = stp_hello_answer(hello, frame->to->socket_bytes);
 	stp_hello_build(&hello, mad);
 	sim_frame_parse(frame, &packet);
 	packet.form = STP_PAYLOAD_BYTES;
@@ -69,7 +63,7 @@ void sim_deliver(struct sim_frame *frame)
 		return;
 	}
 	if (node->is_dead || node->socket_bytes + charge(frame) > 2ULL * node->config.budget) {
-		COUNTER(node, RX_SOCKET_DROPS)++;
+		stp_peers_note_overflow(&node->peers, 1);
 		sim_frame_free(frame);
 		return;
 	}

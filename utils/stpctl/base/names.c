@@ -136,7 +136,7 @@ const char *name_of_mad(const u8 mad[STP_MAD_SIZE])
 		return "PMA";
 	if (!stp_hello_parse(&hello, mad))
 		return "MAD";
-	if (hello.flags & (STP_HELLO_QUERY | STP_HELLO_ALIVE))
-		return hello.flags & STP_HELLO_QUERY ? "QUERY" : "ALIVE";
-	return "HELLO";
+	if (hello.flags & (STP_HELLO_ALIVE | STP_HELLO_ABSENT))
+		return hello.flags & STP_HELLO_ALIVE ? "ALIVE" : "ABSENT";
+	return hello.flags & STP_HELLO_QUERY ? "QUERY" : "HELLO";
 }

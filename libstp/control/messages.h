@@ -7,6 +7,7 @@
 #ifndef STP_CONTROL_MESSAGES_H
 #define STP_CONTROL_MESSAGES_H
 
+#include "libstp/control/netlink.h"
 #include "libstp/control/rdma_cm.h"
 #include "libstp/control/settings.h"
 #include "libstp/control/umad.h"
@@ -67,6 +68,9 @@ enum stp_request_type {
 	STP_REQUEST_TAP_MEMORY,
 	/* Asks for a process that has not acknowledged the latest update. ENOENT if all have. */
 	STP_REQUEST_UNACKNOWLEDGED,
+	/* Receives a memfd with the answer of RDMA netlink. ENODEV if it is the kernel's to give.
+	 */
+	STP_REQUEST_NETLINK,
 };
 
 enum stp_remote_clear {
@@ -86,6 +90,7 @@ struct stp_request {
 	union {
 		struct stp_cm_command rdma_cm;
 		struct stp_umad umad;
+		struct stp_netlink_request netlink;
 		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
 		u32 remote_clear;
 		struct stp_debug_update update;
@@ -107,6 +112,7 @@ struct stp_reply {
 	union {
 		union stp_cm_response rdma_cm;
 		u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
+		u32 kernel_follows; /* NETLINK: its devices are listed after ours */
 		u32 lid;
 		u32 remote_clear;
 	};

@@ -9,8 +9,9 @@
 
 #define STP_MAX_NETDEVS 8
 
-#define STP_USER_DEVICE_NAME "stp0"
-#define STP_DEVICE_NAME_SIZE 64
+#define STP_USER_DEVICE_NAME   "stp0"
+#define STP_USER_DEVICE_FORMAT "stp%u"
+#define STP_DEVICE_NAME_SIZE   64
 
 /* Not a setting: by this stp-run tells the preload which device of rdma_stp.ko it has chosen. */
 #define STP_KERNEL_DEVICE_VARIABLE "STP_KERNEL_DEVICE"

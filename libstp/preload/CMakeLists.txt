@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 add_library(stp-preload MODULE
-  connection.c device_list.c hooks_close.c
+  connection.c hooks_close.c
   hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
-  hooks_stat.c kernel_files.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c
+  hooks_stat.c kernel_files.c netlink.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c
   hooks_mask.c hooks_unmap.c patch.c segments.c)
 target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
 

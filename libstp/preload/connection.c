@@ -164,3 +164,23 @@ int connection_call(struct stp_request *request, const struct stp_fds *send,
 	pthread_mutex_unlock(&lock);
 	return error == -ECONNRESET || error == -EPIPE ? -ENODEV : error;
 }
+
+/* Every program lists the devices, so this leaves no connection behind. */
+int connection_fetch(struct stp_request *request, struct stp_reply *reply)
+{
+	STP_NO_CANCEL;
+	struct stp_fds received;
+	int socket, error;
+
+	pthread_mutex_lock(&lock);
+	socket = stay_connected() ? stp_control_connect(&state.settings) : -ENODEV;
+	request->netdevs = state.settings.netdevs;
+	pthread_mutex_unlock(&lock);
+	if (socket < 0)
+		return socket;
+	error = stp_control_call(socket, request, NULL, reply, &received);
+	close(socket);
+	if (error)
+		return error;
+	return received.count ? received.fd[0] : -EPROTO;
+}

@@ -15,4 +15,7 @@ bool connection_tree(char tree[TREE_PATH_SIZE]);
 int connection_call(struct stp_request *request, const struct stp_fds *send,
 		    struct stp_reply *reply);
 
+/* The same for a request that is answered with a descriptor, which it returns. */
+int connection_fetch(struct stp_request *request, struct stp_reply *reply);
+
 #endif

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "device_list.h"
 #include "hook.h"
+#include "netlink.h"
 #include "nodes.h"
 
 static __typeof__(&write) next_write(void)
@@ -18,6 +18,16 @@ static __typeof__(&write) next_write(void)
 static __typeof__(&ioctl) next_ioctl(void)
 {
 	return NEXT(ioctl);
+}
+
+static __typeof__(&socket) next_socket(void)
+{
+	return NEXT(socket);
+}
+
+static __typeof__(&sendto) next_sendto(void)
+{
+	return NEXT(sendto);
 }
 
 static __typeof__(&sendmsg) next_sendmsg(void)
@@ -35,6 +45,8 @@ __attribute__((constructor)) static void look_up_early(void)
 {
 	next_write();
 	next_ioctl();
+	next_socket();
+	next_sendto();
 	next_sendmsg();
 	next_recvmsg();
 }
@@ -59,18 +71,37 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	return likely(result != -1) ? result : node_ioctl(fd, request, argument);
 }
 
+EXPORT int socket(int domain, int type, int protocol)
+{
+	int fd = next_socket()(domain, type, protocol);
+
+	return likely(fd >= 0) ? fd : netlink_stand_in(domain, type, protocol);
+}
+
+EXPORT ssize_t sendto(int fd, const void *buffer, size_t size, int flags, __CONST_SOCKADDR_ARG to,
+		      socklen_t to_size)
+{
+	ssize_t result = next_sendto()(fd, buffer, size, flags, to, to_size);
+
+	if (likely(result < 0 || to_size != sizeof(struct sockaddr_nl)))
+		return result;
+	return netlink_note_request(fd, buffer, size) ? result : -1;
+}
+
 EXPORT ssize_t sendmsg(int fd, const struct msghdr *message, int flags)
 {
 	ssize_t result = next_sendmsg()(fd, message, flags);
+	const struct iovec *part;
 
-	if (likely(result < 0 || !message->msg_name ||
-		   message->msg_namelen != sizeof(struct sockaddr_nl)))
+	if (likely(result < 0 || message->msg_namelen != sizeof(struct sockaddr_nl) ||
+		   message->msg_iovlen != 1))
 		return result;
-	return device_list_note_request(fd, message) ? result : -1;
+	part = message->msg_iov;
+	return netlink_note_request(fd, part->iov_base, part->iov_len) ? result : -1;
 }
 
 EXPORT ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 {
-	return unlikely(device_list.is_open) ? device_list_receive(fd, message, flags)
-					     : next_recvmsg()(fd, message, flags);
+	return unlikely(netlink_answer.messages) ? netlink_receive(fd, message, flags)
+						 : next_recvmsg()(fd, message, flags);
 }

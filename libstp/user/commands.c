@@ -3,6 +3,7 @@
 #include "arrivals.h"
 #include "libstp/user/extensions/direct.h"
 #include "groups.h"
+#include "listing.h"
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/engine/verbs/windows.h"
 #include "libstp/os/clock.h"
@@ -100,12 +101,21 @@ static int destroy(struct stp_device *device, stp_handle object, struct stp_even
 	RETURN_LOCKED(device, stp_object_destroy(context, stp_object_of(object), counts));
 }
 
+static int add_region(struct stp_context *context, const struct stp_object *pd,
+		      const struct stp_region *region, u32 *key)
+{
+	int error = stp_regions_register(context, pd->pd, region, key);
+
+	if (!error)
+		stp_listing_set_region(context, *key, pd);
+	return error;
+}
+
 static int register_region(struct stp_device *device, stp_handle handle,
 			   const struct stp_region *region, u32 *key)
 {
 	const u32 writes =
 		STP_ACCESS_LOCAL_WRITE | STP_ACCESS_REMOTE_WRITE | STP_ACCESS_REMOTE_ATOMIC;
-	struct stp_pd *pd = stp_object_of(handle)->pd;
 	int error = 0;
 
 	if (!(region->access & STP_ACCESS_ON_DEMAND))
@@ -113,12 +123,21 @@ static int register_region(struct stp_device *device, stp_handle handle,
 					    region->access & writes);
 	if (error)
 		return error;
-	RETURN_LOCKED(device, stp_regions_register(context, pd, region, key));
+	RETURN_LOCKED(device, add_region(context, stp_object_of(handle), region, key));
+}
+
+static int remove_region(struct stp_context *context, u32 key)
+{
+	int error = stp_regions_deregister(context, key);
+
+	if (!error)
+		stp_listing_set_region(context, key, NULL);
+	return error;
 }
 
 static int deregister_region(struct stp_device *device, u32 key)
 {
-	RETURN_LOCKED(device, stp_regions_deregister(context, key));
+	RETURN_LOCKED(device, remove_region(context, key));
 }
 
 static int check_whole(struct stp_device *device, u32 key)
@@ -167,18 +186,20 @@ static int destroy_window(struct stp_device *device, u32 key)
 	RETURN_LOCKED(device, stp_window_destroy(&context->engine, key));
 }
 
-static int resize(struct stp_cq *cq, u32 entries, struct stp_ring_map *ring)
+static int resize(struct stp_context *context, const struct stp_object *object, u32 entries,
+		  struct stp_ring_map *ring)
 {
-	int error = stp_cq_resize(cq, entries);
+	int error = stp_cq_resize(object->cq, entries);
 
-	*ring = stp_ring_map(&cq->ring);
+	*ring = stp_ring_map(&object->cq->ring);
+	stp_listing_update(context, object);
 	return error;
 }
 
 static int resize_cq(struct stp_device *device, stp_handle cq, u32 entries,
 		     struct stp_ring_map *ring)
 {
-	RETURN_LOCKED(device, resize(stp_object_of(cq)->cq, entries, ring));
+	RETURN_LOCKED(device, resize(context, stp_object_of(cq), entries, ring));
 }
 
 static int arm(struct stp_context *context, struct stp_cq *cq, bool solicited_only)
@@ -213,10 +234,19 @@ static int modify(struct stp_context *context, struct stp_qp *qp, const struct s
 	return context->is_dead && !winds_down ? -EIO : stp_qp_modify(qp, attr, mask);
 }
 
+static int modify_and_list(struct stp_context *context, const struct stp_object *object,
+			   const struct stp_qp_attr *attr, u32 mask)
+{
+	int error = modify(with_fresh_port(context), object->qp, attr, mask);
+
+	stp_listing_update(context, object);
+	return error;
+}
+
 static int modify_qp(struct stp_device *device, stp_handle qp, const struct stp_qp_attr *attr,
 		     u32 mask)
 {
-	RETURN_LOCKED(device, modify(with_fresh_port(context), stp_object_of(qp)->qp, attr, mask));
+	RETURN_LOCKED(device, modify_and_list(context, stp_object_of(qp), attr, mask));
 }
 
 static int query_qp(struct stp_device *device, stp_handle qp, struct stp_qp_attr *attr)

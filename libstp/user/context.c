@@ -14,6 +14,7 @@
 #include "groups.h"
 #include "linger.h"
 #include "libstp/control/client.h"
+#include "libstp/control/resources.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/file_limit.h"
 #include "libstp/os/guard.h"
@@ -45,6 +46,8 @@ static void release(struct stp_context *context)
 	stp_events_close(context);
 	if (context->page)
 		munmap(context->page, sizeof(*context->page));
+	if (context->listing.tables)
+		munmap(context->listing.tables, sizeof(*context->listing.tables));
 	if (context->counters)
 		munmap(context->counters, sizeof(*context->counters));
 	if (context->port_page)
@@ -57,7 +60,7 @@ static void release(struct stp_context *context)
 static int create_page(struct stp_context *context)
 {
 	size_t size =
-		stp_max(stp_file_size_within_limit(sizeof(*context->page)), STP_LEAST_CONTEXT_PAGE);
+		stp_max(stp_file_size_within_limit(STP_RESOURCES_END), STP_LEAST_CONTEXT_PAGE);
 	int fd = stp_shm_create("stp-context", size);
 	struct stat namespace;
 
@@ -65,12 +68,13 @@ static int create_page(struct stp_context *context)
 		stp_complain("cannot open the device: its shared memory exceeds ulimit -f");
 	if (fd < 0)
 		return fd;
-	context->has_whole_page = size == sizeof(*context->page);
+	context->has_whole_page = size >= sizeof(*context->page);
 	context->max_qp_entries = stp_qp_entries_within(size);
 	context->page =
 		stp_shm_map_partial(fd, size, sizeof(*context->page), PROT_READ | PROT_WRITE);
 	if (!context->page)
 		return stp_close_failed(fd);
+	context->listing.tables = stp_resources_map(fd, PROT_READ | PROT_WRITE);
 	context->page->has_qp_entry_index = context->has_whole_page;
 	context->page->own_address = (uintptr_t)context->page;
 	context->page->nonce =

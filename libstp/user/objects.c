@@ -5,6 +5,7 @@
 
 #include "arrivals.h"
 #include "groups.h"
+#include "listing.h"
 #include "libstp/control/client.h"
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/engine/transport/qp_life.h"
@@ -189,6 +190,7 @@ int stp_object_create(struct stp_context *context, enum stp_object_kind kind, co
 		return error;
 	}
 	stp_list_append(&context->objects, &object->node);
+	stp_listing_add(context, object, request);
 	created->handle = (stp_handle)object;
 	return 0;
 }
@@ -231,6 +233,7 @@ int stp_object_destroy(struct stp_context *context, struct stp_object *object,
 	stp_events_withdraw(context, object);
 	if (counts)
 		*counts = object->sent;
+	stp_listing_remove(context, object);
 	stp_list_remove(&object->node);
 	free(object);
 	return 0;

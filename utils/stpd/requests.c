@@ -9,6 +9,7 @@
 #include "utils/stpd/device/shared_debug.h"
 #include "libstp/os/shm.h"
 #include "utils/stpd/counters/peer_lids.h"
+#include "netlink/netlink.h"
 #include "rdma_cm/rdma_cm.h"
 #include "status.h"
 #include "utils/stpd/net/udp_group.h"
@@ -120,6 +121,19 @@ static int serve_status(struct client *client, struct exchange *exchange)
 	if (report < 0)
 		return report;
 	exchange->to_send = (struct stp_fds){ 1, { report } };
+	exchange->to_close = exchange->to_send;
+	return 0;
+}
+
+static int serve_netlink(struct client *client, struct exchange *exchange)
+{
+	int answer = netlink_answer(&exchange->request.netlink, &exchange->request.netdevs,
+				    &exchange->reply.kernel_follows);
+
+	(void)client;
+	if (answer < 0)
+		return answer;
+	exchange->to_send = (struct stp_fds){ 1, { answer } };
 	exchange->to_close = exchange->to_send;
 	return 0;
 }
@@ -245,6 +259,7 @@ static const struct service {
 	[STP_REQUEST_TAP] = { serve_tap, 1, 1, false },
 	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true },
 	[STP_REQUEST_UNACKNOWLEDGED] = { serve_unacknowledged, 0, 0, false },
+	[STP_REQUEST_NETLINK] = { serve_netlink, 0, 0, false },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)

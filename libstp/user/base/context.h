@@ -46,6 +46,12 @@ struct stp_watch {
 	struct stp_context *next_stopped;
 };
 
+/* See listing.h. */
+struct stp_listing {
+	struct stp_resources *tables; /* or NULL */
+	u32 first_free;
+};
+
 /* See extensions/debug.h. */
 struct stp_applied_debug {
 	struct stp_user user;
@@ -91,6 +97,7 @@ struct stp_context {
 	struct stp_progress progress;
 	struct stp_pagers pagers;
 	struct stp_watch watch;
+	struct stp_listing listing;
 	struct stp_applied_debug debug;
 	struct stp_shm_peers shm;
 	struct stp_engine engine;

@@ -29,6 +29,7 @@ enum stp_object_kind {
 struct stp_object {
 	struct stp_list node;
 	enum stp_object_kind kind;
+	u32 place; /* in the context's listing */
 	union {
 		struct stp_qp *qp;
 		struct stp_rq *srq;

@@ -5,11 +5,18 @@
 
 #include "provider.h"
 
+/*
+ * A card sends to an interface-local group, such as perftest's, but Linux keeps its packets on the
+ * host. So such a group stands for the link-local one of the same number.
+ */
 static struct stp_gid gid_from(const union ibv_gid *gid)
 {
+	const u8 scope_mask = 0x0f, link_local = 2;
 	struct stp_gid ours;
 
 	memcpy(ours.raw, gid->raw, sizeof(ours.raw));
+	if (ours.raw[0] == 0xff && (ours.raw[1] & scope_mask) < link_local)
+		ours.raw[1] = (ours.raw[1] & ~scope_mask) | link_local;
 	return ours;
 }
 

@@ -6,6 +6,7 @@ stock_modes_cases() {
 	test_case stock/pingpongs/local stock_pingpongs local
 	test_case stock/pingpongs/veth stock_pingpongs veth
 	test_case stock/ib_write_bw-UC/unanswered unanswered_hellos
+	test_case stock/ib_send_bw-g/veth-ipv6 default_multicast_group
 	perftest_mode_cases '' local 'ib_atomic_bw ib_atomic_lat'
 	perftest_mode_cases -UC veth 'ib_send_bw ib_send_lat ib_write_bw ib_write_lat' -c UC
 	perftest_mode_cases -UD veth 'ib_send_bw ib_send_lat' -c UD
@@ -62,4 +63,11 @@ unanswered_hellos() {
 	expect_counter udp_tx_bytes -ge $((200 * 65536))
 	expect_counter tx_discards -eq 0
 	expect_counter scheduled_connections -eq 0
+}
+
+# perftest's group is in ff01::/16, which Linux does not let off the host.
+default_multicast_group() {
+	use_path veth-ipv6
+	run_perftest ib_send_bw -c UD -g -x "$(gid_index "$SERVER")" -s 512 -n 20
+	expect "what the server received" "$(device_counter "$SERVER" rx_multicast)" -eq 20
 }

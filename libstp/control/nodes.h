@@ -16,6 +16,13 @@
 #define STP_UMAD_MAJOR	  231
 #define STP_UMAD_MINOR	  0
 
+/*
+ * Our nodes have the numbers of their devices, unless the kernel has RDMA and so uses those. Then
+ * uverbs counts up from the one and umad down from the other, the last that libibumad looks at.
+ */
+#define STP_UVERBS_BESIDE_KERNEL 8192
+#define STP_UMAD_BESIDE_KERNEL	 63
+
 /* In the tree, outside its public folders: what stands in for the umad file of a kernel device. */
 #define STP_KERNEL_UMAD_NODE "umad"
 

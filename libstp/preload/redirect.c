@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "connection.h"
+#include "hook.h"
 #include "kernel_files.h"
 #include "libstp/control/nodes.h"
 #include "libstp/os/cancel.h"
@@ -24,13 +26,21 @@ static const char *after(const char *path, const char *name)
 	return path;
 }
 
+/* Whether it leads from a network interface to its RDMA devices. */
+static bool is_interface_path(const char *path)
+{
+	const char *interface = after(after(after(after(path, "sys"), "class"), "net"), "");
+
+	return interface && after(after(strchr(interface, '/'), "device"), "infiniband");
+}
+
 bool is_device_path(const char *path)
 {
 	const char *rest = after(after(path, "dev"), "infiniband");
 
 	if (rest)
 		return !*rest || *rest == '/';
-	return after(after(after(path, "sys"), "class"), "infiniband");
+	return after(after(after(path, "sys"), "class"), "infiniband") || is_interface_path(path);
 }
 
 /* Adds the path's next name to `text`, as far as it fits. Returns the rest of the path. */
@@ -64,6 +74,9 @@ static const char *find_in_tree(const char *path, char tree[TREE_PATH_SIZE])
 	const char *kernel_device = chosen_kernel_device();
 	struct device_path parts;
 
+	if (is_interface_path(path))
+		return !kernel_device && NEXT(access)(path, F_OK) && connection_tree(tree) ? path
+											   : NULL;
 	split(path, &parts);
 	if (kernel_device)
 		return is_umad_of(&parts, kernel_device) && connection_tree(tree)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Turns /sys/class/infiniband* and /dev/infiniband into paths in stpd's tree, where ours are. */
+/*
+ * Turns /sys/class/infiniband*, /dev/infiniband and an interface's device/infiniband* into paths in
+ * stpd's tree, where ours are.
+ */
 #ifndef STP_PRELOAD_REDIRECT_H
 #define STP_PRELOAD_REDIRECT_H
 

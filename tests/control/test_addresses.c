@@ -106,7 +106,6 @@ TEST(changes_are_followed_and_indices_never_move)
 	assert_true(HAS_GIDS(&context, "::", "127.0.0.1", "::1", "198.51.100.1"));
 	assert_string_equal(first_line(instance.tree, PORT "gids/0"),
 			    "0000:0000:0000:0000:0000:0000:0000:0000");
-	assert_string_equal(first_line(instance.tree, PORT "gid_attrs/ndevs/0"), "(missing)");
 }
 
 TEST(an_instance_has_only_its_interfaces_and_their_state)

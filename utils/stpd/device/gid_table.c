@@ -132,3 +132,12 @@ void gid_table_update(struct gid_table *table, const struct stp_netdevs *netdevs
 			port->link_mtu = stp_max(port->link_mtu, port->gids[i].link_mtu);
 	}
 }
+
+int gid_table_first(const struct gid_table *table)
+{
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		if (table->port.gids[i].ifindex)
+			return i;
+	}
+	return 0;
+}

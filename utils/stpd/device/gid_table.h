@@ -17,4 +17,7 @@ struct gid_table {
  */
 void gid_table_update(struct gid_table *table, const struct stp_netdevs *netdevs);
 
+/* The lowest index in use, or zero. The port counts as being on that entry's interface. */
+int gid_table_first(const struct gid_table *table);
+
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,7 +49,8 @@ static void refresh(struct instance *instance)
 	struct stp_port_state before = instance->table.port;
 
 	update_table(&instance->table, &instance->netdevs);
-	if (*instance->tree && !sysfs_update(instance->tree, &instance->in_tree, &instance->table))
+	if (*instance->tree &&
+	    !sysfs_update(instance->tree, 0, &instance->in_tree, &instance->table))
 		instance->in_tree = instance->table;
 	if (before.active && !instance->table.port.active)
 		totals_count(STP_CTR_PORT_DOWNS, 1);
@@ -221,7 +223,9 @@ int instance_publish(struct instance *instance)
 		return -errno;
 	(void)snprintf(instance->tree, sizeof(instance->tree), "%s/view-%u", parent, serial++);
 	instance->in_tree = instance->table;
-	error = sysfs_create(instance->tree, &instance->table);
+	error = mkdir(instance->tree, 0755)
+			? -errno
+			: sysfs_update(instance->tree, 0, NULL, &instance->table);
 	if (!error)
 		error = counter_files_create(instance->tree, &instance->counter_files);
 	if (error)

@@ -4,6 +4,8 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,13 +16,18 @@
 #define QUOTED(x) #x
 #define TEXT(x)	  QUOTED(x)
 
-#define VERBS	"sys/class/infiniband_verbs/"
-#define DEVICE	"sys/class/infiniband/stp0/"
-#define PORT	DEVICE "ports/1/"
-#define NODES	"dev/infiniband/"
-#define NETDEVS DEVICE "device/net/"
-#define MAD	"sys/class/infiniband_mad/"
-#define SCRATCH "scratch"
+#define VERBS	   "sys/class/infiniband_verbs/"
+#define DEVICES	   "sys/class/infiniband/"
+#define INTERFACES "sys/class/net/"
+#define MAD	   "sys/class/infiniband_mad/"
+#define NODES	   "dev/infiniband/"
+#define SCRATCH	   "scratch"
+
+/* Within a device's folder. */
+#define PORT "ports/1/"
+
+/* Like the attributes of the kernel's empty GID entries, it opens but gives EINVAL when read. */
+#define UNREADABLE_FILE "/proc/self/ns/net"
 
 #define MAX_NAME 96
 
@@ -28,14 +35,12 @@ static const struct {
 	const char *name;
 	const char *text;
 } fixed_files[] = {
-	{ VERBS "abi_version", "6" },
-	{ MAD "abi_version", "5" },
-	{ DEVICE "board_id", "stp" },
-	{ DEVICE "fw_ver", STP_VERSION },
-	{ DEVICE "hca_type", "stp" },
-	{ DEVICE "hw_rev", "0" },
-	{ DEVICE "node_desc", "stp0" },
-	{ DEVICE "node_type", "1: CA" },
+	{ "board_id", "stp" },
+	{ "device/numa_node", "-1" },
+	{ "fw_ver", STP_VERSION },
+	{ "hca_type", "stp" },
+	{ "hw_rev", "0" },
+	{ "node_type", "1: CA" },
 	{ PORT "cap_mask", "0x04000000" }, /* GIDs are IP addresses */
 	{ PORT "lid", "0x0" },
 	{ PORT "lid_mask_count", "0" },
@@ -50,7 +55,23 @@ struct writer {
 	int root;
 	bool in_use; /* whether somebody may be reading */
 	int error;   /* the first */
+	u32 number;  /* of the device */
+	char device[sizeof("stp4294967295")];
+	char name[MAX_NAME];
 };
+
+/* Returns the name of one of the device's files, which lasts until the next call. */
+__attribute__((format(printf, 2, 3))) static const char *in_device(struct writer *writer,
+								   const char *format, ...)
+{
+	int length = snprintf(writer->name, MAX_NAME, DEVICES "%s/", writer->device);
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(writer->name + length, MAX_NAME - length, format, arguments);
+	va_end(arguments);
+	return writer->name;
+}
 
 static void note_failure(struct writer *writer)
 {
@@ -98,6 +119,18 @@ static void put(struct writer *writer, const char *name, const char *text)
 	}
 }
 
+static void put_link(struct writer *writer, const char *name, const char *target)
+{
+	if (!symlinkat(target, writer->root, name))
+		return;
+	make_parents(writer, name);
+	if (symlinkat(target, writer->root, SCRATCH) ||
+	    renameat(writer->root, SCRATCH, writer->root, name)) {
+		note_failure(writer);
+		unlinkat(writer->root, SCRATCH, 0);
+	}
+}
+
 /* Writes up to 16 bytes in the form that GUIDs and GIDs share, 0123:4567:... */
 static void put_identifier(struct writer *writer, const char *name, const u8 *bytes, size_t size)
 {
@@ -113,48 +146,84 @@ static void put_identifier(struct writer *writer, const char *name, const u8 *by
 static void put_gid(struct writer *writer, const struct gid_table *table, int index)
 {
 	const struct stp_gid *gid = &table->port.gids[index].gid;
-	char name[MAX_NAME];
 
-	(void)snprintf(name, sizeof(name), PORT "gid_attrs/ndevs/%d", index);
-	if (stp_gid_is_zero(gid))
-		unlinkat(writer->root, name, 0);
-	else
-		put(writer, name, table->netdev[index]);
-
-	/* libibverbs cannot list the table unless its empty slots have a type too. */
-	(void)snprintf(name, sizeof(name), PORT "gid_attrs/types/%d", index);
-	put(writer, name, stp_gid_is_zero(gid) ? "IB/RoCE v1" : "RoCE v2");
-
-	(void)snprintf(name, sizeof(name), PORT "gids/%d", index);
-	put_identifier(writer, name, gid->raw, sizeof(gid->raw));
+	if (stp_gid_is_zero(gid)) {
+		put_link(writer, in_device(writer, PORT "gid_attrs/ndevs/%d", index),
+			 UNREADABLE_FILE);
+		put_link(writer, in_device(writer, PORT "gid_attrs/types/%d", index),
+			 UNREADABLE_FILE);
+	} else {
+		put(writer, in_device(writer, PORT "gid_attrs/ndevs/%d", index),
+		    table->netdev[index]);
+		put(writer, in_device(writer, PORT "gid_attrs/types/%d", index), "RoCE v2");
+	}
+	put_identifier(writer, in_device(writer, PORT "gids/%d", index), gid->raw,
+		       sizeof(gid->raw));
 }
 
-/* A card lists the interface of its port here. Ours is the one behind the first GID. */
-static void put_netdev(struct writer *writer, const char *before, const char *netdev)
+/* A card has the interface of its port in device/net, and rxe names it in `parent`. */
+static void put_parent(struct writer *writer, const char *before, const char *netdev)
 {
-	char name[MAX_NAME];
+	char target[MAX_NAME];
 
-	if (*before) {
-		(void)snprintf(name, sizeof(name), NETDEVS "%s", before);
-		unlinkat(writer->root, name, AT_REMOVEDIR);
+	if (*before)
+		unlinkat(writer->root, in_device(writer, "device/net/%s", before), 0);
+	(void)snprintf(target, sizeof(target), "/" INTERFACES "%s", netdev);
+	if (*netdev)
+		put_link(writer, in_device(writer, "device/net/%s", netdev), target);
+	put(writer, in_device(writer, "parent"), netdev);
+}
+
+static bool has_interface(const struct gid_table *table, const char *netdev)
+{
+	for (int i = 0; table && i < STP_GID_TABLE_SIZE; i++) {
+		if (!strcmp(table->netdev[i], netdev))
+			return true;
 	}
-	(void)snprintf(name, sizeof(name), NETDEVS "%s/", netdev);
-	make_parents(writer, name);
+	return false;
+}
+
+/* Each interface that has a GID leads back to the device. */
+static void put_interfaces(struct writer *writer, const struct gid_table *before,
+			   const struct gid_table *table)
+{
+	char name[MAX_NAME], target[MAX_NAME];
+
+	(void)snprintf(target, sizeof(target), "../../infiniband/%s/device", writer->device);
+	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		if (before && *before->netdev[i] && !has_interface(table, before->netdev[i])) {
+			(void)snprintf(name, sizeof(name), INTERFACES "%s/device",
+				       before->netdev[i]);
+			unlinkat(writer->root, name, 0);
+			unlinkat(writer->root, dirname(name), AT_REMOVEDIR);
+		}
+		if (*table->netdev[i] && !has_interface(before, table->netdev[i])) {
+			(void)snprintf(name, sizeof(name), INTERFACES "%s/device",
+				       table->netdev[i]);
+			put_link(writer, name, target);
+		}
+	}
 }
 
 static void put_port(struct writer *writer, const struct gid_table *before,
 		     const struct gid_table *table)
 {
+	const char *parent = table->netdev[gid_table_first(table)];
+	const char *old_parent = before ? before->netdev[gid_table_first(before)] : "";
+	bool active = table->port.active;
+
+	put_interfaces(writer, before, table);
+	if (!before || strcmp(old_parent, parent) != 0)
+		put_parent(writer, old_parent, parent);
 	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
 		if (!before || strcmp(before->netdev[i], table->netdev[i]) != 0 ||
 		    !stp_gid_equal(&before->port.gids[i].gid, &table->port.gids[i].gid))
 			put_gid(writer, table, i);
 	}
-	if (!before || strcmp(before->netdev[0], table->netdev[0]) != 0)
-		put_netdev(writer, before ? before->netdev[0] : "", table->netdev[0]);
-	if (!before || before->port.active != table->port.active) {
-		put(writer, PORT "state", table->port.active ? "4: ACTIVE" : "1: DOWN");
-		put(writer, PORT "phys_state", table->port.active ? "5: LinkUp" : "3: Disabled");
+	if (!before || before->port.active != active) {
+		put(writer, in_device(writer, PORT "state"), active ? "4: ACTIVE" : "1: DOWN");
+		put(writer, in_device(writer, PORT "phys_state"),
+		    active ? "5: LinkUp" : "3: Disabled");
 	}
 }
 
@@ -179,25 +248,33 @@ static void put_uverbs(struct writer *writer, const char *folder, const char *no
 {
 	put_in(writer, folder, node, "abi_version", "1");
 	put_in(writer, folder, node, "dev", TEXT(STP_UVERBS_MAJOR) ":" TEXT(STP_UVERBS_MINOR));
-	put_in(writer, folder, node, "ibdev", STP_USER_DEVICE_NAME);
+	put_in(writer, folder, node, "ibdev", writer->device);
 }
 
-/* The kernel numbers its own nodes from zero, and libibumad looks no further than 63. */
 static void put_nodes(struct writer *writer)
 {
 	bool is_alone = access("/sys/class/infiniband", F_OK);
-	const char *uverbs_path = is_alone ? NODES "uverbs0" : NODES "uverbs8192";
-	const char *umad_path = is_alone ? NODES "umad0" : NODES "umad63";
+	char uverbs_path[MAX_NAME], umad_path[MAX_NAME];
 	const char *uverbs = uverbs_path + strlen(NODES), *umad = umad_path + strlen(NODES);
 
+	(void)snprintf(uverbs_path, MAX_NAME, NODES "uverbs%u",
+		       writer->number + (is_alone ? 0 : STP_UVERBS_BESIDE_KERNEL));
+	(void)snprintf(umad_path, MAX_NAME, NODES "umad%u",
+		       is_alone ? writer->number : STP_UMAD_BESIDE_KERNEL - writer->number);
 	put_uverbs(writer, VERBS, uverbs);
-	put_uverbs(writer, DEVICE "device/infiniband_verbs/", uverbs);
+	put_uverbs(writer, in_device(writer, "device/infiniband_verbs/"), uverbs);
 	put_in(writer, MAD, umad, "dev", TEXT(STP_UMAD_MAJOR) ":" TEXT(STP_UMAD_MINOR));
-	put_in(writer, MAD, umad, "ibdev", STP_USER_DEVICE_NAME);
+	put_in(writer, MAD, umad, "ibdev", writer->device);
 	put_in(writer, MAD, umad, "port", "1");
 	put_node(writer, uverbs_path, STP_NODE_UVERBS);
-	put_node(writer, NODES "rdma_cm", STP_NODE_RDMA_CM);
 	put_node(writer, umad_path, STP_NODE_UMAD);
+}
+
+static void put_common_files(struct writer *writer)
+{
+	put(writer, VERBS "abi_version", "6");
+	put(writer, MAD "abi_version", "5");
+	put_node(writer, NODES "rdma_cm", STP_NODE_RDMA_CM);
 	put_node(writer, STP_KERNEL_UMAD_NODE, STP_NODE_UMAD);
 }
 
@@ -206,28 +283,30 @@ static void put_device(struct writer *writer, u64 node_guid)
 	u64 guid = htobe64(node_guid);
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(fixed_files); i++)
-		put(writer, fixed_files[i].name, fixed_files[i].text);
-	put_identifier(writer, DEVICE "node_guid", (u8 *)&guid, sizeof(guid));
-	put_identifier(writer, DEVICE "sys_image_guid", (u8 *)&guid, sizeof(guid));
-	make_parents(writer, PORT "gid_attrs/ndevs/");
+		put(writer, in_device(writer, "%s", fixed_files[i].name), fixed_files[i].text);
+	put(writer, in_device(writer, "node_desc"), writer->device);
+	put_identifier(writer, in_device(writer, "node_guid"), (u8 *)&guid, sizeof(guid));
+	put_identifier(writer, in_device(writer, "sys_image_guid"), (u8 *)&guid, sizeof(guid));
+	put_link(writer, in_device(writer, "device/infiniband/%s", writer->device), "../..");
+	make_parents(writer, in_device(writer, "device/net/"));
 	put_nodes(writer);
 }
 
-/* With nothing before, writes every file. */
-int sysfs_update(const char *root, const struct gid_table *before, const struct gid_table *table)
+int sysfs_update(const char *root, u32 number, const struct gid_table *before,
+		 const struct gid_table *table)
 {
-	struct writer writer = { open(root, O_PATH | O_DIRECTORY | O_CLOEXEC), before, 0 };
+	struct writer writer = { .root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC),
+				 .in_use = before,
+				 .number = number };
 
 	if (writer.root < 0)
 		return -errno;
+	(void)snprintf(writer.device, sizeof(writer.device), STP_USER_DEVICE_FORMAT, number);
+	if (!before && !number)
+		put_common_files(&writer);
 	if (!before)
 		put_device(&writer, table->port.node_guid);
 	put_port(&writer, before, table);
 	close(writer.root);
 	return writer.error;
-}
-
-int sysfs_create(const char *root, const struct gid_table *table)
-{
-	return mkdir(root, 0755) ? -errno : sysfs_update(root, NULL, table);
 }

@@ -6,10 +6,11 @@
 
 #include "gid_table.h"
 
-/* Makes the directory `root`. Failures are a negative errno. */
-int sysfs_create(const char *root, const struct gid_table *table);
-
-/* Replaces the files that differ between two tables, each in one step. */
-int sysfs_update(const char *root, const struct gid_table *before, const struct gid_table *table);
+/*
+ * Replaces the files of a device that differ between two tables, each in one step. With nothing
+ * `before`, adds the device. Failures are a negative errno.
+ */
+int sysfs_update(const char *root, u32 number, const struct gid_table *before,
+		 const struct gid_table *table);
 
 #endif

@@ -40,13 +40,14 @@ static int describe_port(struct query *query)
 	const struct gid_table *table = &query->device->table;
 	const struct ibv_port_attr attributes = { STP_PORT_ATTRIBUTES(IBV, table->port.active) };
 	struct nl_msg *message = query_begin(query);
+	int first = gid_table_first(table);
 
 	nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
 	nla_put_u8(message, RDMA_NLDEV_ATTR_PORT_STATE, attributes.state);
 	nla_put_u8(message, RDMA_NLDEV_ATTR_PORT_PHYS_STATE, attributes.phys_state);
-	if (*table->netdev[0]) {
-		nla_put_u32(message, RDMA_NLDEV_ATTR_NDEV_INDEX, table->port.gids[0].ifindex);
-		nla_put_string(message, RDMA_NLDEV_ATTR_NDEV_NAME, table->netdev[0]);
+	if (*table->netdev[first]) {
+		nla_put_u32(message, RDMA_NLDEV_ATTR_NDEV_INDEX, table->port.gids[first].ifindex);
+		nla_put_string(message, RDMA_NLDEV_ATTR_NDEV_NAME, table->netdev[first]);
 	}
 	query_send(query);
 	return 0;

@@ -238,7 +238,7 @@ static void put_node(struct writer *writer, const char *name, enum stp_node node
 static void put_in(struct writer *writer, const char *folder, const char *node, const char *file,
 		   const char *text)
 {
-	char name[MAX_NAME];
+	char name[3 * MAX_NAME];
 
 	(void)snprintf(name, sizeof(name), "%s%s/%s", folder, node, file);
 	put(writer, name, text);

@@ -2,9 +2,7 @@
 #include "netlink.h"
 
 #include <errno.h>
-#include <rdma/rdma_netlink.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "connection.h"
@@ -80,22 +78,16 @@ static void forget_answer(void)
 /* Takes the kernel's next datagram, or its only one, out of the way. */
 static void discard_kernel_answer(int socket)
 {
-	(void)recv(socket, NULL, 0, MSG_DONTWAIT);
+	(void)NEXT(recv)(socket, NULL, 0, MSG_DONTWAIT);
 }
 
-static void ask_daemon(const struct nlmsghdr *asked, u32 port, bool beside_kernel)
+static void ask_daemon(const struct stp_netlink_request *asked)
 {
-	struct stp_request request = { .type = STP_REQUEST_NETLINK };
+	struct stp_request request = { .type = STP_REQUEST_NETLINK, .netlink = *asked };
 	struct netlink_answer *answer = &netlink_answer;
 	struct stp_reply reply;
-	int fd;
+	int fd = connection_fetch(&request, &reply);
 
-	request.netlink.port = port;
-	request.netlink.beside_kernel = beside_kernel;
-	request.netlink.header = *asked;
-	memcpy(request.netlink.attributes, asked + 1,
-	       stp_min(asked->nlmsg_len - NLMSG_HDRLEN, sizeof(request.netlink.attributes)));
-	fd = connection_fetch(&request, &reply);
 	if (fd < 0)
 		return;
 	answer->kernel_follows = reply.kernel_follows;
@@ -112,7 +104,7 @@ static bool search_list(int socket, struct nlmsghdr *datagram, const char *devic
 {
 	ssize_t size;
 
-	while ((size = TEMP_FAILURE_RETRY(recv(socket, datagram, LARGEST_DATAGRAM, 0))) > 0) {
+	while ((size = TEMP_FAILURE_RETRY(NEXT(recv)(socket, datagram, LARGEST_DATAGRAM, 0))) > 0) {
 		const struct nlmsghdr *message = find_device(datagram, size, device);
 		size_t offset = 0;
 
@@ -135,7 +127,8 @@ static void ask_kernel(const struct nlmsghdr *asked, u32 port, const char *devic
 	if (fd < 0)
 		return;
 	ours = malloc(LARGEST_DATAGRAM);
-	if (ours && send(fd, asked, asked->nlmsg_len, 0) > 0 && search_list(fd, ours, device)) {
+	if (ours && NEXT(send)(fd, asked, asked->nlmsg_len, 0) > 0 &&
+	    search_list(fd, ours, device)) {
 		ours->nlmsg_pid = port;
 		netlink_answer = (struct netlink_answer){ (u8 *)ours, ours->nlmsg_len,
 							  .kernel_follows = true };
@@ -145,16 +138,17 @@ static void ask_kernel(const struct nlmsghdr *asked, u32 port, const char *devic
 	close(fd);
 }
 
-static void prepare_answer(int socket, const struct nlmsghdr *request, u32 port, int protocol)
+static void prepare_answer(int socket, const struct stp_netlink_request *request)
 {
 	STP_NO_CANCEL;
+	const struct nlmsghdr *header = &request->header;
 	const char *device = chosen_kernel_device();
 
 	forget_answer();
 	if (!device)
-		ask_daemon(request, port, protocol == NETLINK_RDMA);
-	else if (request->nlmsg_type == GET_DEVICES && request->nlmsg_flags & NLM_F_DUMP)
-		ask_kernel(request, port, device);
+		ask_daemon(request);
+	else if (header->nlmsg_type == GET_DEVICES && header->nlmsg_flags & NLM_F_DUMP)
+		ask_kernel(header, request->port, device);
 	netlink_answer.socket = socket;
 	netlink_answer.identity = stp_file_id(socket).inode;
 }
@@ -171,28 +165,43 @@ static int protocol_of(int socket, struct sockaddr_nl *own)
 	return protocol;
 }
 
-bool netlink_note_request(int socket, const void *datagram, size_t size)
+/* Cuts a longer message short. */
+static void gather(struct stp_netlink_request *request, const struct iovec *parts, size_t num_parts)
+{
+	const size_t start = offsetof(struct stp_netlink_request, header);
+	size_t end = start;
+
+	for (size_t i = 0; i < num_parts; i++) {
+		size_t size = stp_min(parts[i].iov_len, sizeof(*request) - end);
+
+		if (size)
+			memcpy((u8 *)request + end, parts[i].iov_base, size);
+		end += size;
+	}
+	request->header.nlmsg_len = stp_min(request->header.nlmsg_len, end - start);
+}
+
+bool netlink_note_request(int socket, const struct iovec *parts, size_t num_parts)
 {
 	struct sockaddr_nl own = { 0 };
 	int saved_errno = errno, protocol = protocol_of(socket, &own);
-	const struct nlmsghdr *request = protocol == NETLINK_RDMA || protocol == NETLINK_ROUTE
-						 ? next_message(datagram, size, &(size_t){ 0 })
-						 : NULL;
+	struct stp_netlink_request request = { .port = own.nl_pid,
+					       .beside_kernel = protocol == NETLINK_RDMA };
 
-	if (!request || RDMA_NL_GET_CLIENT(request->nlmsg_type) != RDMA_NL_NLDEV) {
-		errno = saved_errno;
+	errno = saved_errno;
+	if (protocol != NETLINK_RDMA && protocol != NETLINK_ROUTE)
 		return true;
-	}
+	gather(&request, parts, num_parts);
 	/* The kernel's answer would lead librdmacm past stpd's node, to the kernel's own. */
 	if (!chosen_kernel_device() &&
-	    !strcmp(text_in(request, RDMA_NLDEV_ATTR_CHARDEV_TYPE), "rdma_cm")) {
+	    !strcmp(text_in(&request.header, RDMA_NLDEV_ATTR_CHARDEV_TYPE), "rdma_cm")) {
 		discard_kernel_answer(socket);
 		errno = EOPNOTSUPP;
 		return false;
 	}
 	/* The kernel refuses to name a node of ours, and libibverbs then finds it in sysfs. */
-	if (request->nlmsg_type != GET_NODE)
-		prepare_answer(socket, request, own.nl_pid, protocol);
+	if (request.header.nlmsg_type != GET_NODE)
+		prepare_answer(socket, &request);
 	errno = saved_errno;
 	return true;
 }
@@ -251,9 +260,9 @@ ssize_t netlink_receive(int socket, struct msghdr *message, int flags)
 	ssize_t size;
 
 	/* The program may have given it up, and the descriptor may be another file's by now. */
-	if (socket == answer->socket && stp_file_id(socket).inode != answer->identity)
+	if (stp_file_id(socket).inode != answer->identity)
 		forget_answer();
-	if (!answer->messages || socket != answer->socket || message->msg_iovlen != 1)
+	if (!answer->messages || message->msg_iovlen != 1)
 		return NEXT(recvmsg)(socket, message, flags);
 
 	ours = next_message(answer->messages, answer->size, &next);

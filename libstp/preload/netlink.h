@@ -8,6 +8,9 @@
 #ifndef STP_PRELOAD_NETLINK_H
 #define STP_PRELOAD_NETLINK_H
 
+#include <linux/netlink.h>
+#include <rdma/rdma_netlink.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include "libstp/engine/base/base.h"
@@ -26,8 +29,25 @@ extern __thread struct netlink_answer netlink_answer __attribute__((tls_model("i
 /* Follows a socket() that failed. Returns a stand-in, or -1 with errno. */
 int netlink_stand_in(int domain, int type, int protocol);
 
-/* Follows a send to a netlink address. Returns false, with errno, if it is to fail. */
-bool netlink_note_request(int socket, const void *datagram, size_t size);
+/* Judges by the bytes alone, with no system call. */
+static inline bool netlink_resembles_request(const struct iovec *first, size_t sent)
+{
+	struct nlmsghdr header;
+
+	if (first->iov_len < sizeof(header))
+		return false;
+	memcpy(&header, first->iov_base, sizeof(header));
+	return RDMA_NL_GET_CLIENT(header.nlmsg_type) == RDMA_NL_NLDEV &&
+	       header.nlmsg_len >= sizeof(header) && header.nlmsg_len <= sent;
+}
+
+/* Follows the sending of what resembles one. Returns false, with errno, if it is to fail. */
+bool netlink_note_request(int socket, const struct iovec *parts, size_t num_parts);
+
+static inline bool netlink_has_answer(int socket)
+{
+	return unlikely(netlink_answer.messages) && socket == netlink_answer.socket;
+}
 
 /* Stands in for recvmsg() while there is an answer. */
 ssize_t netlink_receive(int socket, struct msghdr *message, int flags);

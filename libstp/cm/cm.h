@@ -82,6 +82,18 @@ struct stp_cm_connection {
 	u8 last_sent[STP_MAD_SIZE];
 };
 
+/* Enough for another CM to carry a connection on. */
+struct stp_cm_saved {
+	u32 state;
+	u32 local_id, remote_id;
+	u8 is_sidr, is_passive, replied;
+	u64 transaction;
+	u64 service_id;
+	struct stp_cm_path path;
+	struct stp_cm_offer ours, theirs;
+	u8 last_sent[STP_MAD_SIZE];
+};
+
 /* None of these may call back into the CM. */
 struct stp_cm_ops {
 	void (*send)(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE]);
@@ -98,6 +110,9 @@ struct stp_cm_ops {
 		      const struct stp_cm_message *message);
 
 	void (*count)(enum stp_counter counter, u64 n);
+
+	/* Optional: a connection that has an owner has changed, and is worth saving again. */
+	void (*changed)(struct stp_cm_connection *connection);
 };
 
 struct stp_cm {
@@ -107,6 +122,7 @@ struct stp_cm {
 	u32 next_id;
 	u32 num_connections;
 	u32 num_orphans;
+	bool awaits_restores; /* so a message for an unknown connection gets no answer yet */
 	struct stp_timers timers;
 	struct stp_list by_local_id[STP_CM_BUCKETS];
 	struct stp_list by_remote_id[STP_CM_BUCKETS];
@@ -155,5 +171,17 @@ void stp_cm_disconnect(struct stp_cm_connection *connection);
 
 /* The owner lets go. The CM rejects or disconnects as need be, and frees the connection. */
 void stp_cm_release(struct stp_cm_connection *connection);
+
+void stp_cm_save(const struct stp_cm_connection *connection, struct stp_cm_saved *saved);
+
+/*
+ * Carries on what an earlier CM saved, and repeats the message that awaits an answer. Returns NULL
+ * if `saved` makes no sense, its ID is taken, or memory has run out.
+ */
+struct stp_cm_connection *stp_cm_restore(struct stp_cm *cm, const struct stp_cm_ends *ends,
+					 const struct stp_cm_saved *saved, void *owner);
+
+/* For a connection within one CM: disconnects it if its other end has not been restored. */
+void stp_cm_check_other_end(struct stp_cm_connection *connection);
 
 #endif

@@ -88,6 +88,18 @@ void stp_cm_renumber(struct stp_cm_connection *connection)
 	take_local_id(connection->cm, connection);
 }
 
+bool stp_cm_reclaim_id(struct stp_cm_connection *connection, u32 local_id)
+{
+	struct stp_cm *cm = connection->cm;
+
+	stp_list_remove(&connection->by_local_id);
+	if (!local_id || with_local_id(cm, local_id))
+		return false;
+	connection->local_id = local_id;
+	stp_list_append(&cm->by_local_id[bucket_of(local_id)], &connection->by_local_id);
+	return true;
+}
+
 struct stp_cm_connection *stp_cm_create(struct stp_cm *cm, const struct stp_cm_ends *ends,
 					const struct stp_cm_message *request)
 {
@@ -174,7 +186,9 @@ void stp_cm_enter(struct stp_cm_connection *connection, enum stp_cm_state state)
 
 	stp_timer_cancel(&cm->timers, &connection->timer);
 	connection->state = state;
-	if (state == STP_CM_REQ_SENT || state == STP_CM_REP_SENT || state == STP_CM_DREQ_SENT) {
+	if (connection->owner && cm->ops->changed)
+		cm->ops->changed(connection);
+	if (stp_cm_awaits_answer(state)) {
 		connection->interval = FIRST_INTERVAL;
 		connection->give_up = cm->now + STP_CM_TIMEOUT;
 		await_answer(connection);

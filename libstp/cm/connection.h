@@ -13,6 +13,9 @@ void stp_cm_free(struct stp_cm_connection *connection);
 /* Gives it a new local ID, so that late answers to the old one find nothing. */
 void stp_cm_renumber(struct stp_cm_connection *connection);
 
+/* Gives it the local ID that it had in an earlier CM. Returns false if that is taken. */
+bool stp_cm_reclaim_id(struct stp_cm_connection *connection, u32 local_id);
+
 /* Records the ID under which the other side asked, so that duplicates can be recognised. */
 void stp_cm_index_remote(struct stp_cm_connection *connection, u32 remote_id);
 
@@ -34,6 +37,11 @@ void stp_cm_enter(struct stp_cm_connection *connection, enum stp_cm_state state)
 
 void stp_cm_report(struct stp_cm_connection *connection, enum stp_cm_event event,
 		   const struct stp_cm_message *message);
+
+static inline bool stp_cm_awaits_answer(enum stp_cm_state state)
+{
+	return state == STP_CM_REQ_SENT || state == STP_CM_REP_SENT || state == STP_CM_DREQ_SENT;
+}
 
 static inline void stp_cm_count(struct stp_cm *cm, enum stp_counter counter)
 {

@@ -8,6 +8,9 @@
 #define STP_CM_CLASS		0x07
 #define STP_CM_MAX_PRIVATE_DATA 224
 
+/* What rdma_cm puts first in a request's private data (IBA Annex A11). */
+#define STP_CM_IP_HEADER_SIZE 36
+
 /* The MAD's attribute. */
 enum stp_cm_kind {
 	STP_CM_REQ = 0x10,

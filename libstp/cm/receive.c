@@ -233,9 +233,9 @@ static void dispatch(struct stp_cm *cm, const struct stp_cm_ends *ends,
 
 	if (!connection && is_request(message))
 		take_request(cm, ends, message);
-	else if (!connection)
+	else if (!connection && !cm->awaits_restores)
 		turn_away(cm, ends, message, STP_CM_REJ_INVALID_COMM_ID);
-	else if (!advance(connection, message))
+	else if (!connection || !advance(connection, message))
 		stp_cm_count(cm, STP_CTR_CM_DUPLICATES);
 }
 

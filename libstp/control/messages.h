@@ -8,7 +8,6 @@
 #define STP_CONTROL_MESSAGES_H
 
 #include "libstp/control/netlink.h"
-#include "libstp/control/rdma_cm.h"
 #include "libstp/control/settings.h"
 #include "libstp/control/umad.h"
 #include "libstp/engine/counters/counters.h"
@@ -48,9 +47,9 @@ enum stp_request_type {
 	STP_REQUEST_ATTACH,
 	/* Receives a memfd with the report that stpctl prints. */
 	STP_REQUEST_STATUS,
-	/* Opens an rdma_cm channel. Sends the writing end of the pipe that stands for it. */
+	/* Opens the rdma_cm channel `cm_channel`. Sends the writing end of its pipe. */
 	STP_REQUEST_RDMA_CM_OPEN,
-	/* Sends the channel's reading end and, to migrate an ID, that of the one it leaves. */
+	/* Waits for the commands in the ring. The first restores what an earlier stpd has saved. */
 	STP_REQUEST_RDMA_CM,
 	/* Opens a umad file. Sends the writing end of its pipe, through which answers come. */
 	STP_REQUEST_UMAD_OPEN,
@@ -71,6 +70,13 @@ enum stp_request_type {
 	/* Receives a memfd with the answer of RDMA netlink. ENODEV if it is the kernel's to give.
 	 */
 	STP_REQUEST_NETLINK,
+	/*
+	 * Sends the memory of cm_memory.h, for the two rdma_cm requests above. Receives its
+	 * doorbell and, in `tree`, an abstract name for the caller to give its socket.
+	 */
+	STP_REQUEST_RDMA_CM_JOIN,
+	/* Sends a channel's reading end. Receives its memory and its writing end. */
+	STP_REQUEST_RDMA_CM_REOPEN,
 };
 
 enum stp_remote_clear {
@@ -82,13 +88,14 @@ enum stp_remote_clear {
 struct stp_request {
 	u32 version;
 	u32 type;
-	struct stp_netdevs netdevs; /* INSTANCE, OPEN, STATUS, RDMA_CM_OPEN, UMAD_OPEN */
+	struct stp_netdevs netdevs; /* INSTANCE, OPEN, STATUS, RDMA_CM_JOIN, UMAD_OPEN */
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
 	struct stp_gid gid;	    /* LOOKUP, PEER_LID */
 	u64 peer;		    /* ATTACH */
 	union {
-		struct stp_cm_command rdma_cm;
+		u32 cm_channel;
+		u32 cm_wants_port; /* RDMA_CM: look for dead programs first */
 		struct stp_umad umad;
 		struct stp_netlink_request netlink;
 		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
@@ -110,7 +117,8 @@ struct stp_reply {
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* INSTANCE: the directory that stands for "/" */
 	union {
-		union stp_cm_response rdma_cm;
+		u32 cm_is_running;  /* RDMA_CM_JOIN: another process has handed it over */
+		u32 cm_channel;	    /* RDMA_CM_REOPEN */
 		u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
 		u32 kernel_follows; /* NETLINK: its devices are listed after ours */
 		u32 lid;

@@ -21,15 +21,30 @@ static int resize(int fd, size_t size)
 	return result;
 }
 
-int stp_shm_create(const char *name, size_t size)
+static int create(const char *name, size_t size, int seals)
 {
 	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	if (fd < 0)
 		return -errno;
-	if (resize(fd, size) || fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+	if (resize(fd, size) || fcntl(fd, F_ADD_SEALS, seals | F_SEAL_SHRINK | F_SEAL_SEAL))
 		return stp_close_failed(fd);
 	return fd;
+}
+
+int stp_shm_create(const char *name, size_t size)
+{
+	return create(name, size, F_SEAL_GROW);
+}
+
+int stp_shm_create_growing(const char *name, size_t size)
+{
+	return create(name, size, 0);
+}
+
+void stp_shm_grow(int fd, size_t size)
+{
+	(void)resize(fd, stp_file_size_within_limit(size));
 }
 
 bool stp_shm_is_sealed(int fd)

@@ -12,6 +12,10 @@
  */
 int stp_shm_create(const char *name, size_t size);
 
+/* The same, for memory that any holder may grow: to `size`, or as far as that limit allows. */
+int stp_shm_create_growing(const char *name, size_t size);
+void stp_shm_grow(int fd, size_t size);
+
 bool stp_shm_is_sealed(int fd);
 
 /* Zero on failure. */

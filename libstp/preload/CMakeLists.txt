@@ -2,9 +2,12 @@
 add_library(stp-preload MODULE
   connection.c hooks_close.c
   hooks_directory.c hooks_node.c hooks_open.c hooks_path.c hooks_signal.c
-  hooks_stat.c kernel_files.c netlink.c next.c nodes.c rdma_cm.c redirect.c umad.c uverbs.c
-  hooks_mask.c hooks_unmap.c patch.c segments.c)
-target_link_libraries(stp-preload PRIVATE stp_control Threads::Threads)
+  hooks_stat.c kernel_files.c netlink.c next.c nodes.c redirect.c umad.c uverbs.c
+  hooks_mask.c hooks_unmap.c patch.c segments.c
+  rdma_cm/addresses.c rdma_cm/call.c rdma_cm/channels.c rdma_cm/connections.c rdma_cm/daemon.c
+  rdma_cm/describe.c rdma_cm/events.c rdma_cm/explain.c rdma_cm/ids.c rdma_cm/session.c
+  rdma_cm/tables.c)
+target_link_libraries(stp-preload PRIVATE stp_cm stp_control Threads::Threads)
 
 # These would rename or inline the very functions that the hooks define.
 target_compile_options(stp-preload PRIVATE -U_FORTIFY_SOURCE -U_FILE_OFFSET_BITS -U_TIME_BITS)

@@ -130,6 +130,17 @@ bool connection_tree(char tree[TREE_PATH_SIZE])
 	return connected;
 }
 
+bool connection_settings(struct stp_settings *settings)
+{
+	bool known;
+
+	pthread_mutex_lock(&lock);
+	known = state.settings.udp_port || stay_connected();
+	*settings = state.settings;
+	pthread_mutex_unlock(&lock);
+	return known;
+}
+
 /* A forked child needs a connection of its own, or it would take its parent's replies. */
 static bool prepare_to_call(void)
 {

@@ -11,6 +11,9 @@
 /* Copies out the tree's path, connecting or starting stpd if need be. Keeps errno. */
 bool connection_tree(char tree[TREE_PATH_SIZE]);
 
+/* Copies out the settings with which the process first found the device. */
+bool connection_settings(struct stp_settings *settings);
+
 /* As stp_control_call(), for the program's interfaces. Fails with ENODEV if stpd has gone. */
 int connection_call(struct stp_request *request, const struct stp_fds *send,
 		    struct stp_reply *reply);

@@ -14,14 +14,10 @@
 
 static const struct {
 	unsigned int major, minor;
-	u32 open_request; /* zero if an open file has no state in stpd */
-	ssize_t (*write)(int fd, const void *buffer, size_t size);
 } nodes[STP_NUM_NODES] = {
-	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR, 0, uverbs_write },
-	[STP_NODE_RDMA_CM] = { STP_RDMA_CM_MAJOR, STP_RDMA_CM_MINOR, STP_REQUEST_RDMA_CM_OPEN,
-			       rdma_cm_write },
-	[STP_NODE_UMAD] = { STP_UMAD_MAJOR, STP_UMAD_MINOR, STP_REQUEST_UMAD_OPEN,
-			    umad_node_write },
+	[STP_NODE_UVERBS] = { STP_UVERBS_MAJOR, STP_UVERBS_MINOR },
+	[STP_NODE_RDMA_CM] = { STP_RDMA_CM_MAJOR, STP_RDMA_CM_MINOR },
+	[STP_NODE_UMAD] = { STP_UMAD_MAJOR, STP_UMAD_MINOR },
 };
 
 dev_t node_device(mode_t mode)
@@ -31,25 +27,25 @@ dev_t node_device(mode_t mode)
 	return node == STP_NUM_NODES ? 0 : makedev(nodes[node].major, nodes[node].minor);
 }
 
-/* Returns zero if there is no such file. Keeps errno. */
-static mode_t mode_of(int directory, const char *path)
+/* It is zero if there is no such file. Keeps errno. */
+static struct stat status_of(int directory, const char *path)
 {
 	int saved_errno = errno;
 	struct stat status;
 	int failed = NEXT(fstatat)(directory, path, &status, AT_EMPTY_PATH);
 
 	errno = saved_errno;
-	return failed ? 0 : status.st_mode;
+	return failed ? (struct stat){} : status;
 }
 
 static enum stp_node identify(int directory, const char *path)
 {
-	return stp_node_of_mode(mode_of(directory, path));
+	return stp_node_of_mode(status_of(directory, path).st_mode);
 }
 
-static int hand_over(enum stp_node node, int writer)
+static int open_umad(int writer)
 {
-	struct stp_request request = { .type = nodes[node].open_request };
+	struct stp_request request = { .type = STP_REQUEST_UMAD_OPEN };
 	const char *kernel_device = chosen_kernel_device();
 	struct stp_reply reply;
 
@@ -67,8 +63,10 @@ static int open_pipe(enum stp_node node, int flags)
 	if (pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
 		return -1;
 	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
-	if (!error && nodes[node].open_request)
-		error = hand_over(node, ends[1]);
+	if (!error && node == STP_NODE_UMAD)
+		error = open_umad(ends[1]);
+	else if (!error && node == STP_NODE_RDMA_CM)
+		error = rdma_cm_node_open(ends[1]);
 	close(ends[1]);
 	if (!error)
 		return stp_fd_avoid_stdio(ends[0]);
@@ -81,19 +79,26 @@ int node_open(int directory, const char *path, int flags)
 {
 	enum stp_node node = errno == ENXIO ? identify(directory, path) : STP_NUM_NODES;
 
-	if (errno == EWOULDBLOCK && mode_of(directory, path) == (S_IFREG | STP_COUNTER_FILE_MODE))
+	if (errno == EWOULDBLOCK &&
+	    status_of(directory, path).st_mode == (S_IFREG | STP_COUNTER_FILE_MODE))
 		return NEXT(openat)(directory, path, flags & ~O_NONBLOCK, 0);
 	return node == STP_NUM_NODES ? -1 : open_pipe(node, flags);
 }
 
 ssize_t node_write(int fd, const void *buffer, size_t size)
 {
-	enum stp_node node = errno == EBADF ? identify(fd, "") : STP_NUM_NODES;
+	const struct stat status = errno == EBADF ? status_of(fd, "") : (struct stat){};
+	enum stp_node node = stp_node_of_mode(status.st_mode);
 	ssize_t result;
 
 	if (node == STP_NUM_NODES)
 		return -1;
-	result = buffer ? nodes[node].write(fd, buffer, size) : -EFAULT;
+	if (!buffer)
+		result = -EFAULT;
+	else if (node == STP_NODE_RDMA_CM)
+		result = rdma_cm_node_write(fd, status.st_ino, buffer, size);
+	else
+		result = (node == STP_NODE_UMAD ? umad_node_write : uverbs_write)(fd, buffer, size);
 	if (result >= 0)
 		return result;
 	errno = (int)-result;

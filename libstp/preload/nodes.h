@@ -25,10 +25,11 @@ dev_t node_device(mode_t mode);
 
 /* Each node's commands. They return the bytes taken, or a negative errno. */
 ssize_t uverbs_write(int fd, const void *buffer, size_t size);
-ssize_t rdma_cm_write(int fd, const void *buffer, size_t size);
+ssize_t rdma_cm_node_write(int fd, ino_t inode, const void *buffer, size_t size);
 ssize_t umad_node_write(int fd, const void *buffer, size_t size);
 
-/* Returns 0 or a negative errno. */
+/* These return 0 or a negative errno. */
+int rdma_cm_node_open(int writer);
 int umad_node_ioctl(unsigned int request, void *argument);
 
 #endif

@@ -11,12 +11,14 @@
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "lib/input.h"
 #include "lib/stpd.h"
 #include "libstp/control/client.h"
+#include "libstp/control/cm_memory.h"
 #include "libstp/control/taps.h"
 #include "libstp/engine/wire/hello.h"
 #include "libstp/os/shm.h"
@@ -34,7 +36,7 @@
 #define MAX_STEPS   64
 #define NUM_CLIENTS 2
 #define NUM_FILES   2
-#define NUM_HANDLES 8
+#define NUM_CELLS   24
 #define FIRST_PORT  7000
 #define PACKET_SIZE (STP_BTH_SIZE + STP_DETH_SIZE + STP_MAD_SIZE + STP_ICRC_SIZE)
 
@@ -48,18 +50,15 @@ static const char *const address_names[] = { "::ffff:192.0.2.1",  "::ffff:192.0.
 					     "::ffff:203.0.113.1" };
 static struct stp_gid addresses[STP_ARRAY_SIZE(address_names)];
 
-struct handle {
-	u32 number;
-	u32 channel;
-};
-
 /* The clients' side. A descriptor is -1 until it is needed. */
 static struct program {
 	int sockets[NUM_CLIENTS], events[NUM_CLIENTS];
 	int channels[NUM_FILES], umads[NUM_FILES];
 	u64 contexts[NUM_CLIENTS];
 	u32 qpns[NUM_CLIENTS];
-	struct handle handles[NUM_HANDLES]; /* of IDs and groups, the newest first */
+	int memory_fd;
+	struct stp_cm_memory *memory; /* its channels are the last two cells */
+	u32 newest_id;
 } program;
 
 static void close_if_open(int *fd)
@@ -104,7 +103,7 @@ static int ask(u32 client, struct stp_request *request, const struct stp_fds *fd
 }
 
 /* Returns its reading end. */
-static int open_file(int *reader, enum stp_request_type type)
+static int open_file(int *reader, struct stp_request request)
 {
 	struct stp_reply reply;
 	int ends[2];
@@ -112,20 +111,49 @@ static int open_file(int *reader, enum stp_request_type type)
 	if (*reader >= 0)
 		return *reader;
 	require(!pipe2(ends, O_NONBLOCK));
-	require(!ask(0, &(struct stp_request){ .type = type }, &(struct stp_fds){ 1, { ends[1] } },
-		     &reply));
+	require(!ask(0, &request, &(struct stp_fds){ 1, { ends[1] } }, &reply));
 	close(ends[1]);
 	return *reader = ends[0];
 }
 
+static void create_memory(void)
+{
+	program.memory_fd = stp_cm_memory_create();
+	program.memory = stp_cm_memory_map(program.memory_fd);
+	require(program.memory && stp_cm_memory_grow(program.memory_fd, NUM_CELLS) > NUM_CELLS);
+}
+
+static void drop_memory(void)
+{
+	munmap(program.memory, sizeof(*program.memory));
+	close(program.memory_fd);
+}
+
+static u32 channel_handle(u32 index)
+{
+	return NUM_CELLS - 2 * index;
+}
+
+/* The connection may be new, or may have joined something else. */
 static int channel_at(u32 index)
 {
-	return open_file(&program.channels[index], STP_REQUEST_RDMA_CM_OPEN);
+	struct stp_request join = { .type = STP_REQUEST_RDMA_CM_JOIN };
+	struct stp_fds memory = { 1, { program.memory_fd } };
+	struct stp_reply reply;
+
+	if (ask(0, &join, &memory, &reply) == EISCONN && program.channels[index] < 0) {
+		close_if_open(&program.sockets[0]);
+		require(!ask(0, &join, &memory, &reply));
+	}
+	return open_file(&program.channels[index],
+			 (struct stp_request){ .type = STP_REQUEST_RDMA_CM_OPEN,
+					       .cm_channel = channel_handle(index) });
 }
 
 static int umad_at(u32 index)
 {
-	return open_file(&program.umads[index], STP_REQUEST_UMAD_OPEN);
+	return open_file(&program.umads[index],
+			 (struct stp_request){ .type = STP_REQUEST_UMAD_OPEN });
 }
 
 /* stpd's own requests */
@@ -172,7 +200,7 @@ static void send_request(struct input *input)
 	size_t size = sizeof(requests[0]);
 	struct stp_reply reply;
 
-	requests->type = input_below(input, 20);
+	requests->type = input_below(input, 28);
 	requests->gid = INPUT_PICK(input, addresses);
 	if (input_below(input, 4) == 1)
 		requests->netdevs = (struct stp_netdevs){ 2, { "lo", "eth0" } };
@@ -239,30 +267,20 @@ static void hang_up(struct input *input)
 
 /* rdma_cm */
 
-static void learn_handle(u32 number, u32 channel)
+static void catch_up(void)
 {
-	memmove(program.handles + 1, program.handles,
-		sizeof(program.handles) - sizeof(struct handle));
-	program.handles[0] = (struct handle){ number, channel };
+	struct stp_reply reply;
+
+	ask(0, &(struct stp_request){ .type = STP_REQUEST_RDMA_CM }, NULL, &reply);
 }
 
 static void command(u32 channel, struct stp_cm_command command)
 {
-	struct stp_request request = { .type = STP_REQUEST_RDMA_CM, .rdma_cm = command };
-	struct stp_fds fds = { 1, { channel_at(channel) } };
-	struct stp_reply reply;
+	struct stp_cm_memory *memory = program.memory;
 
-	if (command.code == RDMA_USER_CM_CMD_MIGRATE_ID)
-		fds = (struct stp_fds){ 2, { channel_at(!channel), channel_at(channel) } };
-	if (ask(0, &request, &fds, &reply))
-		return;
-	if (command.code == RDMA_USER_CM_CMD_CREATE_ID ||
-	    command.code == RDMA_USER_CM_CMD_JOIN_IP_MCAST)
-		learn_handle(reply.rdma_cm.handle, channel);
-	else if (command.code == RDMA_USER_CM_CMD_MIGRATE_ID)
-		learn_handle(command.migrate.id, !channel);
-	else if (command.code == RDMA_USER_CM_CMD_GET_EVENT)
-		learn_handle(reply.rdma_cm.event.id, channel);
+	channel_at(channel);
+	memory->ring[memory->produced++ % STP_CM_RING_SIZE] = command;
+	catch_up();
 }
 
 static struct sockaddr_in6 any_address(struct input *input)
@@ -274,110 +292,87 @@ static struct sockaddr_in6 any_address(struct input *input)
 		.v6;
 }
 
-static struct stp_cm_command plausible_command(struct input *input, u32 code, u32 id)
+static struct stp_cm_command plausible_command(struct input *input, u32 code, u32 id, u32 channel)
 {
-	static const u16 spaces[] = { RDMA_PS_TCP, RDMA_PS_UDP, RDMA_PS_IB, RDMA_PS_IPOIB };
-	const struct rdma_ucm_conn_param terms = { .qp_num = 77, .valid = true };
-	struct stp_cm_command made = { .code = code };
+	struct stp_cm_command made = { code, id, channel_handle(channel), .timeout_ms = 1000 };
 
-	switch (code) {
-	case RDMA_USER_CM_CMD_CREATE_ID:
-		made.create = (struct rdma_ucm_create_id){ .uid = 1, .qp_type = IB_UVERBS_QPT_UC };
-		made.create.ps = INPUT_PICK(input, spaces);
-		break;
-	case RDMA_USER_CM_CMD_BIND_IP:
-		made.bind = (struct rdma_ucm_bind_ip){ .addr = any_address(input), .id = id };
-		break;
-	case RDMA_USER_CM_CMD_RESOLVE_IP:
-		made.resolve_address = (struct rdma_ucm_resolve_ip){ .dst_addr = any_address(input),
-								     .id = id,
-								     .timeout_ms = 1000 };
-		break;
-	case RDMA_USER_CM_CMD_JOIN_IP_MCAST:
-		made.join = (struct rdma_ucm_join_ip_mcast){ .addr = any_address(input), .id = id };
-		break;
-	case RDMA_USER_CM_CMD_CONNECT:
-		made.connect = (struct rdma_ucm_connect){ .conn_param = terms, .id = id };
-		break;
-	case RDMA_USER_CM_CMD_ACCEPT:
-		made.accept = (struct rdma_ucm_accept){ .uid = 1, .conn_param = terms, .id = id };
-		made.accept.conn_param.valid = !input_below(input, 2);
-		break;
-	case RDMA_USER_CM_CMD_SET_OPTION:
-		made.set_option = (struct rdma_ucm_set_option){ .optval = 1, .id = id };
-		made.set_option.optname = input_below(input, 5);
-		made.set_option.optlen = input_below(input, 2) ? sizeof(int) : 1;
-		break;
-	case RDMA_USER_CM_CMD_DESTROY_ID:
-	case RDMA_USER_CM_CMD_LEAVE_MCAST:
-	case RDMA_USER_CM_CMD_QUERY_ROUTE:
-	case RDMA_USER_CM_CMD_MIGRATE_ID:
-		made.destroy.id = id;
-		break;
-	case RDMA_USER_CM_CMD_INIT_QP_ATTR:
-		made.qp_attributes =
-			(struct rdma_ucm_init_qp_attr){ .id = id,
-							.qp_state = input_below(input, 5) };
-		break;
-	default: /* The others begin with the ID, and most go on with a number. */
-		made.listen = (struct rdma_ucm_listen){ id, input_below(input, 8) };
-	}
+	if (code == STP_CM_BIND || code == STP_CM_RESOLVE)
+		made.address.v6 = any_address(input);
+	else
+		made.param.qp_num = 77;
 	return made;
 }
 
 static void send_command(struct input *input)
 {
-	struct handle handle = program.handles[input_size(input, 3)];
+	u32 channel = input_below(input, NUM_FILES), id = input_below(input, NUM_CELLS);
 	struct stp_cm_command made =
-		plausible_command(input, input_below(input, 24), handle.number);
+		plausible_command(input, input_below(input, STP_CM_NUM_CODES + 1), id, channel);
 
 	input_spoil(input, &made, sizeof(made));
-	command(handle.channel, made);
+	command(channel, made);
 }
 
-static void run_commands(struct input *input, u32 channel, const u32 *codes, u32 count)
+static void start_id(struct input *input, u32 channel, u32 first_code, u32 second_code)
 {
-	for (u32 i = 0; i < count; i++)
-		command(channel, plausible_command(input, codes[i], program.handles[0].number));
+	static const struct stp_cm_options kinds[] = {
+		{ RDMA_PS_TCP, .qp_type = IB_UVERBS_QPT_RC },
+		{ RDMA_PS_UDP, .qp_type = IB_UVERBS_QPT_UD },
+		{ RDMA_PS_IB, .qp_type = IB_UVERBS_QPT_UC },
+		{ RDMA_PS_TCP, IB_UVERBS_QPT_RC, .reuse_address = true },
+	};
+	u32 id = program.newest_id = program.newest_id % (NUM_CELLS - 2 * NUM_FILES) + 2;
+
+	program.memory->cells[id].options = INPUT_PICK(input, kinds);
+	command(channel, plausible_command(input, first_code, id, channel));
+	command(channel, plausible_command(input, second_code, id, channel));
 }
 
 static void start_listening(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_BIND_IP,
-				     RDMA_USER_CM_CMD_LISTEN };
-
-	run_commands(input, 0, codes, STP_ARRAY_SIZE(codes));
+	start_id(input, 0, STP_CM_BIND, STP_CM_LISTEN);
 }
 
 static void start_connecting(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_RESOLVE_IP,
-				     RDMA_USER_CM_CMD_RESOLVE_ROUTE, RDMA_USER_CM_CMD_CONNECT };
-
-	run_commands(input, 1, codes, STP_ARRAY_SIZE(codes));
+	start_id(input, 1, STP_CM_RESOLVE, STP_CM_CONNECT);
 }
 
-static void join_group(struct input *input)
+static void answer_newest_event(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_BIND_IP,
-				     RDMA_USER_CM_CMD_JOIN_IP_MCAST };
+	u32 channel = input_below(input, NUM_FILES);
+	u32 id = program.memory->cells[channel_handle(channel)].news / STP_CM_EVENT_SLOTS;
+	u32 code = stp_cm_is_request_handle(id) ? STP_CM_ACCEPT : STP_CM_CONFIRM;
 
-	run_commands(input, 0, codes, STP_ARRAY_SIZE(codes));
+	command(channel, plausible_command(input, code, id, channel));
 }
 
-static void create_with_option(struct input *input)
+static void spoil_cell(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_CREATE_ID, RDMA_USER_CM_CMD_SET_OPTION };
+	struct stp_cm_cell *cell = &program.memory->cells[input_below(input, NUM_CELLS)];
 
-	run_commands(input, 0, codes, STP_ARRAY_SIZE(codes));
+	if (input_below(input, 2))
+		input_spoil(input, cell, offsetof(struct stp_cm_cell, records));
+	else
+		input_spoil(input, &cell->records[cell->version % 2], sizeof(*cell->records));
 }
 
-static void take_event_and_accept(struct input *input)
+/* A copy of the memory looks like that of a program whose stpd has died. */
+static void hand_over_copy(struct input *input)
 {
-	static const u32 codes[] = { RDMA_USER_CM_CMD_GET_EVENT, RDMA_USER_CM_CMD_INIT_QP_ATTR,
-				     RDMA_USER_CM_CMD_ACCEPT };
+	struct stp_cm_memory *old = program.memory;
 
-	run_commands(input, input_below(input, NUM_FILES), codes, STP_ARRAY_SIZE(codes));
+	for (u32 i = 0; i < NUM_FILES; i++)
+		close_if_open(&program.channels[i]);
+	close_if_open(&program.sockets[0]);
+	close(program.memory_fd);
+	create_memory();
+	memcpy(program.memory, old, offsetof(struct stp_cm_memory, cells[NUM_CELLS]));
+	munmap(old, sizeof(*old));
+	stpd_run_for(input_below(input, 2) ? 0 : 60 * STP_SEC);
+	input_spoil(input, program.memory, offsetof(struct stp_cm_memory, ring[1]));
+	channel_at(0);
+	catch_up();
 }
 
 /* MADs */
@@ -554,24 +549,11 @@ void fuzz_prepare(void)
 void fuzz_one(struct input *input)
 {
 	static void (*const steps[])(struct input *) = {
-		start_listening,
-		start_connecting,
-		take_event_and_accept,
-		send_command,
-		send_command,
-		send_command,
-		reflect_mad,
-		reflect_mad,
-		reflect_mad,
-		receive_new_mad,
-		send_umad,
-		send_request,
-		open_context,
-		hang_up,
-		wait_a_while,
-		join_group,
-		create_with_option,
-		open_tap,
+		start_listening, start_connecting, answer_newest_event, send_command,
+		send_command,	 send_command,	   reflect_mad,		reflect_mad,
+		reflect_mad,	 receive_new_mad,  send_umad,		send_request,
+		open_context,	 hang_up,	   wait_a_while,	hand_over_copy,
+		spoil_cell,	 open_tap,
 	};
 	int descriptors = count_descriptors();
 
@@ -579,6 +561,7 @@ void fuzz_one(struct input *input)
 				    .events = { -1, -1 },
 				    .channels = { -1, -1 },
 				    .umads = { -1, -1 } };
+	create_memory();
 	num_sent_mads = 0;
 	stpd_reseed();
 	totals_pma()->allows_remote_clears = true;
@@ -586,5 +569,6 @@ void fuzz_one(struct input *input)
 	for (u32 i = 0; i < MAX_STEPS && input->left; i++)
 		INPUT_PICK(input, steps)(input);
 	leave();
+	drop_memory();
 	require(count_descriptors() == descriptors);
 }

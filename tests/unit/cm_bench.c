@@ -88,7 +88,7 @@ static void count(enum stp_counter counter, u64 n)
 
 void bench_start(u32 seed)
 {
-	static const struct stp_cm_ops ops = { send_mad, take_request, note_event, count };
+	static const struct stp_cm_ops ops = { send_mad, take_request, note_event, count, NULL };
 	const struct stp_gid client = { { [10] = 0xff, 0xff, 10, 0, 0, 1 } };
 	const struct stp_gid server = { { [10] = 0xff, 0xff, 10, 0, 0, 2 } };
 

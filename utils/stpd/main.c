@@ -60,7 +60,7 @@ static bool serve(u16 udp_port, bool foreground)
 	blocks_init();
 	udp_group_init(udp_port, qp1_receive);
 	qp1_sender_init(qp1_bounce);
-	rdma_cm_start();
+	rdma_cm_start(udp_port);
 	if (failed(instances_start(contexts_announce_port), "follow the network's addresses") ||
 	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
 	    failed(foreground ? 0 : process_detach(), "detach") ||
@@ -96,6 +96,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	served = serve(settings.udp_port, foreground);
+	rdma_cm_stop();
 	files_close_all();
 	server_disconnect_all();
 	instances_end_holds();

@@ -138,28 +138,41 @@ static int serve_netlink(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
-static int serve_file_open(struct client *client, struct exchange *exchange)
+static int serve_cm_join(struct client *client, struct exchange *exchange)
 {
-	const struct stp_request *request = &exchange->request;
-	int writer = exchange->received.fd[0];
-	int error = request->type == STP_REQUEST_UMAD_OPEN
-			    ? umad_file_open(writer, &request->netdevs, request->kernel_device)
-			    : rdma_cm_open(writer, &request->netdevs);
-
-	(void)client;
-	if (!error)
-		stp_fds_take(&exchange->received, 0);
-	return error;
+	return rdma_cm_join(&client->cm_session, client->pid, &exchange->request.netdevs,
+			    &exchange->received, &exchange->reply, &exchange->to_send);
 }
 
-static int serve_rdma_cm(struct client *client, struct exchange *exchange)
+static int serve_cm_open(struct client *client, struct exchange *exchange)
 {
-	int error = rdma_cm_serve(&exchange->request.rdma_cm, &exchange->received,
-				  &exchange->reply.rdma_cm);
+	return rdma_cm_open(client->cm_session, exchange->request.cm_channel, &exchange->received);
+}
+
+static int serve_cm_reopen(struct client *client, struct exchange *exchange)
+{
+	int error = rdma_cm_reopen(exchange->received.fd[0], &exchange->reply, &exchange->to_send);
 
 	/* Before the reply, so that the program's own close() is the channel's last. */
 	stp_fds_close(&exchange->received);
 	(void)client;
+	return error;
+}
+
+static int serve_cm(struct client *client, struct exchange *exchange)
+{
+	return rdma_cm_catch_up(client->cm_session, exchange->request.cm_wants_port);
+}
+
+static int serve_umad_open(struct client *client, struct exchange *exchange)
+{
+	const struct stp_request *request = &exchange->request;
+	int error =
+		umad_file_open(exchange->received.fd[0], &request->netdevs, request->kernel_device);
+
+	(void)client;
+	if (!error)
+		stp_fds_take(&exchange->received, 0);
 	return error;
 }
 
@@ -249,9 +262,11 @@ static const struct service {
 	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
 	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true },
 	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
-	[STP_REQUEST_RDMA_CM_OPEN] = { serve_file_open, 1, 1, false },
-	[STP_REQUEST_RDMA_CM] = { serve_rdma_cm, 1, 2, false },
-	[STP_REQUEST_UMAD_OPEN] = { serve_file_open, 1, 1, false },
+	[STP_REQUEST_RDMA_CM_OPEN] = { serve_cm_open, 1, 1, false },
+	[STP_REQUEST_RDMA_CM] = { serve_cm, 0, 0, false },
+	[STP_REQUEST_RDMA_CM_JOIN] = { serve_cm_join, 1, 1, false },
+	[STP_REQUEST_RDMA_CM_REOPEN] = { serve_cm_reopen, 1, 1, false },
+	[STP_REQUEST_UMAD_OPEN] = { serve_umad_open, 1, 1, false },
 	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
 	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
 	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
@@ -283,6 +298,8 @@ int request_serve(struct client *client, struct exchange *exchange)
 
 void client_release(struct client *client)
 {
+	if (client->cm_session)
+		rdma_cm_leave(client->cm_session);
 	if (client->tap_id)
 		shared_debug_remove_tap(client->tap_id);
 	if (client->context)

@@ -10,6 +10,7 @@ struct client {
 	pid_t pid;
 	struct instance *instance;
 	struct context *context;
+	struct cm_session *cm_session;
 	u32 tap_id;
 };
 

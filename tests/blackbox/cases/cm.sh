@@ -6,6 +6,7 @@ cm_cases() {
 	local path
 
 	test_case cm/api cm_api
+	test_case cm/explained cm_explained
 	for path in local veth; do
 		test_case "cm/faults/nobody-listens/$path" cm_nobody_listens "$path"
 		test_case "cm/faults/killed-server/$path" cm_killed_server "$path"
@@ -17,7 +18,6 @@ cm_cases() {
 	test_case cm/faults/no-host cm_unresolved 192.0.2.77 -110
 	PACE=slow test_case cm/faults/silent-host cm_silent_host
 	test_case cm/faults/cut-link cm_cut_link
-	test_case cm/faults/killed-daemon cm_killed_daemon
 	test_case cm/faults/malformed cm_malformed
 	test_case cm/load/flood cm_flood
 	test_case cm/load/unread-events cm_unread_events
@@ -31,6 +31,19 @@ cm_api() {
 	else
 		with_device "$SERVER" cm-api
 	fi
+}
+
+cm_explained() {
+	local sentence
+
+	use_path local
+	STP_LOG=warn with_device "$SERVER" cm-api >api.log 2>&1
+	for sentence in 'rdma_bind_addr failed with EADDRINUSE: another ID has that address' \
+		'rdma_connect failed with EINVAL: the private data is longer' \
+		'rdma_resolve_addrinfo failed with EOPNOTSUPP: RAI_SA needs' \
+		'status 8 for 127.0.1.1 port 7001: nobody listens there'; do
+		expect_line api.log "$sentence"
+	done
 }
 
 # start_peer JOB HOST ROLE NUMBER: returns once it listens, or is connected.
@@ -101,15 +114,6 @@ cm_cut_link() {
 	signal_paused client USR1
 	finish client
 	expect_line client.log '^transport retry counter exceeded$'
-}
-
-# A program that waits for an event is woken with an error.
-cm_killed_daemon() {
-	use_path local
-	start_peer server "$SERVER" serve 0
-	kill -KILL "$(device_status "$SERVER" .pid)"
-	finish server 1
-	expect_line server.log 'rdma_get_cm_event.*No such device'
 }
 
 # send_requests FLAW COUNT

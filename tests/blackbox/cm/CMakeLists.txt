@@ -10,6 +10,9 @@ target_link_libraries(cm-api PRIVATE cm_link PkgConfig::CMOCKA Threads::Threads)
 add_executable(cm-peer peer.c)
 target_link_libraries(cm-peer PRIVATE cm_link)
 
+add_executable(cm-churn churn.c)
+target_link_libraries(cm-churn PRIVATE cm_link Threads::Threads)
+
 add_executable(cm-unread unread.c)
 target_link_libraries(cm-unread PRIVATE cm_link Threads::Threads)
 

@@ -80,6 +80,15 @@ static bool becomes_readable(const struct rdma_event_channel *channel)
 	return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 20000);
 }
 
+/* Most calls do not wait for stpd. Binding does, and stpd keeps the order of a process's calls. */
+static void await_earlier_calls(void)
+{
+	struct rdma_cm_id *id = new_id(active, RDMA_PS_IB);
+
+	MUST(rdma_bind_addr(id, ip_address("0.0.0.0", 0)));
+	drop_id(id);
+}
+
 static struct rdma_conn_param with_data(uint8_t size)
 {
 	return (struct rdma_conn_param){ .private_data = pattern, .private_data_len = size };
@@ -210,8 +219,95 @@ TEST(a_withdrawn_request_cannot_be_accepted)
 {
 	take_request(NULL);
 	drop(&client);
+	await_earlier_calls();
 	assert_fails(rdma_accept(server, NULL), EINVAL);
 	assert_false(is_readable(passive));
+}
+
+TEST(an_acceptance_that_crosses_a_withdrawal_is_told_of_it)
+{
+	for (int round = 0; round < 100; round++) {
+		take_request(NULL);
+		drop(&client);
+		if (!rdma_accept(server, NULL))
+			await_event(passive, RDMA_CM_EVENT_REJECTED);
+		end_pair();
+		start_pair(RDMA_PS_TCP);
+	}
+}
+
+/* The pause varies, so that the ID goes before, as and after its event comes. */
+TEST(a_destroyed_id_leaves_its_channel_unreadable)
+{
+	for (int round = 0; round < 2000; round++) {
+		struct rdma_cm_id *id = new_id(active, RDMA_PS_TCP);
+
+		MUST(rdma_resolve_addr(id, NULL, HERE, RESOLVE_TIMEOUT_MS));
+		for (int pause = 0; pause < round % 100; pause++)
+			is_readable(passive);
+		drop_id(id);
+		assert_false(is_readable(active));
+	}
+	await_earlier_calls();
+	assert_false(is_readable(active));
+}
+
+/* Debian 12's librdmacm has neither call, so these are the commands that later ones write. */
+static int write_command(uint32_t code, const void *body, uint16_t size, uint16_t out)
+{
+	struct {
+		uint32_t code;
+		uint16_t in, out;
+		uint8_t body[512];
+	} command = { code, size, out, {} };
+
+	memcpy(command.body, body, size);
+	return write(passive->fd, &command, sizeof(command)) < 0;
+}
+
+TEST(a_program_may_write_its_own_event)
+{
+	enum {
+		CREATE_ID = 0,
+		GET_EVENT = 12,
+		RESOLVE_IB_SERVICE = 23,
+		WRITE_CM_EVENT = 24,
+		USER = 18
+	};
+	const uint64_t uid = 7, argument = 0x1122334455667788;
+	struct {
+		uint32_t id, reserved, event, status;
+		uint64_t argument;
+	} written = { .event = USER, .status = 5, .argument = argument };
+	const uint64_t create[] = { uid, (uintptr_t)&written.id, RDMA_PS_TCP };
+	uint32_t event[128] = {};
+	const uint64_t get = (uintptr_t)event;
+
+	MUST(write_command(CREATE_ID, create, sizeof(create), sizeof(written.id)));
+	MUST(write_command(WRITE_CM_EVENT, &written, sizeof(written), 0));
+	assert_true(is_readable(passive));
+	MUST(write_command(GET_EVENT, &get, sizeof(get), sizeof(event)));
+	assert_false(is_readable(passive));
+	assert_memory_equal(event, &uid, sizeof(uid));
+	assert_memory_equal(event + 2, ((uint32_t[]){ written.id, USER, 5 }), 3 * sizeof(*event));
+	assert_memory_equal(event + 5, &argument, sizeof(argument));
+
+	written.event = RDMA_CM_EVENT_ESTABLISHED;
+	assert_fails(write_command(WRITE_CM_EVENT, &written, sizeof(written), 0), EINVAL);
+	assert_fails(write_command(RESOLVE_IB_SERVICE, &written, sizeof(written), 0), EOPNOTSUPP);
+}
+
+TEST(closing_a_channel_frees_its_ports)
+{
+	struct rdma_event_channel *channel = open_channel();
+	static struct rdma_cm_id *volatile abandoned;
+
+	drop(&listener);
+	abandoned = listen_at(channel, RDMA_PS_TCP, HERE, 0);
+	assert_non_null(abandoned);
+	rdma_destroy_event_channel(channel);
+	listener = listen_at(passive, RDMA_PS_TCP, HERE, 0);
+	establish();
 }
 
 TEST(data_may_stand_in_for_the_rtu)
@@ -315,7 +411,7 @@ TEST(a_destroyed_ids_event_is_left_to_the_thread_that_fetches_events)
 		pthread_t destroyer;
 
 		MUST(rdma_resolve_addr(id, NULL, HERE, RESOLVE_TIMEOUT_MS));
-		assert_true(is_readable(active));
+		assert_true(becomes_readable(active));
 		MUST(pthread_create(&destroyer, NULL, destroy, id));
 		usleep(3000);
 		/* In the last round nobody comes for it. */
@@ -393,6 +489,7 @@ static bool reaches_listener(const char *address)
 	resolve(client, ip_address(address, listener ? ntohs(rdma_get_src_port(listener)) : PORT));
 	add_qp(client);
 	MUST(rdma_connect(client, NULL));
+	await_earlier_calls();
 	if (is_readable(passive)) {
 		server = await_event(passive, RDMA_CM_EVENT_CONNECT_REQUEST).event.id;
 		return true;
@@ -543,6 +640,10 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests_of_stpd[] = {
 		WITH_PAIR(a_client_waits_briefly_for_a_listener_to_return),
 		WITH_PAIR(a_withdrawn_request_cannot_be_accepted),
+		WITH_PAIR(an_acceptance_that_crosses_a_withdrawal_is_told_of_it),
+		WITH_PAIR(a_destroyed_id_leaves_its_channel_unreadable),
+		WITH_PAIR(a_program_may_write_its_own_event),
+		WITH_PAIR(closing_a_channel_frees_its_ports),
 		WITH_PAIR(data_may_stand_in_for_the_rtu),
 		WITH_PAIR(migration_takes_pending_events_along),
 		WITH_PAIR(a_destroyed_ids_event_is_left_to_the_thread_that_fetches_events),

@@ -115,6 +115,18 @@ static void connect_and_probe(struct sockaddr *address, int timeout_ms)
 	hang_up(id);
 }
 
+static void connect_and_leave(struct sockaddr *address, int timeout_ms)
+{
+	struct rdma_cm_id *id = try_to_connect(address, timeout_ms);
+
+	MUST(!id);
+	pause_for_harness();
+	MUST(rdma_disconnect(id));
+	puts("disconnecting");
+	show_event(id->channel);
+	hang_up(id);
+}
+
 /* A barrier is a pipe: it opens when every process has closed its writing end. */
 static void meet(const int barrier[2])
 {
@@ -172,6 +184,7 @@ int main(int argc, char **argv)
 		{ "ignore-ud", ignore_datagrams },
 		{ "connect", connect_and_wait },
 		{ "probe", connect_and_probe },
+		{ "leave", connect_and_leave },
 		{ "crowd", crowd },
 	};
 
@@ -183,5 +196,5 @@ int main(int argc, char **argv)
 		}
 	}
 	errx(2,
-	     "usage: cm-peer {serve|ignore|ignore-ud ADDRESS BACKLOG | connect|probe ADDRESS TIMEOUT_MS | crowd ADDRESS COUNT}");
+	     "usage: cm-peer {serve|ignore|ignore-ud ADDRESS BACKLOG | connect|probe|leave ADDRESS TIMEOUT_MS | crowd ADDRESS COUNT}");
 }

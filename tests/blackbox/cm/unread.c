@@ -23,12 +23,22 @@ static struct rdma_cm_id *id_with_event(void)
 	return id;
 }
 
-static double daemon_seconds(void)
+static double seconds_of(clockid_t clock)
 {
 	struct timespec time;
 
-	MUST(clock_gettime(daemon_clock, &time));
+	MUST(clock_gettime(clock, &time));
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Binding waits for stpd, which by then has done all that it was asked before. */
+static double processor_seconds(void)
+{
+	struct rdma_cm_id *id = new_id(other_channel, RDMA_PS_UDP);
+
+	MUST(rdma_bind_addr(id, ip_address("0.0.0.0", 0)));
+	drop_id(id);
+	return seconds_of(daemon_clock) + seconds_of(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void migrate(struct rdma_cm_id *id)
@@ -43,10 +53,10 @@ static double cost_of(void (*step)(struct rdma_cm_id *id))
 
 	for (int i = 0; i < FEW; i++)
 		ids[i] = id_with_event();
-	before = daemon_seconds();
+	before = processor_seconds();
 	for (int i = 0; i < FEW; i++)
 		step(ids[i]);
-	return daemon_seconds() - before;
+	return processor_seconds() - before;
 }
 
 /* Busy processors only ever add to it. */
@@ -65,7 +75,7 @@ static double least_cost_of(void (*step)(struct rdma_cm_id *id))
 static void expect_no_growth(const char *what, double before, double after)
 {
 	if (after > MOST_GROWTH * before)
-		errx(1, "%s took %f s of stpd's time, and then %f s", what, before, after);
+		errx(1, "%s took %f s of processor time, and then %f s", what, before, after);
 }
 
 static void *destroy_beside_an_idle_fetcher(void *unused)

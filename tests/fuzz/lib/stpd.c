@@ -91,7 +91,7 @@ void stpd_start(void)
 	require(!loop_init() && !server_start(settings.udp_port) && !totals_start(&settings));
 	blocks_init();
 	udp_group_init(settings.udp_port, qp1_receive);
-	rdma_cm_start();
+	rdma_cm_start(settings.udp_port);
 	require(!instances_start(contexts_announce_port) && !counter_files_start());
 	require(!udp_group_open());
 	lifetime_start();

@@ -2,6 +2,8 @@
 #include "format.h"
 
 #include <ctype.h>
+#include <netinet/in.h>
+#include <rdma/rdma_user_cm.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -7,8 +7,7 @@
 
 /* Failures are a negative errno. */
 int connect_start(struct id *id, const struct rdma_ucm_conn_param *param);
-int connect_accept(struct id *id, const struct rdma_ucm_accept *command);
-int connect_reject(struct id *id, const struct rdma_ucm_reject *command);
+int connect_accept(struct id *id, const struct rdma_ucm_conn_param *param);
 
 /* These two are of struct stp_cm_ops. */
 int connect_take_request(struct stp_cm_connection *connection,

@@ -37,41 +37,24 @@ struct stp_gid address_gid(const union stp_sockaddr *address)
 	return gid;
 }
 
-int device_gid_index(const struct channel *channel, const struct stp_gid *gid, u32 ifindex)
+int device_find(const struct cm_session *session, const struct stp_gid *gid, u32 ifindex,
+		struct stp_cm_device *device)
 {
-	for (int i = 0; i < STP_GID_TABLE_SIZE; i++) {
-		const struct stp_gid_entry *entry = &channel_port(channel)->gids[i];
+	const struct stp_port_state *port = session_port(session);
 
-		if (entry->ifindex && stp_gid_equal(&entry->gid, gid) &&
-		    (!ifindex || entry->ifindex == ifindex))
-			return i;
+	for (u32 i = 0; i < STP_GID_TABLE_SIZE; i++) {
+		const struct stp_gid_entry *entry = &port->gids[i];
+
+		if (!entry->ifindex || !stp_gid_equal(&entry->gid, gid) ||
+		    (ifindex && entry->ifindex != ifindex))
+			continue;
+		*device = (struct stp_cm_device){
+			.node_guid = port->node_guid,
+			.gid = *gid,
+			.gid_index = i,
+			.mtu = device_mtu_within(stp_min(port->link_mtu, entry->link_mtu)),
+		};
+		return 0;
 	}
 	return -ENODEV;
-}
-
-u32 device_mtu(const struct channel *channel, int gid_index)
-{
-	const struct stp_port_state *port = channel_port(channel);
-	u32 bytes = stp_roce_mtu(stp_min(port->link_mtu, port->gids[gid_index].link_mtu));
-
-	return __builtin_ctz(bytes / 128);
-}
-
-int device_address(const struct id *id, const struct stp_gid *remote,
-		   struct ib_uverbs_ah_attr *address)
-{
-	int index = device_gid_index(id->channel, &id->ends.local, address_scope(&id->source));
-
-	if (index < 0)
-		return index;
-	*address = (struct ib_uverbs_ah_attr){
-		.grh.flow_label = id->path.flow_label,
-		.grh.sgid_index = index,
-		.grh.hop_limit = id->path.hop_limit,
-		.grh.traffic_class = id->path.traffic_class,
-		.is_global = true,
-		.port_num = PORT_NUMBER,
-	};
-	memcpy(address->grh.dgid, remote, sizeof(*remote));
-	return 0;
 }

@@ -1,120 +1,128 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "id.h"
 
-#include <errno.h>
-#include <search.h>
 #include <stdlib.h>
 
-#include "channel.h"
-#include "multicast.h"
-#include "utils/stpd/base/random.h"
+#include "device.h"
 
-#define LONGEST_TIMEOUT 31
+#define DEFAULT_HOP_LIMIT 64
 
-static void *by_handle;
-static u32 next_handle;
+/* Linux's choice for RoCE, as a timeout: about 0.27 s. The ACK timeout is twice that. */
+#define PACKET_LIFETIME 16
 
-static int compare_handles(const void *a, const void *b)
-{
-	u32 left = ((const struct id *)a)->handle, right = ((const struct id *)b)->handle;
+static struct stp_list changes = { &changes, &changes };
 
-	return (left > right) - (left < right);
-}
-
-struct id *id_create(u16 port_space, u8 qp_type)
+struct id *id_create(struct channel *channel, u32 handle)
 {
 	struct id *id = calloc(1, sizeof(*id));
-	struct id **entry;
 
 	if (!id)
 		return NULL;
-	do {
-		id->handle = next_handle++ & INT32_MAX;
-		entry = tsearch(id, &by_handle, compare_handles);
-	} while (entry && *entry != id);
-	if (!entry) {
-		free(id);
-		return NULL;
-	}
-	id->port_space = port_space;
-	id->qp_type = qp_type;
-	id->first_psn = random_number() & STP_24_BITS;
-	id->path.hop_limit = DEFAULT_HOP_LIMIT;
-	id->path.ack_timeout = PACKET_LIFETIME + 1;
+	id->session = channel->session;
+	id->handle = handle;
+	id->cell = &id->session->memory->cells[handle];
+	id->record.path.hop_limit = DEFAULT_HOP_LIMIT;
+	id->record.path.ack_timeout = PACKET_LIFETIME + 1;
 	stp_list_init(&id->in_channel);
-	stp_list_init(&id->events);
 	stp_list_init(&id->in_port);
-	stp_list_init(&id->groups);
+	stp_list_init(&id->in_changes);
 	timer_init(&id->resolution.timer, NULL);
+	channel_adopt(channel, id);
+	id->session->entries[handle].id = id;
 	return id;
 }
 
-void id_destroy(struct id *id)
+void id_end(struct id *id)
 {
-	multicast_leave_all(id);
-	events_drop(id);
+	id->record.state = STP_CM_ID_ENDED;
+	timer_stop(&id->resolution.timer);
+	stp_list_remove(&id->in_port);
+	if (id->connection)
+		stp_cm_disconnect(id->connection);
+	id_note_change(id);
+}
+
+void id_free(struct id *id)
+{
 	if (id->connection)
 		stp_cm_release(id->connection);
 	timer_stop(&id->resolution.timer);
 	stp_list_remove(&id->in_port);
 	stp_list_remove(&id->in_channel);
-	tdelete(id, &by_handle, compare_handles);
+	stp_list_remove(&id->in_changes);
+	id->session->entries[id->handle].id = NULL;
+	if (stp_cm_is_request_handle(id->handle))
+		session_return_handle(id->session, id->handle);
 	free(id);
 }
 
-int id_find(const struct channel *channel, u32 handle, struct id **id)
+void id_read_options(struct id *id)
 {
-	struct id **entry = tfind(&(struct id){ .handle = handle }, &by_handle, compare_handles);
-
-	if (!entry)
-		return -ENOENT;
-	*id = *entry;
-	return (*id)->channel == channel ? 0 : -EINVAL;
+	id->options = id->cell->options;
+	stp_compiler_barrier();
 }
 
-static int set_flag(struct id *id, u32 name, bool on)
+void id_note_change(struct id *id)
 {
-	if (name == RDMA_OPTION_ID_REUSEADDR) {
-		if (id->state != ID_IDLE && (!on || id->state == ID_LISTENING))
-			return -EINVAL;
-		id->reuse_address = on;
-	} else {
-		if (id->state > ID_BOUND)
-			return -EINVAL;
-		id->one_family = on;
-		id->one_family_chosen = true;
-	}
-	return 0;
+	if (!stp_list_linked(&id->in_changes))
+		stp_list_append(&changes, &id->in_changes);
 }
 
-static int set_byte(struct id *id, u32 name, u8 value)
+void id_post_event(struct id *id, enum stp_ucm_event type, int status,
+		   const union stp_cm_param *param)
 {
-	if (name == RDMA_OPTION_ID_TOS) {
-		id->path.traffic_class = value;
-		return 0;
-	}
-	if (id->qp_type != IB_UVERBS_QPT_RC || value > LONGEST_TIMEOUT)
-		return -EINVAL;
-	id->path.ack_timeout = value;
-	id->ack_timeout_chosen = true;
-	return 0;
+	if (id->record.state == STP_CM_ID_ENDED)
+		return;
+	id->cell->events[id->record.num_events++ % STP_CM_EVENT_SLOTS] =
+		(struct stp_cm_event_slot){ .type = type, .status = status, .has_param = !!param };
+	if (param)
+		*stp_cm_param_of(id->cell, type) = *param;
+	id_note_change(id);
 }
 
-int id_set_option(struct id *id, const struct rdma_ucm_set_option *option)
+/* As on Linux, binding to loopback names no device. libfabric takes that as its cue to list all. */
+static bool shows_device(const struct id *id)
 {
-	if (option->level != RDMA_OPTION_ID)
-		return -ENOSYS;
-	switch (option->optname) {
-	case RDMA_OPTION_ID_TOS:
-	case RDMA_OPTION_ID_ACK_TIMEOUT:
-		return option->optlen == sizeof(u8)
-			       ? set_byte(id, option->optname, *(const u8 *)&option->optval)
-			       : -EINVAL;
-	case RDMA_OPTION_ID_REUSEADDR:
-	case RDMA_OPTION_ID_AFONLY:
-		return option->optlen == sizeof(int) ? set_flag(id, option->optname, option->optval)
-						     : -EINVAL;
-	default:
-		return -ENOSYS;
+	return id_has_device(id) &&
+	       (id->record.state > STP_CM_ID_LISTENING || !address_is_loopback(&id->record.source));
+}
+
+static void save(struct id *id)
+{
+	struct stp_cm_record *record = &id->record;
+
+	record->has_port = stp_list_linked(&id->in_port);
+	record->shows_device = shows_device(id);
+	record->has_connection = !!id->connection;
+	if (id->connection)
+		stp_cm_save(id->connection, &record->connection);
+	stp_cm_record_write(id->cell, record);
+	while (id->events_published != record->num_events)
+		channel_publish(id, id->events_published++);
+}
+
+/* An unanswered DREQ stays in the record, so that the peer hears of it even if stpd dies. */
+static bool is_disconnecting(const struct id *id)
+{
+	return id->connection && id->connection->state == STP_CM_DREQ_SENT;
+}
+
+void ids_save(void)
+{
+	struct id *id, *following;
+
+	stp_list_for_each_safe(id, following, &changes, in_changes) {
+		stp_list_remove(&id->in_changes);
+		if (id->record.state == STP_CM_ID_ENDED && id->connection &&
+		    !is_disconnecting(id)) {
+			stp_cm_release(id->connection);
+			id->connection = NULL;
+		}
+		if (id->record.is_destroyed && !id->connection) {
+			stp_store_release(&id->cell->version, 0);
+			id_free(id);
+		} else {
+			save(id);
+		}
 	}
 }

@@ -4,10 +4,7 @@
 #define STPD_RDMA_CM_IP_HEADER_H
 
 #include "libstp/cm/message.h"
-#include "libstp/user/udp/address.h"
-
-/* It comes first in the private data. */
-#define IP_HEADER_SIZE 36
+#include "libstp/os/sockaddr.h"
 
 struct ip_header {
 	u16 port_space;

@@ -4,41 +4,54 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "channel.h"
 #include "connect.h"
 #include "libstp/os/clock.h"
 #include "ports.h"
 #include "rdma_cm.h"
+#include "takeover.h"
 #include "utils/stpd/device/addresses.h"
 #include "utils/stpd/device/guid.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/base/random.h"
 #include "utils/stpd/counters/totals.h"
 
-struct local_mad {
+struct outgoing {
 	struct stp_list link;
-	struct stp_cm_ends ends; /* as its receiver sees them */
+	struct stp_cm_ends ends;
 	u8 mad[STP_MAD_SIZE];
 };
 
 struct stp_cm manager;
-static struct stp_list local_mads = { &local_mads, &local_mads };
+bool manager_has_stopped;
+static struct stp_list outgoing = { &outgoing, &outgoing };
 static struct timer deadline;
 
-static void send_mad(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])
+static void queue_mad(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])
 {
-	struct local_mad *local;
+	struct outgoing *item = manager_has_stopped ? NULL : malloc(sizeof(*item));
 
 	(void)cm;
-	if (!addresses_find(&ends->remote)) {
+	if (!item)
+		return;
+	item->ends = *ends;
+	memcpy(item->mad, mad, STP_MAD_SIZE);
+	stp_list_append(&outgoing, &item->link);
+}
+
+static void send_mad(const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])
+{
+	const struct stp_cm_ends mirrored = { .local = ends->remote, .remote = ends->local };
+
+	if (!addresses_find(&ends->remote))
 		qp1_send(&ends->local, &ends->remote, mad);
-		return;
-	}
-	local = qp1_may_turn_back(&ends->local, &ends->remote, mad) ? malloc(sizeof(*local)) : NULL;
-	if (!local)
-		return;
-	local->ends = (struct stp_cm_ends){ .local = ends->remote, .remote = ends->local };
-	memcpy(local->mad, mad, STP_MAD_SIZE);
-	stp_list_append(&local_mads, &local->link);
+	else if (qp1_may_turn_back(&ends->local, &ends->remote, mad))
+		stp_cm_receive(&manager, &mirrored, mad);
+}
+
+static void note_change(struct stp_cm_connection *connection)
+{
+	id_note_change(connection->owner);
 }
 
 void manager_enter(void)
@@ -46,21 +59,29 @@ void manager_enter(void)
 	manager.now = stp_now();
 }
 
-void manager_leave(void)
+void manager_deliver(void)
 {
-	struct local_mad *local, *following;
+	struct outgoing *item, *following;
 
-	while (!stp_list_empty(&local_mads)) {
-		stp_list_for_each_safe(local, following, &local_mads, link) {
-			stp_list_remove(&local->link);
-			stp_cm_receive(&manager, &local->ends, local->mad);
-			free(local);
+	ids_save();
+	while (!stp_list_empty(&outgoing)) {
+		stp_list_for_each_safe(item, following, &outgoing, link) {
+			stp_list_remove(&item->link);
+			send_mad(&item->ends, item->mad);
+			free(item);
+			ids_save();
 		}
 	}
+}
+
+void manager_leave(void)
+{
+	manager_deliver();
 	if (stp_cm_deadline(&manager) == STP_NEVER)
 		timer_stop(&deadline);
 	else
 		timer_start(&deadline, stp_excess(stp_cm_deadline(&manager), manager.now));
+	channels_signal();
 }
 
 static void deadline_reached(struct timer *timer)
@@ -71,14 +92,20 @@ static void deadline_reached(struct timer *timer)
 	manager_leave();
 }
 
-void rdma_cm_start(void)
+void rdma_cm_start(u16 udp_port)
 {
-	static const struct stp_cm_ops ops = { send_mad, connect_take_request, connect_report,
-					       totals_count };
+	static const struct stp_cm_ops ops = { queue_mad, connect_take_request, connect_report,
+					       totals_count, note_change };
 
 	stp_cm_init(&manager, &ops, node_guid(), random_number());
 	timer_init(&deadline, deadline_reached);
 	ports_init();
+	takeover_start(udp_port);
+}
+
+void rdma_cm_stop(void)
+{
+	manager_has_stopped = true;
 }
 
 void rdma_cm_receive(const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])

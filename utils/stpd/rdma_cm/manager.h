@@ -6,9 +6,13 @@
 #include "libstp/cm/cm.h"
 
 extern struct stp_cm manager;
+extern bool manager_has_stopped;
 
-/* Whatever may call the CM goes between these two. */
+/* Whatever may call the CM or change an ID goes between these two. */
 void manager_enter(void);
 void manager_leave(void);
+
+/* Saves the IDs that have changed, and only then sends their MADs. Leaving does it too. */
+void manager_deliver(void);
 
 #endif

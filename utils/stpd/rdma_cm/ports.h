@@ -8,8 +8,14 @@
 
 void ports_init(void);
 
-/* Port 0 picks a free one. Any address but a wildcard ties the ID to the device. */
+/*
+ * Port 0 picks a free one. Any address but a wildcard ties the ID to the device. Fails with EAGAIN
+ * while a port's holder may be on its way back from an earlier stpd.
+ */
 int ports_bind(struct id *id, const union stp_sockaddr *address);
+
+/* Gives a restored ID the port in its record, unless another has taken it. */
+int ports_restore(struct id *id);
 
 int ports_listen(struct id *id, u32 backlog);
 

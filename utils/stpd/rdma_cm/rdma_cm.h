@@ -7,18 +7,29 @@
 #include "libstp/control/messages.h"
 #include "libstp/os/fds.h"
 
-void rdma_cm_start(void);
+struct cm_session;
+struct id;
 
-/* Takes over `writer` if it succeeds. */
-int rdma_cm_open(int writer, const struct stp_netdevs *netdevs);
+void rdma_cm_start(u16 udp_port);
 
-/* `readers` are the channel and, for a migration, the channel that the ID leaves. */
-int rdma_cm_serve(const struct stp_cm_command *command, const struct stp_fds *readers,
-		  union stp_cm_response *response);
+/* From now on nothing is disconnected or saved, so that the next stpd can carry it all on. */
+void rdma_cm_stop(void);
+
+/* These serve the requests of the same names. What they put in `to_send` is only lent. */
+int rdma_cm_join(struct cm_session **session, pid_t pid, const struct stp_netdevs *netdevs,
+		 struct stp_fds *received, struct stp_reply *reply, struct stp_fds *to_send);
+int rdma_cm_open(struct cm_session *session, u32 handle, struct stp_fds *received);
+int rdma_cm_reopen(int reader, struct stp_reply *reply, struct stp_fds *to_send);
+int rdma_cm_catch_up(struct cm_session *session, bool wants_port);
+
+/* The connection that joined has closed. */
+void rdma_cm_leave(struct cm_session *session);
 
 void rdma_cm_receive(const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE]);
 
 /* Takes back a MAD that found no device at `remote`. */
 void rdma_cm_bounce(const struct stp_gid *remote, const u8 mad[STP_MAD_SIZE]);
+
+void rdma_cm_for_each_id(void (*visit)(const struct id *id, void *argument), void *argument);
 
 #endif

@@ -5,12 +5,9 @@
 
 #include "id.h"
 
-/* `source` has no family if the routing table is to choose. */
-int resolve_address(struct id *id, const union stp_sockaddr *source,
-		    const union stp_sockaddr *destination, u32 timeout_ms);
+int resolve_address(struct id *id, const union stp_sockaddr *destination, u32 timeout_ms);
 
-int resolve_route(struct id *id);
-
-void resolve_describe(const struct id *id, struct rdma_ucm_query_route_resp *response);
+/* Looks for the way to the destination in the ID's record. */
+void resolve_start(struct id *id);
 
 #endif

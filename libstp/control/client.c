@@ -9,24 +9,26 @@
 
 #define GREETING_SECONDS 10
 
-socklen_t stp_control_address(u16 udp_port, struct sockaddr_un *address)
+static socklen_t address_of(uid_t user, u16 udp_port, struct sockaddr_un *address)
 {
 	int length;
 
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
 	length = snprintf(address->sun_path + 1, sizeof(address->sun_path) - 1,
-			  "stpd/uid-%u/port-%u", geteuid(), udp_port);
+			  "stpd/uid-%u/port-%u", user, udp_port);
 	return offsetof(struct sockaddr_un, sun_path) + 1 + length;
 }
 
-pid_t stp_control_peer(int socket)
+socklen_t stp_control_address(u16 udp_port, struct sockaddr_un *address)
 {
-	struct ucred peer;
-	socklen_t length = sizeof(peer);
+	return address_of(geteuid(), udp_port, address);
+}
 
-	if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length))
-		return -errno;
-	return peer.uid == geteuid() ? peer.pid : -EPERM;
+int stp_control_peer(int socket, struct ucred *peer)
+{
+	socklen_t length = sizeof(*peer);
+
+	return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, peer, &length) ? -errno : 0;
 }
 
 static int receive_reply(int socket, struct stp_reply *reply, struct stp_fds *fds)
@@ -53,39 +55,50 @@ static int set_timeouts(int socket, time_t seconds)
 	return 0;
 }
 
-static int await_greeting(int socket, u16 udp_port)
+static int await_greeting(int socket, uid_t owner, const struct stp_settings *settings)
 {
+	struct stp_request admit = { .type = STP_REQUEST_ADMIT, .guest_key = settings->guest_key };
 	struct sockaddr_un address;
-	socklen_t length = stp_control_address(udp_port, &address);
+	socklen_t length = address_of(owner, settings->udp_port, &address);
 	struct stp_reply greeting;
+	struct ucred peer;
 	int result = set_timeouts(socket, GREETING_SECONDS);
 
 	if (result)
 		return result;
 	if (TEMP_FAILURE_RETRY(connect(socket, (struct sockaddr *)&address, length)))
 		return -errno;
-	result = stp_control_peer(socket);
-	if (result < 0)
-		return result;
+	if (stp_control_peer(socket, &peer) || peer.uid != owner)
+		return -EPERM;
 	result = receive_reply(socket, &greeting, NULL);
+	if (result == -EPERM && owner != geteuid())
+		result = stp_control_call(socket, &admit, NULL, &greeting, NULL);
 	return result ? result : set_timeouts(socket, 0);
 }
 
-int stp_control_connect(const struct stp_settings *settings)
+static int connect_to(uid_t owner, const struct stp_settings *settings)
 {
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	int error;
 
 	if (fd < 0)
 		return -errno;
-	error = await_greeting(fd, settings->udp_port);
+	error = await_greeting(fd, owner, settings);
 	if (!error)
 		return fd;
 
 	close(fd);
-	if (error == -ECONNRESET) /* it was just leaving */
+	if (stp_control_is_lost(error)) /* it was just leaving */
 		return -ECONNREFUSED;
 	return error == -EAGAIN ? -ETIMEDOUT : error;
+}
+
+int stp_control_connect(const struct stp_settings *settings)
+{
+	uid_t user = geteuid();
+	int fd = user && *settings->guest_key.digits ? connect_to(0, settings) : -EPERM;
+
+	return fd == -EPERM || fd == -ECONNREFUSED ? connect_to(user, settings) : fd;
 }
 
 const char *stp_control_explain(int error)
@@ -93,6 +106,8 @@ const char *stp_control_explain(int error)
 	switch (-error) {
 	case EPERM:
 		return "another user holds its socket; choose another port with --port N";
+	case EACCES:
+		return "the device is root's, and only root may inspect or change it";
 	case EPROTO:
 		return "it is of another version; end the programs that use it, or use --port N";
 	case ETIMEDOUT:

@@ -27,8 +27,8 @@ enum stp_request_type {
 	STP_REQUEST_INSTANCE = 1,
 	/*
 	 * Makes this connection a context. Sends its context page, its doorbell (an eventfd)
-	 * and stpd's end of its event socket. Receives the port page; unless `port_error`
-	 * is set, its member of the UDP socket group; and last, the file to count into.
+	 * and stpd's end of its event socket. Receives the port page, the file to count into, the
+	 * claim on its QP numbers and, unless `port_error` is set, the socket to receive from.
 	 */
 	STP_REQUEST_OPEN,
 	/* Asks for another block of QP numbers. ENOSPC if there is none to give. */
@@ -77,6 +77,46 @@ enum stp_request_type {
 	STP_REQUEST_RDMA_CM_JOIN,
 	/* Sends a channel's reading end. Receives its memory and its writing end. */
 	STP_REQUEST_RDMA_CM_REOPEN,
+	/* May send the store of an earlier stpd. Receives this one's, unless it is a guest. */
+	STP_REQUEST_STORE,
+	/* As OPEN, for a context of an earlier stpd. Sends its claim too. */
+	STP_REQUEST_RESUME,
+	/* Asks to hear when context `peer` goes. EAGAIN if it has yet to resume, or ENOENT. */
+	STP_REQUEST_WATCH,
+	/* Another user's first request, after a greeting of EPERM. The right key makes it a guest.
+	 */
+	STP_REQUEST_ADMIT,
+	/* Receives the directory that INSTANCE named, for a client that cannot reach that path. */
+	STP_REQUEST_TREE,
+};
+
+/* The descriptors that come with OPEN and RESUME, and with their replies. */
+enum {
+	STP_OPEN_PAGE,
+	STP_OPEN_DOORBELL,
+	STP_OPEN_EVENTS,
+	STP_RESUME_CLAIM,
+};
+
+enum {
+	STP_OPENED_PORT_PAGE,
+	STP_OPENED_COUNTERS,
+	STP_OPENED_CLAIM,
+	STP_OPENED_SOCKET,
+};
+
+/* What a context had of the earlier stpd. */
+struct stp_resumed {
+	u64 id;
+	u32 has_socket;
+	u32 num_blocks;
+	u32 blocks[STP_MAX_BLOCKS_PER_CONTEXT];
+};
+
+/* A guest counts in memory of its own, from which stpd adds to the totals. */
+struct stp_guest_counters {
+	struct stp_counters counted;
+	struct stp_counters added;
 };
 
 enum stp_remote_clear {
@@ -92,7 +132,7 @@ struct stp_request {
 	u32 udp_only;		    /* OPEN */
 	u32 qpn;		    /* LOOKUP */
 	struct stp_gid gid;	    /* LOOKUP, PEER_LID */
-	u64 peer;		    /* ATTACH */
+	u64 peer;		    /* ATTACH, WATCH */
 	union {
 		u32 cm_channel;
 		u32 cm_wants_port; /* RDMA_CM: look for dead programs first */
@@ -103,6 +143,8 @@ struct stp_request {
 		struct stp_debug_update update;
 		struct stp_tap_spec tap;
 		u32 tap_id;
+		struct stp_resumed resumed;
+		struct stp_guest_key guest_key;
 	};
 };
 
@@ -119,7 +161,15 @@ struct stp_reply {
 	union {
 		u32 cm_is_running;  /* RDMA_CM_JOIN: another process has handed it over */
 		u32 cm_channel;	    /* RDMA_CM_REOPEN */
-		u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
+		struct {
+			u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
+			struct stp_guest_key guest_key; /* INSTANCE, from root to root */
+		};
+		struct {
+			u32 is_guest;	/* OPEN: it counts in a struct stp_guest_counters */
+			u32 is_relayed; /* OPEN: its socket brings what stpd forwards */
+		};
+		u32 is_queued;	    /* ATTACH: stpd still has the ring, and would take it along */
 		u32 kernel_follows; /* NETLINK: its devices are listed after ours */
 		u32 lid;
 		u32 remote_clear;

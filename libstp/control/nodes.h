@@ -33,21 +33,24 @@ enum stp_node {
 	STP_NUM_NODES /* also stands for any other file */
 };
 
-#define STP_NODE_MARK (S_ISVTX | S_IRUSR | S_IWUSR | S_IWGRP)
+/* A guest may open them too. The bits for execution spell the node's number. */
+#define STP_NODE_MARK (S_ISVTX | DEFFILEMODE)
 
 /* Marks a counter in sysfs, whose open() must wait for stpd even under O_NONBLOCK. */
 #define STP_COUNTER_FILE_MODE (S_ISVTX | S_IRUSR | S_IRGRP | S_IROTH)
 
 static inline mode_t stp_node_permissions(enum stp_node node)
 {
-	return STP_NODE_MARK | node;
+	return STP_NODE_MARK | (node & 1 ? S_IXOTH : 0) | (node & 2 ? S_IXGRP : 0);
 }
 
 static inline enum stp_node stp_node_of_mode(mode_t mode)
 {
-	mode_t node = (mode & ALLPERMS) ^ STP_NODE_MARK;
+	enum stp_node node = (mode & S_IXOTH ? 1 : 0) | (mode & S_IXGRP ? 2 : 0);
 
-	return node < STP_NUM_NODES && (S_ISSOCK(mode) || S_ISFIFO(mode)) ? node : STP_NUM_NODES;
+	return (mode & ALLPERMS) == stp_node_permissions(node) && (S_ISSOCK(mode) || S_ISFIFO(mode))
+		       ? node
+		       : STP_NUM_NODES;
 }
 
 #endif

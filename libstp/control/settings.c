@@ -105,12 +105,23 @@ static bool parse_receive_buffer(const char *text, struct stp_settings *settings
 	       settings->receive_buffer >= 160 * 1024;
 }
 
+static bool parse_guest_key(const char *text, struct stp_settings *settings)
+{
+	size_t length = sizeof(settings->guest_key.digits) - 1;
+
+	if (strspn(text, "0123456789abcdef") != length || text[length])
+		return false;
+	memcpy(settings->guest_key.digits, text, length);
+	return true;
+}
+
 static const struct variable {
 	const char *name;
 	bool (*parse)(const char *text, struct stp_settings *settings);
 	const char *expected;
 } variables[] = {
 	{ "STP_FAULTS", parse_faults, "a list such as loss=1%,delay=5ms" },
+	{ STP_GUEST_KEY_VARIABLE, parse_guest_key, "the value that stp-run gave it" },
 	{ "STP_KEEP_COUNTERS", parse_keep_counters, "on or off" },
 	{ "STP_LOG", parse_log, "off or warn" },
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },

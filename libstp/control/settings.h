@@ -16,6 +16,13 @@
 /* Not a setting: by this stp-run tells the preload which device of rdma_stp.ko it has chosen. */
 #define STP_KERNEL_DEVICE_VARIABLE "STP_KERNEL_DEVICE"
 
+/* stp-run gives it to root's commands, so that they keep root's device as another user. */
+#define STP_GUEST_KEY_VARIABLE "STP_GUEST_KEY"
+
+struct stp_guest_key {
+	char digits[32 + 1]; /* hexadecimal, or empty */
+};
+
 /* No names means every interface. */
 struct stp_netdevs {
 	u32 count;
@@ -33,6 +40,7 @@ struct stp_settings {
 	u32 threshold;		    /* STP_THRESHOLD=BYTES; zero leaves each path its default */
 	struct stp_faults faults;   /* STP_FAULTS=NAME=VALUE[,...] */
 	u32 receive_buffer;	    /* STP_RECEIVE_BUFFER=BYTES; zero leaves the default */
+	struct stp_guest_key guest_key;
 };
 
 /* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */

@@ -9,12 +9,17 @@
 #include <unistd.h>
 
 #include "libstp/control/client.h"
+#include "libstp/control/names.h"
 #include "libstp/os/locate.h"
 #include "libstp/os/log.h"
+#include "libstp/os/private_fds.h"
 
 /* The pauses between attempts double, and add up to four seconds. */
 #define MAX_ATTEMPTS	 13
 #define FIRST_PAUSE_USEC 1000U
+
+/* For so many, the start is left to whoever else is about to make it. */
+#define PATIENT_ATTEMPTS 11
 
 /* Returns the environment less LD_PRELOAD, in an array for the caller to free. */
 static char **daemon_environment(void)
@@ -52,7 +57,8 @@ static int run_daemon(char *program, u16 udp_port)
 
 	/* This fails harmlessly where the program ignores SIGCHLD or reaps every child. */
 	(void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	return status ? -ECANCELED : 0;
+	/* One that was killed is simply tried again. */
+	return WIFEXITED(status) && WEXITSTATUS(status) ? -ECANCELED : 0;
 }
 
 static int start_daemon(u16 udp_port)
@@ -73,6 +79,30 @@ static int start_daemon(u16 udp_port)
 	return error;
 }
 
+/* A guest cannot start root's stpd, but any context of root's that has the store will. */
+static bool awaits_root(const struct stp_settings *settings)
+{
+	return geteuid() && *settings->guest_key.digits &&
+	       stp_store_name_is_taken(0, settings->udp_port);
+}
+
+/* When stpd dies, all its clients come here at once. */
+static int start_in_turn(const struct stp_settings *settings, bool is_patient)
+{
+	int turn, error;
+
+	if (is_patient && awaits_root(settings))
+		return 0;
+	turn = stp_name_take((struct stp_name){ geteuid(), settings->udp_port, "start", 0 });
+	if (is_patient && turn == -EADDRINUSE)
+		return 0;
+	/* The child of a fork must not keep the turn. */
+	(void)stp_private_fd(&turn, turn);
+	error = start_daemon(settings->udp_port);
+	stp_private_fd_close(&turn);
+	return error;
+}
+
 int stp_control_start(const struct stp_settings *settings)
 {
 	int fd = stp_control_connect(settings);
@@ -81,9 +111,13 @@ int stp_control_start(const struct stp_settings *settings)
 		int error;
 
 		/* The name is held by an stpd that is leaving, or not yet listening. */
-		if (attempt)
+		if (attempt) {
 			usleep(FIRST_PAUSE_USEC << (attempt - 1));
-		error = start_daemon(settings->udp_port);
+			fd = stp_control_connect(settings);
+			if (fd != -ECONNREFUSED)
+				break;
+		}
+		error = start_in_turn(settings, attempt < PATIENT_ATTEMPTS);
 		if (error)
 			return error;
 		fd = stp_control_connect(settings);
@@ -91,4 +125,23 @@ int stp_control_start(const struct stp_settings *settings)
 	if (fd < 0)
 		stp_complain("cannot reach stpd: %s", stp_control_explain(fd));
 	return fd;
+}
+
+int stp_control_ask(const struct stp_settings *settings, struct stp_request *request,
+		    const struct stp_fds *send, struct stp_reply *reply)
+{
+	int error = -ECONNRESET;
+
+	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++) {
+		int socket = stp_control_start(settings);
+
+		if (socket < 0)
+			return socket;
+		error = stp_control_call(socket, request, send, reply, NULL);
+		if (!error)
+			return socket;
+		close(socket);
+	}
+	stp_complain("stpd cannot set up the device: %s", strerror(-error));
+	return error;
 }

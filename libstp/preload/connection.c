@@ -2,9 +2,12 @@
 #include "connection.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,11 +29,12 @@ static struct {
 	/* A forked child shares it. That is safe, since nothing more is ever said on it. */
 	struct kept_socket instance;
 	struct kept_socket calls;
+	struct kept_socket folder; /* of the tree, where its path is out of this process's reach */
 	pid_t caller;
 	struct stp_settings settings;
 	char tree[TREE_PATH_SIZE];
 	time_t next_attempt;
-} state = { .instance.fd = -1, .calls.fd = -1 };
+} state = { .instance.fd = -1, .calls.fd = -1, .folder.fd = -1 };
 
 static void unlock_in_child(void)
 {
@@ -53,9 +57,19 @@ static bool has_hung_up(const struct kept_socket *socket)
 	return poll(&(struct pollfd){ .fd = socket->fd }, 1, 0) > 0;
 }
 
+static bool tree_is_in_reach(void)
+{
+	char path[TREE_PATH_SIZE + sizeof("/sys")];
+	struct stat status;
+
+	(void)snprintf(path, sizeof(path), "%s/sys", state.tree);
+	return !stat(path, &status);
+}
+
 static bool tree_is_served(void)
 {
-	return !has_hung_up(&state.instance) && !access(state.tree, F_OK);
+	return !has_hung_up(&state.instance) && (state.folder.fd < 0 || is_ours(&state.folder)) &&
+	       tree_is_in_reach();
 }
 
 static void keep(struct kept_socket *kept, int socket)
@@ -64,27 +78,52 @@ static void keep(struct kept_socket *kept, int socket)
 	kept->fd = stp_fd_set_aside(socket);
 }
 
+/*
+ * stpd is in another container, or is root's. The folder keeps its number from one stpd to the
+ * next, since other threads may have paths that lead through it.
+ */
+static int request_folder(int socket)
+{
+	struct stp_request request = { .type = STP_REQUEST_TREE };
+	struct stp_fds received;
+	struct stp_reply reply;
+	int error = stp_control_call(socket, &request, NULL, &reply, &received);
+
+	if (error)
+		return error;
+	if (is_ours(&state.folder) && dup3(received.fd[0], state.folder.fd, O_CLOEXEC) >= 0)
+		state.folder.file = stp_file_id(state.folder.fd);
+	else
+		keep(&state.folder, stp_fds_take(&received, 0));
+	stp_fds_close(&received);
+	(void)snprintf(state.tree, sizeof(state.tree), TREE_BY_DESCRIPTOR "%d", state.folder.fd);
+	return 0;
+}
+
 static bool request_instance(void)
 {
 	struct stp_request request = { .type = STP_REQUEST_INSTANCE };
 	struct stp_reply reply;
-	int socket, error;
+	int error = -ECONNRESET;
 
 	if (stp_settings_read(&state.settings))
 		return false;
-	socket = stp_control_start(&state.settings);
-	if (socket < 0)
-		return false;
 	request.netdevs = state.settings.netdevs;
-	error = stp_control_call(socket, &request, NULL, &reply, NULL);
-	if (error) {
-		stp_complain("stpd cannot set up the device: %s", strerror(-error));
+	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++) {
+		int socket = stp_control_ask(&state.settings, &request, NULL, &reply);
+
+		if (socket < 0)
+			return false;
+		memcpy(state.tree, reply.tree, sizeof(state.tree));
+		error = tree_is_in_reach() ? 0 : request_folder(socket);
+		if (!error) {
+			keep(&state.instance, socket);
+			return true;
+		}
 		close(socket);
-		return false;
 	}
-	memcpy(state.tree, reply.tree, sizeof(state.tree));
-	keep(&state.instance, socket);
-	return true;
+	stp_complain("stpd cannot share the device's files: %s", strerror(-error));
+	return false;
 }
 
 static time_t seconds(void)
@@ -153,7 +192,7 @@ static bool prepare_to_call(void)
 		close(state.calls.fd);
 	}
 	state.calls.fd = -1;
-	socket = stay_connected() ? stp_control_connect(&state.settings) : -1;
+	socket = stay_connected() ? stp_control_start(&state.settings) : -1;
 	if (socket < 0)
 		return false;
 	keep(&state.calls, socket);
@@ -165,15 +204,32 @@ int connection_call(struct stp_request *request, const struct stp_fds *send,
 		    struct stp_reply *reply)
 {
 	STP_NO_CANCEL;
-	int error = -ENODEV;
+	int error = -ECONNRESET;
 
 	pthread_mutex_lock(&lock);
-	if (prepare_to_call()) {
+	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error) && prepare_to_call();
+	     i++) {
 		request->netdevs = state.settings.netdevs;
 		error = stp_control_call(state.calls.fd, request, send, reply, NULL);
 	}
 	pthread_mutex_unlock(&lock);
-	return error == -ECONNRESET || error == -EPIPE ? -ENODEV : error;
+	return stp_control_is_lost(error) ? -ENODEV : error;
+}
+
+static int fetch_once(struct stp_request *request, struct stp_reply *reply,
+		      struct stp_fds *received)
+{
+	int socket, error;
+
+	pthread_mutex_lock(&lock);
+	socket = stay_connected() ? stp_control_start(&state.settings) : -ENODEV;
+	request->netdevs = state.settings.netdevs;
+	pthread_mutex_unlock(&lock);
+	if (socket < 0)
+		return socket;
+	error = stp_control_call(socket, request, NULL, reply, received);
+	close(socket);
+	return error;
 }
 
 /* Every program lists the devices, so this leaves no connection behind. */
@@ -181,16 +237,10 @@ int connection_fetch(struct stp_request *request, struct stp_reply *reply)
 {
 	STP_NO_CANCEL;
 	struct stp_fds received;
-	int socket, error;
+	int error = -ECONNRESET;
 
-	pthread_mutex_lock(&lock);
-	socket = stay_connected() ? stp_control_connect(&state.settings) : -ENODEV;
-	request->netdevs = state.settings.netdevs;
-	pthread_mutex_unlock(&lock);
-	if (socket < 0)
-		return socket;
-	error = stp_control_call(socket, request, NULL, reply, &received);
-	close(socket);
+	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++)
+		error = fetch_once(request, reply, &received);
 	if (error)
 		return error;
 	return received.count ? received.fd[0] : -EPROTO;

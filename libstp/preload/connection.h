@@ -8,13 +8,16 @@
 
 #define TREE_PATH_SIZE sizeof(((struct stp_reply *)0)->tree)
 
+/* How the path of a tree begins that is reached through a descriptor. */
+#define TREE_BY_DESCRIPTOR "/proc/thread-self/fd/"
+
 /* Copies out the tree's path, connecting or starting stpd if need be. Keeps errno. */
 bool connection_tree(char tree[TREE_PATH_SIZE]);
 
 /* Copies out the settings with which the process first found the device. */
 bool connection_settings(struct stp_settings *settings);
 
-/* As stp_control_call(), for the program's interfaces. Fails with ENODEV if stpd has gone. */
+/* As stp_control_call(), for the program's interfaces. Fails with ENODEV if no stpd starts. */
 int connection_call(struct stp_request *request, const struct stp_fds *send,
 		    struct stp_reply *reply);
 

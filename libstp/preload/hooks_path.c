@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The remaining questions that programs ask about a path. */
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
 #include <sys/vfs.h>
@@ -41,10 +42,25 @@ FILESYSTEM_HOOK(statvfs64)
 ATTRIBUTE_HOOKS()
 ATTRIBUTE_HOOKS(l)
 
-PATH_HOOK_THEN(char *, canonicalize_file_name, (const char *path), (path),
-	       redirect_undo(result, &redirection))
-PATH_HOOK_THEN(char *, __realpath_chk, (const char *path, char *resolved, size_t room),
-	       (path, resolved, room), redirect_undo(result, &redirection))
+EXPORT char *canonicalize_file_name(const char *path)
+{
+	struct redirection redirection;
+
+	path = redirect(path, &redirection);
+	return redirection.tree_length ? resolve_in_tree(&redirection, NULL)
+				       : NEXT(canonicalize_file_name)(path);
+}
+
+EXPORT char *__realpath_chk(const char *path, char *resolved, size_t room);
+char *__realpath_chk(const char *path, char *resolved, size_t room)
+{
+	struct redirection redirection;
+
+	path = redirect(path, &redirection);
+	return redirection.tree_length && room >= PATH_MAX
+		       ? resolve_in_tree(&redirection, resolved)
+		       : NEXT(__realpath_chk)(path, resolved, room);
+}
 
 EXPORT char *realpath(const char *path, char *resolved)
 {
@@ -53,7 +69,7 @@ EXPORT char *realpath(const char *path, char *resolved)
 	/* Before glibc 2.36, dlsym() finds the old realpath(), which needs a buffer. */
 	if (!resolved)
 		return canonicalize_file_name(path);
-	resolved = NEXT(realpath)(redirect(path, &redirection), resolved);
-	redirect_undo(resolved, &redirection);
-	return resolved;
+	path = redirect(path, &redirection);
+	return redirection.tree_length ? resolve_in_tree(&redirection, resolved)
+				       : NEXT(realpath)(path, resolved);
 }

@@ -43,18 +43,6 @@ static enum stp_node identify(int directory, const char *path)
 	return stp_node_of_mode(status_of(directory, path).st_mode);
 }
 
-static int open_umad(int writer)
-{
-	struct stp_request request = { .type = STP_REQUEST_UMAD_OPEN };
-	const char *kernel_device = chosen_kernel_device();
-	struct stp_reply reply;
-
-	if (kernel_device)
-		(void)snprintf(request.kernel_device, sizeof(request.kernel_device), "%s",
-			       kernel_device);
-	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
-}
-
 static int open_pipe(enum stp_node node, int flags)
 {
 	STP_NO_CANCEL;
@@ -64,7 +52,7 @@ static int open_pipe(enum stp_node node, int flags)
 		return -1;
 	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
 	if (!error && node == STP_NODE_UMAD)
-		error = open_umad(ends[1]);
+		error = umad_node_open(ends[1]);
 	else if (!error && node == STP_NODE_RDMA_CM)
 		error = rdma_cm_node_open(ends[1]);
 	close(ends[1]);

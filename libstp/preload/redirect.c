@@ -2,6 +2,8 @@
 #include "redirect.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -104,11 +106,37 @@ const char *redirect(const char *path, struct redirection *redirection)
 	return redirection->path;
 }
 
-void redirect_undo(char *resolved, const struct redirection *redirection)
+/* libc would follow the link of a tree's descriptor by its text, which is a path in stpd's mounts.
+ */
+static bool name_opened(const char *path, char name[PATH_MAX])
 {
-	size_t length = redirection->tree_length;
+	char link[sizeof(TREE_BY_DESCRIPTOR "2147483647")];
+	int fd = NEXT(openat)(AT_FDCWD, path, O_PATH | O_CLOEXEC);
+	ssize_t length;
 
-	if (resolved && length && !strncmp(resolved, redirection->path, length) &&
-	    resolved[length] == '/')
-		memmove(resolved, resolved + length, strlen(resolved + length) + 1);
+	if (fd < 0)
+		return false;
+	(void)snprintf(link, sizeof(link), TREE_BY_DESCRIPTOR "%d", fd);
+	length = NEXT(readlink)(link, name, PATH_MAX - 1);
+	close(fd);
+	name[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+char *resolve_in_tree(struct redirection *redirection, char *resolved)
+{
+	STP_NO_CANCEL;
+	char name[PATH_MAX], tree[PATH_MAX];
+	const char *public = name;
+	size_t length;
+
+	if (!name_opened(redirection->path, name))
+		return NULL;
+	redirection->path[redirection->tree_length] = '\0';
+	if (!name_opened(redirection->path, tree))
+		return NULL;
+	length = strlen(tree);
+	if (!strncmp(name, tree, length) && name[length] == '/')
+	public += length;
+	return resolved ? memcpy(resolved, public, strlen(public) + 1) : strdup(public);
 }

@@ -19,7 +19,7 @@ bool is_device_path(const char *path);
 /* Returns the path to use, which is `path` itself unless that is the device's. Keeps errno. */
 const char *redirect(const char *path, struct redirection *redirection);
 
-/* Takes the tree back out of a canonical path, which may be NULL. */
-void redirect_undo(char *resolved, const struct redirection *redirection);
+/* As realpath() of a path that was redirected, but with the tree taken back out. */
+char *resolve_in_tree(struct redirection *redirection, char *resolved);
 
 #endif

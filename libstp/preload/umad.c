@@ -1,10 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Carries MADs to stpd, which writes the answers into the descriptor's pipe. */
 #include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "connection.h"
+#include "kernel_files.h"
+#include "libstp/os/cancel.h"
+#include "libstp/os/private_fds.h"
 #include "nodes.h"
+
+/* A place in the list is never freed, and is used again once its file has been closed. */
+struct kept_writer {
+	struct kept_writer *next;
+	int fd;
+};
+
+static struct kept_writer *writers;
+
+static bool has_no_reader(const struct kept_writer *kept)
+{
+	return !stp_fd_is_registered(kept->fd) ||
+	       poll(&(struct pollfd){ .fd = kept->fd }, 1, 0) > 0;
+}
+
+static void keep_writer(int writer)
+{
+	struct kept_writer *spare = malloc(sizeof(*spare)), *kept;
+	bool locked = stp_private_fds_lock();
+
+	for (kept = writers; kept && !has_no_reader(kept); kept = kept->next)
+		;
+	if (!kept && spare) {
+		*spare = (struct kept_writer){ writers, -1 };
+		stp_store_release(&writers, spare);
+		kept = spare;
+		spare = NULL;
+	}
+	if (kept) {
+		stp_private_fd_close(&kept->fd);
+		(void)stp_private_fd_copy(&kept->fd, writer);
+	}
+	stp_private_fds_unlock(locked);
+	free(spare);
+}
+
+static int hand_over(int writer)
+{
+	struct stp_request request = { .type = STP_REQUEST_UMAD_OPEN };
+	const char *kernel_device = chosen_kernel_device();
+	struct stp_reply reply;
+
+	if (kernel_device)
+		(void)snprintf(request.kernel_device, sizeof(request.kernel_device), "%s",
+			       kernel_device);
+	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
+}
+
+/* A copy of the writing end is kept for the next stpd. */
+int umad_node_open(int writer)
+{
+	int error = hand_over(writer);
+
+	if (!error)
+		keep_writer(writer);
+	return error;
+}
+
+/* The file was opened under an stpd that has died. */
+static bool open_again(int fd)
+{
+	STP_NO_CANCEL;
+
+	for (struct kept_writer *kept = stp_load_acquire(&writers); kept; kept = kept->next) {
+		if (stp_fd_is_file(kept->fd, stp_file_id(fd))) {
+			int error = hand_over(kept->fd);
+
+			return !error || error == -EEXIST;
+		}
+	}
+	return false;
+}
 
 ssize_t umad_node_write(int fd, const void *buffer, size_t size)
 {
@@ -17,6 +95,8 @@ ssize_t umad_node_write(int fd, const void *buffer, size_t size)
 	memcpy(&request.umad, buffer, size);
 	request.umad.header.length = size;
 	error = connection_call(&request, &(struct stp_fds){ 1, { fd } }, &reply);
+	if (error == -ENODEV && open_again(fd))
+		error = connection_call(&request, &(struct stp_fds){ 1, { fd } }, &reply);
 	return error ? error : (ssize_t)size;
 }
 

@@ -7,13 +7,11 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "groups.h"
 #include "linger.h"
-#include "libstp/control/client.h"
 #include "libstp/control/resources.h"
 #include "libstp/os/clock.h"
 #include "libstp/os/file_limit.h"
@@ -21,6 +19,7 @@
 #include "libstp/os/log.h"
 #include "libstp/os/loop_socket.h"
 #include "libstp/os/private_fds.h"
+#include "libstp/os/random.h"
 #include "libstp/os/shm.h"
 #include "libstp/user/extensions/debug.h"
 #include "libstp/user/extensions/pagers.h"
@@ -31,9 +30,7 @@
 
 void stp_context_disconnect(struct stp_context *context)
 {
-	stp_private_fd_close(&context->control);
-	stp_private_fd_close(&context->notifications);
-	stp_private_fd_close(&context->receiver.fd);
+	stp_daemon_leave(context);
 	stp_groups_free(context);
 }
 
@@ -49,14 +46,13 @@ static void release(struct stp_context *context)
 	if (context->listing.tables)
 		munmap(context->listing.tables, sizeof(*context->listing.tables));
 	if (context->counters)
-		munmap(context->counters, sizeof(*context->counters));
+		munmap(context->counters, sizeof(struct stp_guest_counters));
 	if (context->port_page)
 		munmap((void *)context->port_page, sizeof(*context->port_page));
 	pthread_mutex_destroy(&context->lock);
 	free(context);
 }
 
-/* Returns the page's descriptor. */
 static int create_page(struct stp_context *context)
 {
 	size_t size =
@@ -82,31 +78,7 @@ static int create_page(struct stp_context *context)
 	context->page->wakeup = STP_WAKEUP_AWAKE;
 	if (!stat("/proc/self/ns/pid", &namespace))
 		context->page->pid_namespace = namespace.st_ino;
-	return fd;
-}
-
-static int call_open(struct stp_context *context, struct stp_reply *reply, struct stp_fds *received)
-{
-	struct stp_request request = {
-		.type = STP_REQUEST_OPEN,
-		.netdevs = context->settings.netdevs,
-		.udp_only = context->settings.udp_only,
-	};
-	int page = create_page(context), ends[2], error;
-
-	if (page < 0)
-		return page;
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return stp_close_failed(page);
-	error = stp_private_fd(&context->notifications, ends[0]);
-	if (!error)
-		error = stp_control_call(
-			context->control, &request,
-			&(struct stp_fds){ 3, { page, context->doorbell, ends[1] } }, reply,
-			received);
-	close(page);
-	close(ends[1]);
-	return error;
+	return stp_private_fd(&context->daemon.page, fd);
 }
 
 static bool is_heard(const struct stp_qp *qp)
@@ -122,6 +94,14 @@ static void tell(const struct stp_qp *qp, const char *sentence)
 }
 
 static const struct stp_explainer explainer = { vsnprintf, is_heard, tell, false };
+
+static int call_for_peers(struct stp_shm_peers *peers, struct stp_request *request,
+			  const struct stp_fds *send, struct stp_reply *reply,
+			  struct stp_fds *received)
+{
+	return stp_context_call(stp_context_of_engine(peers->engine), request, send, reply,
+				received);
+}
 
 static void start_engine(struct stp_context *context, const struct stp_reply *reply, int socket)
 {
@@ -153,58 +133,48 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 		.engine = &context->engine,
 		.own_page = context->page,
 		.own_id = reply->context,
-		.control = &context->control,
+		.call = call_for_peers,
 		.threshold = threshold,
 	};
 	stp_list_init(&context->shm.list);
 	context->blocks[context->num_blocks++] = reply->block;
 	context->next_qpn = stp_host_random(&context->engine);
-	context->debug.user.process = reply->process;
 	context->debug.slot = reply->slot;
 	stp_debug_follow(context);
 }
 
-static bool map_pages(struct stp_context *context, const struct stp_reply *reply,
-		      const struct stp_fds *received)
+/* Keys and cookies must not be guessable. */
+static int check_randomness(void)
 {
-	void *counters;
+	u32 number;
+	int error = stp_random_fill(&number, sizeof(number));
 
-	if (received->count != (reply->port_error ? 2 : 3))
-		return false;
-	counters = mmap(NULL, sizeof(*context->counters), PROT_READ | PROT_WRITE, MAP_SHARED,
-			received->fd[received->count - 1], reply->tally);
-	if (counters == MAP_FAILED)
-		return false;
-	context->counters = counters;
-	context->port_page = stp_shm_map(received->fd[0], sizeof(*context->port_page), PROT_READ);
-	return context->port_page;
+	if (error)
+		stp_complain("cannot open the device: getrandom() is refused (%s), and there is no "
+			     "/dev/urandom",
+			     strerror(-error));
+	return error;
 }
 
 static int join_daemon(struct stp_context *context)
 {
-	struct stp_fds received = {};
-	struct stp_reply reply = {};
-	int error = stp_private_fd(&context->doorbell, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
-	int control = error ? error : stp_control_start(&context->settings);
+	struct stp_reply reply;
+	int error = check_randomness();
 
 	/* Both ends of a connection must take one path, so this is settled before there is any. */
 	if (stp_file_size_within_limit(sizeof(struct stp_shm_area)) < sizeof(struct stp_shm_area))
 		context->settings.udp_only = true;
-	error = control < 0 ? control : stp_private_fd(&context->control, control);
 	if (!error)
-		error = call_open(context, &reply, &received);
+		error = stp_private_fd(&context->doorbell, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+	if (!error)
+		error = create_page(context);
+	if (!error)
+		error = stp_daemon_join(context, &reply);
 	if (error)
 		return error;
-	if (!map_pages(context, &reply, &received))
-		error = -ENOMEM;
-	else if (!reply.port_error)
-		error = stp_private_fd(&context->receiver.fd, stp_fds_take(&received, 1));
-	if (!error) {
-		stp_port_page_read(context->port_page, &context->port);
-		start_engine(context, &reply, context->receiver.fd);
-	}
-	stp_fds_close(&received);
-	return error;
+	stp_port_page_read(context->port_page, &context->port);
+	start_engine(context, &reply, context->receiver.fd);
+	return 0;
 }
 
 static struct stp_context *allocate(void)
@@ -221,6 +191,7 @@ static struct stp_context *allocate(void)
 	context->notifications = -1;
 	context->doorbell = -1;
 	context->receiver.fd = -1;
+	stp_daemon_init(&context->daemon);
 	pthread_mutex_init(&context->lock, NULL);
 	stp_list_init(&context->objects);
 	stp_list_init(&context->groups);

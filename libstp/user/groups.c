@@ -51,7 +51,8 @@ static int join(const struct stp_context *context, const struct stp_gid *gid)
 
 	if (fd < 0)
 		return -errno;
-	if (stp_gid_is_ipv4(gid) && listen_beside(fd, gid, context->settings.udp_port))
+	if (stp_gid_is_ipv4(gid) && !context->receiver.is_relayed &&
+	    listen_beside(fd, gid, context->settings.udp_port))
 		return stp_close_failed(fd);
 	errno = ENODEV;
 	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
@@ -62,7 +63,7 @@ static int join(const struct stp_context *context, const struct stp_gid *gid)
 
 static int add_membership(struct stp_context *context, const struct stp_gid *gid)
 {
-	int fd = context->receiver.fd < 0 ? -EADDRINUSE : join(context, gid);
+	int fd = !context->daemon.has_socket ? -EADDRINUSE : join(context, gid);
 	struct membership *membership;
 	int error;
 

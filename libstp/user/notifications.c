@@ -69,8 +69,30 @@ static bool take(struct stp_context *context, const struct stp_notification *not
 
 static void lose_daemon(struct stp_context *context)
 {
+	stp_private_fd_close(&context->notifications);
+	if (context->receiver.is_relayed && stp_list_empty(&context->daemon.event_sockets)) {
+		stp_receiver_drain(&context->receiver);
+		stp_private_fd_close(&context->receiver.fd);
+	}
+}
+
+static bool regain_daemon(struct stp_context *context)
+{
+	if (!stp_daemon_regain(context))
+		return false;
+	memset(context->owners, 0, sizeof(context->owners));
+	stp_context_follow_port(context);
+	stp_debug_renew(context);
+	stp_shm_peers_mark_unwatched(&context->shm);
+	return true;
+}
+
+static void lose_descriptors(struct stp_context *context)
+{
 	if (stp_log_explains())
-		stp_complain("stpd has gone, so the device fails with IBV_EVENT_DEVICE_FATAL");
+		stp_complain(
+			"the program has closed the device's own descriptors, so it fails with "
+			"IBV_EVENT_DEVICE_FATAL");
 	context->is_dead = true;
 	stp_engine_fail(&context->engine);
 	stp_context_disconnect(context);
@@ -111,15 +133,22 @@ static bool take_queued(struct stp_context *context, bool only_rx_rings)
 			return size == -EAGAIN;
 		if (size > 0 || size == -EMSGSIZE)
 			recv(context->notifications, NULL, 0, MSG_DONTWAIT);
-		else
+		else if (!size || size == -ECONNRESET)
 			lose_daemon(context);
+		else
+			lose_descriptors(context);
 	}
 	return true;
 }
 
 bool stp_context_take_notifications(struct stp_context *context)
 {
-	return take_queued(context, false);
+	do {
+		if (!take_queued(context, false))
+			return false;
+	} while (context->notifications < 0 && !context->is_dead && regain_daemon(context));
+	return context->is_dead ||
+	       (context->notifications >= 0 && stp_shm_peers_watch(&context->shm));
 }
 
 void stp_context_take_rx_rings(struct stp_context *context)

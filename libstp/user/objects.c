@@ -6,7 +6,6 @@
 #include "arrivals.h"
 #include "groups.h"
 #include "listing.h"
-#include "libstp/control/client.h"
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/engine/transport/qp_life.h"
 
@@ -16,7 +15,7 @@ static int add_block(struct stp_context *context)
 	struct stp_reply reply;
 
 	if (context->num_blocks == STP_MAX_BLOCKS_PER_CONTEXT ||
-	    stp_control_call(context->control, &request, NULL, &reply, NULL))
+	    stp_context_call(context, &request, NULL, &reply, NULL))
 		return -ENOMEM;
 	context->blocks[context->num_blocks++] = reply.block;
 	return 0;

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "libstp/user/base/context.h"
 #include "libstp/os/clock.h"
+#include "libstp/os/random.h"
 #include "libstp/os/spans.h"
 
 /* Rings this large are mapped, so that only the pages in use take memory. */
@@ -50,10 +50,11 @@ u32 stp_host_random(struct stp_engine *engine)
 	struct stp_context *context = stp_context_of_engine(engine);
 
 	if (!context->num_randoms) {
-		/* A request this small is met whole, once the kernel has gathered entropy. */
-		while (syscall(SYS_getrandom, context->randoms, sizeof(context->randoms), 0) < 0 &&
-		       errno == EINTR)
-			;
+		/* It worked when the context was opened. Should it fail now, keys must still
+		 * differ. */
+		if (stp_random_fill(context->randoms, sizeof(context->randoms)))
+			for (u32 i = 0; i < STP_ARRAY_SIZE(context->randoms); i++)
+				context->randoms[i] = context->randoms[i] * 69069 + stp_now();
 		context->num_randoms = STP_ARRAY_SIZE(context->randoms);
 	}
 	return context->randoms[--context->num_randoms];

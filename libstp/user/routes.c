@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "libstp/user/base/context.h"
-#include "libstp/control/client.h"
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/os/cancel.h"
 
@@ -36,7 +35,7 @@ static int look_up(struct stp_context *context, const struct stp_gid *gid, u32 q
 	STP_NO_CANCEL;
 	struct stp_request request = { .type = STP_REQUEST_LOOKUP, .gid = *gid, .qpn = qpn };
 	struct stp_reply reply;
-	int error = stp_control_call(context->control, &request, NULL, &reply, NULL);
+	int error = stp_context_call(context, &request, NULL, &reply, NULL);
 
 	*owner = error ? 0 : reply.context;
 	return error == -ENOENT ? 0 : error;

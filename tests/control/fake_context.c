@@ -20,15 +20,16 @@ int make_open_fds(struct stp_fds *fds)
 static void adopt(struct fake_context *context, const struct stp_reply *reply, int page_fd,
 		  struct stp_fds *received)
 {
-	assert_int_equal(received->count, reply->port_error ? 2 : 3);
+	assert_int_equal(received->count, STP_OPENED_SOCKET + !reply->port_error);
 	context->id = reply->context;
 	context->qpn = reply->block << STP_QPN_BLOCK_SHIFT;
 	context->port_error = reply->port_error;
-	context->udp = reply->port_error ? -1 : stp_fds_take(received, 1);
+	context->udp = reply->port_error ? -1 : stp_fds_take(received, STP_OPENED_SOCKET);
 	context->page = stp_shm_map(page_fd, sizeof(*context->page), PROT_READ | PROT_WRITE);
-	context->port = stp_shm_map(received->fd[0], sizeof(*context->port), PROT_READ);
+	context->port =
+		stp_shm_map(received->fd[STP_OPENED_PORT_PAGE], sizeof(*context->port), PROT_READ);
 	context->counters = mmap(NULL, sizeof(*context->counters), PROT_READ | PROT_WRITE,
-				 MAP_SHARED, received->fd[received->count - 1], reply->tally);
+				 MAP_SHARED, received->fd[STP_OPENED_COUNTERS], reply->tally);
 	assert_ptr_not_equal(context->counters, MAP_FAILED);
 	assert_non_null(context->page);
 	assert_non_null(context->port);

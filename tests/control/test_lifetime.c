@@ -106,6 +106,14 @@ TEST(an_unusable_directory_is_passed_over)
 	      "stp-run sh -c 'test -d second/stpd-runtime.*'");
 }
 
+TEST(a_full_directory_is_passed_over)
+{
+	shell("mkdir full second; unshare --mount sh -ec '"
+	      "mount -t tmpfs -o size=8k full full; "
+	      "XDG_RUNTIME_DIR=$PWD/full TMPDIR=$PWD/second stp-run "
+	      "cat /sys/class/infiniband/stp0/node_type | grep -q CA'");
+}
+
 TEST(stpd_inherits_nothing_from_its_starter)
 {
 	sigset_t blocked, before;
@@ -139,6 +147,7 @@ int main(void)
 		ISOLATED(a_killed_stpd_is_noticed_and_its_files_are_swept),
 		ISOLATED(another_stpd_keeps_its_files),
 		ISOLATED(an_unusable_directory_is_passed_over),
+		ISOLATED(a_full_directory_is_passed_over),
 		ISOLATED(stpd_inherits_nothing_from_its_starter),
 	};
 

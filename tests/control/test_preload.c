@@ -156,7 +156,9 @@ TEST(a_lost_connection_is_made_again)
 	assert_int_equal(report()->port_error, 0);
 
 	for (int fd = null + 1; fd < 1024; fd++) {
-		if (stp_control_peer(fd) > 0)
+		struct ucred peer;
+
+		if (!stp_control_peer(fd, &peer) && peer.pid > 0)
 			replaced = dup2(null, fd);
 	}
 	assert_string_equal(first_line(DEVICE, "node_type"), "1: CA");
@@ -164,6 +166,21 @@ TEST(a_lost_connection_is_made_again)
 
 	shell("rm -r stpd-runtime.*");
 	assert_string_equal(first_line(DEVICE, "node_type"), "1: CA");
+}
+
+TEST(a_umad_file_outlives_stpd)
+{
+	struct stp_umad get = { .header = { .timeout_ms = TIMEOUT_MS },
+				.mad = { 1, 4, 1, 1, [17] = 0x12, [65] = 1 } },
+			answer;
+	int umad = open("/dev/infiniband/umad0", O_RDWR);
+
+	end_daemon(SIGKILL);
+	assert_false(is_readable(umad, 0));
+	assert_int_equal(write(umad, &get, sizeof(get)), sizeof(get));
+	assert_int_equal(read(umad, &answer, sizeof(answer)), sizeof(answer));
+	assert_int_equal(answer.header.status, 0);
+	assert_int_equal(answer.mad[3], 0x81);
 }
 
 static void *look_repeatedly(void *failures)
@@ -210,6 +227,7 @@ int main(int argc, char **argv)
 		ISOLATED(uverbs_makes_channels_and_refuses_the_rest),
 		ISOLATED(the_node_follows_its_descriptor),
 		ISOLATED(a_lost_connection_is_made_again),
+		ISOLATED(a_umad_file_outlives_stpd),
 		ISOLATED(threads_may_all_be_first),
 		ISOLATED(shells_and_stock_tools_see_the_device),
 	};

@@ -73,9 +73,8 @@ TEST(the_tree_can_move_to_a_path_with_a_space)
 TEST(a_taken_port_draws_one_message)
 {
 	occupy_udp_port(false);
-	expect_shell(
-		"stp-run ls /sys/class/infiniband 2>message; wc -l <message; cat message", 0,
-		"stp0\n1\n*port 4791: Address already in use*Local traffic still works*--port N*");
+	expect_shell("stp-run ls /sys/class/infiniband 2>message; wc -l <message; cat message", 0,
+		     "stp0\n1\n*port 4791: Address already in use*another user's device*--port N*");
 	open_instance(NULL);
 	expect_shell("stpctl status --json", 0, "*\"udp_port_error\":\"Address already in use\"*");
 	expect_shell("stp-run --port 4792 stpctl status --json", 0,

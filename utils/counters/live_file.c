@@ -63,10 +63,8 @@ int live_file_reserve(struct live_file *file, u32 slot)
 	return -error;
 }
 
-static void write_header(const struct live_file *file)
+static void write_header(const struct live_file *file, struct header *header)
 {
-	struct header *header = (struct header *)file->mapping;
-
 	header->first_slot = live_file_offset(file, 0);
 	header->slot_size = file->slot_size;
 	header->num_counters = STP_NUM_COUNTERS;
@@ -86,7 +84,7 @@ static int fill(struct live_file *file, const struct stp_counters *start)
 		mmap(NULL, mapping_size(file), PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
 	if (file->mapping == MAP_FAILED)
 		return -errno;
-	write_header(file);
+	write_header(file, (struct header *)file->mapping);
 	*live_file_slot(file, 0) = *start;
 	return 0;
 }
@@ -96,7 +94,8 @@ int live_file_create(struct live_file *file, const char *path, const struct stp_
 	char draft[PATH_MAX + sizeof(".new")];
 	int error;
 
-	/* A killed stpd's programs may still have the old file mapped, so it is never reused. */
+	/* Programs may still have a file of this name mapped, so it is replaced and not rewritten.
+	 */
 	(void)snprintf(draft, sizeof(draft), "%s.new", path);
 	*file = (struct live_file){
 		.fd = *path ? open(draft, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
@@ -115,6 +114,23 @@ int live_file_create(struct live_file *file, const char *path, const struct stp_
 	return error;
 }
 
+int live_file_adopt(struct live_file *file, int fd)
+{
+	struct header found, wanted = {};
+
+	*file = (struct live_file){ .fd = fd, .slot_size = getpagesize(), .mapping = MAP_FAILED };
+	if (fd < 0)
+		return -EBADF;
+	write_header(file, &wanted);
+	live_file_catch_up(file);
+	errno = EPROTO;
+	if (file->num_slots && pread(fd, &found, sizeof(found), 0) == sizeof(found) &&
+	    !memcmp(&found, &wanted, sizeof(found)))
+		file->mapping =
+			mmap(NULL, mapping_size(file), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return file->mapping == MAP_FAILED ? stp_close_failed(fd) : 0;
+}
+
 void live_file_add(const struct live_file *file, struct stp_counters *sum)
 {
 	for (u32 slot = 0; slot < file->num_slots; slot++) {
@@ -131,7 +147,7 @@ void live_file_reopen(struct live_file *file)
 	int fd;
 
 	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", file->fd);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
+	fd = open(path, O_RDWR | O_CLOEXEC);
 	if (fd < 0)
 		return;
 	close(file->fd);

@@ -22,6 +22,9 @@ struct live_file {
  */
 int live_file_create(struct live_file *file, const char *path, const struct stp_counters *start);
 
+/* Goes on counting in an earlier stpd's file, if it has this layout. Closes `fd` if it fails. */
+int live_file_adopt(struct live_file *file, int fd);
+
 /* Makes the file hold a slot. */
 int live_file_reserve(struct live_file *file, u32 slot);
 
@@ -31,7 +34,7 @@ struct stp_counters *live_file_slot(const struct live_file *file, u32 slot);
 /* Adds every slot to `sum`. */
 void live_file_add(const struct live_file *file, struct stp_counters *sum);
 
-/* Trades an inherited descriptor and mapping for read-only ones that share no lock with them. */
+/* Trades an inherited descriptor and mapping for ones that share no lock with them. */
 void live_file_reopen(struct live_file *file);
 
 /* Learns of the slots that another process has reserved. */

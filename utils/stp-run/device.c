@@ -19,20 +19,20 @@ static int hold(const struct stp_settings *settings)
 	struct stp_request request = { .type = STP_REQUEST_INSTANCE, .netdevs = settings->netdevs };
 	struct stp_fds self = { 0 };
 	struct stp_reply reply;
-	int socket = stp_control_start(settings);
-	int error;
+	int socket;
 
-	if (socket < 0)
-		return -1;
 	/* Without a pidfd, the command starts stpd again if it is slow to look for the device. */
 	self.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	self.count = self.fd[0] >= 0;
-	error = stp_control_call(socket, &request, &self, &reply, NULL);
+	socket = stp_control_ask(settings, &request, &self, &reply);
 	stp_fds_close(&self);
+	if (socket < 0)
+		return -1;
 	close(socket);
-	if (error)
-		stp_complain("stpd cannot set up the device: %s", strerror(-error));
-	return error ? -1 : reply.port_error;
+	if (*reply.guest_key.digits &&
+	    stp_settings_override(STP_GUEST_KEY_VARIABLE, "stpd's key", reply.guest_key.digits))
+		return -1;
+	return reply.port_error;
 }
 
 bool device_hold(const struct stp_settings *settings)
@@ -41,9 +41,10 @@ bool device_hold(const struct stp_settings *settings)
 
 	if (port_error > 0)
 		stp_complain(
-			"cannot take UDP port %u: %s. Local traffic still works, through shared "
-			"memory; to reach other hosts, use --port N with the same free port on "
-			"every host",
+			"cannot take UDP port %u: %s. This user's programs on this host still reach "
+			"each other, but not other hosts or another user's device. For other hosts, "
+			"use --port N with the same free port on each. To share a device between "
+			"users, run stp-run as root, and change the user inside it",
 			settings->udp_port, strerror(port_error));
 	return port_error >= 0;
 }

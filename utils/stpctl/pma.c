@@ -156,5 +156,9 @@ int command_sysfs(int argc, char **argv)
 			"no command is running under stp-run, so the directory would not last");
 		return EXIT_NOT_RUNNING;
 	}
+	if (access(reply.tree, F_OK)) {
+		stp_complain("the directory is in another container, or is root's");
+		return EXIT_FAILURE;
+	}
 	return print_result(json, "sysfs", json_sprintf("%s/sys", reply.tree));
 }

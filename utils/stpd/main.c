@@ -9,7 +9,11 @@
 #include "utils/stpd/net/blocks.h"
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/counters/counter_files.h"
-#include "utils/stpd/device/files.h"
+#include "guests.h"
+#include "takeover.h"
+#include "utils/stpd/base/store.h"
+#include "utils/stpd/contexts/roster.h"
+#include "utils/stpd/device/shared_debug.h"
 #include "libstp/os/log.h"
 #include "utils/stpd/base/lifetime.h"
 #include "utils/stpd/base/process.h"
@@ -55,30 +59,38 @@ static bool failed(int error, const char *action)
 }
 
 /* What is likely to fail comes before detaching, while a message can still be seen. */
-static bool serve(u16 udp_port, bool foreground)
+static bool serve(u16 udp_port, bool detaches)
 {
+	const struct stp_fds counters = totals_files();
+	int lock = runtime_dir_make();
+
 	blocks_init();
+	shared_debug_start();
 	udp_group_init(udp_port, qp1_receive);
+	roster_start();
 	qp1_sender_init(qp1_bounce);
 	rdma_cm_start(udp_port);
-	if (failed(instances_start(contexts_announce_port), "follow the network's addresses") ||
-	    failed(runtime_dir() ? 0 : -errno, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
-	    failed(foreground ? 0 : process_detach(), "detach") ||
+	if (failed(guests_start(), "get random numbers from getrandom() or /dev/urandom") ||
+	    failed(store_create(udp_port, &counters), "make the store for its successor") ||
+	    failed(instances_start(contexts_announce_port), "follow the network's addresses") ||
+	    failed(lock < 0 ? lock : 0, "write in $XDG_RUNTIME_DIR, $TMPDIR or /tmp") ||
+	    failed(detaches ? process_detach() : 0, "detach") ||
 	    failed(process_stop_on_signals(), "handle signals") ||
 	    failed(counter_files_start(), "watch the counters' files"))
 		return false;
 
-	sweeper_start();
+	sweeper_start(lock);
+	udp_group_inherit(store_socket());
 
 	/* If this fails it is tried again, and reported, whenever a client asks. */
 	(void)udp_group_open();
-	lifetime_start();
+	lifetime_remove_user();
 	return !failed(loop_run(), "wait for events");
 }
 
 int main(int argc, char **argv)
 {
-	bool foreground = parse_options(argc, argv);
+	bool detaches = !parse_options(argc, argv);
 	struct stp_settings settings;
 	bool served;
 	int error;
@@ -87,24 +99,33 @@ int main(int argc, char **argv)
 	if (failed(process_reset(), "reset its process") || failed(loop_init(), "make its loop"))
 		return EXIT_FAILURE;
 	error = server_start(settings.udp_port);
-	if (error == -EADDRINUSE && !foreground)
+	if (error == -EADDRINUSE && detaches)
 		return EXIT_SUCCESS;
 	if (failed(error, "take its control socket"))
 		return EXIT_FAILURE;
 
+	lifetime_start();
+	if (takeover_is_due(settings.udp_port)) {
+		/* The context that brings the store may be waiting for this process to end. */
+		if (detaches && failed(process_detach(), "detach"))
+			return EXIT_FAILURE;
+		detaches = false;
+		takeover_await_store(settings.udp_port);
+	}
 	if (failed(totals_start(&settings), "keep its counters"))
 		return EXIT_FAILURE;
 
-	served = serve(settings.udp_port, foreground);
+	served = serve(settings.udp_port, detaches);
+
+	/* Nothing that is in use is closed: the next stpd takes it over. */
 	rdma_cm_stop();
-	files_close_all();
-	server_disconnect_all();
 	instances_end_holds();
-	totals_stop();
+	totals_stop(!roster_is_empty());
 
 	/* The name goes last, so that a successor finds the UDP port free. */
 	udp_group_close();
-	runtime_dir_remove();
+	store_close();
+	runtime_dirs_remove();
 	sweeper_stop();
 	server_stop();
 	return served ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "qp1.h"
 
-#include <poll.h>
 #include <string.h>
 
 #include "utils/stpd/counters/agents.h"
 #include "utils/stpd/device/shared_debug.h"
 #include "utils/stpd/contexts/context.h"
+#include "utils/stpd/contexts/relay.h"
 #include "libstp/engine/wire/hello.h"
+#include "utils/stpd/net/blocks.h"
 #include "utils/stpd/net/qp1_sender.h"
+#include "utils/stpd/net/udp_group.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
 #include "utils/stpd/counters/totals.h"
 #include "umad.h"
@@ -25,17 +27,16 @@ static bool is_management(const struct stp_packet *packet)
 }
 
 /* What waits there unread has crossed the path, so only the process can be the delay. */
-static bool has_unread(const struct context *context)
+static bool has_unread(u32 qpn)
 {
-	struct pollfd socket = { .fd = context->udp_socket, .events = POLLIN };
+	u32 slot = blocks_slot_of(qpn);
 
-	return !context->port_error && poll(&socket, 1, 0) == 1;
+	return udp_group_has_unread(slot) || relay_has_unread(slot);
 }
 
-static void answer_query(const struct context *owner, const struct stp_flow *flow,
-			 const struct stp_hello *query)
+static void answer_query(const struct stp_flow *flow, const struct stp_hello *query)
 {
-	const struct stp_hello answer = stp_hello_answer(*query, owner && has_unread(owner));
+	const struct stp_hello answer = stp_hello_answer(*query, has_unread(query->dest_qpn));
 	u8 mad[STP_MAD_SIZE];
 
 	stp_hello_build(&answer, mad);
@@ -54,7 +55,7 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 	if (owner && !instance_serves(owner->instance, &flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
 	if (hello->flags & STP_HELLO_QUERY) {
-		answer_query(owner, flow, hello);
+		answer_query(flow, hello);
 		return DELIVERED;
 	}
 	if (!owner)
@@ -133,6 +134,8 @@ void qp1_receive(const u8 *bytes, const struct stp_datagram *datagram, u32 socke
 	u16 segment = 0;
 
 	totals_count(STP_CTR_RX_SOCKET_DROPS, socket_drops);
+	if (relay_forward(bytes, datagram))
+		return;
 
 	/* An empty datagram is a packet too. */
 	do {

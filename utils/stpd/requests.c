@@ -11,7 +11,11 @@
 #include "utils/stpd/counters/peer_lids.h"
 #include "netlink/netlink.h"
 #include "rdma_cm/rdma_cm.h"
+#include "guests.h"
 #include "status.h"
+#include "utils/stpd/base/runtime_dir.h"
+#include "utils/stpd/base/store.h"
+#include "utils/stpd/contexts/roster.h"
 #include "utils/stpd/net/udp_group.h"
 #include "umad.h"
 
@@ -44,7 +48,31 @@ static int serve_instance(struct client *client, struct exchange *exchange)
 	client->instance = instance;
 	exchange->reply.port_error = -udp_group_open();
 	exchange->reply.tree_is_shared = instance->users > 1;
+	if (!client->is_guest)
+		exchange->reply.guest_key = guests_key();
 	memcpy(exchange->reply.tree, instance->tree, sizeof(exchange->reply.tree));
+	return 0;
+}
+
+static int serve_tree(struct client *client, struct exchange *exchange)
+{
+	int tree = client->instance ? open_confined(client->instance->tree) : -ENOENT;
+
+	if (tree < 0)
+		return tree;
+	exchange->to_send = (struct stp_fds){ 1, { tree } };
+	exchange->to_close = exchange->to_send;
+	return 0;
+}
+
+/* A store that comes too late to be inherited still has the UDP port. */
+static int serve_store(struct client *client, struct exchange *exchange)
+{
+	if (client->is_guest)
+		return 0;
+	if (exchange->received.count)
+		udp_group_inherit(exchange->received.fd[0]);
+	exchange->to_send = (struct stp_fds){ 1, { store_socket() } };
 	return 0;
 }
 
@@ -55,8 +83,8 @@ static int serve_open(struct client *client, struct exchange *exchange)
 
 	if (client->context)
 		return -EISCONN;
-	error = context_open(&exchange->request, client->pid, &exchange->received,
-			     &client->context);
+	error = context_open(&exchange->request, &client->peer, &exchange->received,
+			     &exchange->to_send, &client->context);
 	if (error)
 		return error;
 
@@ -66,9 +94,9 @@ static int serve_open(struct client *client, struct exchange *exchange)
 	exchange->reply.process = context->pid;
 	exchange->reply.block = blocks_first(context->slot);
 	exchange->reply.port_error = context->port_error;
-	exchange->to_send = (struct stp_fds){ context->port_error ? 1 : 2,
-					      { context->instance->page_fd, context->udp_socket } };
-	exchange->to_send.fd[exchange->to_send.count++] = context->counter_slot.fd;
+	exchange->reply.is_guest = client->is_guest;
+	exchange->reply.is_relayed = context->is_relayed;
+	exchange->to_close = exchange->to_send;
 	exchange->reply.tally = context->counter_slot.offset;
 	return 0;
 }
@@ -86,9 +114,10 @@ static int serve_block(struct client *client, struct exchange *exchange)
 static int serve_lookup(struct client *client, struct exchange *exchange)
 {
 	const struct stp_gid *gid = &exchange->request.gid;
-	const struct context *owner = context_with_qpn(exchange->request.qpn);
+	const struct roster_entry *owner = roster_entry(blocks_slot_of(exchange->request.qpn));
 
-	if (!owner || owner->udp_only || client->context->udp_only)
+	if (!owner->id || owner->user != client->peer.uid || owner->udp_only ||
+	    client->context->udp_only)
 		return -ENOENT;
 	addresses_catch_up();
 	if (!stp_gid_is_zero(gid) && !addresses_find(gid))
@@ -99,18 +128,33 @@ static int serve_lookup(struct client *client, struct exchange *exchange)
 
 static int serve_attach(struct client *client, struct exchange *exchange)
 {
-	struct context *peer = context_with_id(exchange->request.peer);
+	u32 slot = roster_slot_of(exchange->request.peer);
+	const struct roster_entry *owner = roster_entry(slot);
+	struct context *peer = context_in_slot(slot);
 	int ring = exchange->received.fd[0];
 	int error;
 
 	if (!stp_shm_is_sealed(ring))
 		return -EINVAL;
-	if (!peer)
+	if (!owner->id || owner->user != client->peer.uid)
 		return -ENOENT;
+	if (!peer)
+		return roster_is_settled() ? -ETIMEDOUT : -EAGAIN;
 	error = context_attach(client->context, peer, ring);
+	exchange->reply.is_queued = peer->notifications.backlog_length;
 	if (!error)
 		exchange->to_send = (struct stp_fds){ 2, { peer->page_fd, peer->doorbell } };
 	return error;
+}
+
+static int serve_watch(struct client *client, struct exchange *exchange)
+{
+	u32 slot = roster_slot_of(exchange->request.peer);
+
+	if (!context_in_slot(slot))
+		return slot ? -EAGAIN : -ENOENT;
+	context_watch(client->context, context_in_slot(slot));
+	return 0;
 }
 
 static int serve_status(struct client *client, struct exchange *exchange)
@@ -140,7 +184,7 @@ static int serve_netlink(struct client *client, struct exchange *exchange)
 
 static int serve_cm_join(struct client *client, struct exchange *exchange)
 {
-	return rdma_cm_join(&client->cm_session, client->pid, &exchange->request.netdevs,
+	return rdma_cm_join(&client->cm_session, client->peer.pid, &exchange->request.netdevs,
 			    &exchange->received, &exchange->reply, &exchange->to_send);
 }
 
@@ -227,9 +271,8 @@ static int serve_tap(struct client *client, struct exchange *exchange)
 
 static int serve_tap_memory(struct client *client, struct exchange *exchange)
 {
-	int memory = shared_debug_tap_memory(exchange->request.tap_id);
+	int memory = client->is_guest ? -ENOENT : shared_debug_tap_memory(exchange->request.tap_id);
 
-	(void)client;
 	if (memory < 0)
 		return memory;
 	exchange->to_send = (struct stp_fds){ 1, { memory } };
@@ -255,26 +298,31 @@ static const struct service {
 	int (*serve)(struct client *client, struct exchange *exchange);
 	unsigned int min_fds, max_fds;
 	bool needs_context;
+	bool for_guests;
 } services[] = {
-	[STP_REQUEST_INSTANCE] = { serve_instance, 0, 1, false },
-	[STP_REQUEST_OPEN] = { serve_open, NUM_OPEN_FDS, NUM_OPEN_FDS, false },
-	[STP_REQUEST_BLOCK] = { serve_block, 0, 0, true },
-	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true },
-	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true },
+	[STP_REQUEST_INSTANCE] = { serve_instance, 0, 1, false, true },
+	[STP_REQUEST_OPEN] = { serve_open, 3, 3, false, true },
+	[STP_REQUEST_BLOCK] = { serve_block, 0, 0, true, true },
+	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true, true },
+	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true, true },
 	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
-	[STP_REQUEST_RDMA_CM_OPEN] = { serve_cm_open, 1, 1, false },
-	[STP_REQUEST_RDMA_CM] = { serve_cm, 0, 0, false },
-	[STP_REQUEST_RDMA_CM_JOIN] = { serve_cm_join, 1, 1, false },
-	[STP_REQUEST_RDMA_CM_REOPEN] = { serve_cm_reopen, 1, 1, false },
+	[STP_REQUEST_RDMA_CM_OPEN] = { serve_cm_open, 1, 1, false, true },
+	[STP_REQUEST_RDMA_CM] = { serve_cm, 0, 0, false, true },
+	[STP_REQUEST_RDMA_CM_JOIN] = { serve_cm_join, 1, 1, false, true },
+	[STP_REQUEST_RDMA_CM_REOPEN] = { serve_cm_reopen, 1, 1, false, true },
 	[STP_REQUEST_UMAD_OPEN] = { serve_umad_open, 1, 1, false },
 	[STP_REQUEST_UMAD] = { serve_umad, 1, 1, false },
 	[STP_REQUEST_PEER_LID] = { serve_peer_lid, 0, 0, false },
 	[STP_REQUEST_REMOTE_CLEAR] = { serve_remote_clear, 0, 0, false },
 	[STP_REQUEST_DEBUG_UPDATE] = { serve_debug_update, 0, 0, false },
 	[STP_REQUEST_TAP] = { serve_tap, 1, 1, false },
-	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true },
+	[STP_REQUEST_TAP_MEMORY] = { serve_tap_memory, 0, 0, true, true },
 	[STP_REQUEST_UNACKNOWLEDGED] = { serve_unacknowledged, 0, 0, false },
 	[STP_REQUEST_NETLINK] = { serve_netlink, 0, 0, false },
+	[STP_REQUEST_STORE] = { serve_store, 0, 1, false, true },
+	[STP_REQUEST_RESUME] = { serve_open, 4, 4, false, true },
+	[STP_REQUEST_WATCH] = { serve_watch, 0, 0, true, true },
+	[STP_REQUEST_TREE] = { serve_tree, 0, 0, false, true },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)
@@ -288,6 +336,8 @@ int request_serve(struct client *client, struct exchange *exchange)
 		return -EOPNOTSUPP;
 
 	service = &services[request->type];
+	if (client->is_guest && !service->for_guests)
+		return -EACCES;
 	if (exchange->received.count < service->min_fds ||
 	    exchange->received.count > service->max_fds)
 		return -EINVAL;

@@ -7,7 +7,8 @@
 
 /* What one connection has been given. */
 struct client {
-	pid_t pid;
+	struct ucred peer;
+	bool is_guest; /* see guests.h */
 	struct instance *instance;
 	struct context *context;
 	struct cm_session *cm_session;

@@ -9,16 +9,24 @@
 
 #include "libstp/control/client.h"
 #include "utils/stpd/base/lifetime.h"
+#include "guests.h"
 #include "requests.h"
+#include "utils/stpd/base/store.h"
+
+/* Connections of other users that have yet to show a key. Beyond it, the oldest is dropped. */
+#define MAX_STRANGERS 128
 
 struct connection {
 	struct watch socket;
 	struct client client;
 	struct stp_list node;
+	bool is_stranger;
 };
 
 static struct watch listener;
 static struct stp_list connections = { &connections, &connections };
+static u32 num_strangers;
+static bool defers_requests;
 
 /* Given up when descriptors run out, in order to accept a client and tell it so. */
 static int spare_fd = -1;
@@ -36,8 +44,45 @@ static void disconnect(struct connection *connection)
 	watch_stop(&connection->socket);
 	client_release(&connection->client);
 	close(connection->socket.fd);
+	if (connection->is_stranger)
+		num_strangers--;
+	else
+		lifetime_remove_connection();
 	free(connection);
-	lifetime_remove_connection();
+}
+
+/* Returns whether the connection can go on. Any descriptors that come are not even received. */
+static bool admit_guest(struct connection *connection, struct exchange *exchange)
+{
+	const struct stp_request *request = &exchange->request;
+	int socket = connection->socket.fd;
+	bool is_guest;
+
+	if (recv(socket, &exchange->request, sizeof(*request), MSG_DONTWAIT) != sizeof(*request) ||
+	    request->type != STP_REQUEST_ADMIT)
+		return false;
+	is_guest = guests_accept(&request->guest_key);
+	if (send_reply(socket, &exchange->reply, is_guest ? 0 : -EPERM, NULL) || !is_guest)
+		return false;
+	connection->is_stranger = false;
+	num_strangers--;
+	lifetime_add_connection();
+	return true;
+}
+
+/* The request stays where it is, to be served like any other. */
+static void look_for_store(struct connection *connection, struct exchange *exchange)
+{
+	watch_stop(&connection->socket);
+	if (connection->is_stranger ||
+	    stp_receive_with_fds(connection->socket.fd, &exchange->request,
+				 sizeof(exchange->request), &exchange->received,
+				 MSG_DONTWAIT | MSG_PEEK) != sizeof(exchange->request) ||
+	    exchange->request.type != STP_REQUEST_STORE || !exchange->received.count ||
+	    !store_inherit(exchange->received.fd[0]))
+		return;
+	stp_fds_take(&exchange->received, 0);
+	loop_stop();
 }
 
 /* Returns whether the connection can go on. One that does not read its replies cannot. */
@@ -65,32 +110,47 @@ static void connection_ready(struct watch *watch)
 	struct exchange exchange;
 
 	memset(&exchange, 0, sizeof(exchange));
-	if (!answer(connection, &exchange))
+	if (defers_requests)
+		look_for_store(connection, &exchange);
+	else if (!(connection->is_stranger ? admit_guest : answer)(connection, &exchange))
 		disconnect(connection);
 	stp_fds_close(&exchange.received);
 	stp_fds_close(&exchange.to_close);
 }
 
-static int admit(int socket)
+static void drop_oldest_stranger(void)
 {
-	pid_t pid = stp_control_peer(socket);
 	struct connection *connection;
+
+	stp_list_for_each(connection, &connections, node) {
+		if (connection->is_stranger) {
+			disconnect(connection);
+			return;
+		}
+	}
+}
+
+static int add_connection(int socket, const struct ucred *peer)
+{
+	struct connection *connection = malloc(sizeof(*connection));
 	int error;
 
-	if (pid < 0)
-		return pid;
-	connection = malloc(sizeof(*connection));
 	if (!connection)
 		return -ENOMEM;
-	*connection =
-		(struct connection){ .socket = { socket, connection_ready }, .client.pid = pid };
+	*connection = (struct connection){ .socket = { socket, connection_ready },
+					   .client.peer = *peer,
+					   .client.is_guest = peer->uid != geteuid(),
+					   .is_stranger = peer->uid != geteuid() };
 	error = watch_start(&connection->socket, EPOLLIN);
 	if (error) {
 		free(connection);
 		return error;
 	}
 	stp_list_append(&connections, &connection->node);
-	lifetime_add_connection();
+	if (!connection->is_stranger)
+		lifetime_add_connection();
+	else if (++num_strangers > MAX_STRANGERS)
+		drop_oldest_stranger();
 	return 0;
 }
 
@@ -100,8 +160,25 @@ static void greet(int socket, int error)
 
 	memset(&greeting, 0, sizeof(greeting));
 	(void)send_reply(socket, &greeting, error, NULL);
+}
+
+static void turn_away(int socket, int error)
+{
+	greet(socket, error);
+	close(socket);
+}
+
+static void welcome(int socket)
+{
+	struct ucred peer;
+	int error = stp_control_peer(socket, &peer);
+
+	if (!error)
+		error = geteuid() && peer.uid != geteuid() ? -EPERM : add_connection(socket, &peer);
 	if (error)
-		close(socket);
+		turn_away(socket, error);
+	else
+		greet(socket, peer.uid == geteuid() ? 0 : -EPERM);
 }
 
 static void listener_ready(struct watch *watch)
@@ -109,12 +186,12 @@ static void listener_ready(struct watch *watch)
 	int socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
 
 	if (socket >= 0) {
-		greet(socket, admit(socket));
+		welcome(socket);
 	} else if (errno == EMFILE || errno == ENFILE) {
 		close(spare_fd);
 		socket = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC);
 		if (socket >= 0)
-			greet(socket, -EMFILE);
+			turn_away(socket, -EMFILE);
 		spare_fd = open("/", O_PATH | O_CLOEXEC);
 	}
 }
@@ -134,12 +211,18 @@ int server_start(u16 udp_port)
 	return watch_start(&listener, EPOLLIN);
 }
 
-void server_disconnect_all(void)
+void server_defer_requests(void)
 {
-	struct connection *connection, *following;
+	defers_requests = true;
+}
 
-	stp_list_for_each_safe(connection, following, &connections, node)
-		disconnect(connection);
+void server_serve_requests(void)
+{
+	struct connection *connection;
+
+	defers_requests = false;
+	stp_list_for_each(connection, &connections, node)
+		(void)watch_start(&connection->socket, EPOLLIN);
 }
 
 void server_stop(void)

@@ -8,7 +8,9 @@
 /* Having the socket's name is what makes this the one stpd: EADDRINUSE means that another is. */
 int server_start(u16 udp_port);
 
-void server_disconnect_all(void);
+/* Between these, each request waits but one that brings a store, which also stops the loop. */
+void server_defer_requests(void);
+void server_serve_requests(void);
 
 /* Gives up the name, and turns away the connections that have not been greeted. */
 void server_stop(void);

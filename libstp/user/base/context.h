@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include "daemon.h"
 #include "events.h"
 #include "extents.h"
 #include "libstp/control/messages.h"
@@ -66,7 +67,8 @@ struct stp_context {
 	struct stp_list node; /* among the process's */
 	pthread_mutex_t lock;
 	struct stp_settings settings;
-	bool is_dead; /* stpd has gone */
+	bool is_dead; /* the program has closed its descriptors */
+	struct stp_daemon daemon;
 
 	int control;
 	int notifications;
@@ -125,7 +127,7 @@ void stp_context_close(struct stp_context *context);
 /* Closes its sockets to stpd and its member of the UDP group, and leaves its multicast groups. */
 void stp_context_disconnect(struct stp_context *context);
 
-/* Handles what stpd has sent. Returns false if it ran short of descriptors or memory. */
+/* Handles what stpd has sent. Returns false if there is more to do, and no event to wait for. */
 bool stp_context_take_notifications(struct stp_context *context);
 
 /* The same, up to the first that is not a new rx ring. It never calls the engine. */

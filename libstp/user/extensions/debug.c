@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "libstp/control/client.h"
 #include "libstp/control/taps.h"
 #include "libstp/os/log.h"
 
@@ -22,7 +21,7 @@ static void open_tap(struct stp_context *context, u32 index, const struct stp_po
 	struct stp_tap *tap = &context->debug.taps[index];
 	struct stp_fds received = {};
 	struct stp_reply reply;
-	int error = stp_control_call(context->control, &request, NULL, &reply, &received);
+	int error = stp_context_call(context, &request, NULL, &reply, &received);
 
 	if (!error)
 		error = stp_tap_ring_open(&tap->ring, received.fd[0], context->debug.slot);
@@ -72,6 +71,15 @@ void stp_debug_follow(struct stp_context *context)
 		stp_inspection_fail_qps(&context->engine, &shared_debug->failed);
 	context->debug.qp_errors = shared_debug->qp_errors;
 	stp_store_release(&context->page->debug_acknowledged, shared_debug->number);
+}
+
+void stp_debug_renew(struct stp_context *context)
+{
+	stp_debug_free(context);
+	memset(context->debug.tap_ids, 0, sizeof(context->debug.tap_ids));
+	context->debug.slot = context->daemon.slot;
+	stp_write_once(&context->page->debug_acknowledged, context->port.shared_debug.number - 1);
+	stp_debug_follow(context);
 }
 
 void stp_debug_free(struct stp_context *context)

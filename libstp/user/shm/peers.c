@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "shares.h"
-#include "libstp/control/client.h"
 #include "libstp/os/cancel.h"
 #include "libstp/engine/verbs/qp.h"
+#include "libstp/os/private_fds.h"
 #include "libstp/os/shm.h"
 #include "libstp/engine/transport/requester.h"
 #include "write_grants.h"
@@ -38,6 +38,7 @@ static struct stp_shm_peer *find_or_add(struct stp_shm_peers *peers, u64 id, int
 		return NULL;
 	}
 	peer->id = id;
+	peer->queued_area = -1;
 	stp_list_append(&peers->list, &peer->node);
 	return peer;
 }
@@ -49,6 +50,7 @@ static void destroy(struct stp_shm_peer *peer)
 	if (peer->tx_ring)
 		stp_tx_ring_destroy(peer->tx_ring);
 	stp_process_close(&peer->process);
+	stp_private_fd_close(&peer->queued_area);
 	free(peer);
 }
 
@@ -68,14 +70,16 @@ static struct stp_shm_area *map_area(int fd)
 static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct stp_shm_peer **peer)
 {
 	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
-	struct stp_fds sent = { 1, { area_fd } }, received;
+	struct stp_fds sent = { 1, { area_fd } }, received = {};
 	struct stp_reply reply;
-	int error = stp_control_call(*peers->control, &request, &sent, &reply, &received);
+	int error = peers->call(peers, &request, &sent, &reply, &received);
 
 	if (error)
 		return error == -ETOOMANYREFS ? -EAGAIN : error;
 	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
 	stp_fds_close(&received);
+	if (*peer && reply.is_queued && (*peer)->queued_area < 0)
+		(void)stp_private_fd_copy(&(*peer)->queued_area, area_fd);
 	return *peer ? 0 : -ENOMEM;
 }
 
@@ -148,8 +152,11 @@ bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct
 {
 	struct stp_shm_peer *peer =
 		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
-	struct stp_shm_area *area = peer ? map_area(fds->fd[0]) : NULL;
+	struct stp_shm_area *area;
 
+	if (peer && peer->rx_ring.area && stp_fd_is_file(fds->fd[0], peer->rx_area))
+		return true;
+	area = peer ? map_area(fds->fd[0]) : NULL;
 	if (!area) {
 		bool is_shortage = fds->count == 3 && (errno == EMFILE || errno == ENOMEM);
 
@@ -158,6 +165,7 @@ bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct
 	}
 	stp_rx_ring_close(&peer->rx_ring);
 	stp_rx_ring_open(&peer->rx_ring, peers->engine, &peer->process, area, id);
+	peer->rx_area = stp_file_id(fds->fd[0]);
 	peer->rx_ring.copies_alone = id == peers->own_id || is_under_valgrind();
 	join_rings(peer);
 	return true;
@@ -233,6 +241,47 @@ void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id)
 		stp_tx_ring_abandon(peer->tx_ring);
 	else
 		destroy(peer);
+}
+
+void stp_shm_peers_mark_unwatched(struct stp_shm_peers *peers)
+{
+	struct stp_shm_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		peer->is_unwatched = !peer->is_gone;
+	peers->has_unwatched = true;
+}
+
+static int watch(struct stp_shm_peers *peers, struct stp_shm_peer *peer)
+{
+	struct stp_request request = { .type = STP_REQUEST_WATCH, .peer = peer->id };
+	struct stp_reply reply;
+
+	if (peer->queued_area >= 0)
+		return hand_over(peers, peer->id, peer->queued_area, &peer);
+	return peers->call(peers, &request, NULL, &reply, NULL);
+}
+
+/* One that stpd does not know may be alive all the same, and about to resume. */
+bool stp_shm_peers_watch(struct stp_shm_peers *peers)
+{
+	struct stp_shm_peer *peer, *next;
+
+	if (!peers->has_unwatched)
+		return true;
+	peers->has_unwatched = false;
+	stp_list_for_each_safe(peer, next, &peers->list, node) {
+		int error = peer->is_unwatched ? watch(peers, peer) : 0;
+
+		if (error == -ENOENT && !stp_process_is_alive(&peer->process)) {
+			peer->is_unwatched = false;
+			stp_shm_peers_remove(peers, peer->id);
+		} else {
+			peer->is_unwatched = error;
+			peers->has_unwatched |= peer->is_unwatched;
+		}
+	}
+	return !peers->has_unwatched;
 }
 
 bool stp_shm_peers_poll(struct stp_shm_peers *peers)

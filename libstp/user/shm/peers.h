@@ -4,6 +4,7 @@
 #define STP_USER_SHM_PEERS_H
 
 #include "rx_ring.h"
+#include "libstp/control/messages.h"
 #include "libstp/os/fds.h"
 #include "tx_ring.h"
 
@@ -15,6 +16,9 @@ struct stp_shm_peer {
 	u64 id;
 	u32 routes;
 	bool is_gone;
+	bool is_unwatched;	    /* the present stpd does not yet know that it is our peer */
+	int queued_area;	    /* the tx ring's, if stpd could not pass that on at once */
+	struct stp_file_id rx_area; /* a ring may be offered again through the next stpd */
 };
 
 struct stp_shm_peers {
@@ -22,7 +26,10 @@ struct stp_shm_peers {
 	struct stp_engine *engine;
 	const struct stp_context_page *own_page;
 	u64 own_id;
-	const int *control; /* the connection to stpd */
+	/* Asks stpd, as stp_control_call(). */
+	int (*call)(struct stp_shm_peers *peers, struct stp_request *request,
+		    const struct stp_fds *send, struct stp_reply *reply, struct stp_fds *received);
+	bool has_unwatched;
 	u32 threshold;
 	struct stp_widths widths;
 };
@@ -40,6 +47,10 @@ void stp_shm_peers_put_route(struct stp_route *route);
 /* Takes the area, page and doorbell of a new rx ring's notification. Keeps no descriptor.
  * Returns false if it ran short of descriptors or memory. */
 bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct stp_fds *fds);
+
+/* These make the peers known to a new stpd. The second is to be repeated until it returns true. */
+void stp_shm_peers_mark_unwatched(struct stp_shm_peers *peers);
+bool stp_shm_peers_watch(struct stp_shm_peers *peers);
 
 /* Delivers all that is waiting in every rx ring. */
 void stp_shm_peers_drain(struct stp_shm_peers *peers);

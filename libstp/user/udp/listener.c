@@ -144,3 +144,26 @@ int stp_listener_receive(int socket, u16 port, struct iovec *iov, size_t iov_cou
 		read_ancillary(item, datagram);
 	return 0;
 }
+
+int stp_listener_relay(int socket, const u8 *bytes, const struct stp_datagram *datagram)
+{
+	struct iovec iov[] = { { (void *)datagram, sizeof(*datagram) },
+			       { (void *)bytes, datagram->length } };
+	const struct msghdr message = { .msg_iov = iov, .msg_iovlen = STP_ARRAY_SIZE(iov) };
+
+	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+int stp_listener_receive_relayed(int socket, struct iovec *iov, size_t iov_count, int flags,
+				 struct stp_datagram *datagram)
+{
+	struct msghdr message = { .msg_iov = iov, .msg_iovlen = iov_count };
+	ssize_t length;
+
+	iov[0] = (struct iovec){ datagram, sizeof(*datagram) };
+	length = stp_sys_recvmsg(socket, &message, flags | MSG_DONTWAIT);
+	if (length < (ssize_t)sizeof(*datagram))
+		return length < 0 ? -errno : -ECONNRESET;
+	datagram->socket_drops = 0; /* stpd counts those */
+	return 0;
+}

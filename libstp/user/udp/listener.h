@@ -38,4 +38,11 @@ void stp_listener_report_headers(int socket, bool on);
 int stp_listener_receive(int socket, u16 port, struct iovec *iov, size_t iov_count, int flags,
 			 struct stp_datagram *datagram);
 
+/* The two ends of a SOCK_SEQPACKET pair by which stpd passes on what it has received. */
+int stp_listener_relay(int socket, const u8 *bytes, const struct stp_datagram *datagram);
+
+/* As stp_listener_receive(), but it takes the first entry of `iov` for its own use. */
+int stp_listener_receive_relayed(int socket, struct iovec *iov, size_t iov_count, int flags,
+				 struct stp_datagram *datagram);
+
 #endif

@@ -49,6 +49,9 @@ void stp_receiver_init(struct stp_receiver *receiver, struct stp_peers *peers, i
 static int receive(struct stp_receiver *receiver, size_t num_iov, int flags,
 		   struct stp_datagram *datagram)
 {
+	if (unlikely(receiver->is_relayed))
+		return stp_listener_receive_relayed(receiver->fd, receiver->relayed_iov,
+						    1 + num_iov, flags, datagram);
 	return stp_listener_receive(receiver->fd, receiver->port, receiver->iov, num_iov, flags,
 				    datagram);
 }

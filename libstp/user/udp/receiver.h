@@ -12,10 +12,17 @@ struct stp_receiver {
 	struct stp_peers *peers;
 	int fd; /* -1 where there is no UDP port */
 	u16 port;
+	bool is_relayed;		    /* so `fd` brings what stpd forwards */
 	const struct stp_port_state *scope; /* NULL unless only some interfaces were chosen */
 	u32 socket_drops;
 	u32 copy_only; /* datagrams to take before placing one is tried again */
-	struct iovec iov[STP_RUN_SPANS];
+	union {
+		struct iovec relayed_iov[1 + STP_RUN_SPANS];
+		struct {
+			struct iovec relay_header;
+			struct iovec iov[STP_RUN_SPANS];
+		};
+	};
 	u8 staging[STP_MAX_DATAGRAM];
 };
 

@@ -20,7 +20,6 @@ faults_cases() {
 		test_case "faults/unreachable-peer/$path" unreachable_peer "$path"
 	done
 	test_case faults/stopped-peer stopped_peer
-	test_case faults/killed-daemon killed_daemon
 	test_case faults/port-taken/local-traffic port_taken_local_traffic
 	test_case faults/port-taken/another-port port_taken_another_port
 	test_case faults/unsupported-verbs unsupported_verbs
@@ -79,6 +78,7 @@ port_taken_local_traffic() {
 	hold_devices
 	expect_line "holder-$SERVER.log" 4791
 	expect_line "holder-$SERVER.log" --port
+	expect_line "holder-$SERVER.log" "not other hosts or another user's device"
 	run_scenario sizes
 	expect_carried "$(bytes_moved)"
 }
@@ -102,15 +102,4 @@ stopped_peer() {
 	use_path local
 	run_scenario stopped_peer
 	expect_counter placed_bytes -gt 0
-}
-
-# The next program starts another, which gets the UDP port back.
-killed_daemon() {
-	prepare_path loopback
-	start_scenario vanishing_daemon
-	await_pause initiator-1
-	kill -KILL "$(device_status "$SERVER" .pid)"
-	signal_paused initiator-1 USR1
-	finish_scenario
-	run_scenario immediate_data
 }

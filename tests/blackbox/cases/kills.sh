@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
-# SIGKILL, at a random moment of checked traffic, for the sender, the receiver or an stpd.
+# SIGKILL, at a random moment of checked traffic, for the sender or the receiver, alone or with stpd.
 
 KILL_ROUNDS=${STP_KILL_ROUNDS:-3}
-VICTIMS=(initiator-1 target-1 stpd)
+VICTIMS=(initiator-1 target-1 target-1+stpd)
 
 kills_cases() {
 	local path
@@ -29,22 +29,19 @@ has_no_contexts() {
 
 # kill_under_traffic VICTIM
 kill_under_traffic() {
-	local pid job host
+	local pids job host
 
 	start_scenario traffic_until_a_kill
 	for job in initiator-1 target-1; do
 		await_line "$job" '^flowing '
 	done
-	if [[ $1 == stpd ]]; then
-		pid=$(device_status "${HOSTS[RANDOM % ${#HOSTS[@]}]}" .pid)
-	else
-		pid=$(pid_of_flowing "$1")
-	fi
+	pids=("$(pid_of_flowing "${1%+stpd}")")
+	[[ $1 != *+stpd ]] || pids+=("$(device_status "$SERVER" .pid)")
 	sleep "0.0$((RANDOM % 4))$((RANDOM % 10))"
 	! grep '^failed' {initiator,target}-1.log || die "the traffic failed before the kill"
-	kill -KILL "$pid"
+	kill -KILL "${pids[@]}"
 	for job in initiator-1 target-1; do
-		if [[ $job == "$1" ]]; then
+		if [[ $job == "${1%+stpd}" ]]; then
 			finish "$job" 137
 		else
 			finish "$job"

@@ -11,6 +11,10 @@
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/counters/counter_files.h"
 #include "utils/stpd/base/lifetime.h"
+#include "utils/stpd/base/store.h"
+#include "utils/stpd/contexts/roster.h"
+#include "utils/stpd/device/shared_debug.h"
+#include "utils/stpd/guests.h"
 #include "utils/stpd/qp1.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/rdma_cm/rdma_cm.h"
@@ -86,16 +90,20 @@ void qp1_solicit(const struct stp_gid *source, const struct stp_gid *destination
 void stpd_start(void)
 {
 	const struct stp_settings settings = { .udp_port = STP_ROCE_PORT };
+	struct stp_fds counters;
 
 	signal(SIGPIPE, SIG_IGN);
 	require(!loop_init() && !server_start(settings.udp_port) && !totals_start(&settings));
 	blocks_init();
+	shared_debug_start();
 	udp_group_init(settings.udp_port, qp1_receive);
+	roster_start();
+	counters = totals_files();
+	require(!guests_start() && !store_create(settings.udp_port, &counters));
 	rdma_cm_start(settings.udp_port);
 	require(!instances_start(contexts_announce_port) && !counter_files_start());
 	require(!udp_group_open());
 	lifetime_start();
-	lifetime_add_user();
 }
 
 void stpd_run_for(u64 duration)

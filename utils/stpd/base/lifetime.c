@@ -23,7 +23,7 @@ static void linger_expired(struct timer *timer)
 void lifetime_start(void)
 {
 	timer_init(&linger, linger_expired);
-	timer_start(&linger, LINGER);
+	users = 1;
 }
 
 void lifetime_add_user(void)

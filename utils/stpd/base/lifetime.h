@@ -6,6 +6,7 @@
 #ifndef STPD_BASE_LIFETIME_H
 #define STPD_BASE_LIFETIME_H
 
+/* The start counts as a user, to be removed once stpd serves. */
 void lifetime_start(void);
 void lifetime_add_user(void);
 void lifetime_remove_user(void);

@@ -61,6 +61,7 @@ int loop_run(void)
 			timer->expired(timer);
 		}
 	}
+	stopping = false;
 	return error;
 }
 

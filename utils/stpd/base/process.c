@@ -35,11 +35,14 @@ static void raise_limit(int resource)
 
 int process_reset(void)
 {
+	static const int limits[] = { RLIMIT_AS,     RLIMIT_CPU,   RLIMIT_DATA,	 RLIMIT_FSIZE,
+				      RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_RTTIME };
+
 	closefrom(STDERR_FILENO + 1);
 	reset_signals();
 	umask(022);
-	raise_limit(RLIMIT_NOFILE);
-	raise_limit(RLIMIT_FSIZE);
+	for (size_t i = 0; i < STP_ARRAY_SIZE(limits); i++)
+		raise_limit(limits[i]);
 
 	/* This fills any standard stream that is closed, so that no socket can land there. */
 	do

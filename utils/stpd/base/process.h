@@ -3,7 +3,7 @@
 #ifndef STPD_BASE_PROCESS_H
 #define STPD_BASE_PROCESS_H
 
-/* Drops the inherited descriptors (but 0 to 2), directory, signal state and descriptor limit. */
+/* Drops the inherited descriptors (but 0 to 2), directory, signal state and soft limits. */
 int process_reset(void);
 
 /* Returns in a new session with no standard streams, while the calling process exits with 0. */

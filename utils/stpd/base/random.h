@@ -2,17 +2,16 @@
 #ifndef STPD_BASE_RANDOM_H
 #define STPD_BASE_RANDOM_H
 
-#include <sys/random.h>
-
 #include "libstp/os/clock.h"
+#include "libstp/os/random.h"
 
-/* Never waits: so early in a boot that the kernel has no entropy, the clock stands in. */
+/* stpd does not start where there are no random numbers. If they fail later, the clock stands in.
+ */
 static inline u32 random_number(void)
 {
 	u32 number;
 
-	return getrandom(&number, sizeof(number), GRND_NONBLOCK) == sizeof(number) ? number
-										   : stp_now();
+	return stp_random_fill(&number, sizeof(number)) ? stp_now() : number;
 }
 
 #endif

@@ -7,20 +7,21 @@
 #include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
+#include <linux/mount.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#define PREFIX	   "stpd-runtime."
-#define NUM_PLACES 3
+#define PREFIX "stpd-runtime."
 
-/* Leaves room for an instance's name within the path that a reply carries. */
-static char directory[224];
-
-/* A live daemon holds a lock on its directory. */
-static int lock_fd = -1;
+static struct directory {
+	char path[224]; /* leaves room for an instance's name within the path that a reply carries
+			 */
+	int lock;	/* a live daemon holds one; zero while there is no directory */
+} directories[NUM_RUNTIME_PLACES];
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
@@ -34,6 +35,15 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void remove_tree(const char *path)
 {
 	nftw(path, remove_entry, 1, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+int open_confined(const char *path)
+{
+	int fd = (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+
+	if (fd < 0)
+		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
 }
 
 static bool is_ours(int fd, const char *path)
@@ -80,66 +90,76 @@ static void sweep(const char *parent)
 	closedir(listing);
 }
 
-static int create_in(const char *parent)
+static int create_in(const char *parent, struct directory *directory)
 {
 	int fd = -EBUSY;
 
 	/* Another daemon's sweep may take the new directory before it is locked. */
 	for (int attempt = 0; attempt < 8 && fd < 0; attempt++) {
-		if (snprintf(directory, sizeof(directory), "%s/" PREFIX "XXXXXX", parent) >=
-		    (int)sizeof(directory))
+		if (snprintf(directory->path, sizeof(directory->path), "%s/" PREFIX "XXXXXX",
+			     parent) >= (int)sizeof(directory->path))
 			return -ENAMETOOLONG;
-		if (!mkdtemp(directory))
+		if (!mkdtemp(directory->path))
 			return -errno;
-		fd = lock_directory(directory);
+		fd = lock_directory(directory->path);
 		if (fd < 0)
-			rmdir(directory);
+			rmdir(directory->path);
 	}
 	return fd;
 }
 
 static bool find_place(size_t choice, char parent[PATH_MAX])
 {
-	const char *paths[NUM_PLACES] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"), "/tmp" };
+	const char *paths[NUM_RUNTIME_PLACES] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"),
+						  "/tmp" };
 
 	return paths[choice] && *paths[choice] == '/' && realpath(paths[choice], parent);
 }
 
-const char *runtime_dir(void)
+const char *runtime_dir(size_t place)
 {
-	if (lock_fd >= 0) {
-		if (is_ours(lock_fd, directory))
-			return directory;
-		close(lock_fd);
-		lock_fd = -1;
-	}
-	for (size_t i = 0; i < NUM_PLACES; i++) {
-		char parent[PATH_MAX];
+	struct directory *directory = &directories[place];
+	char parent[PATH_MAX];
+	int lock;
 
-		if (!find_place(i, parent))
-			continue;
-		lock_fd = create_in(parent);
-		if (lock_fd >= 0) {
-			sweep(parent);
-			return directory;
-		}
-		errno = -lock_fd;
+	if (directory->lock && is_ours(directory->lock, directory->path))
+		return directory->path;
+	if (directory->lock)
+		close(directory->lock);
+	directory->lock = 0;
+	lock = find_place(place, parent) ? create_in(parent, directory) : -ENOENT;
+	if (lock < 0) {
+		errno = -lock;
+		return NULL;
 	}
-	return NULL;
+	directory->lock = lock;
+	sweep(parent);
+	return directory->path;
+}
+
+int runtime_dir_make(void)
+{
+	for (size_t place = 0; place < NUM_RUNTIME_PLACES; place++) {
+		if (runtime_dir(place))
+			return directories[place].lock;
+	}
+	return -errno;
 }
 
 void runtime_dirs_sweep(void)
 {
 	char parent[PATH_MAX];
 
-	for (size_t i = 0; i < NUM_PLACES; i++) {
-		if (find_place(i, parent))
+	for (size_t place = 0; place < NUM_RUNTIME_PLACES; place++) {
+		if (find_place(place, parent))
 			sweep(parent);
 	}
 }
 
-void runtime_dir_remove(void)
+void runtime_dirs_remove(void)
 {
-	if (lock_fd >= 0)
-		remove_tree(directory);
+	for (size_t place = 0; place < NUM_RUNTIME_PLACES; place++) {
+		if (directories[place].lock)
+			remove_tree(directories[place].path);
+	}
 }

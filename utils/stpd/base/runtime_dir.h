@@ -3,16 +3,31 @@
 #ifndef STPD_BASE_RUNTIME_DIR_H
 #define STPD_BASE_RUNTIME_DIR_H
 
+#include <stddef.h>
+
+/* $XDG_RUNTIME_DIR, $TMPDIR and /tmp. The next is used when one is full. */
+#define NUM_RUNTIME_PLACES 3
+
 /*
  * Returns its canonical path, making it if it is not there and removing those of killed daemons.
- * Returns NULL and sets errno if there is nowhere to put it.
+ * Returns NULL and sets errno if it cannot be put in that place.
  */
-const char *runtime_dir(void);
+const char *runtime_dir(size_t place);
 
-void runtime_dir_remove(void);
+/* Makes the first that can be made. Lends the descriptor that keeps it, or gives a negative errno.
+ */
+int runtime_dir_make(void);
+
+void runtime_dirs_remove(void);
 
 /* Removes those of this user's killed daemons, wherever ours could be. */
 void runtime_dirs_sweep(void);
+
+/*
+ * Opens a directory for a process that has other mounts. Where stpd may make mounts, ".." leads
+ * nowhere from it. Failures are a negative errno.
+ */
+int open_confined(const char *path);
 
 /* Removes a directory and its contents, without following links or crossing mounts. */
 void remove_tree(const char *path);

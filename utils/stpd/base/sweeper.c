@@ -8,14 +8,17 @@
 
 #include "runtime_dir.h"
 
+/* A program may be half way through the files, and finds the next stpd's with its next path. */
+#define GRACE_SECONDS 1
+
 static pid_t sweeper;
 
-/* The signal comes after the parent's descriptors have closed, so its directory is unlocked. */
-static _Noreturn void sweep_after(pid_t parent)
+static _Noreturn void sweep_after(pid_t parent, int lock)
 {
 	sigset_t death;
 
-	closefrom(0);
+	dup2(lock, STDIN_FILENO);
+	closefrom(STDIN_FILENO + 1);
 	prctl(PR_SET_NAME, "stpd-sweeper");
 	sigemptyset(&death);
 	sigaddset(&death, SIGHUP);
@@ -23,17 +26,19 @@ static _Noreturn void sweep_after(pid_t parent)
 	prctl(PR_SET_PDEATHSIG, SIGHUP);
 	while (getppid() == parent)
 		sigwaitinfo(&death, NULL);
+	sleep(GRACE_SECONDS);
+	close(STDIN_FILENO);
 	runtime_dirs_sweep();
 	_exit(0);
 }
 
-void sweeper_start(void)
+void sweeper_start(int lock)
 {
 	pid_t self = getpid();
 
 	sweeper = fork();
 	if (!sweeper)
-		sweep_after(self);
+		sweep_after(self, lock);
 }
 
 void sweeper_stop(void)

@@ -3,8 +3,8 @@
 #ifndef STPD_BASE_SWEEPER_H
 #define STPD_BASE_SWEEPER_H
 
-/* If there can be no child, the files wait for the next stpd. */
-void sweeper_start(void);
+/* `lock` is from runtime_dir_make(). If there can be no child, the files wait for the next stpd. */
+void sweeper_start(int lock);
 void sweeper_stop(void);
 
 #endif

@@ -8,7 +8,8 @@
 void last_acks_send(struct context *context)
 {
 	const struct stp_context_page *page = context->page;
-	u32 count = stp_min(stp_read_once(&page->num_qp_entries), STP_MAX_QPS), psn, msn;
+	u32 count = stp_min(stp_read_once(&page->num_qp_entries), context->max_qp_entries), psn,
+	    msn;
 
 	if (context->has_sent_last_acks)
 		return;

@@ -6,6 +6,7 @@
 #ifndef STPD_COUNTERS_LIVE_COUNTERS_H
 #define STPD_COUNTERS_LIVE_COUNTERS_H
 
+#include "libstp/os/fds.h"
 #include "utils/counters/live_file.h"
 
 struct live_counters {
@@ -13,8 +14,15 @@ struct live_counters {
 	struct live_file unnamed;
 };
 
-/* Failures are a negative errno. */
-int live_counters_create(struct live_counters *live, const struct stp_counters *start);
+/*
+ * Goes on with the inherited files, or else with the spool's. Only a new file begins with `start`.
+ * Failures are a negative errno.
+ */
+int live_counters_open(struct live_counters *live, const struct stp_fds *inherited,
+		       const struct stp_counters *start);
+
+/* Lends what the next stpd is to inherit. */
+struct stp_fds live_counters_files(const struct live_counters *live);
 
 /* Finds room for a slot, in one set or the other. */
 int live_counters_reserve(struct live_counters *live, u32 slot, struct live_file **set);
@@ -30,10 +38,10 @@ void live_counters_become_reader(struct live_counters *live);
 void live_counters_catch_up(struct live_counters *live);
 
 /*
- * Waits until no program of a killed stpd can count any more. Returns false if there is no file in
- * the spool, or the next stpd has replaced it.
+ * Waits until no program, and no later stpd, can count any more. Returns false at once if the saver
+ * of an earlier stpd is waiting for that already.
  */
-bool live_counters_await_writers(const struct live_counters *live);
+bool live_counters_await_writers(const struct live_counters *live, int spool);
 
 /* Leaves a later stpd's file alone. */
 void live_counters_unlink(const struct live_counters *live);

@@ -71,18 +71,15 @@ static bool await_work(int from_stpd)
 static void serve(const struct stp_settings *settings, struct live_counters *live, int spool,
 		  int from_stpd)
 {
-	bool is_stored;
-
 	state_dir_prune();
 	do
 		(void)store(settings, live);
 	while (await_work(from_stpd));
 
 	flock(spool, LOCK_UN);
-	is_stored = store(settings, live);
-	if (live_counters_await_writers(live))
-		is_stored = store(settings, live);
-	if (is_stored && !flock(spool, LOCK_EX | LOCK_NB)) {
+	(void)store(settings, live);
+	if (live_counters_await_writers(live, spool) && store(settings, live) &&
+	    !flock(spool, LOCK_EX | LOCK_NB)) {
 		live_counters_unlink(live);
 		spool_remove();
 	}

@@ -2,15 +2,26 @@
 #include "totals.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "libstp/os/log.h"
+#include "libstp/os/shm.h"
 #include "saver.h"
 #include "utils/counters/spool.h"
 #include "utils/counters/state_dir.h"
+#include "utils/stpd/base/loop.h"
+#include "utils/stpd/base/store.h"
+
+/* The saver sees what a guest has counted only once that has been added. */
+#define GUEST_PERIOD (10 * STP_SEC)
 
 static struct kv_file kv_file;
 static struct live_counters live;
 static struct stp_counters *own_counters;
+static struct stp_pma *pma;
+static struct stp_list guests = { &guests, &guests };
+static struct timer guest_timer;
 
 static bool collect(struct stp_pma *asking, struct stp_port_counters *port)
 {
@@ -22,7 +33,49 @@ static bool collect(struct stp_pma *asking, struct stp_port_counters *port)
 	return true;
 }
 
-static struct stp_pma pma = { .collect = collect, .port = 1 };
+static void start_pma(void)
+{
+	pma = store_memory(STORE_PMA, sizeof(*pma));
+	if (!pma->port)
+		saved_counters_get_pma(&kv_file, pma);
+	pma->collect = collect;
+	pma->port = 1;
+}
+
+/* Files that were taken over may lack some of what has been stored. */
+static void make_up_to(const struct stp_counters *stored)
+{
+	struct stp_counters sum;
+
+	totals_read(&sum);
+	for (int i = 0; i < STP_NUM_COUNTERS; i++) {
+		if (stored->value[i] && stp_counter_is_later(stored->value[i], sum.value[i]))
+			totals_count(i, stored->value[i] - sum.value[i]);
+	}
+}
+
+/* A guest can write both sets, so all that is certain is that no total goes back. */
+static void add_guest(struct counter_slot *own)
+{
+	for (int i = 0; i < STP_NUM_COUNTERS; i++) {
+		u64 counted = stp_read_once(&own->guest->counted.value[i]);
+		u64 added = stp_read_once(&own->guest->added.value[i]);
+
+		stp_write_once(&own->guest->added.value[i], counted);
+		if (stp_counter_is_later(counted, added))
+			stp_counter_add(own->counters, i, counted - added);
+	}
+}
+
+static void add_guests(struct timer *timer)
+{
+	struct counter_slot *own;
+
+	stp_list_for_each(own, &guests, guest_node)
+		add_guest(own);
+	if (timer && !stp_list_empty(&guests))
+		timer_start(timer, GUEST_PERIOD);
+}
 
 static bool has_state_folder(const struct stp_settings *settings)
 {
@@ -39,13 +92,15 @@ int totals_start(const struct stp_settings *settings)
 	struct live_file *set;
 
 	saved_counters_load(&kv_file, settings, &totals);
-	saved_counters_get_pma(&kv_file, &pma);
-	error = live_counters_create(&live, &totals);
+	start_pma();
+	timer_init(&guest_timer, add_guests);
+	error = live_counters_open(&live, store_inherited_counters(), &totals);
 	if (!error)
 		error = live_counters_reserve(&live, 0, &set);
 	if (error)
 		return error;
 	own_counters = live_file_slot(set, 0);
+	make_up_to(&totals);
 	if (spool >= 0)
 		return saver_start(settings, &live, spool);
 
@@ -63,20 +118,27 @@ int totals_save(void)
 	int error;
 
 	/* In this order, the PMA is never ahead of the totals. */
-	stp_pma_sample(&pma);
+	stp_pma_sample(pma);
 	totals_read(&totals);
 	saved_counters_set_totals(&kv_file, &totals);
-	saved_counters_set_pma(&kv_file, &pma);
+	saved_counters_set_pma(&kv_file, pma);
 	error = kv_file_save(&kv_file, false);
 	saver_wake();
 	return error;
 }
 
-void totals_stop(void)
+void totals_stop(bool is_in_use)
 {
 	(void)totals_save();
+	if (is_in_use)
+		return;
 	live_counters_end(&live);
 	saver_stop();
+}
+
+struct stp_fds totals_files(void)
+{
+	return live_counters_files(&live);
 }
 
 void totals_count(enum stp_counter which, u64 n)
@@ -86,10 +148,26 @@ void totals_count(enum stp_counter which, u64 n)
 
 void totals_read(struct stp_counters *totals)
 {
+	add_guests(NULL);
 	live_counters_sum(&live, totals);
 }
 
-int counter_slot_open(struct counter_slot *own, u32 slot)
+static int open_for_guest(struct counter_slot *own)
+{
+	own->offset = 0;
+	own->fd = stp_shm_create("stp-guest-counters", sizeof(*own->guest));
+	if (own->fd < 0)
+		return own->fd;
+	own->guest = stp_shm_map(own->fd, sizeof(*own->guest), PROT_READ | PROT_WRITE);
+	if (!own->guest)
+		return stp_close_failed(own->fd);
+	if (stp_list_empty(&guests))
+		timer_start(&guest_timer, GUEST_PERIOD);
+	stp_list_append(&guests, &own->guest_node);
+	return 0;
+}
+
+int counter_slot_open(struct counter_slot *own, u32 slot, bool is_guest)
 {
 	struct live_file *set;
 	int error = live_counters_reserve(&live, slot, &set);
@@ -100,7 +178,17 @@ int counter_slot_open(struct counter_slot *own, u32 slot)
 	own->offset = live_file_offset(set, slot);
 	own->counters = live_file_slot(set, slot);
 	own->start = *own->counters;
-	return 0;
+	return is_guest ? open_for_guest(own) : 0;
+}
+
+void counter_slot_close(struct counter_slot *own)
+{
+	if (!own->guest)
+		return;
+	add_guest(own);
+	stp_list_remove(&own->guest_node);
+	munmap(own->guest, sizeof(*own->guest));
+	close(own->fd);
 }
 
 void counter_slot_read(const struct counter_slot *own, struct stp_counters *counted)
@@ -111,7 +199,7 @@ void counter_slot_read(const struct counter_slot *own, struct stp_counters *coun
 
 struct stp_pma *totals_pma(void)
 {
-	return &pma;
+	return pma;
 }
 
 struct kv_file *totals_kv_file(void)

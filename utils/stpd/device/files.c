@@ -103,11 +103,3 @@ void files_catch_up(void)
 			file->closed(file);
 	}
 }
-
-void files_close_all(void)
-{
-	struct file *file, *following;
-
-	stp_list_for_each_safe(file, following, &files, link)
-		file->closed(file);
-}

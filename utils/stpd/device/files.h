@@ -34,6 +34,5 @@ void file_clear_readable(int reader);
 
 /* Closes the files that their programs have closed and the loop has not yet reached. */
 void files_catch_up(void);
-void files_close_all(void);
 
 #endif

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "utils/stpd/base/store.h"
+
 #define FNV_OFFSET	     0xcbf29ce484222325ULL
 #define FNV_PRIME	     0x100000001b3ULL
 #define LOCALLY_ADMINISTERED (0x02ULL << 56)
@@ -29,7 +31,7 @@ static void identify(struct identity *identity)
 			sizeof(identity->network_namespace));
 }
 
-u64 node_guid(void)
+static u64 derive(void)
 {
 	struct identity identity = { 0 };
 	u64 hash = FNV_OFFSET;
@@ -38,4 +40,14 @@ u64 node_guid(void)
 	for (size_t i = 0; i < sizeof(identity); i++)
 		hash = (hash ^ ((u8 *)&identity)[i]) * FNV_PRIME;
 	return LOCALLY_ADMINISTERED | hash >> 8;
+}
+
+/* The next stpd may be in another container, with another host name. */
+u64 node_guid(void)
+{
+	u64 *guid = store_memory(STORE_GUID, sizeof(*guid));
+
+	if (!*guid)
+		*guid = derive();
+	return *guid;
 }

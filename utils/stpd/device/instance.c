@@ -13,6 +13,7 @@
 #include "addresses.h"
 #include "shared_debug.h"
 #include "utils/stpd/counters/counter_files.h"
+#include "gid_memory.h"
 #include "guid.h"
 #include "libstp/control/scope.h"
 #include "libstp/os/fds.h"
@@ -49,6 +50,7 @@ static void refresh(struct instance *instance)
 	struct stp_port_state before = instance->table.port;
 
 	update_table(&instance->table, &instance->netdevs);
+	gid_memory_keep(&instance->netdevs, &instance->table);
 	if (*instance->tree &&
 	    !sysfs_update(instance->tree, 0, &instance->in_tree, &instance->table))
 		instance->in_tree = instance->table;
@@ -145,8 +147,10 @@ static int create(const struct stp_netdevs *set, struct instance **result)
 		return error;
 	}
 	instance->netdevs = *set;
+	gid_memory_recall(set, &instance->table);
 	instance->table.port.node_guid = guid;
 	update_table(&instance->table, set);
+	gid_memory_keep(set, &instance->table);
 	stp_port_page_write(instance->page, &instance->table.port);
 	stp_list_append(&instances, &instance->node);
 	lifetime_add_user();
@@ -183,6 +187,7 @@ void instance_put(struct instance *instance)
 	if (--instance->users)
 		return;
 	withdraw(instance);
+	gid_memory_forget(&instance->netdevs);
 	stp_list_remove(&instance->node);
 	last_gone = (struct instance){ .netdevs = instance->netdevs, .table = instance->table };
 	munmap(instance->page, sizeof(*instance->page));
@@ -209,16 +214,11 @@ bool instances_serve(const struct stp_gid *destination, u32 ifindex)
 	return stp_list_empty(&instances) && instance_serves(&last_gone, destination, ifindex);
 }
 
-int instance_publish(struct instance *instance)
+static int publish_in(struct instance *instance, const char *parent)
 {
 	static unsigned int serial;
-	const char *parent;
 	int error;
 
-	if (*instance->tree && !access(instance->tree, F_OK))
-		return 0;
-	withdraw(instance);
-	parent = runtime_dir();
 	if (!parent)
 		return -errno;
 	(void)snprintf(instance->tree, sizeof(instance->tree), "%s/view-%u", parent, serial++);
@@ -230,6 +230,18 @@ int instance_publish(struct instance *instance)
 		error = counter_files_create(instance->tree, &instance->counter_files);
 	if (error)
 		withdraw(instance);
+	return error;
+}
+
+int instance_publish(struct instance *instance)
+{
+	int error = -ENOENT;
+
+	if (*instance->tree && !access(instance->tree, F_OK))
+		return 0;
+	withdraw(instance);
+	for (size_t place = 0; place < NUM_RUNTIME_PLACES && error; place++)
+		error = publish_in(instance, runtime_dir(place));
 	return error;
 }
 

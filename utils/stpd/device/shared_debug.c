@@ -8,10 +8,11 @@
 #include "libstp/control/taps.h"
 #include "libstp/os/clock.h"
 #include "instance.h"
+#include "utils/stpd/base/store.h"
 
 #define OWN_SLOT 0
 
-static struct stp_shared_debug shared_debug;
+static struct stp_shared_debug *shared_debug;
 static int last_tap_id;
 
 static struct {
@@ -19,14 +20,21 @@ static struct {
 	struct stp_record_ring ring;
 } taps[STP_MAX_TAPS];
 
+/* Faults outlast an stpd that dies. Taps end with their connections. */
+void shared_debug_start(void)
+{
+	shared_debug = store_memory(STORE_DEBUG, sizeof(*shared_debug));
+	memset(shared_debug->taps, 0, sizeof(shared_debug->taps));
+}
+
 const struct stp_shared_debug *shared_debug_current(void)
 {
-	return &shared_debug;
+	return shared_debug;
 }
 
 static void publish(void)
 {
-	shared_debug.number++;
+	shared_debug->number++;
 	instances_refresh();
 }
 
@@ -34,10 +42,10 @@ int shared_debug_update(const struct stp_debug_update *update)
 {
 	if (!stp_debug_update_is_valid(update))
 		return -EINVAL;
-	stp_debug_config_update(&shared_debug.config, update);
+	stp_debug_config_update(&shared_debug->config, update);
 	if (update->changes & STP_CHANGE_QP_ERROR) {
-		shared_debug.qp_errors++;
-		shared_debug.failed = update->config.faulted;
+		shared_debug->qp_errors++;
+		shared_debug->failed = update->config.faulted;
 	}
 	publish();
 	return 0;
@@ -47,7 +55,7 @@ int shared_debug_update(const struct stp_debug_update *update)
 static int find_tap(u32 id)
 {
 	for (int i = 0; i < STP_MAX_TAPS; i++)
-		if (shared_debug.taps[i].id == id)
+		if (shared_debug->taps[i].id == id)
 			return i;
 	return -ENOENT;
 }
@@ -61,7 +69,7 @@ int shared_debug_add_tap(const struct stp_tap_spec *spec, int memory)
 		return error;
 	last_tap_id = last_tap_id % INT32_MAX + 1;
 	taps[index].memory = memory;
-	shared_debug.taps[index] = (struct stp_posted_tap){ last_tap_id, *spec };
+	shared_debug->taps[index] = (struct stp_posted_tap){ last_tap_id, *spec };
 	publish();
 	return last_tap_id;
 }
@@ -72,7 +80,7 @@ void shared_debug_remove_tap(u32 id)
 
 	stp_tap_ring_close(&taps[index].ring, OWN_SLOT);
 	close(taps[index].memory);
-	shared_debug.taps[index] = (struct stp_posted_tap){};
+	shared_debug->taps[index] = (struct stp_posted_tap){};
 	publish();
 }
 
@@ -99,7 +107,7 @@ void shared_debug_note_mad(enum stp_record_kind kind, const struct stp_origin *e
 	u32 kept = stp_min(packet->length, STP_MAD_SIZE);
 
 	for (int i = 0; i < STP_MAX_TAPS; i++) {
-		struct stp_record *record = wants(&shared_debug.taps[i], kind, is_from_here)
+		struct stp_record *record = wants(&shared_debug->taps[i], kind, is_from_here)
 						    ? stp_record_reserve(&taps[i].ring, kept)
 						    : NULL;
 

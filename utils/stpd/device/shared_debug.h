@@ -6,6 +6,7 @@
 #include "libstp/control/pages.h"
 #include "libstp/engine/extensions/debug/records.h"
 
+void shared_debug_start(void);
 const struct stp_shared_debug *shared_debug_current(void);
 
 int shared_debug_update(const struct stp_debug_update *update);

@@ -5,6 +5,7 @@
 
 #include "libstp/engine/wire/wire.h"
 #include "utils/stpd/base/random.h"
+#include "utils/stpd/base/store.h"
 
 #define NUM_BLOCKS ((STP_24_BITS + 1) >> STP_QPN_BLOCK_SHIFT)
 
@@ -16,27 +17,35 @@
 
 #define BTH_QPN_WORD 4
 
-/* A slot's first block is base + slot. */
-static u32 base;
-static u16 further_slot[NUM_BLOCKS];
+static struct blocks {
+	u32 base; /* a slot's first block is base + slot */
+	u32 last_dealt;
+	u16 further_slot[NUM_BLOCKS];
+} * blocks;
+
 static u32 num_further;
-static u32 last_dealt;
 
 void blocks_init(void)
 {
-	base = random_number() % (LAST_DEALT_BLOCK - STP_MAX_CONTEXTS + 1);
-	last_dealt = base + STP_MAX_CONTEXTS;
+	blocks = store_memory(STORE_BLOCKS, sizeof(*blocks));
+	if (!blocks->last_dealt) {
+		blocks->base = random_number() % (LAST_DEALT_BLOCK - STP_MAX_CONTEXTS + 1);
+		blocks->last_dealt = blocks->base + STP_MAX_CONTEXTS;
+	}
+	for (u32 block = 0; block < NUM_BLOCKS; block++)
+		num_further += blocks->further_slot[block] != 0;
 }
 
 u32 blocks_first(u32 slot)
 {
-	return base + slot;
+	return blocks->base + slot;
 }
 
 static u32 slot_of_block(u32 block)
 {
-	return block - base <= STP_MAX_CONTEXTS && block != base ? block - base
-								 : further_slot[block];
+	if (blocks->further_slot[block] || block - blocks->base > STP_MAX_CONTEXTS)
+		return blocks->further_slot[block];
+	return block - blocks->base;
 }
 
 u32 blocks_slot_of(u32 qpn)
@@ -50,20 +59,33 @@ int blocks_add(u32 slot)
 
 	for (u32 block = 0; block < NUM_BLOCKS; block++)
 		owned += slot_of_block(block) == slot;
-	if (owned == STP_MAX_BLOCKS_PER_CONTEXT || num_further == MAX_FURTHER_BLOCKS)
+	if (owned >= STP_MAX_BLOCKS_PER_CONTEXT || num_further == MAX_FURTHER_BLOCKS)
 		return -ENOSPC;
 
 	do
-		last_dealt = last_dealt % LAST_DEALT_BLOCK + 1;
-	while (slot_of_block(last_dealt));
-	further_slot[last_dealt] = slot;
+		blocks->last_dealt = blocks->last_dealt % LAST_DEALT_BLOCK + 1;
+	while (slot_of_block(blocks->last_dealt));
+	blocks->further_slot[blocks->last_dealt] = slot;
 	num_further++;
-	return (int)last_dealt;
+	return (int)blocks->last_dealt;
+}
+
+int blocks_restore(u32 slot, u32 block)
+{
+	if (!block || block > LAST_DEALT_BLOCK)
+		return -EINVAL;
+	if (slot_of_block(block) == slot)
+		return 0;
+	if (blocks->further_slot[block] || num_further == MAX_FURTHER_BLOCKS)
+		return -ENOSPC;
+	blocks->further_slot[block] = slot;
+	num_further++;
+	return 0;
 }
 
 void blocks_take_back(u32 block)
 {
-	further_slot[block] = 0;
+	blocks->further_slot[block] = 0;
 	num_further--;
 }
 
@@ -72,7 +94,7 @@ bool blocks_release(u32 slot)
 	u32 before = num_further;
 
 	for (u32 block = 0; block < NUM_BLOCKS; block++) {
-		if (further_slot[block] == slot)
+		if (blocks->further_slot[block] == slot)
 			blocks_take_back(block);
 	}
 	return num_further != before;
@@ -102,10 +124,10 @@ struct sock_fprog blocks_steering(u32 members)
 	emit(&program, BPF_ALU | BPF_AND | BPF_K, STP_24_BITS);
 	emit(&program, BPF_ALU | BPF_RSH | BPF_K, STP_QPN_BLOCK_SHIFT);
 	for (u32 block = 0; block < NUM_BLOCKS; block++) {
-		if (further_slot[block] && further_slot[block] < members)
-			emit_return_if(&program, BPF_JEQ, block, true, further_slot[block]);
+		if (blocks->further_slot[block] && blocks->further_slot[block] < members)
+			emit_return_if(&program, BPF_JEQ, block, true, blocks->further_slot[block]);
 	}
-	emit(&program, BPF_ALU | BPF_SUB | BPF_K, base);
+	emit(&program, BPF_ALU | BPF_SUB | BPF_K, blocks->base);
 	emit_return_if(&program, BPF_JGE, members, true, 0);
 	emit(&program, BPF_RET | BPF_A, 0);
 	return program;

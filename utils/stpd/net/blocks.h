@@ -12,11 +12,15 @@
 
 void blocks_init(void);
 
+/* The block that leads to a slot, unless blocks_restore() has given it to another. */
 u32 blocks_first(u32 slot);
 
 /* Returns a further block, or -ENOSPC. */
 int blocks_add(u32 slot);
 void blocks_take_back(u32 block);
+
+/* Gives a slot a block that an earlier stpd dealt, and that no other context has. Or -ENOSPC. */
+int blocks_restore(u32 slot, u32 block);
 
 /* Takes back a slot's further blocks, and returns whether it had any. */
 bool blocks_release(u32 slot);

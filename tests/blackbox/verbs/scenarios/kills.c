@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Traffic whose every byte is checked, until the harness kills one of the two processes or stpd. */
+/* Traffic whose every byte is checked, until the harness kills one of the two processes. */
 #include <poll.h>
 #include <stdio.h>
 #include <unistd.h>

@@ -112,20 +112,3 @@ SCENARIO(driven, vanishing_peer)
 	}
 	streams_close(&streams);
 }
-
-/* The harness kills stpd. */
-SCENARIO(driven, vanishing_daemon)
-{
-	struct connection *connection = connection_open(self, NULL);
-	struct buffer buffer = buffer_create(self, SHORT_MESSAGE);
-
-	post_receive(connection, buffer_sge(&buffer, 0, buffer.length));
-	barrier(self);
-	if (self->initiator)
-		pause_for_harness("");
-	expect_async_event(self, IBV_EVENT_DEVICE_FATAL, NULL);
-	expect_receive(connection, IBV_WC_WR_FLUSH_ERR);
-	check(!ibv_alloc_pd(self->context));
-	connection_close(connection);
-	buffer_destroy(&buffer);
-}

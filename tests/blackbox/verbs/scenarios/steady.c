@@ -30,6 +30,37 @@ SCENARIO(driven, steady_traffic)
 	bundle_close(&bundle);
 }
 
+/* The same over a new connection in each round too. */
+SCENARIO(driven, traffic_and_connects)
+{
+	struct bundle lasting = bundle_open(self, NULL);
+
+	for (unsigned int round = 0; !is_told_to_stop(self); round++) {
+		struct bundle passing = bundle_open(self, NULL);
+
+		run_basic_transfers(&passing, SHORT_MESSAGE);
+		bundle_close(&passing);
+		run_basic_transfers(&lasting, LONG_MESSAGE);
+		if (!round)
+			printf("flowing %d %u\n", getpid(), lasting.connection[0]->qp->qp_num);
+	}
+	bundle_close(&lasting);
+}
+
+/* As steady_traffic, but then it rests with its QPs open. */
+SCENARIO(driven, traffic_then_rest)
+{
+	struct bundle bundle = bundle_open(self, NULL);
+
+	for (unsigned int round = 0; !is_told_to_stop(self); round++) {
+		run_basic_transfers(&bundle, SHORT_MESSAGE);
+		if (!round)
+			printf("flowing %d\n", getpid());
+	}
+	pause_for_harness("");
+	bundle_close(&bundle);
+}
+
 /* Each UC message is one packet, whose length is its number. */
 SCENARIO(driven, numbered_packets)
 {

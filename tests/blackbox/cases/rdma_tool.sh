@@ -6,6 +6,7 @@ rdma_tool_cases() {
 	test_case rdma-tool/device tool_shows_device
 	test_case rdma-tool/resources/local tool_lists_resources local
 	test_case rdma-tool/resources/loopback tool_lists_resources loopback
+	test_case rdma-tool/cm_id tool_lists_ids
 	test_case rdma-tool/statistic tool_shows_counters
 }
 
@@ -76,6 +77,24 @@ tool_lists_resources() {
 	expect_tool '[2,2,0,0,0,0]' "$summary" resource show stp0
 	kill -USR1 "$pid"
 	finish_scenario
+}
+
+is_connected() {
+	[[ $(tool_says "$1" 'map(select(.state == "RTS")) | length' resource show qp) == 1 ]]
+}
+
+tool_lists_ids() {
+	local qpn ids='map([.state, .ps, .["src-addr"], .lqpn] | join(" ")) | sort | join(", ")'
+
+	use_path veth
+	serve_cm rping -s -a 0.0.0.0 -p 7000
+	expect_tool 'LISTEN TCP 0.0.0.0:7000 ' "$ids" resource show cm_id
+	start client with_device "$CLIENT" rping -c -a "$(server_address)" -p 7000
+	await client is_connected "$SERVER"
+	qpn=$(tool_says "$SERVER" '.[].lqpn' resource show qp)
+	expect_tool "CONNECT TCP 192.0.2.1:7000 $qpn, LISTEN TCP 0.0.0.0:7000 " "$ids" resource show cm_id
+	expect_tool '["rping"]' 'map(.comm)' resource show cm_id link stp0/1 dst-addr 192.0.2.2
+	expect_tool 2 '.[].cm_id' resource show
 }
 
 tool_shows_counters() {

@@ -3,10 +3,13 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "libstp/control/resources.h"
 #include "utils/stpd/contexts/context.h"
+#include "utils/stpd/rdma_cm/id.h"
+#include "utils/stpd/rdma_cm/rdma_cm.h"
 
 #define PORT	       1
 #define SRQ_TYPE_BASIC 0
@@ -237,6 +240,75 @@ static int visit_contexts(struct walk *walk)
 	return error;
 }
 
+/* The kernel's numbers, which its headers leave out. */
+enum shown_id_state {
+	ID_ADDR_QUERY = 1,
+	ID_ADDR_RESOLVED = 2,
+	ID_CONNECT = 5,
+	ID_DISCONNECT = 6,
+	ID_ADDR_BOUND = 7,
+	ID_LISTEN = 8,
+};
+
+static enum shown_id_state state_of(const struct id *id)
+{
+	switch (id->record.state) {
+	case STP_CM_ID_LISTENING:
+		return ID_LISTEN;
+	case STP_CM_ID_RESOLVING:
+		return ID_ADDR_QUERY;
+	case STP_CM_ID_RESOLVED:
+		return ID_ADDR_RESOLVED;
+	case STP_CM_ID_CONNECTING:
+		return id->connection && id->connection->state < STP_CM_DREQ_SENT ? ID_CONNECT
+										  : ID_DISCONNECT;
+	default:
+		return ID_ADDR_BOUND;
+	}
+}
+
+static void put_address(struct nl_msg *message, int type, const union stp_sockaddr *address)
+{
+	struct sockaddr_storage whole = { 0 };
+
+	memcpy(&whole, address, sizeof(*address));
+	if (whole.ss_family)
+		nla_put(message, type, sizeof(whole), &whole);
+}
+
+/* As in the kernel, a listener on every address belongs to each device, but to no port. */
+static void visit_id(const struct id *id, void *argument)
+{
+	const struct stp_cm_record *record = &id->record;
+	bool has_port = id_has_device(id);
+	struct walk *walk = argument;
+	struct nl_msg *message;
+
+	if (!has_port && (record->state != STP_CM_ID_LISTENING ||
+			  walk->query->attributes[RDMA_NLDEV_ATTR_PORT_INDEX]))
+		return;
+	message = begin_entry(walk, id->serial, id->session->pid);
+	if (!message)
+		return;
+	if (has_port)
+		nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
+	if (id->connection) {
+		nla_put_u32(message, RDMA_NLDEV_ATTR_RES_LQPN, id->connection->ours.qpn);
+		nla_put_u8(message, RDMA_NLDEV_ATTR_RES_TYPE, record->qp_type);
+	}
+	nla_put_u32(message, RDMA_NLDEV_ATTR_RES_PS, record->port_space);
+	nla_put_u8(message, RDMA_NLDEV_ATTR_RES_STATE, state_of(id));
+	put_address(message, RDMA_NLDEV_ATTR_RES_SRC_ADDR, &record->source);
+	put_address(message, RDMA_NLDEV_ATTR_RES_DST_ADDR, &record->destination);
+	send_entry(walk);
+}
+
+static int visit_ids(struct walk *walk)
+{
+	rdma_cm_for_each_id(visit_id, walk);
+	return 0;
+}
+
 #define KIND(name, NAME, NUMBER)                                           \
 	name, RDMA_NLDEV_CMD_RES_##NAME##_GET, RDMA_NLDEV_ATTR_RES_##NAME, \
 		RDMA_NLDEV_ATTR_RES_##NAME##_ENTRY, RDMA_NLDEV_ATTR_RES_##NUMBER
@@ -246,6 +318,7 @@ static const struct kind kinds[] = {
 	{ KIND("pd", PD, PDN), STP_RESOURCE_PD, visit_contexts, visit_pds_or_cqs },
 	{ KIND("cq", CQ, CQN), STP_RESOURCE_CQ, visit_contexts, visit_pds_or_cqs },
 	{ KIND("qp", QP, LQPN), STP_RESOURCE_QP, visit_contexts, visit_qps },
+	{ KIND("cm_id", CM_ID, CM_IDN), STP_RESOURCE_FREE, visit_ids, NULL },
 	{ KIND("mr", MR, MRN), STP_RESOURCE_MR, visit_contexts, visit_regions },
 	{ KIND("ctx", CTX, CTXN), STP_RESOURCE_FREE, visit_contexts, visit_context },
 	{ KIND("srq", SRQ, SRQN), STP_RESOURCE_SRQ, visit_contexts, visit_srqs },

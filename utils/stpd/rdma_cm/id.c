@@ -14,12 +14,14 @@ static struct stp_list changes = { &changes, &changes };
 
 struct id *id_create(struct channel *channel, u32 handle)
 {
+	static u32 num_created;
 	struct id *id = calloc(1, sizeof(*id));
 
 	if (!id)
 		return NULL;
 	id->session = channel->session;
 	id->handle = handle;
+	id->serial = num_created++;
 	id->cell = &id->session->memory->cells[handle];
 	id->record.path.hop_limit = DEFAULT_HOP_LIMIT;
 	id->record.path.ack_timeout = PACKET_LIFETIME + 1;

@@ -17,6 +17,7 @@ struct resolution {
 struct id {
 	struct cm_session *session;
 	u32 handle;
+	u32 serial; /* its number among all programs' */
 	struct stp_cm_cell *cell;
 	struct stp_cm_record record;
 	struct stp_cm_options options; /* as they were at its last command */

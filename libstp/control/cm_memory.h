@@ -97,7 +97,7 @@ enum stp_cm_id_state {
 /* Where an ID's own address lies on the device. */
 struct stp_cm_device {
 	u64 node_guid;
-	struct stp_gid gid;
+	struct stp_gid gid, remote_gid; /* as its QPs use them, which may be stand-ins */
 	u32 gid_index;
 	u32 mtu; /* the largest path MTU, as the CM encodes it */
 };

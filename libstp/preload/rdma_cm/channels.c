@@ -204,7 +204,7 @@ static struct ib_uverbs_ah_attr address_for(struct call *call, const struct id *
 
 	stp_cm_record_read(cell, &call->record);
 	stp_cm_apply_options(&call->record.path, &cell->options);
-	return describe_address(&call->record, group ? group : &call->record.ends.remote);
+	return describe_address(&call->record, group ? group : &call->record.device.remote_gid);
 }
 
 static void take_join(struct call *call, struct group *group, struct rdma_ucm_event_resp *response)

@@ -42,7 +42,7 @@ void describe_route(const struct stp_cm_record *record, bool has_route,
 		*path = path_record(&record->path);
 	path->pkey = htobe16(STP_DEFAULT_PKEY);
 	memcpy(path->sgid, &record->device.gid, sizeof(path->sgid));
-	memcpy(path->dgid, &record->ends.remote, sizeof(path->dgid));
+	memcpy(path->dgid, &record->device.remote_gid, sizeof(path->dgid));
 }
 
 struct ib_uverbs_ah_attr describe_address(const struct stp_cm_record *record,
@@ -88,7 +88,7 @@ static void for_init(const struct stp_cm_record *record, struct ib_uverbs_qp_att
 static void for_rtr(const struct stp_cm_record *record, struct ib_uverbs_qp_attr *attr)
 {
 	attr->qp_attr_mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	attr->ah_attr = describe_address(record, &record->ends.remote);
+	attr->ah_attr = describe_address(record, &record->device.remote_gid);
 	attr->path_mtu = record->path.mtu;
 	attr->dest_qp_num = record->connection.theirs.qpn;
 	attr->rq_psn = record->first_psn;

@@ -48,9 +48,9 @@ static bool describe(struct rtnl_addr *source, struct nl_cache *links, struct ad
 	address->entry.ifindex = rtnl_link_get_ifindex(link);
 	address->entry.link_mtu = rtnl_link_get_mtu(link);
 	(void)snprintf(address->netdev, sizeof(address->netdev), "%s", rtnl_link_get_name(link));
-	address->up = flags & IFF_UP;
 	/* IFF_RUNNING trails the carrier by up to a second. */
-	address->running = address->up && ((flags & IFF_RUNNING) || rtnl_link_get_carrier(link));
+	address->running =
+		(flags & IFF_UP) && ((flags & IFF_RUNNING) || rtnl_link_get_carrier(link));
 	rtnl_link_put(link);
 	return true;
 }
@@ -156,22 +156,41 @@ static bool is_default_route(struct rtnl_route *route)
 	       !nl_addr_get_prefixlen(rtnl_route_get_dst(route));
 }
 
-u32 addresses_default_ifindex(void)
+static u32 default_ifindex(int family)
 {
 	struct rtnl_route *best = NULL;
 	struct nl_cache *routes;
 	u32 ifindex;
 
-	if (rtnl_route_alloc_cache(queries, AF_INET, 0, &routes))
+	if (rtnl_route_alloc_cache(queries, family, 0, &routes))
 		return 0;
 	for (struct nl_object *o = nl_cache_get_first(routes); o; o = nl_cache_get_next(o)) {
 		struct rtnl_route *route = (struct rtnl_route *)o;
 
-		if (is_default_route(route) &&
+		if (rtnl_route_get_family(route) == family && is_default_route(route) &&
 		    (!best || rtnl_route_get_priority(route) < rtnl_route_get_priority(best)))
 			best = route;
 	}
 	ifindex = best ? rtnl_route_nh_get_ifindex(rtnl_route_nexthop_n(best, 0)) : 0;
 	nl_cache_free(routes);
 	return ifindex;
+}
+
+u32 addresses_default_ifindex(void)
+{
+	u32 ifindex = default_ifindex(AF_INET);
+
+	return ifindex ? ifindex : default_ifindex(AF_INET6);
+}
+
+bool gid_is_loopback(const struct stp_gid *gid)
+{
+	return stp_gid_is_ipv4(gid) ? gid->raw[12] == IN_LOOPBACKNET
+				    : !memcmp(gid, &in6addr_loopback, sizeof(*gid));
+}
+
+bool gid_is_link_local(const struct stp_gid *gid)
+{
+	return stp_gid_is_ipv4(gid) ? gid->raw[12] == 169 && gid->raw[13] == 254
+				    : gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80;
 }

@@ -8,8 +8,7 @@
 struct address {
 	struct stp_gid_entry entry;
 	char netdev[IF_NAMESIZE];
-	bool up;      /* its interface is switched on */
-	bool running; /* and has a carrier */
+	bool running; /* its interface is switched on, and has a carrier */
 };
 
 struct address_list {
@@ -29,7 +28,10 @@ const struct address_list *addresses_current(void);
 /* Returns NULL unless the address is this machine's. */
 const struct address *addresses_find(const struct stp_gid *gid);
 
-/* The interface of the preferred IPv4 default route, or zero. */
+/* The interface of the preferred default route, of IPv4 if there is one; or zero. */
 u32 addresses_default_ifindex(void);
+
+bool gid_is_loopback(const struct stp_gid *gid);
+bool gid_is_link_local(const struct stp_gid *gid);
 
 #endif

@@ -13,7 +13,8 @@ struct gid_table {
 
 /*
  * Brings a table, which starts zeroed, up to date with the current addresses of `netdevs`.
- * An address keeps its index for as long as it exists; a new one takes the lowest that is free.
+ * An address keeps its index for as long as it is listed. The last index repeats the first entry,
+ * for the programs that take the last.
  */
 void gid_table_update(struct gid_table *table, const struct stp_netdevs *netdevs);
 

@@ -146,8 +146,7 @@ static int admit(struct id *listener, const struct ip_header *header,
 	struct stp_cm_device device;
 	struct id *id;
 
-	if (device_find(listener->session, &ends->local, address_scope(&header->destination),
-			&device))
+	if (device_find(listener->session, ends, address_scope(&header->destination), &device))
 		return STP_CM_REJ_INVALID_SERVICE_ID;
 	if (request->path.transport != transport_of(listener))
 		return STP_CM_REJ_INVALID_TRANSPORT;

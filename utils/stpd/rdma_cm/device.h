@@ -14,8 +14,11 @@ u32 address_scope(const union stp_sockaddr *address);
 /* All of 127/8 is this machine, so what has no GID of its own there goes by 127.0.0.1. */
 struct stp_gid address_gid(const union stp_sockaddr *address);
 
-/* Finds an address, on any interface if `ifindex` is zero. Returns 0 or -ENODEV. */
-int device_find(const struct cm_session *session, const struct stp_gid *gid, u32 ifindex,
+/*
+ * Finds the local end, on any interface if `ifindex` is zero. The remote one may be zero.
+ * Returns 0 or -ENODEV.
+ */
+int device_find(const struct cm_session *session, const struct stp_cm_ends *ends, u32 ifindex,
 		struct stp_cm_device *device);
 
 /* The largest path MTU on a link, as the CM encodes it. */

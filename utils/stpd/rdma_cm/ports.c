@@ -88,7 +88,8 @@ static int find_own_gid(struct id *id, const union stp_sockaddr *address, struct
 	*gid = address_gid(address);
 	if (!addresses_find(gid))
 		return -EADDRNOTAVAIL;
-	return device_find(id->session, gid, address_scope(address), &id->record.device);
+	return device_find(id->session, &(struct stp_cm_ends){ .local = *gid },
+			   address_scope(address), &id->record.device);
 }
 
 int ports_bind(struct id *id, const union stp_sockaddr *address)
@@ -153,7 +154,7 @@ static bool listens_at(const struct id *id, const union stp_sockaddr *address)
 
 static bool hears(const struct cm_session *session, const struct stp_cm_ends *ends)
 {
-	return !device_find(session, &ends->local, 0, &(struct stp_cm_device){}) &&
+	return !device_find(session, ends, 0, &(struct stp_cm_device){}) &&
 	       (!ends->ifindex || instance_serves(session->instance, &ends->local, ends->ifindex));
 }
 

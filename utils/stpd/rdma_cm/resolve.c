@@ -34,7 +34,7 @@ static int complete_path(struct id *id, const struct route *route)
 	int error;
 
 	adopt_source(id, route);
-	error = device_find(id->session, &record->ends.local, address_scope(&record->source),
+	error = device_find(id->session, &record->ends, address_scope(&record->source),
 			    &record->device);
 	record->path.mtu = record->device.mtu;
 	if (route->mtu)
@@ -95,7 +95,9 @@ static int choose_route(const struct id *id, struct route *route)
 	}
 	if (error)
 		return error;
-	return device_find(id->session, &route->source, 0, &(struct stp_cm_device){});
+	return device_find(id->session,
+			   &(struct stp_cm_ends){ .local = route->source, .remote = *remote }, 0,
+			   &(struct stp_cm_device){});
 }
 
 /* As with a socket, a wildcard destination means this machine. */

@@ -48,9 +48,4 @@ struct session_entry *session_entry(struct cm_session *session, u32 handle);
 u32 session_take_handle(struct cm_session *session);
 void session_return_handle(struct cm_session *session, u32 handle);
 
-static inline const struct stp_port_state *session_port(const struct cm_session *session)
-{
-	return &session->instance->table.port;
-}
-
 #endif

@@ -138,7 +138,7 @@ void takeover_restore(struct cm_session *session, u32 handle)
 	id->events_published = record.num_events;
 	id_read_options(id);
 	if (id_has_device(id))
-		(void)device_find(session, &record.ends.local, address_scope(&record.source),
+		(void)device_find(session, &record.ends, address_scope(&record.source),
 				  &id->record.device);
 	if (record.has_port && id->record.state != STP_CM_ID_ENDED)
 		restore_port(id);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The port's addresses, and its events. */
 #include <net/if.h>
+#include <netinet/in.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "../scenario.h"
 
@@ -30,7 +32,10 @@ SCENARIO(driven, every_gid)
 			continue;
 		}
 		check_device_works(self);
-		printf("used GID %d\n", self->gid_index);
+		if (self->gid_index == port.gid_tbl_len - 1)
+			check(!memcmp(&entry.gid, &first, sizeof(first)));
+		else
+			printf("used GID %d\n", self->gid_index);
 		if (entry.ndev_ifindex == if_nametoindex("lo"))
 			continue;
 		bundle = bundle_open(self, NULL);
@@ -38,4 +43,31 @@ SCENARIO(driven, every_gid)
 		bundle_close(&bundle);
 	}
 	check_index_is_refused(self, first);
+}
+
+static void transfer_by(struct endpoint *self, const struct ibv_gid_entry *entry)
+{
+	struct bundle bundle;
+
+	self->gid_index = (int)entry->gid_index;
+	bundle = bundle_open(self, NULL);
+	run_basic_transfers(&bundle, LONG_MESSAGE);
+	bundle_close(&bundle);
+}
+
+/* The choices of programs that are told no index: the last, the first, and the first of IPv4. */
+SCENARIO(driven, usual_gids)
+{
+	struct ibv_gid_entry table[32];
+	ssize_t count = ibv_query_gid_table(self->context, table, ARRAY_SIZE(table), 0);
+
+	check(count > 0);
+	transfer_by(self, &table[count - 1]);
+	transfer_by(self, &table[0]);
+	for (ssize_t i = 0; i < count; i++) {
+		if (IN6_IS_ADDR_V4MAPPED((const struct in6_addr *)&table[i].gid)) {
+			transfer_by(self, &table[i]);
+			break;
+		}
+	}
 }

@@ -45,6 +45,27 @@ SIM_TEST(a_qp_whose_peer_is_gone_holds_up_no_other, 1)
 	expect_status(&dead.client->send, RETRY_EXC_ERR);
 }
 
+SIM_TEST(several_such_qps_with_long_timeouts_fail_no_other, 1)
+{
+	struct sim_config config = config_of_plain_mode();
+	struct pair live = pair_open(&config), dead[4];
+	u64 start;
+
+	for (u32 i = 0; i < STP_ARRAY_SIZE(dead); i++) {
+		dead[i] = pair_between(live.client->node, live.server->node);
+		dead[i].client->attr.timeout = 20;
+		pair_connect(dead[i]);
+		sim_destroy_qp(dead[i].server);
+	}
+	for (u32 i = 0; i < STP_ARRAY_SIZE(dead); i++)
+		message_start(dead[i], STP_WR_WRITE, MIB);
+	start = sim_now();
+	message_move(live, STP_WR_WRITE, MIB);
+	assert_in_range(sim_now() - start, 0, 500 * STP_MSEC);
+	for (u32 i = 0; i < STP_ARRAY_SIZE(dead); i++)
+		expect_status(&dead[i].client->send, RETRY_EXC_ERR);
+}
+
 SIM_TEST(marks_draw_cnps_which_keep_a_queue_from_overflowing, 2)
 {
 	struct sim_config config = config_of_plain_mode();

@@ -2,6 +2,7 @@
 #include "qp_life.h"
 
 #include "libstp/engine/verbs/extension.h"
+#include "libstp/engine/verbs/queue_sizes.h"
 #include "libstp/engine/verbs/ring_memory.h"
 #include "libstp/engine/verbs/windows.h"
 #include "message.h"
@@ -10,14 +11,9 @@
 
 static int check_init(const struct stp_qp_init *init)
 {
-	const struct stp_qp_caps *caps = &init->caps;
-
 	if (init->type < STP_QP_RC || init->type > STP_QP_UD)
 		return -EOPNOTSUPP;
-	if (!init->send_cq || !init->recv_cq || caps->max_send_wr > STP_MAX_WR ||
-	    caps->max_send_sge > STP_MAX_SGE || caps->max_inline > STP_MAX_INLINE)
-		return -EINVAL;
-	if (!init->srq && (caps->max_recv_wr > STP_MAX_WR || caps->max_recv_sge > STP_MAX_SGE))
+	if (!init->send_cq || !init->recv_cq || !stp_qp_caps_fit(&init->caps, init->srq))
 		return -EINVAL;
 	return init->pd->engine->num_qps == STP_MAX_QPS ? -ENOMEM : 0;
 }
@@ -59,6 +55,7 @@ static void expire(struct stp_engine_timer *timer)
 	struct stp_qp *qp = stp_container_of(timer, struct stp_qp, timer);
 	struct stp_counters *outer = stp_count_into(qp->engine, qp->tally);
 
+	stp_requester_lapse(qp);
 	stp_requester_expire(qp);
 	stp_ack_delay_expire(qp);
 	STP_EXTENSIONS_CALL(expire, qp);

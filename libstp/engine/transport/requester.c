@@ -6,6 +6,7 @@
 
 #define PERFORMED_PER_TURN 1024
 #define LEAST_WINDOW	   8
+#define CHARGE_LIFETIME	   (32 * STP_MSEC)
 
 void stp_requester_reset(struct stp_qp *qp)
 {
@@ -20,15 +21,36 @@ void stp_requester_charge(struct stp_qp *qp)
 {
 	struct stp_requester *r = &qp->requester;
 	struct stp_link *link = qp->route.link;
-	u64 bytes = (u64)(r->next_psn - r->oldest_psn) * stp_requester_packet_cost(qp);
-	u32 charge = stp_link_is_lossless(link) ? 0 : stp_min(bytes, link->bound.size / 4 * 3);
+	u32 outstanding = stp_link_is_lossless(link) ? 0 : r->next_psn - r->oldest_psn;
+	bool has_moved = r->charged_psn != r->oldest_psn || outstanding < r->lapsed;
+	u32 charge;
 
+	if (has_moved)
+		r->lapsed = 0;
+	r->charged_psn = r->oldest_psn;
+	charge = stp_min((u64)(outstanding - r->lapsed) * stp_requester_packet_cost(qp),
+			 link->bound.size / 4 * 3);
+	if (charge && (has_moved || !r->charged)) {
+		r->lapses_at = qp->engine->now + CHARGE_LIFETIME;
+		stp_qp_wake_at(qp, r->lapses_at);
+	}
 	if (charge == r->charged)
 		return;
 	if (charge < r->charged)
 		stp_link_wake(qp->engine, link);
 	link->bound.in_flight += (u64)charge - r->charged;
 	r->charged = charge;
+}
+
+/* Several such QPs would fill the bound for as long as their timeouts, which may be hours. */
+void stp_requester_lapse(struct stp_qp *qp)
+{
+	struct stp_requester *r = &qp->requester;
+
+	if (!r->charged || !stp_qp_is_due(qp, r->lapses_at))
+		return;
+	r->lapsed = r->next_psn - r->oldest_psn;
+	stp_requester_charge(qp);
 }
 
 void stp_requester_skip_to(struct stp_qp *qp, u32 psn)

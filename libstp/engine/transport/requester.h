@@ -56,6 +56,9 @@ void stp_requester_heard(struct stp_qp *qp);
 /* Brings its part of its link's bound up to date. */
 void stp_requester_charge(struct stp_qp *qp);
 
+/* For its timer: gives that part up if nothing has been acknowledged for a while. */
+void stp_requester_lapse(struct stp_qp *qp);
+
 /* What each PSN is charged. */
 static inline u32 stp_requester_packet_cost(const struct stp_qp *qp)
 {

@@ -32,6 +32,9 @@ struct stp_requester {
 	u32 end_psn;	/* past the last given to a request */
 
 	u32 charged;	 /* its part of its link's bound */
+	u32 charged_psn; /* `oldest_psn` as it was then */
+	u32 lapsed;	 /* PSNs that are too long unanswered to be charged for */
+	u64 lapses_at;
 	u32 unrequested; /* PSNs since a packet last asked for an ACK */
 
 	u32 reads; /* outstanding requests that need a response */

@@ -2,6 +2,7 @@
 #include "rq.h"
 
 #include "engine.h"
+#include "queue_sizes.h"
 #include "ring_memory.h"
 
 int stp_rq_create(struct stp_pd *pd, u32 depth, u32 max_sge, struct stp_rq **rq)
@@ -10,8 +11,7 @@ int stp_rq_create(struct stp_pd *pd, u32 depth, u32 max_sge, struct stp_rq **rq)
 
 	if (depth > STP_MAX_WR || max_sge > STP_MAX_SGE)
 		return -EINVAL;
-	if (stp_ring_create(&ring, depth,
-			    sizeof(struct stp_recv_wqe) + max_sge * sizeof(struct stp_sge)))
+	if (stp_ring_create(&ring, depth, stp_rq_stride(max_sge)))
 		return -ENOMEM;
 	*rq = stp_host_alloc(sizeof(**rq));
 	if (!*rq) {

@@ -2,6 +2,7 @@
 #include "sq.h"
 
 #include "qp.h"
+#include "queue_sizes.h"
 #include "ring_memory.h"
 
 #define SEND_AS(last, only)  STP_OP_SEND_FIRST, STP_OP_SEND_MIDDLE, last, only, STP_WC_SEND
@@ -38,13 +39,12 @@ static const struct stp_work_kind long_send = { .wc_opcode = STP_WC_SEND, .is_lo
 
 int stp_sq_init(struct stp_sq *sq, const struct stp_qp_caps *caps)
 {
-	u32 data = stp_max(caps->max_send_sge * sizeof(struct stp_sge),
-			   (stp_max(caps->max_inline, sizeof(u64)) + 7) & ~7U);
+	u32 data = stp_sq_data_size(caps);
 
 	if (stp_ring_create(&sq->ring, caps->max_send_wr, sizeof(struct stp_send_wqe) + data))
 		return -ENOMEM;
 	sq->work_stride = sizeof(struct stp_work) + data;
-	sq->work = stp_host_alloc((size_t)(sq->ring.mask + 1) * sq->work_stride);
+	sq->work = stp_host_alloc(stp_sq_work_size(caps));
 	return sq->work ? 0 : -ENOMEM;
 }
 

@@ -3,6 +3,7 @@
 #include <net/addrconf.h>
 #include <rdma/ib_mad.h>
 
+#include "extensions/calls.h"
 #include "extensions/direct.h"
 #include "libstp/engine/abi/attributes.h"
 #include "libstp/engine/transport/qp_life.h"
@@ -99,6 +100,8 @@ void stp_dev_fail(struct stp_dev *dev)
 {
 	struct stp_kqp *qp;
 
+	WRITE_ONCE(dev->is_leaving, true);
+	wake_up_all(&dev->saves);
 	stp_dev_enter(dev);
 	list_for_each_entry(qp, &dev->qps, node)
 		if (qp->is_user && qp->inner->attr.state != STP_QP_RESET)
@@ -121,6 +124,7 @@ static void stop(struct ib_device *ib)
 		stp_peers_free(dev->peers);
 	stp_paths_destroy(dev);
 	stp_local_destroy(dev);
+	stp_calls_destroy(dev);
 	if (dev->engine) {
 		stp_engine_free(dev->engine);
 		kvfree(container_of(dev->engine, struct stp_hosted_engine, engine));
@@ -160,24 +164,24 @@ static int start(struct stp_dev *dev)
 	dev->engine = &hosted->engine;
 	stp_engine_init(dev->engine, &config, ktime_get_ns());
 	start_peers(dev, hosted);
-	if (stp_local_create(dev) || stp_paths_create(dev) || stp_receiver_create(dev))
+	if (stp_local_create(dev) || stp_paths_create(dev) || stp_receiver_create(dev) ||
+	    stp_calls_create(dev))
 		return -ENOMEM;
 	return stp_sockets_attach(dev);
 }
 
-static const struct ib_device_ops device_ops = {
-	.owner = THIS_MODULE,
-	.driver_id = STP_DRIVER_ID,
-	.uverbs_abi_ver = STP_KERNEL_ABI,
-	.dealloc_driver = stop,
-	.query_device = query_device,
-	.query_port = query_port,
-	.query_pkey = query_pkey,
-	.get_port_immutable = get_port_immutable,
-	.get_link_layer = get_link_layer,
-	.add_gid = stp_add_gid,
-	.del_gid = stp_del_gid,
-};
+static const struct ib_device_ops device_ops = { .owner = THIS_MODULE,
+						 .driver_id = STP_DRIVER_ID,
+						 .uverbs_abi_ver = STP_KERNEL_ABI,
+						 .dealloc_driver = stop,
+						 .query_device = query_device,
+						 .query_port = query_port,
+						 .query_pkey = query_pkey,
+						 .get_port_immutable = get_port_immutable,
+						 .get_link_layer = get_link_layer,
+						 .add_gid = stp_add_gid,
+						 .del_gid = stp_del_gid,
+						 STP_OWN_PORT_EVENTS };
 
 static const struct ib_device_ops *const all_ops[] = {
 	&device_ops,  &stp_context_ops, &stp_domain_ops,  &stp_memory_ops, &stp_cq_ops,
@@ -194,7 +198,7 @@ static void describe(struct stp_dev *dev)
 	strscpy(ib->node_desc, "STP", sizeof(ib->node_desc));
 	ib->node_type = RDMA_NODE_IB_CA;
 	ib->phys_port_cnt = 1;
-	ib->num_comp_vectors = 1;
+	ib->num_comp_vectors = num_online_cpus();
 	ib->driver_def = stp_direct_methods;
 	ib->uverbs_cmd_mask |=
 		BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
@@ -215,6 +219,7 @@ int stp_dev_create(const char *name, struct net_device *netdev)
 	dev->port_is_active = link_is_up(netdev);
 	seqlock_init(&dev->gids.lock);
 	INIT_LIST_HEAD(&dev->qps);
+	init_waitqueue_head(&dev->saves);
 	stp_accounts_init(&dev->accounts);
 	stp_agent_init(&dev->agent);
 	stp_runner_init(dev);

@@ -5,8 +5,8 @@
 #include <rdma/rdma_netlink.h>
 
 #include "base/device.h"
+#include "base/workers.h"
 #include "management/netlink.h"
-#include "extensions/pagers.h"
 #include "net/sockets.h"
 
 static DEFINE_MUTEX(adding_lock);
@@ -47,7 +47,7 @@ static int new_link(const char *name, struct net_device *netdev)
 {
 	int error;
 
-	/* The kernel would give it no GID. */
+	/* The kernel gives a VLAN's GIDs to the device on the interface beneath it. */
 	if (is_vlan_dev(netdev))
 		return -EOPNOTSUPP;
 	mutex_lock(&adding_lock);
@@ -86,12 +86,12 @@ static int __init start_module(void)
 
 	if (error)
 		return error;
-	error = stp_pagers_start();
+	error = stp_workers_start();
 	if (error)
 		goto stop_runners;
 	error = stp_sockets_start();
 	if (error)
-		goto stop_pagers;
+		goto stop_workers;
 	error = ib_register_client(&client);
 	if (error)
 		goto stop_sockets;
@@ -110,8 +110,8 @@ unregister_client:
 	ib_unregister_client(&client);
 stop_sockets:
 	stp_sockets_stop();
-stop_pagers:
-	stp_pagers_stop();
+stop_workers:
+	stp_workers_stop();
 stop_runners:
 	stp_runners_stop();
 	return error;
@@ -125,7 +125,7 @@ static void __exit stop_module(void)
 	stp_netlink_stop();
 	ib_unregister_client(&client);
 	stp_sockets_stop();
-	stp_pagers_stop();
+	stp_workers_stop();
 	stp_runners_stop();
 }
 
@@ -135,3 +135,4 @@ module_exit(stop_module);
 MODULE_DESCRIPTION("STP, a software RoCEv2 device with scheduled transfer");
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_ALIAS_RDMA_LINK("stp");
+MODULE_SOFTDEP("pre: ib_uverbs");

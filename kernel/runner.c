@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <linux/sched/mm.h>
-
 #include "base/device.h"
 #include "libstp/engine/transport/run.h"
 #include "net/local.h"
@@ -305,8 +303,6 @@ void stp_dev_enter(struct stp_dev *dev)
 	mutex_lock(&runner->commands);
 	set_bit(WANTED, &runner->state);
 	wait_event(runner->turn, !test_and_set_bit_lock(BUSY, &runner->state));
-	/* Writing pages back may need this very engine. */
-	runner->allocation_flags = memalloc_noio_save();
 	runner->frames_sent = 0;
 	stp_engine_set_time(dev->engine, ktime_get_ns());
 	answer_doorbells(runner);
@@ -325,11 +321,27 @@ void stp_dev_leave(struct stp_dev *dev)
 {
 	struct stp_runner *runner = &dev->runner;
 
-	memalloc_noio_restore(runner->allocation_flags);
 	clear_bit(WANTED, &runner->state);
 	release(runner);
 	stp_runner_kick(dev);
 	mutex_unlock(&runner->commands);
+}
+
+int stp_command_begin(struct stp_dev *dev, struct stp_supply *supply)
+{
+	int error = stp_supply_fetch(supply);
+
+	if (error)
+		return error;
+	stp_dev_enter(dev);
+	stp_supply_open(supply);
+	return 0;
+}
+
+void stp_command_end(struct stp_dev *dev, struct stp_supply *supply)
+{
+	stp_supply_close(supply);
+	stp_dev_leave(dev);
 }
 
 void stp_runner_init(struct stp_dev *dev)
@@ -340,8 +352,7 @@ void stp_runner_init(struct stp_dev *dev)
 	tasklet_setup(&runner->tasklet, run_tasklet);
 	tasklet_setup(&runner->lingerer, run_lingerer);
 	INIT_WORK(&runner->work, run_work);
-	hrtimer_init(&runner->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	runner->timer.function = expire;
+	hrtimer_setup(&runner->timer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	runner->timer_deadline = STP_NEVER;
 	mutex_init(&runner->commands);
 	init_waitqueue_head(&runner->turn);

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "context.h"
 
-#include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
+
+/* All who open a device node share its address space, so no two rings' offsets overlap. */
+#define RING_SHIFT 28
+
+static atomic64_t rings_offered;
 
 int stp_command_read(void *command, size_t size, struct ib_udata *udata)
 {
@@ -19,20 +22,22 @@ int stp_respond(struct ib_udata *udata, const struct stp_rings_response *respons
 	return ib_copy_to_udata(udata, (void *)response, sizeof(*response));
 }
 
-int stp_mmap_charge(struct stp_mmap_entry *entry, size_t bytes)
+int stp_mmap_begin(struct stp_mmap_entry *entry, struct ib_udata *udata, size_t bytes)
 {
-	long growth = DIV_ROUND_UP(bytes, PAGE_SIZE) - entry->charged_pages;
-	u64 total = atomic64_add_return(growth, &entry->mm->pinned_vm);
+	struct stp_kcontext *context = stp_kcontext_of(udata);
+	int error;
 
-	if (growth > 0 && total > rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT && !capable(CAP_IPC_LOCK)) {
-		atomic64_sub(growth, &entry->mm->pinned_vm);
-		return -ENOMEM;
-	}
-	entry->charged_pages += growth;
-	return 0;
+	entry->offset = (u64)atomic64_inc_return(&rings_offered) << RING_SHIFT & S64_MAX;
+	error = stp_charge_set(&entry->charge, bytes);
+	if (!error)
+		error = xa_insert(&context->mmaps, entry->offset >> RING_SHIFT, entry,
+				  GFP_KERNEL_ACCOUNT);
+	if (!error)
+		entry->context = context;
+	return error;
 }
 
-struct stp_ring_offer stp_mmap_renew(struct stp_mmap_entry *entry, const struct stp_ring *ring)
+struct stp_ring_offer stp_mmap_offer(struct stp_mmap_entry *entry, const struct stp_ring *ring)
 {
 	struct stp_ring_map map = ring ? stp_ring_map(ring) : (struct stp_ring_map){};
 
@@ -40,47 +45,44 @@ struct stp_ring_offer stp_mmap_renew(struct stp_mmap_entry *entry, const struct 
 	entry->memory = map.memory;
 	entry->size = PAGE_ALIGN(stp_ring_bytes(map.slots, map.stride));
 	mutex_unlock(&entry->context->lock);
-	return (struct stp_ring_offer){ (u64)entry->id << PAGE_SHIFT, map.slots, map.stride };
+	return (struct stp_ring_offer){ entry->offset, map.slots, map.stride };
 }
 
-int stp_mmap_begin(struct stp_mmap_entry *entry, struct ib_udata *udata,
-		   const struct stp_ring *ring, size_t extra, struct stp_ring_offer *offer)
+void stp_mmap_revoke(struct stp_mmap_entry *entry)
 {
-	struct stp_kcontext *context = stp_kcontext_of(udata);
-	int error = xa_alloc(&context->mmaps, &entry->id, entry, xa_limit_31b, GFP_KERNEL);
-
-	if (error)
-		return error;
-	entry->context = context;
-	entry->mm = current->mm;
-	mmgrab(entry->mm);
-	error = stp_mmap_charge(entry, stp_ring_bytes(ring->mask + 1, ring->stride) + extra);
-	if (!error)
-		*offer = stp_mmap_renew(entry, ring);
-	return error;
+	if (!entry->mapping)
+		return;
+	/* An mmap() that is under way has its pages, but is not yet listed in the address space. */
+	mmap_read_lock(entry->charge.mm);
+	mmap_read_unlock(entry->charge.mm);
+	unmap_mapping_range(entry->mapping, entry->offset, BIT(RING_SHIFT), true);
 }
 
 void stp_mmap_end(struct stp_mmap_entry *entry)
 {
 	struct stp_kcontext *context = entry->context;
 
-	if (!context)
-		return;
-	mutex_lock(&context->lock);
-	xa_erase(&context->mmaps, entry->id);
-	mutex_unlock(&context->lock);
-	stp_mmap_charge(entry, 0);
-	mmdrop(entry->mm);
+	if (context) {
+		mutex_lock(&context->lock);
+		xa_erase(&context->mmaps, entry->offset >> RING_SHIFT);
+		mutex_unlock(&context->lock);
+		/* A program whose device is removed goes on polling. */
+		if (!READ_ONCE(to_stp_dev(context->ib.device)->is_leaving))
+			stp_mmap_revoke(entry);
+	}
+	stp_charge_end(&entry->charge);
 	entry->context = NULL;
 }
 
-static int insert_pages(struct vm_area_struct *vma, const struct stp_mmap_entry *entry)
+static int insert_pages(struct vm_area_struct *vma, struct stp_mmap_entry *entry)
 {
 	int error = 0;
 
 	if (!entry || !entry->memory || vma->vm_end - vma->vm_start != entry->size ||
-	    !(vma->vm_flags & VM_SHARED))
+	    (u64)vma->vm_pgoff << PAGE_SHIFT != entry->offset || !(vma->vm_flags & VM_SHARED) ||
+	    vma->vm_mm != entry->charge.mm)
 		return -EINVAL;
+	entry->mapping = vma->vm_file->f_mapping;
 	for (size_t at = 0; at < entry->size && !error; at += PAGE_SIZE)
 		error = vm_insert_page(vma, vma->vm_start + at,
 				       vmalloc_to_page(entry->memory + at));
@@ -93,7 +95,8 @@ static int map_ring(struct ib_ucontext *ib, struct vm_area_struct *vma)
 	int error;
 
 	mutex_lock(&context->lock);
-	error = insert_pages(vma, xa_load(&context->mmaps, vma->vm_pgoff));
+	error = insert_pages(vma,
+			     xa_load(&context->mmaps, vma->vm_pgoff >> (RING_SHIFT - PAGE_SHIFT)));
 	mutex_unlock(&context->lock);
 	return error;
 }
@@ -103,7 +106,7 @@ static int alloc_context(struct ib_ucontext *ib, struct ib_udata *udata)
 	struct stp_kcontext *context = container_of(ib, struct stp_kcontext, ib);
 
 	mutex_init(&context->lock);
-	xa_init_flags(&context->mmaps, XA_FLAGS_ALLOC);
+	xa_init_flags(&context->mmaps, XA_FLAGS_ACCOUNT);
 	return stp_account_open(&to_stp_dev(ib->device)->accounts, &context->account);
 }
 
@@ -113,6 +116,8 @@ static void dealloc_context(struct ib_ucontext *ib)
 
 	stp_account_close(&to_stp_dev(ib->device)->accounts, &context->account);
 	xa_destroy(&context->mmaps);
+	stp_workers_put(context->workers);
+	stp_charge_end(&context->delayed);
 }
 
 /* Having it lets the device go while it is open. Mapped rings are ordinary pages, and can stay. */

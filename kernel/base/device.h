@@ -10,6 +10,7 @@
 #include <rdma/ib_verbs.h>
 
 #include "accounts.h"
+#include "compat.h"
 #include "gids.h"
 #include "libstp/engine/abi/kernel_abi.h"
 #include "libstp/engine/counters/pma.h"
@@ -43,6 +44,10 @@ struct stp_dev {
 	struct list_head sockets_node;
 	bool port_is_active;
 	bool takes_taps;
+	bool is_leaving;
+	wait_queue_head_t saves; /* for a region to be saved, or else for the device to leave */
+	atomic_t num_ahs;	 /* of processes */
+	struct stp_calls *calls;
 	struct stp_gids gids;
 	struct stp_counters counters; /* those of no account; stp_dev_read_totals() has all */
 	struct stp_accounts accounts;
@@ -80,12 +85,15 @@ static inline struct stp_dev *stp_dev_of(struct stp_engine *engine)
 	return container_of(engine, struct stp_hosted_engine, engine)->dev;
 }
 
+/* That of a GID's interface. A VLAN may be narrower than the port. */
+u32 stp_dev_link_mtu(const struct stp_dev *dev, int ifindex);
+
 int stp_dev_create(const char *name, struct net_device *netdev);
 
 /* Reports a change of the interface's state. Needs the RTNL. */
 void stp_dev_follow_link(struct stp_dev *dev);
 
-/* Flushes all work, ahead of the device's removal. */
+/* Flushes all work and ends all waits for files, ahead of the device's removal. */
 void stp_dev_fail(struct stp_dev *dev);
 
 #endif

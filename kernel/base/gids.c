@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <rdma/ib_addr.h>
+
 #include "device.h"
 
 static void set_entry(const struct ib_gid_attr *attr, struct stp_gid_entry entry)
@@ -18,7 +20,11 @@ int stp_add_gid(const struct ib_gid_attr *attr, void **context)
 
 	rcu_read_lock();
 	netdev = rcu_dereference(attr->ndev);
-	entry.ifindex = netdev ? netdev->ifindex : 0;
+	/* A VLAN may have been moved to a namespace in which we have no socket. */
+	if (netdev && net_eq(dev_net(netdev), to_stp_dev(attr->device)->net)) {
+		entry.ifindex = netdev->ifindex;
+		entry.vlan = rdma_vlan_dev_vlan_id(netdev);
+	}
 	rcu_read_unlock();
 	set_entry(attr, entry);
 	return 0;
@@ -62,4 +68,24 @@ int stp_gids_find(const struct stp_gids *gids, const struct stp_gid *gid)
 		index = search(gids, gid);
 	} while (read_seqretry(&gids->lock, sequence));
 	return index;
+}
+
+bool stp_gids_have_interface(const struct stp_gids *gids, int ifindex)
+{
+	for (u32 i = 0; i < READ_ONCE(gids->used); i++)
+		if (READ_ONCE(gids->entry[i].ifindex) == ifindex)
+			return true;
+	return false;
+}
+
+u32 stp_dev_link_mtu(const struct stp_dev *dev, int ifindex)
+{
+	const struct net_device *netdev;
+	u32 mtu;
+
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(dev->net, ifindex) ?: dev->netdev;
+	mtu = min(READ_ONCE(netdev->mtu), READ_ONCE(dev->netdev->mtu));
+	rcu_read_unlock();
+	return mtu;
 }

@@ -13,6 +13,7 @@
 struct stp_gid_entry {
 	struct stp_gid gid;
 	int ifindex; /* zero in a free entry */
+	u16 vlan;    /* 0xffff for none */
 };
 
 struct stp_gids {
@@ -29,6 +30,9 @@ bool stp_gids_read(const struct stp_gids *gids, u32 index, struct stp_gid_entry 
 
 /* Returns its index, or -ENOENT. */
 int stp_gids_find(const struct stp_gids *gids, const struct stp_gid *gid);
+
+/* Whether any GID belongs to that interface. */
+bool stp_gids_have_interface(const struct stp_gids *gids, int ifindex);
 
 static inline struct stp_gid stp_gid_from(const void *raw)
 {

@@ -18,11 +18,13 @@ struct stp_kpd {
 struct stp_kah {
 	struct ib_ah ib;
 	struct stp_address address;
+	bool is_user;
 };
 
 struct stp_kmr {
 	struct ib_mr ib;
 	struct stp_pages *pages; /* NULL for a DMA region */
+	struct stp_watch *watch; /* NULL until its process asks whether it is whole */
 	u32 key;		 /* as it was made */
 	u32 first_byte;		 /* of a fast region, within its first page */
 };
@@ -40,6 +42,12 @@ struct stp_kcq {
 	struct stp_client_ring client; /* its lock also serves a process's arming */
 	struct stp_mmap_entry mmap;
 	struct mutex resizing; /* against another resize */
+	bool is_user;
+
+	/* A kernel client's completion vector. */
+	int processor;
+	atomic_t interrupts; /* that are under way */
+	call_single_data_t interrupt;
 };
 
 struct stp_ksrq {
@@ -61,6 +69,7 @@ struct stp_kqp {
 	bool is_user;
 	struct stp_client_ring send, receive;
 	struct stp_mmap_entry send_mmap, receive_mmap;
+	u32 polled_receives;	/* QP1's, as a position in its ring */
 	struct stp_hold *holds; /* on the persistent regions that it has mapped */
 };
 

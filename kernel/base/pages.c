@@ -3,11 +3,8 @@
 
 #include <rdma/ib_umem.h>
 
+#include "compat.h"
 #include "libstp/engine/peer/peers.h"
-
-#if IS_ENABLED(CONFIG_HIGHMEM) || BITS_PER_LONG != 64
-#error "rdma_stp needs a 64-bit kernel, where every page has an address"
-#endif
 
 struct stp_pages *stp_pages_alloc(size_t capacity)
 {
@@ -15,6 +12,7 @@ struct stp_pages *stp_pages_alloc(size_t capacity)
 
 	pages = kvzalloc(struct_size(pages, start, capacity), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (pages) {
+		refcount_set(&pages->users, 1);
 		pages->shift = PAGE_SHIFT;
 		pages->capacity = capacity;
 	}
@@ -23,7 +21,7 @@ struct stp_pages *stp_pages_alloc(size_t capacity)
 
 struct stp_pages *stp_pages_pin(struct ib_device *ib, u64 address, u64 length, int access)
 {
-	struct ib_umem *umem = ib_umem_get(ib, address, length, access);
+	struct ib_umem *umem = ib_umem_get_va(ib, address, length, access);
 	struct stp_pages *pages;
 	struct sg_page_iter iter;
 
@@ -42,10 +40,11 @@ struct stp_pages *stp_pages_pin(struct ib_device *ib, u64 address, u64 length, i
 	return pages;
 }
 
-void stp_pages_free(struct stp_pages *pages)
+void stp_pages_put(struct stp_pages *pages)
 {
-	if (pages)
-		ib_umem_release(pages->umem);
+	if (!pages || !refcount_dec_and_test(&pages->users))
+		return;
+	ib_umem_release(pages->umem);
 	kvfree(pages);
 }
 

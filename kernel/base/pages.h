@@ -13,6 +13,7 @@
 #define STP_LEAST_PAGE SZ_4K
 
 struct stp_pages {
+	refcount_t users;
 	struct ib_umem *umem; /* NULL unless it is a process's region */
 	bool is_pinned;	      /* unlike a fast region, which may hold slab memory */
 	u64 base;	      /* the spans' address for the start of the first page */
@@ -27,7 +28,14 @@ struct stp_pages *stp_pages_alloc(size_t capacity);
 /* Pins a process's memory, and charges it to the memlock limit. May return an ERR_PTR. */
 struct stp_pages *stp_pages_pin(struct ib_device *ib, u64 address, u64 length, int access);
 
-void stp_pages_free(struct stp_pages *pages);
+/* They then last until one more stp_pages_put(). */
+static inline struct stp_pages *stp_pages_get(struct stp_pages *pages)
+{
+	refcount_inc(&pages->users);
+	return pages;
+}
+
+void stp_pages_put(struct stp_pages *pages);
 
 /* Returns where `address` is, and cuts `*length` to what is contiguous there. */
 static inline void *stp_pages_find(const struct stp_pages *pages, u64 address, u32 *length)

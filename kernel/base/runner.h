@@ -2,7 +2,7 @@
 /*
  * One runner at a time has the engine. Whoever brings it work (a packet, a doorbell, the timer)
  * marks it pending, and runs it only if nobody else is. A run that uses up its slice of time
- * leaves the rest to a worker. Commands wait their turn, and may sleep while they have it.
+ * leaves the rest to a worker. Commands wait their turn, and never sleep while they have it.
  */
 #ifndef STP_KERNEL_BASE_RUNNER_H
 #define STP_KERNEL_BASE_RUNNER_H
@@ -13,6 +13,7 @@
 #include <linux/workqueue.h>
 
 #include "libstp/engine/abi/abi.h"
+#include "supply.h"
 
 struct stp_dev;
 struct stp_qp;
@@ -36,7 +37,6 @@ struct stp_runner {
 	bool must_keep_order;
 	bool was_in_time;
 	u8 lingerings;
-	unsigned int allocation_flags;
 };
 
 struct stp_doorbell {
@@ -112,16 +112,32 @@ void stp_dev_leave(struct stp_dev *dev);
 /* For a command that ends a QP's work, whose acknowledgements may have come while it waited. */
 void stp_dev_take_arrivals(struct stp_dev *dev);
 
-/* Gives the value of `call`, made as the runner. */
-#define STP_COMMAND(dev, call)                \
-	({                                    \
-		struct stp_dev *_dev = (dev); \
-		int _result;                  \
-                                              \
-		stp_dev_enter(_dev);          \
-		_result = (call);             \
-		stp_dev_leave(_dev);          \
-		_result;                      \
+/* As stp_dev_enter(), with a supply. After success, stp_command_end() leaves. */
+int stp_command_begin(struct stp_dev *dev, struct stp_supply *supply);
+void stp_command_end(struct stp_dev *dev, struct stp_supply *supply);
+
+/* Gives the value of `call`, made as the runner. It may be made again after it gives -ENOMEM. */
+#define STP_SUPPLIED_COMMAND(dev, supply, call)                     \
+	({                                                          \
+		struct stp_supply *_supply = (supply);              \
+		struct stp_dev *_dev = (dev);                       \
+		int _result;                                        \
+                                                                    \
+		do {                                                \
+			_result = stp_command_begin(_dev, _supply); \
+			if (!_result) {                             \
+				_result = (call);                   \
+				stp_command_end(_dev, _supply);     \
+			}                                           \
+		} while (stp_supply_settle(_supply, _result));      \
+		_result;                                            \
+	})
+
+#define STP_COMMAND(dev, call)                            \
+	({                                                \
+		struct stp_supply _empty = {};            \
+                                                          \
+		STP_SUPPLIED_COMMAND(dev, &_empty, call); \
 	})
 
 #endif

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The uverbs method that carries the commands of the direct verbs. */
+/* The device's own uverbs methods, of which one carries the commands of the direct verbs. */
 #include <rdma/uverbs_std_types.h>
 
 #include "direct.h"
+#include "watch.h"
 
 #define UVERBS_MODULE_NAME rdma_stp
 #include <rdma/uverbs_named_ioctl.h>
+
+#define LEAST_DELAYED SZ_256K
+#define MOST_DELAYED  SZ_64M
 
 int stp_kernel_query(const struct stp_direct_call *call, struct stp_direct_query *arguments)
 {
@@ -13,13 +17,35 @@ int stp_kernel_query(const struct stp_direct_call *call, struct stp_direct_query
 	return 0;
 }
 
+/* The engine cannot charge a packet as it holds it, so the room for all is charged beforehand. */
+static int reserve_for_delays(struct stp_kcontext *context)
+{
+	u64 bytes = clamp_t(u64, stp_lockable_bytes() / 4, LEAST_DELAYED, MOST_DELAYED);
+	int error = 0;
+
+	mutex_lock(&context->lock);
+	if (!context->delayed.pages) {
+		stp_charge_end(&context->delayed);
+		error = stp_charge_set(&context->delayed, bytes);
+	}
+	mutex_unlock(&context->lock);
+	return error;
+}
+
 int stp_kernel_set_faults(const struct stp_direct_call *call,
 			  struct stp_direct_set_faults *arguments)
 {
-	if (!stp_faults_are_valid(&arguments->faults))
+	const struct stp_faults *faults = &arguments->faults;
+	struct stp_kcontext *context = call->context;
+
+	if (!stp_faults_are_valid(faults))
 		return -EINVAL;
+	if ((faults->delay || faults->reordering || faults->duplication) &&
+	    reserve_for_delays(context))
+		return -ENOMEM;
 	stp_dev_enter(call->dev);
-	call->context->account.user.faults = arguments->faults;
+	context->account.user.faults = *faults;
+	context->account.user.most_held = context->delayed.pages << PAGE_SHIFT;
 	stp_dev_leave(call->dev);
 	return 0;
 }
@@ -75,7 +101,23 @@ DECLARE_UVERBS_NAMED_METHOD(
 	UVERBS_ATTR_PTR_OUT(STP_DIRECT_ATTR_OUT, UVERBS_ATTR_SIZE(1, STP_DIRECT_MAX_SIZE),
 			    UA_MANDATORY));
 
-ADD_UVERBS_METHODS(device_methods, UVERBS_OBJECT_DEVICE, &UVERBS_METHOD(STP_METHOD_DIRECT));
+static int UVERBS_HANDLER(STP_METHOD_CHECK_WHOLE)(struct uverbs_attr_bundle *attrs)
+{
+	struct ib_mr *mr = uverbs_attr_get_obj(attrs, STP_WHOLE_ATTR_MR);
+	u64 counter;
+	int error = uverbs_copy_from(&counter, attrs, STP_WHOLE_ATTR_COUNTER);
+
+	return error ?: stp_watch_check(stp_from_ib(mr, mr), counter);
+}
+
+DECLARE_UVERBS_NAMED_METHOD(STP_METHOD_CHECK_WHOLE,
+			    UVERBS_ATTR_IDR(STP_WHOLE_ATTR_MR, UVERBS_OBJECT_MR, UVERBS_ACCESS_READ,
+					    UA_MANDATORY),
+			    UVERBS_ATTR_PTR_IN(STP_WHOLE_ATTR_COUNTER, UVERBS_ATTR_TYPE(u64),
+					       UA_MANDATORY));
+
+ADD_UVERBS_METHODS(device_methods, UVERBS_OBJECT_DEVICE, &UVERBS_METHOD(STP_METHOD_DIRECT),
+		   &UVERBS_METHOD(STP_METHOD_CHECK_WHOLE));
 
 const struct uapi_definition stp_direct_methods[] = {
 	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &device_methods),

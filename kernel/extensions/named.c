@@ -14,13 +14,20 @@ static const struct stp_named_ops named_ops = { stp_writeback_begin, stp_sharing
 
 static void release(struct stp_kregion *region)
 {
+	stp_writeback_free(region);
+	stp_pages_put(region->pages);
 	if (region->memory)
 		fput(region->memory);
-	stp_writeback_free(region);
 	if (region->lock)
 		fput(region->lock);
 	put_cred(region->owner);
+	put_device(&region->dev->ib.dev);
 	kfree(region);
+}
+
+static void release_orphan(struct work_struct *work)
+{
+	release(container_of(work, struct stp_kregion, freeing));
 }
 
 static int take_file(int fd, struct file **file)
@@ -57,12 +64,15 @@ static int add(struct stp_kregion *region, struct stp_pd *pd,
 	       const struct stp_direct_name_region *request)
 {
 	const struct stp_key *entry = stp_key_find(&pd->engine->keys, request->key);
+	int error;
 
 	if (!entry || !entry->region.pages || entry->region.address != region->address ||
 	    entry->region.length != region->length)
 		return -EINVAL;
-	region->pages = entry->region.pages;
-	return stp_named_add(pd, request->key, &request->name, &region->named);
+	error = stp_named_add(pd, request->key, &request->name, &region->named);
+	if (!error)
+		region->pages = stp_pages_get(entry->region.pages);
+	return error;
 }
 
 int stp_kernel_name_region(const struct stp_direct_call *call,
@@ -76,6 +86,8 @@ int stp_kernel_name_region(const struct stp_direct_call *call,
 	region->named.ops = &named_ops;
 	region->named.is_durable = arguments->file >= 0;
 	region->dev = call->dev;
+	get_device(&call->dev->ib.dev);
+	INIT_WORK(&region->freeing, release_orphan);
 	region->owner = get_current_cred();
 	INIT_LIST_HEAD(&region->holds);
 	error = take_file(arguments->memory, &region->memory);
@@ -86,7 +98,7 @@ int stp_kernel_name_region(const struct stp_direct_call *call,
 	if (!error)
 		error = STP_COMMAND(call->dev, measure(region, call->pd->inner, arguments->key));
 	if (!error && region->lock)
-		error = stp_writeback_init(region);
+		error = stp_writeback_init(region, call->context);
 	if (!error)
 		error = STP_COMMAND(call->dev, add(region, call->pd->inner, arguments));
 	if (error)
@@ -114,14 +126,18 @@ static int take_down(struct stp_dev *dev, struct stp_pd *pd, u32 key, bool may_w
 {
 	struct stp_kregion *region = NULL;
 	int error = STP_COMMAND(dev, claim(pd, key, may_wait, &region));
+	bool is_saved;
 
 	if (error)
 		return error;
-	if (region->file)
-		stp_writeback_finish(region);
+	is_saved = !region->file || stp_writeback_finish(region);
 	stp_dev_enter(dev);
 	stp_named_remove(&region->named);
 	stp_dev_leave(dev);
+	if (!is_saved) {
+		queue_work(region->workers->queue, &region->freeing);
+		return -EIO;
+	}
 	error = region->named.has_failed ? -EIO : 0;
 	release(region);
 	return error;

@@ -13,7 +13,7 @@
 struct stp_kregion {
 	struct stp_named named;
 	struct stp_dev *dev;
-	const struct stp_pages *pages;
+	struct stp_pages *pages;
 	u64 address; /* of its first byte in those */
 	u64 length;
 	const struct cred *owner;
@@ -25,8 +25,13 @@ struct stp_kregion {
 	struct file *file;
 	struct file *baseline;
 	struct llist_head syncs;
+	struct stp_workers *workers;
 	struct work_struct writeback;
 	bool wants_last_sync;
+	bool is_saved;
+	struct mutex tie; /* keeps the worker from an engine that has let the region go */
+	bool is_orphan;
+	struct work_struct freeing;
 
 	/* The runner's. */
 	struct list_head holds;
@@ -43,12 +48,15 @@ bool stp_kregion_abandon(struct stp_dev *dev, struct stp_pd *pd, u32 key);
 
 /* writeback.c */
 /* From the owner, before any peer can store to the region. stp_writeback_free() follows anyway. */
-int stp_writeback_init(struct stp_kregion *region);
+int stp_writeback_init(struct stp_kregion *region, struct stp_kcontext *context);
 void stp_writeback_free(struct stp_kregion *region);
 bool stp_writeback_begin(struct stp_named *named, const struct stp_sync *sync);
 
-/* Ends the syncs that have begun, then makes everything durable. */
-void stp_writeback_finish(struct stp_kregion *region);
+/*
+ * Ends the syncs that have begun, then makes everything durable. A device that is leaving waits for
+ * no file: then it returns false, and the worker goes on without the engine.
+ */
+bool stp_writeback_finish(struct stp_kregion *region);
 
 /* sharing.c. These three are for the runner. None waits for a holder. */
 u32 stp_sharing_offer(struct stp_named *named, const struct stp_qp *qp, u32 access);

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The pins are short-term ones, as for direct I/O, so a mapped file may be the buffer. A page fault
- * may take any time, so nothing waits for a job: a pager outlives its QP, and even its device.
+ * Pinning the window of each long transfer, a block at a time, from a worker. The pins are
+ * short-term ones, as for direct I/O, so a mapped file may be the buffer. A page fault may take any
+ * time, so nothing waits for a job: a pager outlives its QP, and even its device.
  */
-#include "pagers.h"
-
 #include <linux/kthread.h>
 #include <linux/sched/mm.h>
-#include <linux/sched/signal.h>
 
 #include "direct.h"
 #include "libstp/engine/extensions/long/long.h"
@@ -15,11 +13,11 @@
 struct pager {
 	struct stp_pager base;
 	struct stp_dev *dev;
-	struct mm_struct *mm;
+	struct stp_workers *workers;
+	struct stp_charge charge;
 	struct work_struct job, freeing;
-	unsigned long charged; /* pages, against the memlock limit */
 	bool writes;
-	bool has_had_job;
+	bool has_blocks; /* or a job; the runner's */
 	bool is_closed;
 
 	/* The job. With no length, it is to give everything back. */
@@ -27,8 +25,6 @@ struct pager {
 	u32 length;
 	u64 address;
 };
-
-static struct workqueue_struct *workers;
 
 static unsigned long pages_in(u64 address, u64 length)
 {
@@ -50,7 +46,7 @@ static void unpin(struct pager *pager, u32 slot)
 	for (size_t i = 0; i < block->count; i++)
 		page_list(block)[i] = virt_to_page(block->start[i]);
 	unpin_user_pages_dirty_lock(page_list(block), block->count, pager->writes);
-	stp_pages_free(block);
+	stp_pages_put(block);
 	pager->base.pages[slot] = NULL;
 }
 
@@ -79,26 +75,19 @@ static int pin(struct pager *pager)
 	block->base = pager->address & PAGE_MASK;
 	block->is_pinned = true;
 	pager->base.pages[pager->slot] = block;
-	if (!mmget_not_zero(pager->mm))
+	if (!mmget_not_zero(pager->charge.mm))
 		return -EFAULT;
-	kthread_use_mm(pager->mm);
+	kthread_use_mm(pager->charge.mm);
 	fill(pager, block);
-	kthread_unuse_mm(pager->mm);
-	mmput(pager->mm);
+	kthread_unuse_mm(pager->charge.mm);
+	mmput(pager->charge.mm);
 	return block->count == block->capacity ? 0 : -EFAULT;
-}
-
-static void refund(struct pager *pager)
-{
-	atomic64_sub(pager->charged, &pager->mm->pinned_vm);
-	pager->charged = 0;
 }
 
 static void give_all_back(struct pager *pager)
 {
 	for (u32 slot = 0; slot < STP_PAGER_SLOTS; slot++)
 		unpin(pager, slot);
-	refund(pager);
 }
 
 static void do_job(struct work_struct *work)
@@ -117,6 +106,7 @@ static void do_job(struct work_struct *work)
 	if (!ib_device_try_get(&dev->ib))
 		return;
 	stp_dev_enter(dev);
+	pager->has_blocks = pager->length;
 	if (!pager->is_closed)
 		stp_pager_resume(&pager->base, error);
 	stp_dev_leave(dev);
@@ -129,7 +119,8 @@ static void free_pager(struct work_struct *work)
 
 	cancel_work_sync(&pager->job);
 	give_all_back(pager);
-	mmdrop(pager->mm);
+	stp_charge_end(&pager->charge);
+	stp_workers_put(pager->workers);
 	put_device(&pager->dev->ib.dev);
 	kfree(pager);
 }
@@ -145,8 +136,8 @@ static int ready(struct stp_pager *base, u32 slot, u64 address, u32 length)
 	pager->slot = slot;
 	pager->address = address;
 	pager->length = length;
-	pager->has_had_job = true;
-	queue_work(workers, &pager->job);
+	pager->has_blocks = true;
+	queue_work(pager->workers->queue, &pager->job);
 	return -EINPROGRESS;
 }
 
@@ -155,81 +146,90 @@ static int release(struct stp_pager *base)
 	return ready(base, 0, 0, 0);
 }
 
+/* The process may post again as soon as it has its completion. */
 static void close_pager(struct stp_pager *base)
 {
 	struct pager *pager = container_of(base, struct pager, base);
 
-	if (!pager->has_had_job)
-		refund(pager);
+	if (!pager->has_blocks)
+		stp_charge_set(&pager->charge, 0);
 	WRITE_ONCE(pager->is_closed, true);
-	queue_work(workers, &pager->freeing);
+	queue_work(pager->workers->queue, &pager->freeing);
 }
 
 static const struct stp_pager_ops pager_ops = { ready, release, close_pager };
 
-static u64 lockable_pages(void)
-{
-	return capable(CAP_IPC_LOCK) ? U64_MAX : rlimit(RLIMIT_MEMLOCK) >> PAGE_SHIFT;
-}
-
 /* It leaves most of the allowance for the process's other transfers and regions. */
 static u32 default_window(void)
 {
-	u64 left = stp_excess(lockable_pages(), atomic64_read(&current->mm->pinned_vm));
 	u32 window = STP_DEFAULT_LONG_WINDOW;
+	u64 left = stp_lockable_bytes();
 
-	while (window > STP_MIN_LONG_WINDOW && window >> PAGE_SHIFT > left / 4)
+	while (window > STP_MIN_LONG_WINDOW && window > left / 4)
 		window /= 2;
 	return window;
 }
 
-static struct pager *create(struct stp_dev *dev, const struct stp_direct_post_long *request)
+static struct pager *create(const struct stp_direct_call *call,
+			    const struct stp_direct_post_long *request)
 {
+	u64 bytes =
+		stp_min(pages_in(request->address, request->length) << PAGE_SHIFT, request->window);
 	struct pager *pager = kzalloc(sizeof(*pager), GFP_KERNEL_ACCOUNT);
 
+	/* Two blocks must never share a page, or a window would pin more than it was charged. */
+	BUILD_BUG_ON(STP_MIN_LONG_WINDOW / STP_PAGER_SLOTS < PAGE_SIZE);
 	if (!pager)
 		return NULL;
-	pager->mm = current->mm;
-	pager->charged =
-		stp_min(pages_in(request->address, request->length), request->window >> PAGE_SHIFT);
-	if ((u64)atomic64_add_return(pager->charged, &pager->mm->pinned_vm) > lockable_pages()) {
-		refund(pager);
+	if (!stp_charge_set(&pager->charge, bytes))
+		pager->workers = stp_workers_get(&call->context->workers);
+	if (!pager->workers) {
+		stp_charge_end(&pager->charge);
 		kfree(pager);
 		return NULL;
 	}
-	mmgrab(pager->mm);
-	get_device(&dev->ib.dev);
+	get_device(&call->dev->ib.dev);
 	pager->base.ops = &pager_ops;
-	pager->dev = dev;
+	pager->base.pins = true;
+	pager->dev = call->dev;
 	pager->writes = request->is_receive;
 	INIT_WORK(&pager->job, do_job);
 	INIT_WORK(&pager->freeing, free_pager);
 	return pager;
 }
 
+/* A refusal closes the pager, so each try needs its own. */
+static int post(const struct stp_direct_call *call, const struct stp_direct_post_long *request,
+		struct stp_supply *supply)
+{
+	struct pager *pager = create(call, request);
+	int error;
+
+	if (!pager) {
+		supply->was_short = false;
+		return -ENOMEM;
+	}
+	error = stp_command_begin(call->dev, supply);
+	if (error) {
+		close_pager(&pager->base);
+		return error;
+	}
+	error = stp_long_post(call->qp->inner, request, &pager->base);
+	stp_command_end(call->dev, supply);
+	return error;
+}
+
 int stp_kernel_post_long(const struct stp_direct_call *call, struct stp_direct_post_long *request)
 {
-	struct pager *pager;
+	struct stp_supply supply = {};
+	int error;
 
 	if (!request->window)
 		request->window = default_window();
 	if (!stp_long_is_valid(request))
 		return -EINVAL;
-	pager = create(call->dev, request);
-	if (!pager)
-		return -ENOMEM;
-	return STP_COMMAND(call->dev, stp_long_post(call->qp->inner, request, &pager->base));
-}
-
-int stp_pagers_start(void)
-{
-	/* Two blocks must never share a page, or a window would pin more than it was charged. */
-	BUILD_BUG_ON(STP_MIN_LONG_WINDOW / STP_PAGER_SLOTS < PAGE_SIZE);
-	workers = alloc_workqueue("stp-pagers", WQ_UNBOUND, 0);
-	return workers ? 0 : -ENOMEM;
-}
-
-void stp_pagers_stop(void)
-{
-	destroy_workqueue(workers);
+	do {
+		error = post(call, request, &supply);
+	} while (stp_supply_settle(&supply, error));
+	return error;
 }

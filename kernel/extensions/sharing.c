@@ -73,8 +73,8 @@ void stp_sharing_forget_qp(struct stp_dev *dev, struct stp_kqp *qp)
 		end_lease(&qp->holds[i], true);
 	stp_dev_leave(dev);
 	for (u32 i = 0; i < STP_MAX_MAPPINGS; i++)
-		stp_pages_free(qp->holds[i].pages);
-	kfree(qp->holds);
+		stp_pages_put(qp->holds[i].pages);
+	stp_host_free(qp->holds);
 }
 
 /* The ticket is the rights, so that map_region can see whether they have changed since. */
@@ -108,7 +108,7 @@ static struct stp_kregion *find_offered(const struct stp_qp *holder,
 
 static int create_holds(struct stp_kqp *qp)
 {
-	qp->holds = kcalloc(STP_MAX_MAPPINGS, sizeof(*qp->holds), GFP_KERNEL_ACCOUNT);
+	qp->holds = stp_host_alloc(STP_MAX_MAPPINGS * sizeof(*qp->holds));
 	if (!qp->holds)
 		return -ENOMEM;
 	for (u32 i = 0; i < STP_MAX_MAPPINGS; i++)
@@ -171,7 +171,7 @@ int stp_kernel_map_region(const struct stp_direct_call *call,
 	if (IS_ERR(pages))
 		return PTR_ERR(pages);
 	error = STP_COMMAND(call->dev, issue(call->qp, arguments, &pages, &memory));
-	stp_pages_free(pages);
+	stp_pages_put(pages);
 	if (error)
 		return error;
 	arguments->memory = reopen(memory, arguments->ticket);

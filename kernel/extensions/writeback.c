@@ -154,11 +154,22 @@ static void log_loss(const struct stp_kregion *region, int error)
 			      ERR_PTR(error));
 }
 
+static void report(struct stp_kregion *region, struct llist_node *batch, int error)
+{
+	const struct waiting_sync *waiting;
+
+	stp_dev_enter(region->dev);
+	region->named.has_failed |= error != 0;
+	llist_for_each_entry(waiting, batch, node)
+		stp_flush_finish(region->dev->engine, &region->named, &waiting->sync, !error);
+	stp_dev_leave(region->dev);
+}
+
 static void serve_waiting(struct work_struct *work)
 {
 	struct stp_kregion *region = container_of(work, struct stp_kregion, writeback);
+	bool is_last = READ_ONCE(region->wants_last_sync) && !region->is_saved;
 	struct llist_node *batch = llist_del_all(&region->syncs);
-	bool is_last = READ_ONCE(region->wants_last_sync);
 	struct waiting_sync *waiting, *next;
 	int error;
 
@@ -167,13 +178,16 @@ static void serve_waiting(struct work_struct *work)
 	error = make_durable(region, batch, is_last);
 	if (is_last && (error || region->named.has_failed))
 		log_loss(region, error ?: -EIO);
-	stp_dev_enter(region->dev);
-	region->named.has_failed |= error != 0;
-	llist_for_each_entry_safe(waiting, next, batch, node) {
-		stp_flush_finish(region->dev->engine, &region->named, &waiting->sync, !error);
+	mutex_lock(&region->tie);
+	if (region->is_orphan)
+		region->named.has_failed |= error != 0;
+	else
+		report(region, batch, error);
+	region->is_saved |= is_last;
+	mutex_unlock(&region->tie);
+	wake_up_all(&region->dev->saves);
+	llist_for_each_entry_safe(waiting, next, batch, node)
 		kfree(waiting);
-	}
-	stp_dev_leave(region->dev);
 }
 
 static int load_page(const struct stp_kregion *region, u64 offset)
@@ -193,7 +207,8 @@ static int load_page(const struct stp_kregion *region, u64 offset)
 /* It is shared memory, which can be swapped out, and so is not charged to the memlock limit. */
 static int create_baseline(struct stp_kregion *region)
 {
-	struct file *baseline = shmem_file_setup("stp-baseline", PAGE_ALIGN(region->length), 0);
+	struct file *baseline =
+		shmem_file_setup("stp-baseline", PAGE_ALIGN(region->length), STP_NO_SHMEM_FLAGS);
 	int error = 0;
 
 	if (IS_ERR(baseline))
@@ -206,7 +221,7 @@ static int create_baseline(struct stp_kregion *region)
 	return error;
 }
 
-int stp_writeback_init(struct stp_kregion *region)
+int stp_writeback_init(struct stp_kregion *region, struct stp_kcontext *context)
 {
 	struct file *file;
 
@@ -220,11 +235,16 @@ int stp_writeback_init(struct stp_kregion *region)
 	region->file = file;
 	init_llist_head(&region->syncs);
 	INIT_WORK(&region->writeback, serve_waiting);
-	return create_baseline(region);
+	mutex_init(&region->tie);
+	region->workers = stp_workers_get(&context->workers);
+	return region->workers ? create_baseline(region) : -ENOMEM;
 }
 
 void stp_writeback_free(struct stp_kregion *region)
 {
+	if (region->workers)
+		flush_work(&region->writeback);
+	stp_workers_put(region->workers);
 	if (region->baseline)
 		fput(region->baseline);
 	if (region->file)
@@ -240,13 +260,19 @@ bool stp_writeback_begin(struct stp_named *named, const struct stp_sync *sync)
 		return false;
 	waiting->sync = *sync;
 	llist_add(&waiting->node, &region->syncs);
-	queue_work(system_unbound_wq, &region->writeback);
+	queue_work(region->workers->queue, &region->writeback);
 	return true;
 }
 
-void stp_writeback_finish(struct stp_kregion *region)
+bool stp_writeback_finish(struct stp_kregion *region)
 {
+	struct stp_dev *dev = region->dev;
+
 	WRITE_ONCE(region->wants_last_sync, true);
-	queue_work(system_unbound_wq, &region->writeback);
-	flush_work(&region->writeback);
+	queue_work(region->workers->queue, &region->writeback);
+	wait_event(dev->saves, READ_ONCE(region->is_saved) || READ_ONCE(dev->is_leaving));
+	mutex_lock(&region->tie);
+	region->is_orphan = !region->is_saved;
+	mutex_unlock(&region->tie);
+	return !region->is_orphan;
 }

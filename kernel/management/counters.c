@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <rdma/ib_mad.h>
 
+#include "extensions/calls.h"
 #include "netlink.h"
 
 static bool collect(struct stp_pma *pma, struct stp_port_counters *port)
@@ -62,6 +63,8 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 	case STP_PMA_TRUNCATED:
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	case STP_PMA_PASSED:
+		if (wc && size >= sizeof(*in) && stp_call_intercept(dev, in, out))
+			return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 		if (wc && request[STP_PMA_AT_CLASS] == STP_PMA_CLASS)
 			pass_on_answer(dev, wc, grh, request);
 		return IB_MAD_RESULT_SUCCESS;
@@ -95,9 +98,18 @@ static ssize_t show_model(struct device *device, struct device_attribute *attrib
 	return sysfs_emit(text, "stp\n");
 }
 
+/* A software device has no parent on a bus by which to find its interface. */
+static ssize_t parent_show(struct device *device, struct device_attribute *attribute, char *text)
+{
+	return sysfs_emit(text, "%s\n",
+			  rdma_device_to_drv_device(device, struct stp_dev, ib)->netdev->name);
+}
+
+static DEVICE_ATTR_RO(parent);
 static struct device_attribute board_id = __ATTR(board_id, 0444, show_model, NULL);
 static struct device_attribute hca_type = __ATTR(hca_type, 0444, show_model, NULL);
-static struct attribute *device_attributes[] = { &board_id.attr, &hca_type.attr, NULL };
+static struct attribute *device_attributes[] = { &board_id.attr, &hca_type.attr,
+						 &dev_attr_parent.attr, NULL };
 static const struct attribute_group device_group = { .attrs = device_attributes };
 
 const struct ib_device_ops stp_counter_ops = {

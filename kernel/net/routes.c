@@ -6,7 +6,6 @@
 static int describe_ends(const struct stp_dev *dev, const struct stp_address *address,
 			 struct stp_route *route)
 {
-	u32 link_mtu = READ_ONCE(dev->netdev->mtu);
 	struct stp_gid_entry source;
 
 	if (!stp_gids_read(&dev->gids, address->source_index, &source))
@@ -16,8 +15,9 @@ static int describe_ends(const struct stp_dev *dev, const struct stp_address *ad
 		return -EINVAL;
 	*route = (struct stp_route){
 		.ends = { 0, source.gid, address->gid, address->traffic_class, address->hop_limit },
-		.max_datagram = stp_excess(link_mtu, stp_ip_udp_size(&source.gid)),
-		.port_mtu = stp_roce_mtu(link_mtu),
+		.max_datagram = stp_excess(stp_dev_link_mtu(dev, source.ifindex),
+					   stp_ip_udp_size(&source.gid)),
+		.port_mtu = stp_roce_mtu(READ_ONCE(dev->netdev->mtu)),
 		.interface = source.ifindex,
 	};
 	return 0;

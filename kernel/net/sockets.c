@@ -13,7 +13,6 @@
 #include "libstp/engine/transport/multicast.h"
 #include "receiver.h"
 
-/* Packets that wait for a dead neighbour count against it, so it is far more than any one holds. */
 #define SOCKET_BUFFER SZ_16M
 
 static DEFINE_MUTEX(sockets_lock);
@@ -22,7 +21,7 @@ static unsigned int net_id;
 
 /*
  * The device on the interface by which a packet came has the first claim to it. Another takes it
- * only from this host, or from the interface above its own that has the address, such as a bond.
+ * only from this host, or from the interface above its own that has the address: a VLAN or bond.
  */
 static struct stp_dev *find_device(struct stp_sockets *sockets, const struct sk_buff *skb)
 {
@@ -39,6 +38,9 @@ static struct stp_dev *find_device(struct stp_sockets *sockets, const struct sk_
 			return dev;
 		if (is_addressed && stp_gids_read(&dev->gids, index, &entry) &&
 		    (skb->skb_iif == entry.ifindex || skb->skb_iif == LOOPBACK_IFINDEX))
+			found = dev;
+		if (stp_gid_is_multicast(&destination) &&
+		    stp_gids_have_interface(&dev->gids, skb->skb_iif))
 			found = dev;
 	}
 	return found;
@@ -105,8 +107,8 @@ static int open_socket(struct net *net, u8 family, struct socket **opened)
 static void close_sockets(struct stp_sockets *sockets)
 {
 	if (sockets->ipv6)
-		udp_tunnel_sock_release(sockets->ipv6);
-	udp_tunnel_sock_release(sockets->ipv4);
+		sock_release(sockets->ipv6);
+	sock_release(sockets->ipv4);
 	sockets->ipv4 = NULL;
 	sockets->ipv6 = NULL;
 	synchronize_net();

@@ -9,6 +9,8 @@
 #include "libstp/engine/transport/multicast.h"
 #include "run.h"
 
+#define KEPT_FOR_ACKS SZ_4M
+
 static struct stp_room room(struct stp_link *link)
 {
 	struct stp_path *path = container_of(link, struct stp_path, link);
@@ -16,6 +18,9 @@ static struct stp_room room(struct stp_link *link)
 
 	if (bytes < STP_BURST_BYTES || stp_runner_has_sent_enough(&path->dev->runner))
 		return (struct stp_room){};
+	bytes = stp_excess(bytes, KEPT_FOR_ACKS);
+	if (bytes < STP_BURST_BYTES)
+		return (struct stp_room){ .packets = STP_TX_PACKETS };
 	link->drained_at = path->dev->engine->now;
 	return (struct stp_room){ .packets = STP_TX_PACKETS, .bytes = bytes };
 }
@@ -75,6 +80,16 @@ static void push_ipv6(const struct stp_skb_run *run, const struct stp_origin *en
 	udp->check = ~udp_v6_check(ntohs(udp->len), &ip->saddr, &ip->daddr, 0);
 }
 
+static bool has_neighbour(const struct dst_entry *dst, struct sk_buff *skb)
+{
+	struct neighbour *neighbour = dst_neigh_lookup_skb(dst, skb);
+	bool is_known = neighbour && READ_ONCE(neighbour->nud_state) & NUD_VALID;
+
+	if (neighbour)
+		neigh_release(neighbour);
+	return is_known;
+}
+
 static void send_skb(const struct stp_skb_run *run, const struct stp_origin *ends,
 		     struct dst_entry *dst)
 {
@@ -82,13 +97,19 @@ static void send_skb(const struct stp_skb_run *run, const struct stp_origin *end
 	u32 bytes = run->skb->len + run->count * stp_ip_udp_size(&ends->source);
 
 	skb_dst_set(run->skb, dst_clone(dst));
-	skb_set_owner_w(run->skb, run->path->sk);
-	/* The socket's own hash would put every path on one queue of the interface. */
-	skb_set_hash(run->skb, run->path->hash, PKT_HASH_TYPE_L4);
 	if (stp_gid_is_ipv4(&ends->source))
 		push_ipv4(run, ends);
 	else
 		push_ipv6(run, ends);
+	/*
+	 * All peers share the socket's budget. What waits for a neighbour has that neighbour's own,
+	 * unres_qlen_bytes, so that hosts which never answer take nothing from the others.
+	 */
+	if (likely(sk_wmem_alloc_get(run->path->sk) < STP_BURST_BYTES) ||
+	    has_neighbour(dst, run->skb))
+		skb_set_owner_w(run->skb, run->path->sk);
+	/* The socket's own hash would put every path on one queue of the interface. */
+	skb_set_hash(run->skb, run->path->hash, PKT_HASH_TYPE_L4);
 	run->path->dev->runner.frames_sent +=
 		run->netdev->features & NETIF_F_GSO_UDP_L4 ? 1 : run->count;
 	if (!stp_pipeline_send(run->path->dev, run->skb)) {

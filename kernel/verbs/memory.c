@@ -2,11 +2,13 @@
 /* Memory regions (a process's, DMA and fast) and windows. */
 #include "libstp/engine/verbs/windows.h"
 #include "extensions/named.h"
+#include "extensions/watch.h"
 #include "verbs.h"
 
 static struct ib_mr *discard(struct stp_kmr *mr, int error)
 {
-	stp_pages_free(mr->pages);
+	stp_watch_end(mr);
+	stp_pages_put(mr->pages);
 	kfree(mr);
 	return ERR_PTR(error);
 }
@@ -26,7 +28,7 @@ static struct ib_mr *register_region(struct ib_pd *pd, const struct stp_region *
 	struct stp_kmr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 
 	if (!mr) {
-		stp_pages_free(region->pages);
+		stp_pages_put(region->pages);
 		return ERR_PTR(-ENOMEM);
 	}
 	mr->pages = region->pages;
@@ -63,7 +65,7 @@ static int pin(struct ib_device *ib, struct ib_udata *udata, struct stp_region *
 }
 
 static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-				 struct ib_udata *udata)
+				 STP_DMA_HANDLE_PARAMETER struct ib_udata *udata)
 {
 	struct stp_region region = { .address = start, .length = length, .access = access };
 	int error = udata ? pin(pd->device, udata, &region) : -EOPNOTSUPP;
@@ -86,9 +88,11 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ib, int flags, u64 start, u64 l
 	unused = region.pages;
 	error = STP_COMMAND(to_stp_dev(ib->device),
 			    stp_region_reregister(stp_from_ib(pd, pd)->inner, &region, mr->key));
-	if (!error)
+	if (!error) {
+		stp_watch_end(mr);
 		swap(unused, mr->pages);
-	stp_pages_free(unused);
+	}
+	stp_pages_put(unused);
 	return ERR_PTR(error);
 }
 

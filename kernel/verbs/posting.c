@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A process's doorbell, and a kernel client's posting, which may have interrupts off. */
+#include "extensions/calls.h"
 #include "verbs.h"
 
 static void copy_sges(struct stp_sge *to, const struct ib_sge *from, int count)
@@ -108,9 +109,12 @@ static int post_one_send(struct stp_kqp *qp, const struct ib_send_wr *wr)
 	wqe->wr_id = wr->wr_id;
 	wqe->immediate = be32_to_cpu(wr->ex.imm_data);
 	error = write_operands(qp, wqe, wr) ?: write_data(qp, wqe, wr);
-	if (likely(!error))
-		stp_ring_publish(&qp->send.ring);
-	return error;
+	if (unlikely(error))
+		return error;
+	if (unlikely(qp->ib.qp_type == IB_QPT_GSI))
+		stp_call_note(to_stp_dev(qp->ib.device), wr);
+	stp_ring_publish(&qp->send.ring);
+	return 0;
 }
 
 static void ring_for_client(struct stp_kqp *qp)

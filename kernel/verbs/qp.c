@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The life of a queue pair. QP1 is a UD QP like any other, but for its number. */
+#include "extensions/calls.h"
 #include "extensions/named.h"
 #include "libstp/engine/transport/qp_life.h"
+#include "libstp/engine/verbs/queue_sizes.h"
 #include "verbs.h"
 
 #define QPS_PER_BLOCK	(1U << STP_QPN_BLOCK_SHIFT)
@@ -44,7 +46,7 @@ static int enrol(struct stp_dev *dev, struct stp_kqp *qp, struct stp_qp_init *in
 {
 	int error;
 
-	if (!init->qpn)
+	if (init->qpn != STP_GSI_QPN)
 		init->qpn = choose_qpn(dev);
 	else if (stp_engine_find_qp(dev->engine, init->qpn))
 		return -EBUSY;
@@ -65,6 +67,21 @@ static void forget_completions(struct stp_kqp *qp)
 	stp_kcq_forget(stp_from_ib(cq, qp->ib.recv_cq), qp);
 }
 
+static int dismiss(struct stp_dev *dev, struct stp_kqp *qp)
+{
+	stp_dev_take_arrivals(dev);
+	stp_qp_destroy(qp->inner);
+	stp_reporter_withdraw(&qp->reporter);
+	list_del(&qp->node);
+	return 0;
+}
+
+static void end_mmaps(struct stp_kqp *qp)
+{
+	stp_mmap_end(&qp->send_mmap);
+	stp_mmap_end(&qp->receive_mmap);
+}
+
 static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 {
 	struct stp_dev *dev = to_stp_dev(ib->device);
@@ -73,30 +90,42 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	if (READ_ONCE(qp->inner->num_groups))
 		return -EBUSY;
 	stp_qp_record_remove(&dev->accounts, &qp->record, ib->qp_num);
-	stp_mmap_end(&qp->send_mmap);
-	stp_mmap_end(&qp->receive_mmap);
-	stp_dev_enter(dev);
-	stp_dev_take_arrivals(dev);
-	stp_qp_destroy(qp->inner);
-	stp_reporter_withdraw(&qp->reporter);
-	list_del(&qp->node);
-	stp_dev_leave(dev);
+	end_mmaps(qp);
+	STP_COMMAND(dev, dismiss(dev, qp));
 	stp_sharing_forget_qp(dev, qp);
 	forget_completions(qp);
 	return 0;
 }
 
+static noinline_for_stack int make(struct stp_dev *dev, struct stp_kqp *qp,
+				   struct stp_qp_init *init, struct ib_udata *udata)
+{
+	size_t send = stp_sq_ring_size(&init->caps), own_copy = stp_sq_work_size(&init->caps);
+	size_t receive = stp_rq_ring_size(init->caps.max_recv_wr, init->caps.max_recv_sge);
+	struct stp_supply supply = {};
+	int error = udata ? stp_mmap_begin(&qp->send_mmap, udata, send + own_copy) : 0;
+
+	if (!error && udata && !init->srq)
+		error = stp_mmap_begin(&qp->receive_mmap, udata, receive);
+	stp_supply_plan(&supply, send, true);
+	stp_supply_plan(&supply, own_copy, false);
+	if (!init->srq)
+		stp_supply_plan(&supply, receive, true);
+	if (!error)
+		error = STP_SUPPLIED_COMMAND(dev, &supply, enrol(dev, qp, init));
+	if (error)
+		end_mmaps(qp);
+	return error;
+}
+
 static int lend_rings(struct stp_kqp *qp, struct ib_udata *udata)
 {
-	const struct stp_sq *sq = &qp->inner->sq;
-	size_t own_copy = (size_t)(sq->ring.mask + 1) * sq->work_stride;
-	struct stp_rings_response response = {};
-	int error = stp_mmap_begin(&qp->send_mmap, udata, &sq->ring, own_copy, &response.ring);
+	struct stp_rings_response response = { stp_mmap_offer(&qp->send_mmap,
+							      &qp->inner->sq.ring) };
 
-	if (!error && !qp->inner->shares_rq)
-		error = stp_mmap_begin(&qp->receive_mmap, udata, &qp->inner->rq->ring, 0,
-				       &response.receive_ring);
-	return error ?: stp_respond(udata, &response);
+	if (!qp->inner->shares_rq)
+		response.receive_ring = stp_mmap_offer(&qp->receive_mmap, &qp->inner->rq->ring);
+	return stp_respond(udata, &response);
 }
 
 static struct stp_qp_init describe_init(struct stp_kqp *qp, const struct ib_qp_init_attr *attr)
@@ -140,7 +169,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 	init.tag = command.tag;
 	qp->caps = init.caps;
 	qp->is_user = udata;
-	error = STP_COMMAND(dev, enrol(dev, qp, &init));
+	error = stp_qp_caps_fit(&init.caps, init.srq) ? make(dev, qp, &init, udata) : -EINVAL;
 	if (error)
 		return error;
 	stp_client_ring_attach(&qp->send, &qp->inner->sq.ring);
@@ -155,6 +184,13 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 
 #define FROM_VERBS(ours, theirs) .ours = attr->theirs,
 #define TO_VERBS(ours, theirs)	 .theirs = now.ours,
+
+static int modify(struct stp_dev *dev, struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask)
+{
+	if (mask & STP_ATTR_STATE && (attr->state == STP_QP_ERR || attr->state == STP_QP_RESET))
+		stp_dev_take_arrivals(dev);
+	return stp_qp_modify(qp, attr, mask);
+}
 
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
@@ -172,11 +208,9 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		wanted.port = STP_PORT;
 		mask |= IB_QP_PORT;
 	}
-	stp_dev_enter(dev);
-	if (mask & IB_QP_STATE && (attr->qp_state == IB_QPS_ERR || attr->qp_state == IB_QPS_RESET))
-		stp_dev_take_arrivals(dev);
-	error = stp_qp_modify(qp->inner, &wanted, mask);
-	stp_dev_leave(dev);
+	if (mask & IB_QP_PATH_MTU && mask & IB_QP_RQ_PSN)
+		stp_call_conclude(dev, ib->qp_num, &wanted);
+	error = STP_COMMAND(dev, modify(dev, qp->inner, &wanted, mask));
 	if (!error && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
 		forget_completions(qp);
 	return error;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Shared receive queues. */
+#include "libstp/engine/verbs/queue_sizes.h"
 #include "verbs.h"
 
 static void report(struct stp_reporter *reporter, u8 event)
@@ -13,39 +14,55 @@ static void report(struct stp_reporter *reporter, u8 event)
 				   srq->srq_context);
 }
 
+static int dismiss(struct stp_ksrq *srq)
+{
+	stp_reporter_withdraw(&srq->reporter);
+	return stp_srq_destroy(srq->inner);
+}
+
 static int destroy_srq(struct ib_srq *ib, struct ib_udata *udata)
 {
-	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_ksrq *srq = stp_from_ib(srq, ib);
-	int error;
 
 	stp_mmap_end(&srq->mmap);
-	stp_dev_enter(dev);
-	error = stp_srq_destroy(srq->inner);
-	stp_reporter_withdraw(&srq->reporter);
-	stp_dev_leave(dev);
+	return STP_COMMAND(to_stp_dev(ib->device), dismiss(srq));
+}
+
+static int make(struct stp_ksrq *srq, const struct ib_srq_attr *attr, struct ib_udata *udata)
+{
+	size_t size = stp_rq_ring_size(attr->max_wr, attr->max_sge);
+	u64 owner = stp_reporter_init(&srq->reporter, report);
+	struct stp_pd *pd = stp_from_ib(pd, srq->ib.pd)->inner;
+	struct stp_supply supply = {};
+	int error = udata ? stp_mmap_begin(&srq->mmap, udata, size) : 0;
+
+	stp_supply_plan(&supply, size, true);
+	if (!error)
+		error = STP_SUPPLIED_COMMAND(
+			to_stp_dev(srq->ib.device), &supply,
+			stp_srq_create(pd, attr->max_wr, attr->max_sge, owner, &srq->inner));
+	if (error)
+		stp_mmap_end(&srq->mmap);
 	return error;
 }
 
 static int create_srq(struct ib_srq *ib, struct ib_srq_init_attr *init, struct ib_udata *udata)
 {
 	struct stp_ksrq *srq = stp_from_ib(srq, ib);
-	struct stp_rings_response response = {};
 	int error;
 
 	if (init->srq_type != IB_SRQT_BASIC)
 		return -EOPNOTSUPP;
-	error = STP_COMMAND(to_stp_dev(ib->device),
-			    stp_srq_create(stp_from_ib(pd, ib->pd)->inner, init->attr.max_wr,
-					   init->attr.max_sge,
-					   stp_reporter_init(&srq->reporter, report), &srq->inner));
+	if (init->attr.max_wr > STP_MAX_WR || init->attr.max_sge > STP_MAX_SGE)
+		return -EINVAL;
+	error = make(srq, &init->attr, udata);
 	if (error)
 		return error;
 	stp_client_ring_attach(&srq->client, &srq->inner->ring);
 	if (!udata)
 		return 0;
-	error = stp_mmap_begin(&srq->mmap, udata, &srq->inner->ring, 0, &response.ring)
-			?: stp_respond(udata, &response);
+	error = stp_respond(udata, &(struct stp_rings_response){
+					   stp_mmap_offer(&srq->mmap, &srq->inner->ring) });
 	if (error)
 		destroy_srq(ib, udata);
 	return error;

@@ -58,10 +58,10 @@ int stp_uverbs_call(struct stp_device *device, const struct stp_call *call)
 	return submit(device, &request);
 }
 
-static void add_object(struct ib_uverbs_ioctl_hdr *header, u16 id, stp_handle object)
+static void add_object(struct ib_uverbs_ioctl_hdr *header, u16 id, u32 handle)
 {
 	header->attrs[header->num_attrs++] = (struct ib_uverbs_attr){
-		.attr_id = id, .flags = UVERBS_ATTR_F_MANDATORY, .data = stp_uverbs_handle(object)
+		.attr_id = id, .flags = UVERBS_ATTR_F_MANDATORY, .data = handle
 	};
 	header->length += sizeof(struct ib_uverbs_attr);
 }
@@ -79,9 +79,19 @@ int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command
 	if (shape.target != STP_ON_DEVICE)
 		add_object(&request.header,
 			   shape.target == STP_ON_PD ? STP_DIRECT_ATTR_PD : STP_DIRECT_ATTR_QP,
-			   object);
+			   stp_uverbs_handle(object));
 	add(&request.header, STP_DIRECT_ATTR_IN, bytes, true);
 	add(&request.header, STP_DIRECT_ATTR_OUT, bytes, false);
 	error = submit(device, &request);
 	return error == -EPROTONOSUPPORT ? -EOPNOTSUPP : error;
+}
+
+int stp_uverbs_watch(struct stp_device *device, u32 region_handle)
+{
+	union request request = new_request(STP_METHOD_CHECK_WHOLE);
+	u64 counter = (uintptr_t)&device->unmappings;
+
+	add_object(&request.header, STP_WHOLE_ATTR_MR, region_handle);
+	add(&request.header, STP_WHOLE_ATTR_COUNTER, STP_BYTES(counter), true);
+	return submit(device, &request);
 }

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "libstp/os/clock.h"
@@ -17,7 +18,7 @@ static void close_device(struct stp_device *device)
 
 	stp_uverbs_forget_objects(uverbs);
 	tdestroy(uverbs->keys, free);
-	free(uverbs);
+	munmap(uverbs, sizeof(*uverbs));
 }
 
 static int query(struct stp_device *device, struct stp_device_info *info)
@@ -102,6 +103,7 @@ static const struct stp_device_ops kernel_ops = {
 	.destroy = stp_uverbs_destroy,
 	.register_region = stp_uverbs_register_region,
 	.deregister_region = stp_uverbs_deregister_region,
+	.check_whole = stp_uverbs_check_whole,
 	.prefetch = prefetch,
 	.create_window = stp_uverbs_create_window,
 	.destroy_window = stp_uverbs_destroy_window,
@@ -138,20 +140,24 @@ static int get_context(struct stp_uverbs *uverbs)
 	return error;
 }
 
+/* The kernel may count in `unmappings` until the last descriptor is closed, so no heap holds it. */
 int stp_kernel_device_open(int command_fd, struct stp_device **device)
 {
-	struct stp_uverbs *uverbs = calloc(1, sizeof(*uverbs));
+	struct stp_uverbs *uverbs = mmap(NULL, sizeof(*uverbs), PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	int error;
 
-	if (!uverbs)
+	if (uverbs == MAP_FAILED)
 		return -ENOMEM;
 	uverbs->device.ops = &kernel_ops;
+	/* It watches only the regions that it has been asked about. */
+	uverbs->device.unmappings = 1;
 	uverbs->fd = command_fd;
 	pthread_mutex_init(&uverbs->lock, NULL);
 	stp_list_init(&uverbs->objects);
 	error = get_context(uverbs);
 	if (error)
-		free(uverbs);
+		munmap(uverbs, sizeof(*uverbs));
 	else
 		*device = &uverbs->device;
 	return error;

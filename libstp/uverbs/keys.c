@@ -130,6 +130,13 @@ int stp_uverbs_deregister_region(struct stp_device *device, u32 key)
 	return destroy(device, IB_USER_VERBS_CMD_DEREG_MR, key);
 }
 
+int stp_uverbs_check_whole(struct stp_device *device, u32 key)
+{
+	const struct known_key *entry = find(device, key);
+
+	return entry ? stp_uverbs_watch(device, entry->handle) : -EINVAL;
+}
+
 int stp_uverbs_create_window(struct stp_device *device, stp_handle pd, u32 type, u32 *key)
 {
 	struct ib_uverbs_alloc_mw in = { .pd_handle = stp_uverbs_handle(pd),

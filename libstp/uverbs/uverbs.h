@@ -67,6 +67,8 @@ int stp_uverbs_call(struct stp_device *device, const struct stp_call *call);
 int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		      void *arguments);
 
+int stp_uverbs_watch(struct stp_device *device, u32 region_handle);
+
 #define STP_CALL(device, name, ...) \
 	stp_uverbs_call(device, &(struct stp_call){ IB_USER_VERBS_CMD_##name, __VA_ARGS__ })
 
@@ -94,6 +96,7 @@ void stp_uverbs_forget_objects(struct stp_uverbs *uverbs);
 int stp_uverbs_register_region(struct stp_device *device, stp_handle pd,
 			       const struct stp_region *region, u32 *key);
 int stp_uverbs_deregister_region(struct stp_device *device, u32 key);
+int stp_uverbs_check_whole(struct stp_device *device, u32 key);
 int stp_uverbs_create_window(struct stp_device *device, stp_handle pd, u32 type, u32 *key);
 int stp_uverbs_destroy_window(struct stp_device *device, u32 key);
 

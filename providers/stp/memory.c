@@ -48,7 +48,7 @@ static int reregister(struct ibv_mr *mr, int flags, struct ibv_pd *pd,
 		return REFUSAL(EINVAL, "ibv_rereg_mr",
 			       "it needs flags, and a PD of the same context");
 	if (!(flags & IBV_REREG_MR_CHANGE_TRANSLATION) &&
-	    !stp_key_is_whole(mr->context, mr->handle))
+	    COMMAND(mr->context, check_whole, mr->handle) == EFAULT)
 		return REFUSAL(EFAULT, "ibv_rereg_mr",
 			       "part of the region has been unmapped, so it needs a new address");
 	return stp_explained_region(

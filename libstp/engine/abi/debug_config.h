@@ -79,6 +79,8 @@ struct stp_user {
 	u32 process;
 	u32 num_created; /* QPs, which gives each the same dice in every run */
 	struct stp_faults faults;
+	u32 held_bytes; /* of its packets that faults are delaying */
+	u32 most_held;	/* zero for no bound but the engine's */
 };
 
 static inline bool stp_selects(const struct stp_selector *selector, u32 process, u32 qpn)

@@ -36,9 +36,10 @@ struct stp_rings_response {
 	struct stp_ring_offer receive_ring;
 };
 
-/* A method of uverbs' device object, for direct.h. Drivers number theirs from 0x1000. */
+/* Methods of uverbs' device object. Drivers number theirs from 0x1000. */
 enum stp_method {
-	STP_METHOD_DIRECT = 0x1000,
+	STP_METHOD_DIRECT = 0x1000, /* for direct.h */
+	STP_METHOD_CHECK_WHOLE,
 };
 
 enum stp_direct_attribute {
@@ -47,6 +48,12 @@ enum stp_direct_attribute {
 	STP_DIRECT_ATTR_QP,
 	STP_DIRECT_ATTR_IN,
 	STP_DIRECT_ATTR_OUT,
+};
+
+/* It fails with EFAULT if a region's addresses no longer lead to its pages. */
+enum stp_whole_attribute {
+	STP_WHOLE_ATTR_MR = 0x1000,
+	STP_WHOLE_ATTR_COUNTER, /* the address of a word that grows when the answer may change */
 };
 
 #endif

@@ -467,6 +467,12 @@ SCENARIO(vast, memory_stays_bounded)
 }
 
 /* The receiver ends the moment that it has its completion. */
+SCENARIO(driven, one_long_transfer)
+{
+	printf("pid %d\n", getpid());
+	finish(connection_open(self, NULL));
+}
+
 SCENARIO(driven, long_receiver_exits)
 {
 	struct side side = side_create(connection_open(self, NULL), LENGTH, self->initiator);

@@ -36,6 +36,7 @@ static void enqueue(struct stp_qp *qp, struct held *held)
 		later = later->prev;
 	stp_list_append(later, &held->node);
 	qp->injector->held_bytes += size_of(&held->packet);
+	qp->user->held_bytes += size_of(&held->packet);
 	qp->engine->inspection.held_bytes += size_of(&held->packet);
 	stp_qp_wake_at(qp, held->due);
 }
@@ -43,14 +44,21 @@ static void enqueue(struct stp_qp *qp, struct held *held)
 static void discard(struct stp_qp *qp, struct held *held)
 {
 	qp->injector->held_bytes -= size_of(&held->packet);
+	qp->user->held_bytes -= size_of(&held->packet);
 	qp->engine->inspection.held_bytes -= size_of(&held->packet);
 	stp_list_remove(&held->node);
 	stp_host_free(held);
 }
 
+static u32 most_for_user(const struct stp_qp *qp)
+{
+	return qp->user->most_held ? qp->user->most_held : ~0U;
+}
+
 int stp_hold(struct stp_qp *qp, const struct stp_packet *packet, u64 due)
 {
-	bool has_room = qp->engine->inspection.held_bytes < MOST_FOR_ENGINE;
+	bool has_room = qp->engine->inspection.held_bytes < MOST_FOR_ENGINE &&
+			qp->user->held_bytes + size_of(packet) <= most_for_user(qp);
 	struct held *held = has_room ? stp_host_alloc(size_of(packet)) : NULL;
 
 	if (!held) {
@@ -165,7 +173,7 @@ void stp_held_release(struct stp_qp *qp)
 		stp_qp_wake_at(qp, now + RETRY_WAIT);
 	else
 		stp_qp_wake_at(qp, stp_held_deadline(qp));
-	if (qp->injector->held_bytes > MOST_FOR_QP) {
+	if (qp->injector->held_bytes > stp_min(MOST_FOR_QP, most_for_user(qp) / 2)) {
 		tx->room = qp->route.link->ops->room(qp->route.link);
 		tx->room.bytes = 0;
 		tx->has_room = true;

@@ -27,6 +27,7 @@ struct stp_pager {
 	const struct stp_pager_ops *ops;
 	void *pages[STP_PAGER_SLOTS]; /* the host's, for the spans of each slot */
 	struct stp_rolling *rolling;  /* the engine's */
+	bool pins; /* so a block must not stay ready for as long as a peer likes */
 };
 
 /* What follows from it is sent by the next stp_engine_transmit(). */

@@ -94,6 +94,8 @@ bool stp_long_take_request(struct stp_qp *qp, const struct stp_long_header *requ
 	receiver->heard_at = qp->engine->now;
 	stp_long_note_life(end);
 	end->owes_packet = true;
+	if (end->current)
+		end->current->memory.is_resting = false;
 	if (end->state > STP_LONG_RUNNING)
 		return true;
 	if (request->state == STP_LONG_CANCELLED)
@@ -131,7 +133,8 @@ static struct stp_long *transfer_of(const struct stp_qp *qp, const struct stp_pa
 	struct stp_long *transfer = stp_long_live(end);
 
 	if (!transfer || packet->lth.serial != end->serial || packet->lth.round != end->round ||
-	    packet->length > stp_min(transfer->memory.ready - transfer->moved, STP_LONG_PIECE))
+	    packet->length >
+		    stp_min(stp_excess(transfer->memory.ready, transfer->moved), STP_LONG_PIECE))
 		return NULL;
 	return transfer;
 }
@@ -252,7 +255,9 @@ void stp_long_expire_receiver(struct stp_qp *qp)
 	struct stp_long_receiver *receiver = &qp->longs->receiver;
 	struct stp_long_end *end = &receiver->end;
 
-	if (stp_long_tick(qp, end) &&
-	    stp_long_is_deserted(qp, end, stp_max(stp_qp_total_timeout(qp), LEAST_TIMEOUT)))
+	if (!stp_long_tick(qp, end))
+		return;
+	stp_rolling_expire(&end->current->memory);
+	if (stp_long_is_deserted(qp, end, stp_max(stp_qp_total_timeout(qp), LEAST_TIMEOUT)))
 		conclude(qp, STP_LONG_CANCELLED, STP_WC_RESP_TIMEOUT_ERR);
 }

@@ -3,6 +3,8 @@
 
 #include "libstp/engine/verbs/qp.h"
 
+#define LONGEST_PIN (2 * STP_SEC)
+
 static u64 block_of(const struct stp_rolling *rolling, u64 offset)
 {
 	return (rolling->address + offset) >> rolling->block_shift;
@@ -55,6 +57,7 @@ void stp_rolling_init(struct stp_rolling *rolling, struct stp_qp *qp, struct stp
 static void note_job(struct stp_rolling *rolling, int result)
 {
 	rolling->is_busy = result == -EINPROGRESS;
+	rolling->moved_at = rolling->qp->engine->now;
 	if (!result)
 		rolling->ready = rolling->asked;
 	else if (!rolling->is_busy)
@@ -72,7 +75,11 @@ void stp_rolling_advance(struct stp_rolling *rolling, u64 unneeded)
 	struct stp_pager *pager = rolling->pager;
 
 	rolling->kept = unneeded;
-	while (!rolling->is_busy && !rolling->has_failed && rolling->ready < rolling->length) {
+	/* Bytes that were on their way when it came to rest may have arrived after all. */
+	if (!rolling->is_busy)
+		rolling->ready = stp_max(rolling->ready, unneeded);
+	while (!rolling->is_busy && !rolling->has_failed && !rolling->is_resting &&
+	       rolling->ready < rolling->length) {
 		u64 offset = rolling->ready, block = block_of(rolling, offset);
 		u32 length = stp_min(rest_of_block(rolling, offset), rolling->length - offset);
 
@@ -83,6 +90,18 @@ void stp_rolling_advance(struct stp_rolling *rolling, u64 unneeded)
 		note_job(rolling, pager->ops->ready(pager, block % STP_PAGER_SLOTS,
 						    rolling->address + offset, length));
 	}
+}
+
+/* Whatever needs those bytes meanwhile is lost, and the next round makes up for it. */
+void stp_rolling_expire(struct stp_rolling *rolling)
+{
+	if (!rolling->pager->pins || rolling->is_busy || !rolling->holds_blocks ||
+	    rolling->qp->engine->now - rolling->moved_at < LONGEST_PIN)
+		return;
+	rolling->is_resting = true;
+	rolling->ready = rolling->kept;
+	rolling->asked = rolling->kept;
+	stp_rolling_release(rolling);
 }
 
 bool stp_rolling_release(struct stp_rolling *rolling)

@@ -20,7 +20,9 @@ struct stp_rolling {
 	u64 kept;
 	u64 ready;
 	u64 asked;
+	u64 moved_at; /* when a job last ended */
 	u8 block_shift;
+	bool is_resting; /* it readies nothing until the peer is heard again */
 	bool is_busy;
 	bool holds_blocks;
 	bool has_failed;
@@ -32,6 +34,9 @@ void stp_rolling_init(struct stp_rolling *rolling, struct stp_qp *qp, struct stp
 
 /* The bytes below `unneeded` may go, to make room for the next. No packet may still name them. */
 void stp_rolling_advance(struct stp_rolling *rolling, u64 unneeded);
+
+/* For each tick: gives back a window that has stood still for too long, and rests. */
+void stp_rolling_expire(struct stp_rolling *rolling);
 
 /* Gives everything back. Returns false while that is under way. */
 bool stp_rolling_release(struct stp_rolling *rolling);

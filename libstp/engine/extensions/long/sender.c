@@ -98,6 +98,7 @@ static bool take_acceptance(struct stp_qp *qp, const struct stp_long_header *ans
 	}
 	if (answer->offset < transfer->moved || answer->offset > sender->sent)
 		return false;
+	transfer->memory.is_resting = false;
 	transfer->moved = answer->offset;
 	sender->limit = answer->limit;
 	if (answer->round != sender->end.round)
@@ -221,6 +222,7 @@ void stp_long_expire_sender(struct stp_qp *qp)
 
 	if (!stp_long_tick(qp, end))
 		return;
+	stp_rolling_expire(&end->current->memory);
 	is_overdue = stp_long_is_deserted(qp, end, stp_qp_total_timeout(qp));
 	if (is_overdue && !is_reachable(qp) && !sender->has_asked) {
 		end_send(qp, end->current, STP_WC_RESP_TIMEOUT_ERR);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A process that writes the kernel device commands of its own, each a good one with a few flaws. */
+#include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -22,7 +23,8 @@ enum kind {
 	NOTHING,
 };
 
-static int command_fd;
+static int command_fd, random_fd;
+static uint64_t latest_ring;
 static uint32_t latest[NOTHING + 1]; /* handle of each kind */
 static unsigned int accepted, refused;
 static uint8_t area[64 * KIB];
@@ -54,6 +56,9 @@ static void issue(uint32_t command, const void *body, size_t size, bool answers,
 	}
 	accepted++;
 	latest[made] = answer[0];
+	if (made == CQ)
+		memcpy(&latest_ring, (uint8_t *)answer + sizeof(struct ib_uverbs_create_cq_resp),
+		       sizeof(latest_ring));
 }
 
 #define ISSUE(COMMAND, type, answers, made, ...)                                      \
@@ -106,12 +111,12 @@ static void use_some(void)
 	     .qp_handle = latest[QP]);
 }
 
-/* The mapping outlives its object, and is then written to. */
+/* The mapping outlives its object, and is then written to if it still has pages. */
 static void map_and_destroy_some(void)
 {
 	size_t length = (size_t)(1 + random_below(2)) * getpagesize();
 	void *ring = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, command_fd,
-			  (off_t)random_below(32) * getpagesize());
+			  (off_t)latest_ring + (off_t)!random_below(4) * getpagesize());
 
 	ASK(DESTROY_QP, destroy_qp, .qp_handle = latest[QP]);
 	ASK(DESTROY_SRQ, destroy_srq, .srq_handle = latest[SRQ]);
@@ -120,7 +125,7 @@ static void map_and_destroy_some(void)
 	TELL(DEREG_MR, dereg_mr, .mr_handle = latest[MR]);
 	TELL(DEALLOC_PD, dealloc_pd, .pd_handle = latest[PD]);
 	if (ring != MAP_FAILED) {
-		memset(ring, 0xff, length);
+		check(read(random_fd, ring, length) > 0 || errno == EFAULT);
 		check(!munmap(ring, length));
 	}
 }
@@ -130,6 +135,7 @@ static void spoil_commands(struct endpoint *self)
 	check_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 32 * MIB, 32 * MIB }));
 	endpoint_open_device(self);
 	command_fd = self->context->cmd_fd;
+	random_fd = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
 	while (accepted + refused < COMMANDS) {
 		create_some();
 		use_some();

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
+# What one user of the kernel device does must not stop another, or its administrator.
+
+CGROUPS=/sys/fs/cgroup
+
+neighbours_cases() {
+	kernel_case neighbours/throttled throttled_command
+	kernel_case neighbours/silent-hosts silent_hosts
+	kernel_case neighbours/mappings lost_mappings
+	kernel_case neighbours/frozen-files frozen_files
+	PACE=slow test_case interop/kernel-user/stalled-transfer with_devices kernel-user stalled_transfers
+}
+
+# add_cgroup NAME
+add_cgroup() {
+	mount -t cgroup2 cgroups "$CGROUPS"
+	echo +memory >"$CGROUPS/cgroup.subtree_control"
+	mkdir -p "$CGROUPS/$1"
+}
+
+is_over_memory_high() {
+	(($(<"$CGROUPS/$1/memory.current") > $(<"$CGROUPS/$1/memory.high")))
+}
+
+throttled_command() {
+	use_path local
+	add_cgroup throttled
+	echo 1M >"$CGROUPS/throttled/memory.high"
+	SCENARIO_PROGRAM=dv-test
+	start_scenario a_command_waits_for_memory
+	await_pause initiator-1
+	await_pause target-1
+	awk '$1 == "paused" { print $2 }' initiator-1.log >"$CGROUPS/throttled/cgroup.procs"
+	signal_paused initiator-1 USR1
+	wait_until is_over_memory_high throttled
+	signal_paused target-1 USR1
+	await_line target-1 '^done'
+	expect "the count of commands that got memory" "$(grep -c '^done' initiator-1.log)" -eq 0
+	echo max >"$CGROUPS/throttled/memory.high"
+	finish_scenario
+}
+
+# change_silent_neighbours add|delete
+change_silent_neighbours() {
+	printf "neighbour $1 192.0.2.%d lladdr 02:00:00:00:00:99 dev eth0\n" {100..115} | ip -n "$CLIENT" -batch -
+}
+
+# What waits for them is more than the device's send buffer, and waits until the case is over.
+silent_hosts() {
+	use_path veth-jumbo
+	as_admin_on "$CLIENT" sysctl -q net.ipv4.neigh.eth0.{unres_qlen_bytes=4000000,retrans_time_ms=300000}
+	change_silent_neighbours add
+	SCENARIO_PROGRAM=dv-test
+	start_scenario datagrams_wait_for_silent_hosts
+	await_pause initiator-1
+	change_silent_neighbours delete
+	signal_paused initiator-1 USR1
+	finish_scenario
+}
+
+lost_mappings() {
+	use_path local
+	SCENARIO_PROGRAM=dv-test
+	run_scenario remapped_buffer_of_a_mapped_region
+	expect_counter mapped_bytes -gt 0
+	run_scenario a_ring_goes_with_its_queue
+}
+
+thaw() {
+	fsfreeze --unfreeze frozen 2>/dev/null || true
+}
+
+# One owner is still there, and the other is waiting to end.
+frozen_files() {
+	modprobe -a loop crc32c_generic ext4
+	mkdir frozen
+	truncate -s 4M disk
+	mkfs.ext4 -q -b 4096 -N 16 -O ^has_journal disk
+	mount -o loop disk frozen
+	at_exit thaw
+	chmod 1777 frozen
+	use_path local
+	SCENARIO_PROGRAM=dv-test
+	start_scenario regions_have_changes_to_save
+	await_pause initiator-1
+	await_pause target-1
+	fsfreeze --freeze frozen
+	signal_paused target-1 KILL
+	start removal remove_interface "$SERVER"
+	wait_until device_is_gone "$SERVER"
+	finish removal
+	finish target-1 137
+	thaw
+	wait_until grep -q ^saved frozen/target
+	wait_until grep -q ^saved frozen/initiator
+	signal_paused initiator-1 KILL
+	finish initiator-1 137
+}
+
+something_is_pinned() {
+	! nothing_is_pinned
+}
+
+# The user host stops in mid-transfer, which a slow link leaves time for.
+stall_transfer() {
+	local job=target-1
+
+	[[ $SERVER == right ]] || job=initiator-1
+	tc -n "$CLIENT" qdisc add dev eth0 root tbf rate 200kbit burst 70kb limit 1mb
+	start_scenario one_long_transfer
+	await "$job" something_is_pinned
+	kill -STOP "$(pid_of "$job")"
+	tc -n "$CLIENT" qdisc delete dev eth0 root
+	wait_until nothing_is_pinned
+	kill -CONT "$(pid_of "$job")"
+	finish_scenario
+}
+
+stalled_transfers() {
+	use_path veth
+	SCENARIO_PROGRAM=dv-test
+	both_ways stall_transfer
+}

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# usage: vm.sh [--kernel 6.1|6.12] [--no-debug] [--disk IMAGE] SCRIPT [ARGUMENT...]
+# usage: vm.sh [--kernel 6.1|6.12|newest | --sanitize] [--no-debug] [--disk IMAGE] SCRIPT [ARGUMENT...]
 # Runs the script as root in an emulated guest, and returns its status. The guest sees this
 # machine's files, but what it writes stays in its own memory. It has no network.
 # IMAGE becomes its /dev/vda, and IMAGE.pid names the emulator, for tests that cut the power.
@@ -18,7 +18,7 @@ KERNEL_OPTIONS=(maxcpus=1 console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t 
 	cryptomgr.notests no_timer_check tsc=reliable norandmaps)
 # The caches are those that a network or RDMA driver draws on.
 DEBUG_OPTIONS=('slub_debug=FZP,kmalloc-*,skbuff*,stp*,UDP*,ip*_dst_cache,net_namespace' page_poison=1
-	sysctl.kernel.hung_task_timeout_secs=60)
+	kfence.sample_interval=100 sysctl.kernel.hung_task_timeout_secs=60)
 
 # make_initramfs IMAGE_FOLDER: busybox, and the modules that it takes to mount our files.
 make_initramfs() {
@@ -65,17 +65,23 @@ boot() {
 series=6.12 disk=()
 while [[ ${1-} == -* ]]; do
 	case $1 in
-	--kernel) series=${2:?--kernel takes 6.1 or 6.12} && shift ;;
+	--kernel) series=${2:?--kernel takes 6.1, 6.12 or newest} && shift ;;
+	--sanitize) series=sanitized ;;
 	--disk) disk=(-drive "file=${2//,/,,},format=raw,if=virtio" -pidfile "$2.pid") && shift ;;
 	--no-debug) DEBUG_OPTIONS=() ;;
 	*) die "there is no option $1" ;;
 	esac
 	shift
 done
-[[ $series =~ ^6\.(1|12)$ ]] || die "--kernel takes 6.1 or 6.12, not '$series'"
-[[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12] [--no-debug] SCRIPT [ARGUMENT...]"
+[[ $series =~ ^(6\.1|6\.12|newest|sanitized)$ ]] || die "--kernel takes 6.1, 6.12 or newest, not '$series'"
+[[ -f ${1-} ]] || die "usage: ./run vm [--kernel 6.1|6.12|newest | --sanitize] [--no-debug] SCRIPT [ARGUMENT...]"
 
 install_packages "${GUEST_PACKAGES[@]}"
+if [[ $series == sanitized ]]; then
+	install_packages "${SANITIZED_PACKAGES[@]}"
+	DEBUG_OPTIONS=(kmemleak=on sysctl.kernel.hung_task_timeout_secs=120)
+	STP_VM_MEBIBYTES=${STP_VM_MEBIBYTES:-3072}
+fi
 [[ ${STP_VM_BUILD-} == off ]] || build
 prepare_guest "$series"
 image=$KERNEL_DIR/$series-image

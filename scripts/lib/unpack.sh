@@ -3,11 +3,12 @@
 # Debian packages that are unpacked under the build folder and never installed.
 
 APT_DIR=$STP_BUILD_DIR/apt
+APT_SOURCES=()
 
 # apt_privately apt-get|apt-cache ARGUMENT...: with package lists of our own, which need no root.
 apt_privately() {
 	"$1" -o "Dir::State::Lists=$APT_DIR/lists" -o "Dir::Cache=$APT_DIR/cache" \
-		-o "APT::Sandbox::User=$(id -un)" "${@:2}"
+		-o "APT::Sandbox::User=$(id -un)" "${APT_SOURCES[@]}" "${@:2}"
 }
 
 update_private_lists() {
@@ -26,3 +27,20 @@ unpack_packages() {
 		rm "$package"
 	done
 }
+
+# with_backports_of SUITE COMMAND...: its packages are those of another Debian, backports first.
+with_backports_of() (
+	local mirror
+
+	update_private_lists >&2
+	# shellcheck disable=SC2016 # apt expands it
+	mirror=$(apt_privately apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sort -u | sed -n 1p)
+	[[ $mirror ]] || die "apt knows no mirror of Debian 12"
+	APT_DIR+=-$1
+	mkdir -p "$APT_DIR"
+	printf 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
+		"$mirror" "$1" "$mirror" "$1-backports" >"$APT_DIR/sources.list"
+	APT_SOURCES=(-o "Dir::Etc::SourceList=$APT_DIR/sources.list" -o Dir::Etc::SourceParts=/dev/null
+		-o Dir::State::Status=/dev/null -o "APT::Default-Release=$1-backports")
+	"${@:2}"
+)

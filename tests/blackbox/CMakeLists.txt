@@ -9,6 +9,7 @@ add_library(verbs_harness STATIC
   verbs/lib/hostility.c
   verbs/lib/lane.c
   verbs/lib/pattern.c
+  verbs/lib/spoiling.c
   verbs/lib/transfer.c
   verbs/lib/work.c)
 target_link_libraries(verbs_harness PUBLIC PkgConfig::VERBS Threads::Threads)
@@ -83,7 +84,10 @@ target_link_options(record-stream PRIVATE LINKER:--no-as-needed)
 add_executable(control-socket tools/control_socket.c)
 target_link_libraries(control-socket PRIVATE stp_control)
 add_library(other-buffers MODULE tools/other_buffers.c)
-set_target_properties(other-buffers PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
+add_library(spoil-boundary MODULE tools/spoil_boundary.c verbs/lib/pattern.c verbs/lib/spoiling.c)
+target_link_libraries(spoil-boundary PRIVATE Threads::Threads)
+set_target_properties(other-buffers spoil-boundary
+  PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/tests")
 add_executable(hold-udp-port tools/hold_udp_port.c)
 add_executable(refuse-process-vm tools/refuse_process_vm.c)
 add_executable(stray-packet tools/stray_packet.c)

@@ -11,33 +11,7 @@
 
 #define SECRET_SEED 0x5ec7e7
 
-static uint64_t state;
 static struct remote secret;
-
-uint32_t random_below(uint32_t bound)
-{
-	return scramble(__atomic_fetch_add(&state, 1, __ATOMIC_RELAXED)) % bound;
-}
-
-void spoil_word(uint32_t *word)
-{
-	const uint32_t choices[] = {
-		0,
-		random_below(64),
-		INT32_MAX,
-		UINT32_MAX,
-		UINT32_MAX - random_below(4096),
-		1U << random_below(32),
-		*word ^ 1U << random_below(32),
-		*word + random_below(16384) - 8192,
-		random_below(UINT32_MAX),
-		secret.rkey,
-		secret.address,
-		0xffff8880, /* the upper half of a kernel address */
-	};
-
-	*word = choices[random_below(ARRAY_SIZE(choices))];
-}
 
 struct remote bystander_buffer(void)
 {
@@ -64,7 +38,7 @@ void run_beside_bystander(struct endpoint *self, void (*body)(struct endpoint *s
 	secret = buffer_exchange(self, &buffer);
 	for (uint64_t round = 0; self->initiator && round < rounds; round++) {
 		printf("round %llu\n", (unsigned long long)round);
-		state = round << 32;
+		spoiling_start(round, secret.rkey, secret.address);
 		check_ok(child_wait(child_start(self, body)));
 	}
 	barrier(self);

@@ -4,11 +4,7 @@
 #define VERBS_HOSTILITY_H
 
 #include "buffer.h"
-
-uint32_t random_below(uint32_t bound);
-
-/* Replaces a word with an edge value, a near miss, or a part of the bystander's address or key. */
-void spoil_word(uint32_t *word);
+#include "spoiling.h"
 
 /*
  * Both processes call it. The initiator runs `body` in STP_HOSTILE_ROUNDS children, each with its

@@ -118,7 +118,6 @@ int main(int argc, char **argv)
 	served = serve(settings.udp_port, detaches);
 
 	/* Nothing that is in use is closed: the next stpd takes it over. */
-	rdma_cm_stop();
 	instances_end_holds();
 	totals_stop(!roster_is_empty());
 

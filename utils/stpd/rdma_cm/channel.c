@@ -18,14 +18,12 @@ static void close_file(struct file *file)
 	struct channel *channel = stp_container_of(file, struct channel, file);
 	struct id *id;
 
-	if (!manager_has_stopped) {
-		last_acks_send_for_dead();
-		session_serve(channel->session);
-		manager_enter();
-		stp_list_for_each(id, &channel->ids, in_channel)
-			id_end(id);
-		manager_leave();
-	}
+	last_acks_send_for_dead();
+	session_serve(channel->session);
+	manager_enter();
+	stp_list_for_each(id, &channel->ids, in_channel)
+		id_end(id);
+	manager_leave();
 	grace_period_close(&channel->grace_period);
 	file_release(file);
 	channel->is_open = false;

@@ -23,13 +23,12 @@ struct outgoing {
 };
 
 struct stp_cm manager;
-bool manager_has_stopped;
 static struct stp_list outgoing = { &outgoing, &outgoing };
 static struct timer deadline;
 
 static void queue_mad(struct stp_cm *cm, const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])
 {
-	struct outgoing *item = manager_has_stopped ? NULL : malloc(sizeof(*item));
+	struct outgoing *item = malloc(sizeof(*item));
 
 	(void)cm;
 	if (!item)
@@ -101,11 +100,6 @@ void rdma_cm_start(u16 udp_port)
 	timer_init(&deadline, deadline_reached);
 	ports_init();
 	takeover_start(udp_port);
-}
-
-void rdma_cm_stop(void)
-{
-	manager_has_stopped = true;
 }
 
 void rdma_cm_receive(const struct stp_cm_ends *ends, const u8 mad[STP_MAD_SIZE])

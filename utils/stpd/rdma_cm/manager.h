@@ -6,7 +6,6 @@
 #include "libstp/cm/cm.h"
 
 extern struct stp_cm manager;
-extern bool manager_has_stopped;
 
 /* Whatever may call the CM or change an ID goes between these two. */
 void manager_enter(void);

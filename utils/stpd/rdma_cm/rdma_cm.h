@@ -12,9 +12,6 @@ struct id;
 
 void rdma_cm_start(u16 udp_port);
 
-/* From now on nothing is disconnected or saved, so that the next stpd can carry it all on. */
-void rdma_cm_stop(void);
-
 /* These serve the requests of the same names. What they put in `to_send` is only lent. */
 int rdma_cm_join(struct cm_session **session, pid_t pid, const struct stp_netdevs *netdevs,
 		 struct stp_fds *received, struct stp_reply *reply, struct stp_fds *to_send);

@@ -61,6 +61,10 @@ static void say_peer_refusal(struct stp_sentence *sentence, const struct stp_qp 
 static void say_silence(struct stp_sentence *sentence, const struct stp_qp *qp)
 {
 	stp_say_peer(sentence, qp);
+	if (qp->route.link->is_gone) {
+		stp_say(sentence, " has gone: its process has ended, or closed the device");
+		return;
+	}
 	stp_say(sentence,
 		" did not answer in %llu ms (timeout %u, retry_cnt %u); it may be gone, not in RTR or RTS, connected to another QP or PSN, or out of reach",
 		STP_LLU(stp_qp_total_timeout(qp) / STP_MSEC), qp->attr.timeout,

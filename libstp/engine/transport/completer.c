@@ -19,7 +19,9 @@ static void restart_timer(struct stp_qp *qp)
 	r->overdue_at = 0;
 	if (qp->sq.done == qp->sq.started)
 		return;
-	r->deadline = qp->engine->now + stp_qp_ack_timeout(qp);
+	r->deadline =
+		qp->engine->now + (unlikely(stp_liveness_is_hopeless(qp)) ? STP_GONE_TIMEOUT
+									  : stp_qp_ack_timeout(qp));
 	stp_qp_wake_at(qp, r->deadline);
 	if (unlikely(r->probe.armed_until))
 		stp_tail_probe_restart(qp);
@@ -409,7 +411,8 @@ void stp_requester_expire(struct stp_qp *qp)
 	}
 	stp_count(qp->engine, STP_CTR_LOCAL_ACK_TIMEOUT_ERR, 1);
 	/* A timeout of zero never gives up. Unlike a card, it still repairs a lost packet. */
-	if (qp->attr.timeout && r->retries++ == qp->attr.retry_count)
+	if (stp_liveness_is_hopeless(qp) ||
+	    (qp->attr.timeout && r->retries++ == qp->attr.retry_count))
 		stp_qp_fail_send(qp, STP_WC_RETRY_EXC_ERR);
 	else
 		retry(qp);

@@ -86,3 +86,18 @@ bool stp_liveness_answer(struct stp_engine *engine, struct stp_link *link)
 	stp_link_want_flush(engine, link);
 	return true;
 }
+
+void stp_liveness_lose_link(struct stp_engine *engine, const struct stp_link *link)
+{
+	struct stp_qp *qp;
+
+	stp_engine_for_each_qp(engine, qp) {
+		struct stp_requester *r = &qp->requester;
+
+		if (qp->route.link != link || qp->type != STP_QP_RC ||
+		    qp->sq.done == qp->sq.started)
+			continue;
+		r->deadline = stp_min(r->deadline, engine->now + STP_GONE_TIMEOUT);
+		stp_qp_wake_at(qp, r->deadline);
+	}
+}

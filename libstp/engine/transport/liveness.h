@@ -25,4 +25,18 @@ void stp_liveness_queue_answer(struct stp_engine *engine, struct stp_link *link)
 /* Its turn has come. Returns false if there is no room. */
 bool stp_liveness_answer(struct stp_engine *engine, struct stp_link *link);
 
+/*
+ * Once a link is gone nothing can answer, so a QP fails after this long and spends no retry. That
+ * leaves a program the shortest timeout in which to tidy up unawares, as it could on a card.
+ */
+#define STP_GONE_TIMEOUT (4096ULL << 14)
+
+static inline bool stp_liveness_is_hopeless(const struct stp_qp *qp)
+{
+	return qp->route.link->is_gone && qp->attr.timeout;
+}
+
+/* For hosts, once they have set the link's `is_gone`. */
+void stp_liveness_lose_link(struct stp_engine *engine, const struct stp_link *link);
+
 #endif

@@ -12,6 +12,7 @@
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/os/shm.h"
+#include "libstp/engine/transport/liveness.h"
 #include "libstp/engine/transport/requester.h"
 #include "write_grants.h"
 
@@ -237,10 +238,12 @@ void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id)
 	take_recorded_acks(peers, peer);
 	stp_rx_ring_close(&peer->rx_ring);
 	peer->is_gone = true;
-	if (peer->routes)
-		stp_tx_ring_abandon(peer->tx_ring);
-	else
+	if (!peer->routes) {
 		destroy(peer);
+		return;
+	}
+	stp_tx_ring_abandon(peer->tx_ring);
+	stp_liveness_lose_link(peers->engine, &peer->tx_ring->link);
 }
 
 void stp_shm_peers_mark_unwatched(struct stp_shm_peers *peers)

@@ -23,6 +23,7 @@ faults_cases() {
 	test_case faults/port-taken/local-traffic port_taken_local_traffic
 	test_case faults/port-taken/another-port port_taken_another_port
 	test_case faults/unsupported-verbs unsupported_verbs
+	test_case faults/departed-peer error_scenario departed_local_peer local
 }
 
 # stray_packet FLAW COUNTER [SOURCE]: by default it comes from the address of the QP's peer.

@@ -95,6 +95,38 @@ SCENARIO(errors, destroyed_peer)
 	barrier(self);
 }
 
+/* Timeouts of more than an hour would outlast the scenario. */
+static void outlive_local_peer(struct endpoint *self, bool posts_first)
+{
+	struct endpoint other = { .gid_index = self->gid_index };
+	struct connection *ours = connection_create(self, NULL), *theirs;
+	struct buffer buffer = buffer_create(self, SHORT_MESSAGE);
+	struct ibv_sge sge = buffer_sge(&buffer, 0, buffer.length);
+
+	endpoint_open_device(&other);
+	theirs = connection_create(&other, NULL);
+	ours->peer = (struct qp_address){ endpoint_gid(self), theirs->qp->qp_num };
+	connection_start(ours, NULL);
+	connection_move(ours, IBV_QPS_SQD);
+	check_ok(ibv_modify_qp(ours->qp, &(struct ibv_qp_attr){ .timeout = 30 }, IBV_QP_TIMEOUT));
+	connection_move(ours, IBV_QPS_RTS);
+	connection_close(theirs);
+	if (posts_first)
+		post(ours, IBV_WR_SEND, sge, (struct remote){});
+	endpoint_close_device(&other);
+	if (!posts_first)
+		post(ours, IBV_WR_SEND, sge, (struct remote){});
+	expect_send(ours, IBV_WC_RETRY_EXC_ERR);
+	connection_close(ours);
+	buffer_destroy(&buffer);
+}
+
+SCENARIO(driven, departed_local_peer)
+{
+	outlive_local_peer(self, true);
+	outlive_local_peer(self, false);
+}
+
 /* The harness kills the target, or cuts the link, while traffic flows. */
 SCENARIO(driven, vanishing_peer)
 {

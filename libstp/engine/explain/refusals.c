@@ -93,10 +93,10 @@ static u64 bytes_so_far(const struct stp_qp *qp, const struct stp_packet *reques
 	return (request->traits & STP_IS_FIRST ? 0ULL : qp->responder.offset) + request->length;
 }
 
-static void say_failed_receive(struct stp_sentence *sentence, u64 wr_id, bool is_too_short)
+static void say_failed_receive(struct stp_sentence *sentence, u64 wr_id, enum stp_status status)
 {
 	stp_say(sentence, "the receive with wr_id %llu ends with %s: ", STP_LLU(wr_id),
-		stp_name_of_status(is_too_short ? STP_WC_LOC_LEN_ERR : STP_WC_LOC_PROT_ERR));
+		stp_name_of_status(status));
 }
 
 static void say_no_room_for_units(struct stp_sentence *sentence)
@@ -126,7 +126,12 @@ static void say_verdict(struct stp_sentence *sentence, const struct stp_qp *qp,
 		stp_say(sentence,
 			"the receive with wr_id %llu is too short: ", STP_LLU(receive->wr_id));
 	else if (verdict == STP_TOO_LONG || verdict == STP_BAD_RECEIVE)
-		say_failed_receive(sentence, receive->wr_id, verdict == STP_TOO_LONG);
+		say_failed_receive(sentence, receive->wr_id,
+				   verdict == STP_TOO_LONG ? STP_WC_LOC_LEN_ERR
+							   : STP_WC_LOC_PROT_ERR);
+	else if (verdict == STP_FORBIDDEN && qp->type == STP_QP_RC && qp->responder.has_receive &&
+		 request->traits & STP_IS_WRITE)
+		say_failed_receive(sentence, receive->wr_id, STP_WC_LOC_ACCESS_ERR);
 	if (verdict == STP_TOO_LONG)
 		say_too_long(sentence, qp, request);
 	else if (verdict == STP_BAD_RECEIVE)

@@ -60,9 +60,17 @@ static void fail(struct stp_qp *qp, u8 syndrome, u32 psn)
 	stp_qp_fail(qp);
 }
 
+/* Only a WRITE's last packet shows that it has immediate data, and so needs a receive. */
+static bool claim_for_immediate(struct stp_qp *qp, const struct stp_packet *request)
+{
+	return request && request->traits & STP_IS_WRITE && request->traits & STP_HAS_IMMEDIATE &&
+	       stp_receive_claim(qp, 0) == STP_ACCEPTED;
+}
+
 void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn,
 			  const struct stp_packet *request)
 {
+	bool has_receive = verdict == STP_FORBIDDEN && claim_for_immediate(qp, request);
 	u8 syndrome = STP_NAK_INVALID_REQUEST;
 
 	stp_explain_refusal(qp, verdict, request);
@@ -74,6 +82,9 @@ void stp_responder_refuse(struct stp_qp *qp, enum stp_verdict verdict, u32 psn,
 	} else if (verdict == STP_NOT_DURABLE) {
 		syndrome = STP_NAK_REMOTE_OPERATION;
 		stp_host_async_event(qp->engine, STP_EVENT_QP_FATAL, qp->owner);
+	} else if (has_receive) {
+		syndrome = STP_NAK_REMOTE_ACCESS;
+		stp_receive_abandon(qp, STP_WC_LOC_ACCESS_ERR);
 	} else if (verdict == STP_FORBIDDEN) {
 		syndrome = STP_NAK_REMOTE_ACCESS;
 		stp_host_async_event(qp->engine, STP_EVENT_QP_ACCESS_ERR, qp->owner);

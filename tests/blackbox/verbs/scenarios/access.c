@@ -163,3 +163,31 @@ SCENARIO(errors, bad_read_behind_good)
 		lane_close(&lane);
 	}
 }
+
+static void refuse_immediate(struct endpoint *self, bool has_receive)
+{
+	struct lane lane = lane_open(self, SHORT_MESSAGE, NULL);
+
+	for (int i = 0; !self->initiator && has_receive && i < 2; i++)
+		lane_offer(&lane, SHORT_MESSAGE);
+	barrier(self);
+	if (self->initiator) {
+		lane.remote.rkey ^= 1;
+		lane_run(&lane, IBV_WR_RDMA_WRITE_WITH_IMM, SHORT_MESSAGE, IBV_WC_REM_ACCESS_ERR);
+	} else if (has_receive) {
+		expect_receive(lane.connection, IBV_WC_LOC_ACCESS_ERR);
+		expect_receive(lane.connection, IBV_WC_WR_FLUSH_ERR);
+		check_silent(self->context->async_fd);
+	} else {
+		expect_async_event(self, IBV_EVENT_QP_ACCESS_ERR, lane.qp);
+	}
+	if (!self->initiator)
+		blank_check(lane.buffer.bytes, SHORT_MESSAGE, "the destination");
+	lane_close(&lane);
+}
+
+SCENARIO(errors, immediate_with_wrong_key)
+{
+	refuse_immediate(self, true);
+	refuse_immediate(self, false);
+}

@@ -85,7 +85,7 @@ static bool parse_log(const char *text, struct stp_settings *settings)
 	bool explains;
 
 	(void)settings;
-	return parse_choice(text, "off", "warn", &explains);
+	return !strcmp(text, "all") || parse_choice(text, "off", "warn", &explains);
 }
 
 static bool parse_threshold(const char *text, struct stp_settings *settings)
@@ -123,7 +123,7 @@ static const struct variable {
 	{ "STP_FAULTS", parse_faults, "a list such as loss=1%,delay=5ms" },
 	{ STP_GUEST_KEY_VARIABLE, parse_guest_key, "the value that stp-run gave it" },
 	{ "STP_KEEP_COUNTERS", parse_keep_counters, "on or off" },
-	{ "STP_LOG", parse_log, "off or warn" },
+	{ "STP_LOG", parse_log, "off, warn or all" },
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
 	{ "STP_PATH", parse_path, "auto or udp" },
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },

@@ -9,30 +9,47 @@
 #include <unistd.h>
 
 #include "libstp/os/cancel.h"
+#include "libstp/os/clock.h"
 #include "libstp/os/file_limit.h"
 
-bool stp_log_explains(void)
+#define LINE_SIZE	1024
+#define RECENT_MESSAGES 64
+#define REPEAT_INTERVAL (10 * STP_SEC)
+
+enum level {
+	UNREAD,
+	OFF,
+	WARN,
+	ALL
+};
+
+static enum level log_level(void)
 {
-	static enum {
-		UNREAD,
-		OFF,
-		WARN
-	} known;
-	int level = __atomic_load_n(&known, __ATOMIC_RELAXED);
+	static enum level known;
+	enum level level = __atomic_load_n(&known, __ATOMIC_RELAXED);
 
 	if (level == UNREAD) {
 		const char *text = secure_getenv("STP_LOG");
 
-		level = text && !strcmp(text, "warn") ? WARN : OFF;
+		level = OFF;
+		if (text && !strcmp(text, "warn"))
+			level = WARN;
+		else if (text && !strcmp(text, "all"))
+			level = ALL;
 		__atomic_store_n(&known, level, __ATOMIC_RELAXED);
 	}
-	return level == WARN;
+	return level;
+}
+
+bool stp_log_explains(void)
+{
+	return log_level() != OFF;
 }
 
 void stp_complain(const char *format, ...)
 {
 	STP_NO_CANCEL;
-	char line[1024] = "stp: ";
+	char line[LINE_SIZE] = "stp: ";
 	size_t length = strlen(line);
 	int saved_errno = errno;
 	struct stp_muted_signals muted;
@@ -49,4 +66,69 @@ void stp_complain(const char *format, ...)
 	written = TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, length));
 	stp_write_signals_unmute(&muted, written < 0 ? errno : 0);
 	errno = saved_errno;
+}
+
+/* FNV-1a. */
+static u64 hash_of(const char *text)
+{
+	u64 hash = 0xcbf29ce484222325;
+
+	while (*text)
+		hash = (hash ^ (u8)*text++) * 0x100000001b3;
+	return hash;
+}
+
+static bool is_power_of_ten(u64 number)
+{
+	while (number >= 10 && !(number % 10))
+		number /= 10;
+	return number == 1;
+}
+
+/*
+ * Returns how often the message has come, or zero if it is not to be written this time. There is no
+ * lock, as the caller may be a signal handler or a child: a race only upsets the count.
+ */
+static u64 count_repeat(const char *message)
+{
+	static struct {
+		_Atomic u64 hash, count, written_at;
+	} recent[RECENT_MESSAGES];
+	static _Atomic u32 oldest;
+	u64 hash = hash_of(message), now = stp_now_coarse(), count;
+	u32 i = 0;
+
+	while (i < RECENT_MESSAGES && recent[i].hash != hash)
+		i++;
+	if (i == RECENT_MESSAGES) {
+		i = oldest++ % RECENT_MESSAGES;
+		recent[i].count = 0;
+		recent[i].hash = hash;
+	}
+	count = ++recent[i].count;
+	if (!is_power_of_ten(count) && now < recent[i].written_at + REPEAT_INTERVAL)
+		return 0;
+	recent[i].written_at = now;
+	return count;
+}
+
+void stp_warn(const char *format, ...)
+{
+	char message[LINE_SIZE];
+	va_list arguments;
+	int length;
+	u64 count;
+
+	if (!stp_log_explains())
+		return;
+	length = snprintf(message, sizeof(message), "%.64s[%d]: ", program_invocation_short_name,
+			  getpid());
+	va_start(arguments, format);
+	(void)vsnprintf(message + length, sizeof(message) - length, format, arguments);
+	va_end(arguments);
+	count = log_level() == ALL ? 1 : count_repeat(message);
+	if (count == 1)
+		stp_complain("%s", message);
+	else if (count)
+		stp_complain("%s (%llu times so far)", message, (unsigned long long)count);
 }

@@ -90,7 +90,7 @@ static bool is_heard(const struct stp_qp *qp)
 static void tell(const struct stp_qp *qp, const char *sentence)
 {
 	(void)qp;
-	stp_complain("%s", sentence);
+	stp_warn("%s", sentence);
 }
 
 static const struct stp_explainer explainer = { vsnprintf, is_heard, tell, false };

@@ -89,10 +89,8 @@ static bool regain_daemon(struct stp_context *context)
 
 static void lose_descriptors(struct stp_context *context)
 {
-	if (stp_log_explains())
-		stp_complain(
-			"the program has closed the device's own descriptors, so it fails with "
-			"IBV_EVENT_DEVICE_FATAL");
+	stp_warn("the program has closed the device's own descriptors, so it fails with "
+		 "IBV_EVENT_DEVICE_FATAL");
 	context->is_dead = true;
 	stp_engine_fail(&context->engine);
 	stp_context_disconnect(context);

@@ -46,10 +46,14 @@ int stp_address_from_attr(const char *call, struct ibv_pd *pd, const struct ibv_
 struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	u32 *count = &to_stp(context, pd->context)->num_ahs;
-	struct stp_verbs_ah *ah = calloc(1, sizeof(*ah));
-	int error = ah ? stp_address_from_attr("ibv_create_ah", pd, attr, &ah->address)
-		       : stp_explained("ibv_create_ah", ENOMEM);
+	struct stp_verbs_ah *ah;
+	int error;
 
+	if (CHECK_HANDLE("ibv_create_ah", pd, pd))
+		return NULL;
+	ah = calloc(1, sizeof(*ah));
+	error = ah ? stp_address_from_attr("ibv_create_ah", pd, attr, &ah->address)
+		   : stp_explained("ibv_create_ah", ENOMEM);
 	if (error)
 		return stp_refuse(ah, error);
 	if (__atomic_fetch_add(count, 1, __ATOMIC_RELAXED) >= STP_MAX_AHS) {
@@ -58,11 +62,14 @@ struct ibv_ah *stp_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 			ah, REFUSAL(ENOMEM, "ibv_create_ah", "the context has max_ah of them"));
 	}
 	stp_pd_hold(pd);
+	stp_identify(ah, pd->context, stp_new_handle(pd->context));
 	return &ah->ibv;
 }
 
 int stp_destroy_ah(struct ibv_ah *ah)
 {
+	if (CHECK_HANDLE("ibv_destroy_ah", ah, ah))
+		return ENOENT;
 	stp_release(&to_stp(context, ah->context)->num_ahs);
 	stp_pd_release(ah->pd);
 	free(ah);
@@ -73,6 +80,8 @@ int stp_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	struct stp_gid group = gid_from(gid);
 
+	if (CHECK_HANDLE("ibv_attach_mcast", qp, qp))
+		return ENOENT;
 	(void)lid;
 	return stp_explained("ibv_attach_mcast",
 			     COMMAND(qp->context, attach, to_stp(qp, qp)->handle, &group));
@@ -82,6 +91,8 @@ int stp_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	struct stp_gid group = gid_from(gid);
 
+	if (CHECK_HANDLE("ibv_detach_mcast", qp, qp))
+		return ENOENT;
 	(void)lid;
 	return stp_explained("ibv_detach_mcast",
 			     COMMAND(qp->context, detach, to_stp(qp, qp)->handle, &group));

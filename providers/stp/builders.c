@@ -41,6 +41,7 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	if (!error)
 		return stp_drafts_submit(qp);
 	wr_abort(ex);
+	errno = error;
 	return error;
 }
 

@@ -38,6 +38,7 @@ static struct stp_verbs_cq *create(struct ibv_context *context,
 	if (error)
 		return stp_refuse(cq, stp_explained_cq("ibv_create_cq", error, attr->cqe));
 	cq->handle = created.handle;
+	stp_identify(cq, context, stp_new_handle(context));
 	attach_ring(cq, created.ring);
 	return cq;
 }
@@ -90,6 +91,8 @@ int stp_resize_cq(struct ibv_cq *ibv, int entries)
 	struct stp_ring_map ring;
 	int error;
 
+	if (CHECK_HANDLE("ibv_resize_cq", cq, ibv))
+		return ENOENT;
 	stp_lock(&cq->lock);
 	error = COMMAND(ibv->context, resize_cq, cq->handle, entries, &ring);
 	if (!error)
@@ -102,8 +105,11 @@ int stp_destroy_cq(struct ibv_cq *ibv)
 {
 	struct stp_verbs_cq *cq = to_stp(cq, ibv);
 	struct stp_event_counts events;
-	int error = COMMAND(ibv->context, destroy, cq->handle, &events);
+	int error;
 
+	if (CHECK_HANDLE("ibv_destroy_cq", cq, ibv))
+		return ENOENT;
+	error = COMMAND(ibv->context, destroy, cq->handle, &events);
 	if (error)
 		return stp_explained("ibv_destroy_cq", error);
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->comp_events_completed, events.completion);
@@ -116,6 +122,8 @@ int stp_destroy_cq(struct ibv_cq *ibv)
 
 int stp_req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
+	if (CHECK_HANDLE("ibv_req_notify_cq", cq, cq))
+		return ENOENT;
 	return stp_explained("ibv_req_notify_cq",
 			     COMMAND(cq->context, arm_cq, to_stp(cq, cq)->handle, solicited_only));
 }

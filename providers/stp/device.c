@@ -8,6 +8,12 @@
 #include "provider.h"
 
 #define CLOCK_KHZ 1000000
+/* Four lanes of EDR, in units of 100 Mb/s. */
+#define PORT_SPEED 1000
+
+/* Of newer headers. */
+#define ODP_SUPPORT_FLUSH	 (1 << 6)
+#define ODP_SUPPORT_ATOMIC_WRITE (1 << 7)
 
 static struct ibv_device_attr basic_attributes(const struct stp_device_info *info)
 {
@@ -30,7 +36,8 @@ int stp_query_device_ex(struct ibv_context *context, const struct ibv_query_devi
 		.odp_caps.general_caps = IBV_ODP_SUPPORT | IBV_ODP_SUPPORT_IMPLICIT,
 		.odp_caps.per_transport_caps = {
 			.rc_odp_caps = messages | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ |
-				       IBV_ODP_SUPPORT_ATOMIC,
+				       IBV_ODP_SUPPORT_ATOMIC | ODP_SUPPORT_FLUSH |
+				       ODP_SUPPORT_ATOMIC_WRITE,
 			.uc_odp_caps = messages | IBV_ODP_SUPPORT_WRITE,
 			.ud_odp_caps = messages,
 		},
@@ -81,6 +88,20 @@ int stp_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_at
 	memcpy(attr, &all,
 	       offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(all.port_cap_flags2));
 	return 0;
+}
+
+int stp_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed)
+{
+	const char *call = "ibv_query_port_speed";
+	struct stp_device_info info;
+	int error;
+
+	if (port != STP_PORT)
+		return REFUSAL(EINVAL, call, "port_num is %u, and the only port is 1", port);
+	error = COMMAND(context, query, &info);
+	if (!error)
+		*speed = info.port_is_active ? PORT_SPEED : 0;
+	return stp_explained(call, error);
 }
 
 int stp_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)

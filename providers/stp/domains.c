@@ -4,6 +4,9 @@
 
 #include "provider.h"
 
+/* Of newer headers. It permits bounce buffers in a confidential guest, and we need none. */
+#define ALLOW_CC_UNPROTECTED_ALLOC (1 << 2)
+
 struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
 {
 	struct stp_verbs_pd *pd = calloc(1, sizeof(*pd));
@@ -13,6 +16,7 @@ struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
 	if (error)
 		return stp_refuse(pd, stp_explained("ibv_alloc_pd", error));
 	pd->handle = created.handle;
+	stp_identify(pd, context, stp_new_handle(context));
 	return &pd->ibv;
 }
 
@@ -20,18 +24,27 @@ struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
 struct ibv_pd *stp_alloc_parent_domain(struct ibv_context *context,
 				       struct ibv_parent_domain_init_attr *attr)
 {
-	const u32 known =
-		IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS | IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT;
+	const char *call = "ibv_alloc_parent_domain";
+	const u32 known = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			  IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT | ALLOW_CC_UNPROTECTED_ALLOC;
 	struct stp_verbs_pd *pd;
 
-	if (!attr->pd || attr->pd->context != context || attr->comp_mask & ~known)
+	if (attr->comp_mask & ~known)
+		return stp_refuse(NULL, REFUSAL(EOPNOTSUPP, call,
+						"the device lacks bits 0x%x of comp_mask",
+						attr->comp_mask & ~known));
+	if (!attr->pd || attr->pd->context != context || (attr->td && attr->td->context != context))
 		return stp_refuse(
-			NULL, REFUSAL(EINVAL, "ibv_alloc_parent_domain",
-				      "it needs a PD of this context, and no unknown comp_mask"));
+			NULL,
+			REFUSAL(EINVAL, call,
+				"it needs a PD of this context, and no thread domain of another"));
+	if (CHECK_HANDLE(call, pd, attr->pd))
+		return NULL;
 	pd = calloc(1, sizeof(*pd));
 	if (!pd)
-		return stp_refuse(NULL, stp_explained("ibv_alloc_parent_domain", ENOMEM));
+		return stp_refuse(NULL, stp_explained(call, ENOMEM));
 	pd->ibv.context = context;
+	stp_identify(pd, context, attr->pd->handle);
 	pd->real = to_stp(pd, attr->pd);
 	pd->handle = pd->real->handle;
 	pd->td = to_stp(td, attr->td);
@@ -46,6 +59,8 @@ int stp_dealloc_pd(struct ibv_pd *ibv)
 	struct stp_verbs_pd *pd = to_stp(pd, ibv);
 	int error = stp_load_acquire(&pd->users) ? EBUSY : 0;
 
+	if (CHECK_HANDLE("ibv_dealloc_pd", pd, ibv))
+		return ENOENT;
 	if (!error && !pd->real)
 		error = COMMAND(ibv->context, destroy, pd->handle, NULL);
 	if (error)

@@ -10,12 +10,13 @@ void stp_explain(int error, const char *call, const char *format, ...)
 	char reason[STP_SENTENCE_SIZE];
 	va_list arguments;
 
+	errno = error;
 	if (!stp_log_explains())
 		return;
 	va_start(arguments, format);
 	(void)vsnprintf(reason, sizeof(reason), format, arguments);
 	va_end(arguments);
-	stp_complain("%s fails with %s: %s", call, strerrorname_np(error), reason);
+	stp_warn("%s fails with %s: %s", call, strerrorname_np(error), reason);
 }
 
 void stp_relay_explanations(struct ibv_context *context)
@@ -25,7 +26,7 @@ void stp_relay_explanations(struct ibv_context *context)
 	if (!stp_log_explains())
 		return;
 	while (!DIRECT_COMMAND(context, explain, 0, &next) && *next.sentence)
-		stp_complain("%s", next.sentence);
+		stp_warn("%s", next.sentence);
 	if (next.missed)
-		stp_complain("%u more failures were not explained, for want of room", next.missed);
+		stp_warn("%u more failures were not explained, for want of room", next.missed);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Under STP_LOG=warn every refused call prints one sentence. A device only gives an errno, and the
- * kernel refuses much before our driver sees it, so the reason for a failed command is worked out
- * here from its arguments. Errors are positive.
+ * Every refused call comes through here, which sets errno as a system call would have, and under
+ * STP_LOG=warn prints one sentence. A device only gives an errno, and the kernel refuses much
+ * before our driver sees it, so the reason for a failed command is worked out here from its
+ * arguments. Errors are positive.
  */
 #ifndef STP_PROVIDER_EXPLAIN_H
 #define STP_PROVIDER_EXPLAIN_H

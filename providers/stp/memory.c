@@ -14,10 +14,13 @@ static void describe(struct stp_region *region, const void *address, size_t leng
 struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
 			  int access)
 {
-	struct stp_verbs_mr *mr = calloc(1, sizeof(*mr));
+	struct stp_verbs_mr *mr;
 	u32 key = 0;
 	int error;
 
+	if (CHECK_HANDLE("ibv_reg_mr", pd, pd))
+		return NULL;
+	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return stp_refuse(NULL, stp_explained("ibv_reg_mr", ENOMEM));
 	mr->region.access = access & ~IBV_ACCESS_OPTIONAL_RANGE;
@@ -26,7 +29,7 @@ struct ibv_mr *stp_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint6
 	if (error)
 		return stp_refuse(mr, stp_explained_region("ibv_reg_mr", error, &mr->region));
 	stp_pd_hold(pd);
-	mr->ibv.handle = key;
+	stp_identify(mr, pd->context, key);
 	mr->ibv.lkey = key;
 	mr->ibv.rkey = key;
 	mr->context = to_stp(context, pd->context);
@@ -44,6 +47,8 @@ bool stp_key_is_whole(struct ibv_context *context, u32 key)
 static int reregister(struct ibv_mr *mr, int flags, struct ibv_pd *pd,
 		      const struct stp_region *region)
 {
+	if (CHECK_HANDLE("ibv_rereg_mr", mr, mr) || CHECK_HANDLE("ibv_rereg_mr", pd, pd))
+		return ENOENT;
 	if (!flags || pd->context != mr->context)
 		return REFUSAL(EINVAL, "ibv_rereg_mr",
 			       "it needs flags, and a PD of the same context");
@@ -71,10 +76,8 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION)
 		describe(&region, address, length, (uintptr_t)address);
 	error = reregister(ibv, flags, pd, &region);
-	if (error) {
-		errno = error;
+	if (error)
 		return error;
-	}
 	stp_pd_hold(pd);
 	stp_pd_release(ibv->pd);
 	stp_keys_remove(mr);
@@ -86,8 +89,11 @@ int stp_rereg_mr(struct ibv_mr *ibv, int flags, struct ibv_pd *pd, void *address
 
 int stp_dereg_mr(struct ibv_mr *mr)
 {
-	int error = COMMAND(mr->context, deregister_region, mr->handle);
+	int error;
 
+	if (CHECK_HANDLE("ibv_dereg_mr", mr, mr))
+		return ENOENT;
+	error = COMMAND(mr->context, deregister_region, mr->handle);
 	if (error)
 		return stp_explained("ibv_dereg_mr", error);
 	stp_keys_remove(to_stp(mr, mr));
@@ -101,6 +107,8 @@ int stp_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t 
 {
 	int error = 0;
 
+	if (CHECK_HANDLE("ibv_advise_mr", pd, pd))
+		return ENOENT;
 	if (advice > IBV_ADVISE_MR_ADVICE_PREFETCH_NO_FAULT)
 		return REFUSAL(EOPNOTSUPP, "ibv_advise_mr", "advice %d is unknown", advice);
 	if (flags & ~IBV_ADVISE_MR_FLAG_FLUSH)
@@ -114,24 +122,30 @@ int stp_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t 
 
 struct ibv_mw *stp_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
-	struct ibv_mw *mw = calloc(1, sizeof(*mw));
+	struct stp_verbs_mw *mw;
 	u32 key;
-	int error = mw ? COMMAND(pd->context, create_window, to_stp(pd, pd)->handle, type, &key)
-		       : ENOMEM;
+	int error;
 
+	if (CHECK_HANDLE("ibv_alloc_mw", pd, pd))
+		return NULL;
+	mw = calloc(1, sizeof(*mw));
+	error = mw ? COMMAND(pd->context, create_window, to_stp(pd, pd)->handle, type, &key)
+		   : ENOMEM;
 	if (error)
 		return stp_refuse(mw, stp_explained("ibv_alloc_mw", error));
 	stp_pd_hold(pd);
-	*mw = (struct ibv_mw){
-		.context = pd->context, .pd = pd, .rkey = key, .handle = key, .type = type
-	};
-	return mw;
+	mw->ibv = (struct ibv_mw){ .context = pd->context, .pd = pd, .rkey = key, .type = type };
+	stp_identify(mw, pd->context, key);
+	return &mw->ibv;
 }
 
 int stp_dealloc_mw(struct ibv_mw *mw)
 {
-	int error = COMMAND(mw->context, destroy_window, mw->handle);
+	int error;
 
+	if (CHECK_HANDLE("ibv_dealloc_mw", mw, mw))
+		return ENOENT;
+	error = COMMAND(mw->context, destroy_window, mw->handle);
 	if (error)
 		return stp_explained("ibv_dealloc_mw", error);
 	stp_pd_release(mw->pd);

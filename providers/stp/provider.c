@@ -120,9 +120,9 @@ static void free_context(struct ibv_context *context)
 	stp_driver_free_context(context);
 }
 
-#define VERB(mirror, distance, function)                        \
-	{                                                       \
-		mirror, distance, (stp_verb_function)(function) \
+#define VERB(mirror, distance, function)                              \
+	{                                                             \
+		mirror, distance, (stp_verb_function)(function), NULL \
 	}
 #define DIRECT(name)   VERB(STP_BASE_MIRROR(name), 0, stp_##name)
 #define WRAPPED(name)  VERB(STP_BASE_MIRROR(_compat_##name), 0, stp_##name)
@@ -179,6 +179,8 @@ static const struct stp_verb verbs[] = {
 	VERB(STP_EXTENDED_MIRROR(free_dm), -1, free_context),
 	VERB(STP_EXTENDED_MIRROR(query_device_ex), 2, stp_query_port),
 	VERB(STP_BASE_MIRROR(_compat_reg_mr), -1, stp_reg_dmabuf_mr),
+	{ STP_BASE_MIRROR(_compat_query_qp), -1, (stp_verb_function)stp_query_port_speed,
+	  "ibv_query_port_speed" },
 };
 
 __attribute__((constructor)) static void register_provider(void)

@@ -22,6 +22,7 @@ struct stp_verbs_context {
 	struct ibv_context ibv;
 	struct stp_device *device;
 	u32 num_ahs;
+	u32 last_handle;
 	struct stp_file_id command_file, async_file;
 
 	/* For persistent regions: see mapped.h. */
@@ -32,6 +33,15 @@ struct stp_verbs_context {
 	struct stp_verbs_mr *keys[1024];
 };
 
+/*
+ * The context and handle that an object's public struct was given. The kernel finds an object by
+ * those two, so a verb that is passed others must not act on it.
+ */
+struct stp_identity {
+	const struct ibv_context *context;
+	u32 handle;
+};
+
 struct stp_verbs_td {
 	struct ibv_td ibv;
 	u32 users;
@@ -40,6 +50,7 @@ struct stp_verbs_td {
 /* A parent domain shares the handle of the PD that it stands for. */
 struct stp_verbs_pd {
 	struct ibv_pd ibv;
+	struct stp_identity identity;
 	stp_handle handle;
 	u32 users; /* that the device does not know of */
 	struct stp_verbs_pd *real;
@@ -49,14 +60,21 @@ struct stp_verbs_pd {
 struct stp_verbs_mr {
 	struct ibv_mr ibv;
 	char library_private[STP_MR_PRIVATE_BYTES];
+	struct stp_identity identity;
 	struct stp_region region;
 	struct stp_verbs_context *context;
 	stp_handle pd_handle;
 	struct stp_verbs_mr *next, **link; /* in the context's table of keys */
 };
 
+struct stp_verbs_mw {
+	struct ibv_mw ibv;
+	struct stp_identity identity;
+};
+
 struct stp_verbs_ah {
 	struct ibv_ah ibv;
+	struct stp_identity identity;
 	struct stp_address address;
 };
 
@@ -70,6 +88,7 @@ struct stp_verbs_cq {
 	stp_handle handle;
 	struct stp_cqe current; /* between ibv_start_poll() and ibv_end_poll() */
 	struct stp_verbs_pd *parent_domain;
+	struct stp_identity identity;
 };
 
 /* As on a card, a request's place is free again only once its completion has been polled. */
@@ -85,6 +104,7 @@ struct stp_verbs_srq {
 	struct ibv_srq ibv;
 	struct stp_verbs_rq rq;
 	stp_handle handle;
+	struct stp_identity identity;
 };
 
 struct stp_verbs_sq {
@@ -111,6 +131,7 @@ struct stp_verbs_qp {
 	struct stp_qp_caps caps;
 	u32 state; /* as the program last set it */
 	bool signal_all;
+	struct stp_identity identity;
 	struct ibv_ah_attr ah_attr;
 	pthread_mutex_t opening_lock;
 	/* One for each mapping, from the first on. The kernel may write to these until the QP is
@@ -129,6 +150,31 @@ static inline struct stp_device *device_of(struct ibv_context *context)
 /* Gives a device command's result as a positive errno. */
 #define COMMAND(context, name, ...) \
 	(-device_of(context)->ops->name(device_of(context), __VA_ARGS__))
+
+/* For an object with no key or number that could serve. */
+static inline u32 stp_new_handle(struct ibv_context *context)
+{
+	return __atomic_add_fetch(&to_stp(context, context)->last_handle, 1, __ATOMIC_RELAXED);
+}
+
+#define stp_identify(ours, its_context, its_handle) \
+	((ours)->ibv.handle = (its_handle),         \
+	 (ours)->identity = (struct stp_identity){ its_context, (ours)->ibv.handle })
+
+static inline int stp_check_identity(const char *call, const char *type, struct stp_identity shown,
+				     struct stp_identity own)
+{
+	if (likely(shown.context == own.context && shown.handle == own.handle))
+		return 0;
+	return REFUSAL(ENOENT, call,
+		       "the handle or context in its struct ibv_%s has been overwritten", type);
+}
+
+/* Gives zero or ENOENT. */
+#define CHECK_HANDLE(call, type, object)                                                 \
+	stp_check_identity(call, #type,                                                  \
+			   (struct stp_identity){ (object)->context, (object)->handle }, \
+			   to_stp(type, object)->identity)
 
 /* For constructors: frees `object`, sets errno and returns NULL. */
 void *stp_refuse(void *object, int error);
@@ -174,6 +220,7 @@ void stp_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t
 int stp_query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 			struct ibv_device_attr_ex *attr, size_t size);
 int stp_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
+int stp_query_port_speed(struct ibv_context *context, uint32_t port, uint64_t *speed);
 int stp_query_rt_values(struct ibv_context *context, struct ibv_values_ex *values);
 
 /* domains.c */

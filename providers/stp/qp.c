@@ -10,6 +10,15 @@ static bool belongs(const struct ibv_context *context, const struct ibv_qp_init_
 	       attr->recv_cq->context == context && (!attr->srq || attr->srq->context == context);
 }
 
+static bool has_wrong_handle(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr)
+{
+	const char *call = "ibv_create_qp";
+
+	return CHECK_HANDLE(call, pd, pd) || CHECK_HANDLE(call, cq, attr->send_cq) ||
+	       CHECK_HANDLE(call, cq, attr->recv_cq) ||
+	       (attr->srq && CHECK_HANDLE(call, srq, attr->srq));
+}
+
 static struct stp_qp_request make_request(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr)
 {
 	const struct ibv_qp_cap *cap = &attr->cap;
@@ -76,6 +85,8 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 		return stp_refuse(
 			NULL, REFUSAL(EINVAL, "ibv_create_qp",
 				      "send_cq, recv_cq and any srq must be of the PD's context"));
+	if (has_wrong_handle(pd, attr))
+		return NULL;
 	qp = calloc(1, sizeof(*qp));
 	request = make_request(pd, attr);
 	request.element = (uintptr_t)qp;
@@ -86,7 +97,7 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	stp_pd_hold(pd);
 	fill_public(&qp->ibv, pd, attr);
 	qp->ibv.qp_num = created.qpn;
-	qp->ibv.handle = created.qpn;
+	stp_identify(qp, pd->context, created.qpn);
 	qp->device = device_of(pd->context);
 	qp->handle = created.handle;
 	pthread_mutex_init(&qp->opening_lock, NULL);
@@ -183,6 +194,8 @@ int stp_modify_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask)
 	struct stp_qp_attr wanted = { STP_QP_SETTINGS(FROM_VERBS) };
 	int error = 0;
 
+	if (CHECK_HANDLE("ibv_modify_qp", qp, ibv))
+		return ENOENT;
 	if (mask & IBV_QP_RATE_LIMIT)
 		return REFUSAL(EOPNOTSUPP, "ibv_modify_qp", "the device has no IBV_QP_RATE_LIMIT");
 	if (mask & IBV_QP_AV || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET))
@@ -210,9 +223,12 @@ int stp_query_qp(struct ibv_qp *ibv, struct ibv_qp_attr *attr, int mask,
 {
 	const struct stp_verbs_qp *qp = to_stp(qp, ibv);
 	struct stp_qp_attr now;
-	int error = COMMAND(ibv->context, query_qp, qp->handle, &now);
+	int error;
 
 	(void)mask;
+	if (CHECK_HANDLE("ibv_query_qp", qp, ibv))
+		return ENOENT;
+	error = COMMAND(ibv->context, query_qp, qp->handle, &now);
 	if (error)
 		return stp_explained("ibv_query_qp", error);
 	*attr = (struct ibv_qp_attr){ .cap = public_caps(&qp->caps),
@@ -229,6 +245,8 @@ int stp_destroy_qp(struct ibv_qp *ibv)
 	struct stp_event_counts events;
 	int error;
 
+	if (CHECK_HANDLE("ibv_destroy_qp", qp, ibv))
+		return ENOENT;
 	stp_mappings_free(qp);
 	error = COMMAND(ibv->context, destroy, qp->handle, &events);
 	if (error)

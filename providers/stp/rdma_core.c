@@ -71,6 +71,21 @@ static size_t find_front_size(const char *front, const struct ibv_device *device
 	return 0;
 }
 
+/* A program may have loaded it privately, so it is not always in the global scope. */
+static void *open_library(void)
+{
+	return dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static bool library_exports(const char *symbol)
+{
+	void *verbs = open_library();
+	bool found = dlsym(verbs, symbol);
+
+	dlclose(verbs);
+	return found;
+}
+
 /* Gives the library a table whose every slot holds its own number, and sees where each goes. */
 static bool find_slots(char *front)
 {
@@ -84,6 +99,8 @@ static bool find_slots(char *front)
 		uintptr_t number = *(uintptr_t *)(front + library.front_size + verb->mirror);
 		uintptr_t slot = number - 1 + verb->distance;
 
+		if (verb->symbol && !library_exports(verb->symbol))
+			continue;
 		if (number - 1 >= MAX_SLOTS || slot >= MAX_SLOTS ||
 		    (library.table[slot] && library.table[slot] != verb->function))
 			return false;
@@ -271,8 +288,7 @@ static void *find_registration(void *verbs)
 /* Under an unknown ABI the device is still listed, and opening it says why it cannot be used. */
 void stp_driver_register(const struct stp_driver *driver)
 {
-	/* A program may have loaded it privately, so it is not always in the global scope. */
-	void *verbs = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	void *verbs = open_library();
 	void (*register_driver)(const struct device_ops *ops);
 
 	if (!verbs)

@@ -23,6 +23,7 @@ struct stp_verb {
 	ptrdiff_t mirror; /* from the start of struct ibv_context */
 	int distance;	  /* in slots */
 	stp_verb_function function;
+	const char *symbol; /* unless NULL, only a library that exports this has the slot */
 };
 
 #define STP_BASE_MIRROR(field) ((ptrdiff_t)offsetof(struct ibv_context, ops.field))

@@ -6,20 +6,25 @@
 
 struct ibv_srq *stp_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
-	struct stp_verbs_srq *srq = calloc(1, sizeof(*srq));
 	struct stp_srq_request request = {
 		.pd = to_stp(pd, pd)->handle,
 		.depth = attr->attr.max_wr,
 		.max_sge = stp_max(attr->attr.max_sge, 1),
-		.element = (uintptr_t)srq,
 	};
 	struct stp_created created;
-	int error = srq ? COMMAND(pd->context, create_srq, &request, &created) : ENOMEM;
+	struct stp_verbs_srq *srq;
+	int error;
 
+	if (CHECK_HANDLE("ibv_create_srq", pd, pd))
+		return NULL;
+	srq = calloc(1, sizeof(*srq));
+	request.element = (uintptr_t)srq;
+	error = srq ? COMMAND(pd->context, create_srq, &request, &created) : ENOMEM;
 	if (error)
 		return stp_refuse(srq, stp_explained_srq(error, &attr->attr));
 	stp_pd_hold(pd);
 	srq->handle = created.handle;
+	stp_identify(srq, pd->context, stp_new_handle(pd->context));
 	stp_rq_attach(&srq->rq, created.ring, request.depth, request.max_sge);
 	attr->attr.max_sge = request.max_sge;
 	return &srq->ibv;
@@ -32,11 +37,12 @@ struct ibv_srq *stp_create_srq_ex(struct ibv_context *context, struct ibv_srq_in
 	if (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type != IBV_SRQT_BASIC)
 		return stp_refuse(NULL, REFUSAL(EOPNOTSUPP, "ibv_create_srq_ex",
 						"the device has only IBV_SRQT_BASIC"));
-	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) ||
-	    attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED)
+	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd ||
+	    attr->pd->context != context || attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED)
 		return stp_refuse(
-			NULL, REFUSAL(EINVAL, "ibv_create_srq_ex",
-				      "comp_mask needs IBV_SRQ_INIT_ATTR_PD, and no unknown bit"));
+			NULL,
+			REFUSAL(EINVAL, "ibv_create_srq_ex",
+				"it needs IBV_SRQ_INIT_ATTR_PD, a PD of this context, and no unknown comp_mask"));
 	srq = stp_create_srq(attr->pd, (struct ibv_srq_init_attr *)attr);
 	if (!srq)
 		return NULL;
@@ -51,6 +57,8 @@ struct ibv_srq *stp_create_srq_ex(struct ibv_context *context, struct ibv_srq_in
 /* The device does not claim IBV_DEVICE_SRQ_RESIZE. */
 int stp_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
 {
+	if (CHECK_HANDLE("ibv_modify_srq", srq, srq))
+		return ENOENT;
 	if (mask & ~IBV_SRQ_LIMIT)
 		return REFUSAL(EINVAL, "ibv_modify_srq", "only IBV_SRQ_LIMIT can be changed");
 	return mask ? stp_explained("ibv_modify_srq",
@@ -63,6 +71,8 @@ int stp_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 {
 	const struct stp_verbs_srq *srq = to_stp(srq, ibv);
 
+	if (CHECK_HANDLE("ibv_query_srq", srq, ibv))
+		return ENOENT;
 	attr->max_wr = srq->rq.depth;
 	attr->max_sge = srq->rq.max_sge;
 	return stp_explained("ibv_query_srq",
@@ -72,8 +82,11 @@ int stp_query_srq(struct ibv_srq *ibv, struct ibv_srq_attr *attr)
 int stp_destroy_srq(struct ibv_srq *srq)
 {
 	struct stp_event_counts events;
-	int error = COMMAND(srq->context, destroy, to_stp(srq, srq)->handle, &events);
+	int error;
 
+	if (CHECK_HANDLE("ibv_destroy_srq", srq, srq))
+		return ENOENT;
+	error = COMMAND(srq->context, destroy, to_stp(srq, srq)->handle, &events);
 	if (error)
 		return stp_explained("ibv_destroy_srq", error);
 	stp_await_acks(&srq->mutex, &srq->cond, &srq->events_completed, events.async);

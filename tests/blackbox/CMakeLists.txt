@@ -26,6 +26,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/cancellation.c
   verbs/scenarios/completions.c
   verbs/scenarios/explained.c
+  verbs/scenarios/handles.c
   verbs/scenarios/kills.c
   verbs/scenarios/last_thread.c
   verbs/scenarios/last_message.c

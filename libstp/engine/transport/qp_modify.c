@@ -236,6 +236,8 @@ int stp_qp_modify(struct stp_qp *qp, const struct stp_qp_attr *attr, u32 mask)
 	if (merged.access != qp->attr.access || mask & STP_ATTR_ADDRESS)
 		stp_host_revoke(qp->engine, qp, 0);
 	qp->attr = merged;
+	/* The program that asks for a flush needs no reason for it. */
+	qp->flush_is_explained |= to == STP_QP_ERR;
 	if (to == STP_QP_RESET)
 		stp_qp_reset(qp);
 	else if (to == STP_QP_ERR)

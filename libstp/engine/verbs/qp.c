@@ -38,7 +38,8 @@ void stp_qp_set_route(struct stp_qp *qp, const struct stp_route *route)
 void stp_qp_set_state(struct stp_qp *qp, enum stp_qp_state state)
 {
 	qp->attr.state = state;
-	qp->flush_is_explained = false;
+	if (state != STP_QP_ERR)
+		qp->flush_is_explained = false;
 	qp->lists_stale = true;
 }
 

@@ -13,7 +13,7 @@ void explain_refusal(const char *function, int error, const char *reason)
 		return;
 	if (!reason)
 		reason = error == -ENODEV ? "stpd cannot be reached" : strerror(-error);
-	stp_complain("%s failed with %s: %s", function, strerrorname_np(-error), reason);
+	stp_warn("%s failed with %s: %s", function, strerrorname_np(-error), reason);
 }
 
 static const char *cause_of(u32 type, int status)
@@ -59,6 +59,6 @@ void explain_event(const struct stp_cm_cell *cell, u32 type, int status)
 		  peer->generic.sa_family == AF_INET ? (const void *)&peer->v4.sin_addr
 						     : &peer->v6.sin6_addr,
 		  text, sizeof(text));
-	stp_complain("rdma_cm reports status %d for %s port %u: %s", status, text,
-		     ntohs(peer->v4.sin_port), cause_of(type, status));
+	stp_warn("rdma_cm reports status %d for %s port %u: %s", status, text,
+		 ntohs(peer->v4.sin_port), cause_of(type, status));
 }

@@ -260,8 +260,8 @@ static void install(void)
 	start_afresh();
 	pthread_atfork(NULL, NULL, start_afresh);
 	error = watch ? watch(&watcher, &epoch) : -ENOENT;
-	if (error && stp_log_explains())
-		stp_complain(
+	if (error)
+		stp_warn(
 			"cannot patch libc's munmap (%s), so a key will reach whatever replaces its memory",
 			strerror(-error));
 }

@@ -9,13 +9,17 @@ explain_cases() {
 		test_case "explain/mistakes/$path" mistakes_are_explained "$path"
 	done
 	test_case explain/off silent_by_default
+	test_case explain/repeats repeats_are_folded
+	for path in local veth; do
+		test_case "explain/disconnect/$path" disconnecting_is_silent "$path"
+	done
 }
 
 mistakes_are_explained() {
 	local log text
 
 	use_path "$1"
-	SCENARIO_LOG=warn run_scenario mistakes
+	SCENARIO_LOG=all run_scenario mistakes
 	for log in initiator-1.log target-1.log; do
 		expect_line "$log" '^expect: '
 		grep '^stp: ' "$log" >sentences
@@ -35,4 +39,26 @@ silent_by_default() {
 	fi
 	expect_line audit 'unexplained: audit: refused ibv_modify_qp'
 	expect_line audit 'unexplained: audit: completed'
+}
+
+# The audit would ask for every repeat.
+repeats_are_folded() {
+	use_path local
+	SCENARIO_LOG=warn start_scenario repeated_mistakes
+	finish initiator-1
+	finish target-1
+	expect_line initiator-1.log "^stp: verbs-test\\[$(sed -n 's/^process //p' initiator-1.log)\\]: ibv_create_cq fails"
+	expect "the count of sentences" "$(grep -c '^stp: ' initiator-1.log)" -lt 20
+	expect "the count of totals" "$(grep -c '^stp: .* (1000 times so far)$' initiator-1.log)" -eq 2
+}
+
+# rping leaves a receive posted at each end, which disconnecting flushes.
+disconnecting_is_silent() {
+	use_path "$1"
+	start server with_device "$SERVER" env STP_LOG=warn rping -s -C 3
+	await server device_status "$SERVER" '.listeners[0]'
+	start client with_device "$CLIENT" env STP_LOG=warn rping -c -a "${IPV4_OF[$SERVER]}" -C 3
+	finish client
+	finish server
+	expect "the list of sentences" "$(grep -h '^stp: ' server.log client.log)" = ''
 }

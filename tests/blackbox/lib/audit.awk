@@ -7,12 +7,14 @@ BEGIN {
 
 /^stp: .* fails with E[A-Z]+: / { refusals[FILENAME]++ }
 
-/^stp: QP 0x/ && match($0, /ends? with IBV_WC_[A-Z_]+/) {
+/^stp: [^ ]+\[[0-9]+\]: QP 0x/ && match($0, /ends? with IBV_WC_[A-Z_]+/) {
 	status = substr($0, RSTART, RLENGTH)
 	gsub(/.*IBV_WC_|_ERR$/, "", status)
-	sub(/:/, "", $3)
-	completions[FILENAME, $3, status]++
+	sub(/:/, "", $4)
+	completions[FILENAME, $4, status]++
 }
+
+/^audit: flushing/ { completions[FILENAME, $3, "WR_FLUSH"]++ }
 
 /^audit: refused/ {
 	if (!refusals[FILENAME])
@@ -21,7 +23,7 @@ BEGIN {
 		refusals[FILENAME]--
 }
 
-# One sentence stands for all that a QP flushes.
+# One sentence stands for all that a QP flushes, and so does the request for that.
 /^audit: completed/ {
 	if (completions[FILENAME, $3, names[$4]] < 1)
 		unexplained()

@@ -3,8 +3,8 @@
 # Running a scenario of verbs-test on the current path. Its jobs are target-N and initiator-N.
 
 SCENARIO_PROGRAM=verbs-test
-# With warn, every refusal and error completion of a scenario must be explained.
-SCENARIO_LOG=${STP_TEST_LOG-$(in_guest || echo warn)}
+# With all, every refusal and error completion of a scenario must be explained.
+SCENARIO_LOG=${STP_TEST_LOG-$(in_guest || echo all)}
 
 # start_side ROLE HOST PAIR SCENARIO
 start_side() {

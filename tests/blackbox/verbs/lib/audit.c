@@ -2,11 +2,14 @@
 /*
  * While STP_LOG is set, prints a line for each refused call and error completion, so that a case
  * can see that the device has explained it. The linker sends the library's functions through here,
- * and those that a program reaches through its context are replaced there.
+ * and those that a program reaches through its context are replaced there. Each refusal must also
+ * set errno.
  */
 #include <infiniband/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "check.h"
 
 /* Every verb takes at most six arguments, all in registers. */
 #define PARAMETERS long a, long b, long c, long d, long e, long f
@@ -18,18 +21,32 @@ static void note_refusal(const char *call)
 		fprintf(stderr, "audit: refused %s\n", call);
 }
 
+/* ibv_rereg_mr() has negative codes of its own. */
+static void check_errno(const char *call, long result)
+{
+	if (result > 0 ? errno != result : !errno)
+		fail("%s returns %ld, and errno is %d", call, result, errno);
+}
+
 #define IS_FAILURE_int(result)	  (result)
 #define IS_FAILURE_object(result) !(result)
 typedef void *object;
 
-#define AUDITED(type, name, wrapper, real)       \
-	type wrapper(PARAMETERS)                 \
-	{                                        \
-		type result = (real)(ARGUMENTS); \
-                                                 \
-		if (IS_FAILURE_##type(result))   \
-			note_refusal(#name);     \
-		return result;                   \
+#define AUDITED(type, name, wrapper, real)                \
+	type wrapper(PARAMETERS)                          \
+	{                                                 \
+		int before = errno;                       \
+		type result;                              \
+                                                          \
+		errno = 0;                                \
+		result = (real)(ARGUMENTS);               \
+		if (IS_FAILURE_##type(result)) {          \
+			check_errno(#name, (long)result); \
+			note_refusal(#name);              \
+		} else {                                  \
+			errno = before;                   \
+		}                                         \
+		return result;                            \
 	}
 
 /* CMakeLists.txt reads the names from these lines. Only dv-test has the direct verbs. */
@@ -52,6 +69,7 @@ LINKED(object, stpdv_create_region)
 LINKED(int, ibv_attach_mcast)
 LINKED(int, ibv_dealloc_pd)
 LINKED(int, ibv_dereg_mr)
+LINKED(int, ibv_destroy_ah)
 LINKED(int, ibv_destroy_cq)
 LINKED(int, ibv_destroy_qp)
 LINKED(int, ibv_destroy_srq)
@@ -82,6 +100,7 @@ struct ibv_context *__wrap_ibv_open_device(struct ibv_device *device);
 #define IN_CONTEXT(X) \
 	X(object, context.ops., alloc_mw) \
 	X(int, context.ops., bind_mw) \
+	X(int, context.ops., dealloc_mw) \
 	X(int, context.ops., post_recv) \
 	X(int, context.ops., post_send) \
 	X(int, context.ops., post_srq_recv) \

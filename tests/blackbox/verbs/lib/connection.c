@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "connection.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "buffer.h"
@@ -175,6 +176,8 @@ void connection_move(struct connection *connection, enum ibv_qp_state state)
 {
 	check_ok(ibv_modify_qp(connection->qp, &(struct ibv_qp_attr){ .qp_state = state },
 			       IBV_QP_STATE));
+	if (state == IBV_QPS_ERR && getenv("STP_LOG"))
+		fprintf(stderr, "audit: flushing 0x%x\n", connection->qp->qp_num);
 }
 
 void connection_close(struct connection *connection)

@@ -2,6 +2,7 @@
 /* Makes mistakes, and prints after "expect: " the text with which the device should explain each.
  */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "../scenario.h"
 
@@ -136,9 +137,9 @@ static void make_wrong_calls(struct endpoint *self)
 	expect_text("ibv_create_cq fails with EINVAL: cqe is 0, outside 1 to");
 	check_refused(ibv_reg_mr(self->pd, &attr, sizeof(attr), IBV_ACCESS_REMOTE_WRITE), EINVAL);
 	expect_text("IBV_ACCESS_REMOTE_WRITE needs IBV_ACCESS_LOCAL_WRITE");
-	path.grh.sgid_index = 31;
+	path.grh.sgid_index = 20;
 	check(!ibv_create_ah(self->pd, &path));
-	expect_text("sgid_index 31 has no GID");
+	expect_text("sgid_index 20 has no GID");
 	connection_close(connection);
 }
 
@@ -150,4 +151,13 @@ SCENARIO(driven, mistakes)
 	misalign_atomic(self);
 	misuse_keys(self);
 	make_wrong_calls(self);
+}
+
+SCENARIO(driven, repeated_mistakes)
+{
+	printf("process %d\n", getpid());
+	for (int i = 0; i < 1000; i++) {
+		check_refused(ibv_create_cq(self->context, 0, NULL, NULL, 0), EINVAL);
+		check_refused(ibv_create_cq(self->context, 1, NULL, NULL, -1), EINVAL);
+	}
 }

@@ -129,6 +129,10 @@ SCENARIO(reliable, parent_domain)
 	struct lane lane;
 
 	check(td && parent);
+	check_refused(ibv_alloc_parent_domain(self->context,
+					      &(struct ibv_parent_domain_init_attr){
+						      .pd = self->pd, .comp_mask = 1 << 30 }),
+		      EOPNOTSUPP);
 	lane = lane_open(self, LONG_MESSAGE, &(struct connection_options){ .pd = parent });
 	write_to(&lane, (uintptr_t)plain.bytes, plain.mr->rkey, plain.bytes);
 	check_equal(ibv_dealloc_pd(parent), EBUSY);

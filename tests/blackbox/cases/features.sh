@@ -18,7 +18,7 @@ features_cases() {
 		test_case "threads/$path" whole_suite threads "$path"
 	done
 	for path in local veth; do
-		PACE=slow test_case "limits/counts/$path" whole_suite limits "$path"
+		PACE=slow test_case "limits/counts/$path" limits_are_reached "$path"
 	done
 	for path in local veth veth-plain; do
 		PACE=slow LIMIT=180 test_case "limits/longest-message/$path" data_scenario longest_message "$path"
@@ -41,6 +41,12 @@ whole_suite() {
 	done
 	[[ $2 == local* ]] || expect_counter udp_rx_bytes -gt 0
 	[[ $2 != local* ]] || expect_counter local_rx_bytes -gt 0
+}
+
+# limits_are_reached PATH: none of the advertised counts needs more than the usual descriptors.
+limits_are_reached() {
+	ulimit -n 1024
+	whole_suite limits "$1"
 }
 
 # every_gid auto|udp: IPv4 twice, global and link-local IPv6, and loopback of both families.

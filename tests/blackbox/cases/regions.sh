@@ -12,6 +12,7 @@ regions_cases() {
 		test_case "regions/rules/$path" dv_suite region_rules "$path"
 		test_case "regions/files/$path" dv_suite region_files "$path"
 	done
+	test_case regions/limit all_regions_can_be_made
 	test_case regions/full-disk full_disk_is_an_error local
 	test_case regions/stopped-peer stopped_copies_end_with_the_region
 	test_case regions/cluster cluster_shares_a_log
@@ -26,6 +27,12 @@ regions_in_use() {
 		expect_counter mapped_bytes -eq 0
 	fi
 	expect_counter durable_flushes -eq 2
+}
+
+all_regions_can_be_made() {
+	use_path local
+	SCENARIO_PROGRAM=dv-test
+	run_scenario a_domain_takes_all_its_regions
 }
 
 # full_disk_is_an_error PATH

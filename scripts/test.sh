@@ -6,7 +6,7 @@
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 . "$SOURCE_DIR/scripts/lib/unpack.sh"
 
-# will_run FILE [PATTERN]: whether any case of a file that has only slow ones is going to run.
+# will_run GROUP [PATTERN]: whether any case that GROUP_cases declares, all slow, is going to run.
 will_run() {
 	[[ ${STP_PACE-} == slow || (! ${STP_PACE-} && ${2-}) ]] || return
 	. "$SOURCE_DIR/tests/blackbox/lib/harness.sh"
@@ -46,6 +46,10 @@ if will_run apps "$@"; then
 fi
 if will_run libraries "$@"; then
 	fetch_libraries
+fi
+if will_run newest_pyverbs "$@"; then
+	. "$SOURCE_DIR/scripts/lib/rdma_core.sh"
+	fetch_newest_pyverbs
 fi
 if will_run old_peer "$@"; then
 	install_packages git

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
-# Other releases of rdma-core, as conda-forge builds them, unpacked under the build folder.
+# Other releases of rdma-core, as conda-forge and Debian build them, unpacked under the build folder.
 
 RDMA_CORE_DIR=$STP_BUILD_DIR/rdma-core
 # Between them they have every provider ABI since Debian 12's, and every change within one.
@@ -26,4 +26,24 @@ fetch_rdma_core() {
 	unzip -p "$archive" 'pkg-*.tar.zst' | tar --extract --zstd --no-same-owner -C "$root.part"
 	mv "$root.part" "$root"
 	rm "$archive"
+}
+
+# Debian's next release has the newest Python tests, and the Python and C library that they need.
+NEWEST_SUITE=forky
+NEWEST_PYVERBS_DIR=$RDMA_CORE_DIR/$NEWEST_SUITE
+
+unpack_pyverbs() {
+	local root=$NEWEST_PYVERBS_DIR.part packages
+
+	update_private_lists
+	mapfile -t packages < <(apt_privately apt-get --simulate --no-install-recommends install python3-pyverbs |
+		awk '$1 == "Inst" && $2 ~ /^(lib|zlib|python|ibverbs|rdma-core)/ { print $2 }')
+	((${#packages[@]})) || die "apt cannot install python3-pyverbs from $NEWEST_SUITE"
+	rm -rf "$root"
+	unpack_packages "$root" "${packages[@]}"
+	mv "$root" "$NEWEST_PYVERBS_DIR"
+}
+
+fetch_newest_pyverbs() {
+	[[ -d $NEWEST_PYVERBS_DIR ]] || with_suites "$NEWEST_SUITE" unpack_pyverbs
 }

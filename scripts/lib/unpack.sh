@@ -28,19 +28,26 @@ unpack_packages() {
 	done
 }
 
-# with_backports_of SUITE COMMAND...: its packages are those of another Debian, backports first.
-with_backports_of() (
-	local mirror
+# with_suites 'SUITE...' COMMAND...: its packages are those of another Debian, from the first suite that has them.
+with_suites() (
+	local mirror suites suite
 
+	read -ra suites <<<"$1"
 	update_private_lists >&2
 	# shellcheck disable=SC2016 # apt expands it
 	mirror=$(apt_privately apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | sort -u | sed -n 1p)
 	[[ $mirror ]] || die "apt knows no mirror of Debian 12"
-	APT_DIR+=-$1
+	APT_DIR+=-${suites[-1]}
 	mkdir -p "$APT_DIR"
-	printf 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
-		"$mirror" "$1" "$mirror" "$1-backports" >"$APT_DIR/sources.list"
+	for suite in "${suites[@]}"; do
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main"
+	done >"$APT_DIR/sources.list"
 	APT_SOURCES=(-o "Dir::Etc::SourceList=$APT_DIR/sources.list" -o Dir::Etc::SourceParts=/dev/null
-		-o Dir::State::Status=/dev/null -o "APT::Default-Release=$1-backports")
+		-o Dir::State::Status=/dev/null -o "APT::Default-Release=${suites[0]}")
 	"${@:2}"
 )
+
+# with_backports_of SUITE COMMAND...
+with_backports_of() {
+	with_suites "$1-backports $1" "${@:2}"
+}

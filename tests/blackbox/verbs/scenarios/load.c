@@ -92,10 +92,10 @@ static size_t ring_bytes(void)
 }
 
 /* The buffer's first share goes to every rank, and the others take theirs. */
-static void exchange_shares(struct connection **connections, const struct buffer *buffer,
-			    uint64_t seed)
+static void exchange_shares(struct connection **connections, size_t size,
+			    const struct buffer *buffer, uint64_t seed)
 {
-	const size_t size = job->plan.size, share = job->plan.share;
+	const size_t share = job->plan.share;
 
 	pattern_fill(buffer->bytes, share, seed + own_rank, 0);
 	for (size_t i = 0; i < size; i++)
@@ -131,7 +131,7 @@ static void run_rank(struct endpoint *parent)
 		connection_start(connections[i], NULL);
 	}
 	for (uint64_t round = 0; round < job->plan.rounds; round++)
-		exchange_shares(connections, &buffer, job->seed + round * size);
+		exchange_shares(connections, size, &buffer, job->seed + round * size);
 	/* Each ring is mapped at both its ends. */
 	__atomic_fetch_add(&job->ring_bytes, ring_bytes() / 2, __ATOMIC_RELAXED);
 	pthread_barrier_wait(&job->barrier);

@@ -131,7 +131,7 @@ struct stp_device {
 };
 
 /* Opens a device whose engine runs in this process. */
-int stp_user_device_open(struct stp_device **device);
+int stp_user_device_open(int command_fd, struct stp_device **device);
 
 /* Opens the kernel's. Gives -ENOTTY if the descriptor is not one of uverbs. */
 int stp_kernel_device_open(int command_fd, struct stp_device **device);

@@ -13,7 +13,8 @@ set_target_properties(process-vm-speed registration-cost
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
 
 add_executable(stp-perf
-  stp-perf/latency.c stp-perf/main.c stp-perf/messages.c stp-perf/session.c stp-perf/stream.c)
+  stp-perf/latency.c stp-perf/main.c stp-perf/messages.c stp-perf/service.c
+  stp-perf/service_tcp.c stp-perf/service_verbs.c stp-perf/session.c stp-perf/stream.c)
 target_link_libraries(stp-perf PRIVATE example_lib)
 
 add_executable(crowd-send crowd_send.c)

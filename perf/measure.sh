@@ -233,12 +233,12 @@ tcp_loaded_latency() {
 
 # These two give thousands of connections a second.
 stp_connections() {
-	run_pair with_device cm connect-rate rdma 1000
+	unpinned run_pair with_device cm connect-rate rdma "${MESSAGES:-3000}"
 	cat client.log
 }
 
 tcp_connections() {
-	run_pair on "$CONNECT_RATE_PORT" connect-rate tcp 3000
+	unpinned run_pair on "$CONNECT_RATE_PORT" connect-rate tcp "${MESSAGES:-3000}"
 	cat client.log
 }
 

@@ -25,6 +25,11 @@ static inline u64 stp_now_coarse(void)
 	return stp_clock(CLOCK_MONOTONIC_COARSE);
 }
 
+static inline struct timespec stp_timespec(u64 time)
+{
+	return (struct timespec){ (time_t)(time / STP_SEC), (long)(time % STP_SEC) };
+}
+
 /* For the body of a spin loop. */
 static inline void stp_relax(void)
 {

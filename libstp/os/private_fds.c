@@ -16,8 +16,6 @@
 #include "fds.h"
 #include "libstp/engine/base/base.h"
 
-/* Linux's default for fs.nr_open. */
-#define MAX_FDS	      (1 << 20)
 #define FDS_PER_CHUNK 1024
 
 struct entry {
@@ -32,7 +30,7 @@ struct fd_table {
 	pid_t process;
 	int end;
 	void (*outwait_users)(void);
-	struct entry *chunks[MAX_FDS / FDS_PER_CHUNK];
+	struct entry *chunks[STP_FD_LIMIT / FDS_PER_CHUNK];
 };
 
 /* The preload exports its own, which the provider then uses. */
@@ -76,7 +74,7 @@ void stp_private_fds_unlock(bool was_taken)
 
 static struct entry *find(int fd)
 {
-	struct entry *chunk = fd >= 0 && fd < MAX_FDS
+	struct entry *chunk = fd >= 0 && fd < STP_FD_LIMIT
 				      ? stp_load_acquire(&table->chunks[fd / FDS_PER_CHUNK])
 				      : NULL;
 
@@ -99,7 +97,7 @@ static int enter(int *home, int fd, bool is_borrowed)
 
 	if (fd < 0)
 		return -errno;
-	if (fd >= MAX_FDS)
+	if (fd >= STP_FD_LIMIT)
 		return -EMFILE;
 	chunk = &table->chunks[fd / FDS_PER_CHUNK];
 	if (!*chunk) {

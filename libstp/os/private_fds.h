@@ -10,6 +10,9 @@
 
 #include <stdbool.h>
 
+/* Linux's default for fs.nr_open. */
+#define STP_FD_LIMIT (1 << 20)
+
 /* These three return 0, or a negative errno with -1 in the home. */
 
 /* Takes over the descriptor that a call has returned, or reports the errno of its failure. */

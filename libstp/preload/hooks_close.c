@@ -9,6 +9,7 @@
 #include "hook.h"
 #include "hooks_unmap.h"
 #include "libstp/os/private_fds.h"
+#include "waits.h"
 
 static __typeof__(&close) next_close(void)
 {
@@ -41,8 +42,10 @@ static int close_uncancellably(int fd)
 static int close_with(int (*really_close)(int), int fd)
 {
 	int saved_errno = errno;
-	enum stp_fd_owner owner = stp_private_fds_end() ? stp_fd_owner(fd) : STP_FD_PROGRAM;
+	enum stp_fd_owner owner;
 
+	waits_note_closing(fd);
+	owner = stp_private_fds_end() ? stp_fd_owner(fd) : STP_FD_PROGRAM;
 	if (owner == STP_FD_BORROWED)
 		stp_private_fd_move(fd);
 	/* A number that is free now may be the device's by the time that the kernel looks. */
@@ -62,9 +65,11 @@ static void give_back(unsigned int first, unsigned int last)
 {
 	unsigned int end = stp_private_fds_end();
 
-	for (unsigned int fd = first; fd <= last && fd < end; fd++)
+	for (unsigned int fd = first; fd <= last && fd < end; fd++) {
+		waits_note_closing((int)fd);
 		if (stp_fd_is_registered((int)fd) && stp_fd_owner((int)fd) == STP_FD_BORROWED)
 			stp_private_fd_move((int)fd);
+	}
 }
 
 static bool is_the_devices(unsigned int fd)
@@ -118,8 +123,10 @@ static int replace(int from, int to, int flags)
 	int result, error;
 
 	if (from != to && stp_private_fds_end()) {
-		bool locked = stp_private_fds_lock();
+		bool locked;
 
+		waits_note_closing(to);
+		locked = stp_private_fds_lock();
 		owner = stp_fd_owner(to);
 		result =
 			owner == STP_FD_CLOSED ? (int)next_syscall()(SYS_dup3, from, to, flags) : 0;

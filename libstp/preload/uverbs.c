@@ -5,12 +5,12 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "libstp/os/loop_socket.h"
 #include "nodes.h"
+#include "waits.h"
 
 #define WORD_SIZE 4
 
-static int create_comp_channel(const void *body, size_t size, size_t response_size)
+static int create_comp_channel(int fd, const void *body, size_t size, size_t response_size)
 {
 	struct ib_uverbs_create_comp_channel command;
 	struct ib_uverbs_create_comp_channel_resp response;
@@ -21,7 +21,7 @@ static int create_comp_channel(const void *body, size_t size, size_t response_si
 	memcpy(&command, body, sizeof(command));
 	if (!command.response)
 		return -EFAULT;
-	channel = stp_loop_socket();
+	channel = waits_open_channel(fd);
 	if (channel < 0)
 		return channel;
 	response.fd = channel;
@@ -34,7 +34,6 @@ ssize_t uverbs_write(int fd, const void *buffer, size_t size)
 	struct ib_uverbs_cmd_hdr header;
 	int error;
 
-	(void)fd;
 	if (size < sizeof(header))
 		return -EINVAL;
 	memcpy(&header, buffer, sizeof(header));
@@ -42,7 +41,7 @@ ssize_t uverbs_write(int fd, const void *buffer, size_t size)
 		return -EOPNOTSUPP;
 	if ((size_t)header.in_words * WORD_SIZE != size)
 		return -EINVAL;
-	error = create_comp_channel((const char *)buffer + sizeof(header), size - sizeof(header),
-				    (size_t)header.out_words * WORD_SIZE);
+	error = create_comp_channel(fd, (const char *)buffer + sizeof(header),
+				    size - sizeof(header), (size_t)header.out_words * WORD_SIZE);
 	return error ? error : (ssize_t)size;
 }

@@ -202,16 +202,9 @@ static int resize_cq(struct stp_device *device, stp_handle cq, u32 entries,
 	RETURN_LOCKED(device, resize(context, stp_object_of(cq), entries, ring));
 }
 
-static int arm(struct stp_context *context, struct stp_cq *cq, bool solicited_only)
-{
-	stp_cq_arm(cq, solicited_only);
-	stp_progress_take_over(context);
-	return 0;
-}
-
 static int arm_cq(struct stp_device *device, stp_handle cq, bool solicited_only)
 {
-	RETURN_LOCKED(device, arm(context, stp_object_of(cq)->cq, solicited_only));
+	return stp_progress_arm(stp_context_of(device), stp_object_of(cq)->cq, solicited_only);
 }
 
 static int arm_srq(struct stp_device *device, stp_handle srq, u32 limit)
@@ -286,6 +279,10 @@ static void event_read(struct stp_device *device, int fd)
 {
 	struct stp_context *context = stp_context_of(device);
 
+	if (fd != device->async_fd) {
+		__atomic_fetch_add(&context->events.num_read, 1, __ATOMIC_RELAXED);
+		stp_write_once(&context->progress.waiter.woken_at, stp_now());
+	}
 	if (!stp_read_once(&context->events.has_full_file) || device->is_inherited)
 		return;
 	stp_progress_lock(context);

@@ -17,7 +17,6 @@
 #include "libstp/os/file_limit.h"
 #include "libstp/os/guard.h"
 #include "libstp/os/log.h"
-#include "libstp/os/loop_socket.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/os/random.h"
 #include "libstp/os/shm.h"
@@ -198,7 +197,7 @@ static struct stp_context *allocate(void)
 	return context;
 }
 
-int stp_user_device_open(struct stp_device **device)
+int stp_user_device_open(int command_fd, struct stp_device **device)
 {
 	struct stp_context *context = allocate();
 	int error;
@@ -206,8 +205,8 @@ int stp_user_device_open(struct stp_device **device)
 	if (!context)
 		return -ENOMEM;
 	stp_guard_install();
-	context->device.async_fd = stp_loop_socket();
-	error = context->device.async_fd < 0 ? context->device.async_fd : stp_events_open(context);
+	context->device.async_fd = stp_events_open(context);
+	error = context->device.async_fd < 0 ? context->device.async_fd : 0;
 	if (!error)
 		error = stp_settings_read(&context->settings);
 	if (!error)
@@ -224,12 +223,14 @@ int stp_user_device_open(struct stp_device **device)
 	}
 	stp_registry_add(context);
 	stp_watch_start(context);
+	stp_waiter_open(context, command_fd);
 	*device = &context->device;
 	return 0;
 }
 
 void stp_context_close(struct stp_context *context)
 {
+	stp_waiter_close(context);
 	stp_watch_stop(context);
 	stp_registry_remove(context);
 	stp_pagers_stop(context);

@@ -55,8 +55,7 @@ static void after_fork_in_child(void)
 /* A signal handler may call exit() or close() on a thread that holds the lock. */
 static bool lock_within(pthread_mutex_t *lock, u64 timeout)
 {
-	u64 limit = stp_clock(CLOCK_REALTIME) + timeout;
-	struct timespec until = { (time_t)(limit / STP_SEC), (long)(limit % STP_SEC) };
+	struct timespec until = stp_timespec(stp_clock(CLOCK_REALTIME) + timeout);
 
 	return !pthread_mutex_timedlock(lock, &until);
 }
@@ -71,8 +70,10 @@ static void outwait_users_of(struct stp_context *context)
 	__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
 	if (!is_locked)
 		return;
-	if (stp_bias_exclude_until(&context->device.runner, stp_now() + MOVE_TIMEOUT))
+	if (stp_bias_exclude_until(&context->device.runner, stp_now() + MOVE_TIMEOUT)) {
 		stp_pipeline_drain(context->sender.pipeline);
+		stp_progress_dismiss_waiter(context);
+	}
 	pthread_mutex_unlock(&context->lock);
 }
 

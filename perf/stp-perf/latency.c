@@ -66,6 +66,11 @@ static int compare(const void *a, const void *b)
 	       (*(const double *)a < *(const double *)b);
 }
 
+void sort_times(double *times, uint64_t count)
+{
+	qsort(times, count, sizeof(*times), compare);
+}
+
 void run_latency(struct session *session)
 {
 	const struct options *options = &session->options;
@@ -78,7 +83,7 @@ void run_latency(struct session *session)
 	sends_drain(session);
 	for (uint64_t i = 0; i < options->count; i++)
 		times[i] = (times[i + 1] - times[i]) * to_microseconds;
-	qsort(times, options->count, sizeof(*times), compare);
+	sort_times(times, options->count);
 	if (session->is_client)
 		printf("%12s %12s %10s %10s\n%12llu %12llu %10.3f %10.3f\n", "bytes", "messages",
 		       "median us", "p99 us", (unsigned long long)options->size,

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "perf.h"
+#include "service.h"
 
 #define EXIT_USAGE 2
 #define MAX_QPS	   30000
 
 static const char usage[] =
-	"Usage: stp-perf [OPTION...] send|write|read|long [SERVER]\n"
+	"Usage: stp-perf [OPTION...] send|write|read|long|service [SERVER]\n"
 	"Measure what perftest cannot reach on STP. Run it under stp-run, first with no\n"
 	"SERVER and then with, and give both ends the same options.\n"
 	"\n"
@@ -23,11 +23,16 @@ static const char usage[] =
 	"  --builders       post through ibv_wr_*\n"
 	"  --region         write to or read from a persistent region\n"
 	"  --check          give each message its own bytes, and check them all\n"
-	"  --qps N          stream over so many QPs in turn (default 1)\n"
+	"  --qps N          use so many QPs, or connections (default 1)\n"
 	"  --idle-qps N     also connect so many, and say what memory each takes\n"
+	"  --epoll          wait in epoll_wait(), not in ibv_get_cq_event(); service only\n"
+	"  --tcp            use TCP in place of verbs; service only\n"
+	"  --pause N        sleep so many microseconds before each request; service only\n"
 	"  --cm-port N      meet on this port of rdma_cm (default 7003)\n"
 	"  --help           print this text\n"
 	"  --version        print the version\n"
+	"\n"
+	"A service sleeps between messages, and has one request in flight on each connection.\n"
 	"\n"
 	"Example:\n"
 	"  stp-run stp-perf --latency --region --size 8 write\n"
@@ -51,7 +56,11 @@ static void take_option(int option, struct options *options, const char **port)
 	options->uses_builders |= option == 'b';
 	options->uses_region |= option == 'r';
 	options->checks |= option == 'c';
-	if (option == 's')
+	options->uses_epoll |= option == 'e';
+	options->uses_tcp |= option == 't';
+	if (option == 'P')
+		options->pause = number("pause", 0, 999999);
+	else if (option == 's')
 		options->size = number("size", 1, 1ULL << 46);
 	else if (option == 'n')
 		options->count = number("count", 1, 1ULL << 40);
@@ -71,12 +80,12 @@ static void take_option(int option, struct options *options, const char **port)
 
 static enum operation parse_operation(const char *name)
 {
-	static const char *const names[] = { "send", "write", "read", "long" };
+	static const char *const names[] = { "send", "write", "read", "long", "service" };
 
-	for (enum operation operation = SEND; name && operation <= LONG; operation++)
+	for (enum operation operation = SEND; name && operation <= SERVICE; operation++)
 		if (!strcmp(names[operation], name))
 			return operation;
-	errx(EXIT_USAGE, "expected send, write, read or long, not '%s'", name ? name : "");
+	errx(EXIT_USAGE, "expected send, write, read, long or service, not '%s'", name ? name : "");
 }
 
 static void check_options(const struct options *options)
@@ -93,6 +102,13 @@ static void check_options(const struct options *options)
 		errx(EXIT_USAGE, "only a long transfer can exceed 2 GiB");
 	if (options->times_latency && options->num_qps > 1)
 		errx(EXIT_USAGE, "--latency uses one QP");
+	if (operation != SERVICE && (options->uses_epoll || options->uses_tcp || options->pause))
+		errx(EXIT_USAGE, "--epoll, --tcp and --pause are for service");
+	if (operation == SERVICE &&
+	    (options->times_latency || options->uses_builders || options->num_idle_qps))
+		errx(EXIT_USAGE, "--latency, --builders and --idle-qps are not for service");
+	if (operation == SERVICE && options->num_qps > 1 && !options->uses_epoll)
+		errx(EXIT_USAGE, "a service with several connections needs --epoll");
 }
 
 int main(int argc, char **argv)
@@ -107,6 +123,9 @@ int main(int argc, char **argv)
 		{ "check", no_argument, NULL, 'c' },
 		{ "qps", required_argument, NULL, 'q' },
 		{ "idle-qps", required_argument, NULL, 'I' },
+		{ "epoll", no_argument, NULL, 'e' },
+		{ "tcp", no_argument, NULL, 't' },
+		{ "pause", required_argument, NULL, 'P' },
 		{ "cm-port", required_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
@@ -124,6 +143,10 @@ int main(int argc, char **argv)
 		errx(EXIT_USAGE, "unexpected argument '%s'", argv[optind + 1]);
 	check_options(&session.options);
 
+	if (session.options.operation == SERVICE) {
+		run_service(&session.options, argv[optind], port);
+		return 0;
+	}
 	session_open(&session, argv[optind], port);
 	(session.options.times_latency ? run_latency : run_stream)(&session);
 	if (session.is_client && session.options.num_idle_qps)

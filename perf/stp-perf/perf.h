@@ -10,6 +10,7 @@ enum operation {
 	WRITE,
 	READ,
 	LONG,
+	SERVICE,
 };
 
 /* The ends compare these, so they have no padding. */
@@ -19,12 +20,15 @@ struct options {
 	uint32_t operation;
 	uint32_t num_qps;
 	uint32_t num_idle_qps;
+	uint32_t pause; /* in microseconds */
 	bool times_latency;
 	bool is_inline;
 	bool uses_builders;
 	bool uses_region;
 	bool checks;
-	uint8_t reserved[7];
+	bool uses_epoll;
+	bool uses_tcp;
+	uint8_t reserved[1];
 };
 
 struct lane {
@@ -54,6 +58,12 @@ struct session {
 void session_open(struct session *session, const char *server, const char *port);
 void session_close(struct session *session);
 
+/* The parts of opening that a service needs, which makes its own QPs. */
+void session_connect(struct session *session, const char *server, const char *port);
+void session_start_lanes(struct session *session, struct lane *lanes, uint32_t count);
+
+void *must_have(void *object, const char *what);
+
 /* Sleeps until the other end is here too. */
 void meet(struct session *session);
 
@@ -73,6 +83,7 @@ void sends_drain(struct session *session);
 struct lane *receive_await(struct session *session);
 
 double seconds_now(void);
+void sort_times(double *times, uint64_t count);
 
 /* Each prints its figures on the client. */
 void run_stream(struct session *session);

@@ -16,7 +16,7 @@
 #define REGION_NAME	 "stp-perf"
 #define ACCESS		 (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 
-static void *must_have(void *object, const char *what)
+void *must_have(void *object, const char *what)
 {
 	if (!object || object == MAP_FAILED)
 		err(1, "%s", what);
@@ -51,7 +51,7 @@ void meet(struct session *session)
 	exchange(session, &(char){ 0 }, 1);
 }
 
-static void connect_control(struct session *session, const char *server, const char *port)
+void session_connect(struct session *session, const char *server, const char *port)
 {
 	struct options theirs = session->options;
 	struct ibv_qp_attr prompt = { .min_rnr_timer = 1 };
@@ -111,23 +111,29 @@ static void start_qp(struct ibv_qp *qp, struct ibv_qp_attr attr, uint32_t peer)
 	     "moving to RTS");
 }
 
-static struct lane *connect_lanes(struct session *session, uint32_t count, uint32_t depth)
+void session_start_lanes(struct session *session, struct lane *lanes, uint32_t count)
 {
-	struct lane *lanes = must_have(calloc(count, sizeof(*lanes)), "calloc");
 	uint32_t *numbers = must_have(calloc(count, sizeof(*numbers)), "calloc");
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr;
 
 	must(ibv_query_qp(session->control->qp, &attr, IBV_QP_AV, &init), "ibv_query_qp");
-	for (uint32_t i = 0; i < count; i++) {
-		lanes[i].qp = create_qp(session, depth);
+	for (uint32_t i = 0; i < count; i++)
 		numbers[i] = lanes[i].qp->qp_num;
-	}
 	exchange(session, numbers, count * sizeof(*numbers));
 	for (uint32_t i = 0; i < count; i++)
 		start_qp(lanes[i].qp, attr, numbers[i]);
 	free(numbers);
 	meet(session);
+}
+
+static struct lane *connect_lanes(struct session *session, uint32_t count, uint32_t depth)
+{
+	struct lane *lanes = must_have(calloc(count, sizeof(*lanes)), "calloc");
+
+	for (uint32_t i = 0; i < count; i++)
+		lanes[i].qp = create_qp(session, depth);
+	session_start_lanes(session, lanes, count);
 	return lanes;
 }
 
@@ -219,7 +225,7 @@ void session_open(struct session *session, const char *server, const char *port)
 			       options->operation == LONG ? LONG_DEPTH : DEPTH);
 	session->slots = options->checks ? clamp(MOST_CHECKED / options->size, session->depth) : 1;
 	entries = (int)(session->depth * options->num_qps);
-	connect_control(session, server, port);
+	session_connect(session, server, port);
 	session->send_cq =
 		must_have(ibv_create_cq(session->control->verbs, entries, NULL, NULL, 0), "a CQ");
 	session->recv_cq =

@@ -26,9 +26,10 @@ static struct stp_verbs_cq *create(struct ibv_context *context,
 	int error;
 
 	if (attr->comp_vector >= (u32)context->num_comp_vectors)
-		return stp_refuse(NULL, REFUSAL(EINVAL, "ibv_create_cq",
-						"comp_vector is %d, and the only one is 0",
-						(int)attr->comp_vector));
+		return stp_refuse(NULL,
+				  REFUSAL(EINVAL, "ibv_create_cq",
+					  "comp_vector is %d, and the last one is %d",
+					  (int)attr->comp_vector, context->num_comp_vectors - 1));
 	if (attr->channel && attr->channel->context != context)
 		return stp_refuse(NULL, REFUSAL(EINVAL, "ibv_create_cq",
 						"the channel is of another context"));

@@ -3,6 +3,7 @@
 #include "provider.h"
 
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "libstp/control/settings.h"
@@ -62,7 +63,7 @@ static int open_context(struct ibv_context *ibv)
 	stp_bias_prepare();
 	error = stp_kernel_device_open(ibv->cmd_fd, &context->device);
 	if (error == -ENOTTY)
-		error = stp_user_device_open(&context->device);
+		error = stp_user_device_open(ibv->cmd_fd, &context->device);
 	if (error)
 		return stp_explained("ibv_open_device", -error);
 	error = adopt_faults(context->device);
@@ -76,7 +77,7 @@ static int open_context(struct ibv_context *ibv)
 	ibv->async_fd = context->device->async_fd;
 	context->command_file = stp_file_id(ibv->cmd_fd);
 	context->async_file = stp_file_id(ibv->async_fd);
-	ibv->num_comp_vectors = 1;
+	ibv->num_comp_vectors = get_nprocs();
 	pthread_mutex_init(&context->mappers_lock, NULL);
 	pthread_mutex_init(&context->keys_lock, NULL);
 	stp_list_init(&context->mappers);

@@ -110,17 +110,13 @@ TEST(listings_and_real_paths_keep_the_public_names)
 	assert_fails_with(access("/dev/infiniband/uverbs1", F_OK), ENOENT);
 }
 
-TEST(uverbs_makes_channels_and_refuses_the_rest)
+TEST(uverbs_refuses_commands_that_have_no_context)
 {
 	int fd = open(UVERBS, O_RDWR | O_CLOEXEC);
-	int channel = create_channel(fd);
 	struct ib_uverbs_ioctl_hdr probe = { .length = sizeof(probe) };
 
 	assert_int_equal(fcntl(fd, F_GETFD), FD_CLOEXEC);
-	assert_false(is_readable(channel, 0));
-	assert_int_equal(write(channel, "an event", 8), 8);
-	assert_true(is_readable(channel, 0));
-
+	assert_fails_with(create_channel(fd), EINVAL);
 	assert_fails_with(ioctl(fd, RDMA_VERBS_IOCTL, &probe), ENOTTY);
 	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_ALLOC_PD, 1), EOPNOTSUPP);
 	assert_fails_with(send_command(fd, IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, 0), ENOSPC);
@@ -137,11 +133,11 @@ TEST(the_node_follows_its_descriptor)
 	assert_fails_with(create_channel(fd), EBADF);
 	assert_int_equal(open("/dev/null", O_RDONLY), fd);
 	assert_fails_with(create_channel(fd), EBADF);
-	assert_return_code(create_channel(copy), errno);
+	assert_fails_with(create_channel(copy), EINVAL);
 
 	child = fork();
 	if (!child)
-		_exit(create_channel(copy) < 0 || access(DEVICE, F_OK));
+		_exit(create_channel(copy) >= 0 || errno != EINVAL || access(DEVICE, F_OK));
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
 }
@@ -224,7 +220,7 @@ int main(int argc, char **argv)
 		ISOLATED(other_paths_are_left_alone_and_start_nothing),
 		ISOLATED(every_kind_of_stat_shows_the_character_device),
 		ISOLATED(listings_and_real_paths_keep_the_public_names),
-		ISOLATED(uverbs_makes_channels_and_refuses_the_rest),
+		ISOLATED(uverbs_refuses_commands_that_have_no_context),
 		ISOLATED(the_node_follows_its_descriptor),
 		ISOLATED(a_lost_connection_is_made_again),
 		ISOLATED(a_umad_file_outlives_stpd),

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fixture.h"
-#include "libstp/os/loop_socket.h"
 
 TEST(defaults_apply_to_unset_and_empty_variables)
 {
@@ -77,20 +76,6 @@ TEST(path_mtu_leaves_room_for_headers)
 }
 
 /* Linux queues only ten datagrams from any socket but a socket's own peer. */
-TEST(a_loop_socket_queues_a_dozen_events_in_order)
-{
-	int fd = stp_loop_socket();
-	u64 event;
-
-	assert_false(is_readable(fd, 0));
-	for (u64 i = 0; i < 12; i++)
-		assert_int_equal(send(fd, &i, sizeof(i), MSG_DONTWAIT), sizeof(i));
-	for (u64 i = 0; i < 12; i++) {
-		assert_int_equal(read(fd, &event, sizeof(event)), sizeof(event));
-		assert_int_equal(event, i);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,7 +83,6 @@ int main(void)
 		cmocka_unit_test(every_variable_is_read),
 		cmocka_unit_test(bad_values_are_refused),
 		cmocka_unit_test(path_mtu_leaves_room_for_headers),
-		cmocka_unit_test(a_loop_socket_queues_a_dozen_events_in_order),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

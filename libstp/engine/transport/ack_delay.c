@@ -2,22 +2,27 @@
 /*
  * While a program answers every message at once, the ACK waits for the answer and shares its trip
  * through the host's stack. Each prompt answer adds one to a score, and ACKs wait while that is
- * high enough. A wait that no answer ends takes much more off it.
+ * high enough. A wait that no answer ends takes much more off it. An ACK that was not asked for
+ * always waits.
  */
 #include "libstp/engine/verbs/qp.h"
 #include "stages.h"
 
 #define PROMPT	   (400 * STP_USEC)
 #define LEAST_WAIT (100 * STP_USEC)
+#define MOST_WAIT  STP_MSEC
 
 #define LEAST_SCORE    8
 #define MOST_SCORE     256
 #define VAIN_WAIT_COST 32
 
-static u64 deadline(const struct stp_ack_delay *delay)
+static u64 deadline(const struct stp_responder *r)
 {
-	return delay->asked_at +
-	       stp_min(LEAST_WAIT + 32ULL * delay->answer_time, STP_LONGEST_ACK_DELAY);
+	const struct stp_ack_delay *delay = &r->ack_delay;
+
+	if (r->ack_may_wait)
+		return delay->asked_at + STP_LONGEST_ACK_DELAY;
+	return delay->asked_at + stp_min(LEAST_WAIT + 32ULL * delay->answer_time, MOST_WAIT);
 }
 
 static void change_score(struct stp_ack_delay *delay, s32 change)
@@ -53,17 +58,19 @@ static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
 {
 	struct stp_responder *r = &qp->responder;
 	struct stp_ack_delay *delay = &r->ack_delay;
+	bool goes_on_waiting = delay->is_holding && r->ack_may_wait;
 
 	delay->is_holding = false;
 	note_answer(qp, delay);
 	if (!r->ack_owed)
 		return;
-	note_question(qp, delay);
+	if (!goes_on_waiting)
+		note_question(qp, delay);
 	if (batch->count || r->nak || r->resend_owed || r->kind || !delay->asked_at ||
-	    delay->score < LEAST_SCORE)
+	    (delay->score < LEAST_SCORE && !r->ack_may_wait))
 		return;
-	delay->is_holding = !stp_qp_is_due(qp, deadline(delay));
-	if (!delay->is_holding)
+	delay->is_holding = !stp_qp_is_due(qp, deadline(r));
+	if (!delay->is_holding && !r->ack_may_wait)
 		change_score(delay, -VAIN_WAIT_COST);
 }
 
@@ -71,8 +78,6 @@ const struct stp_stage stp_ack_delay_stage = { .id = STP_STAGE_ACK_DELAY, .run =
 
 void stp_ack_delay_expire(struct stp_qp *qp)
 {
-	const struct stp_ack_delay *delay = &qp->responder.ack_delay;
-
-	if (delay->is_holding && stp_qp_is_due(qp, deadline(delay)))
+	if (qp->responder.ack_delay.is_holding && stp_qp_is_due(qp, deadline(&qp->responder)))
 		stp_qp_schedule(qp);
 }

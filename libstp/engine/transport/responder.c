@@ -47,6 +47,7 @@ static bool is_in_sequence(struct stp_qp *qp, const struct stp_packet *packet)
 		stp_replies_repeat(qp, packet, psn);
 	else
 		r->ack_owed = true;
+	r->ack_may_wait = false;
 	stp_qp_schedule(qp);
 	return false;
 }
@@ -149,7 +150,9 @@ static void take_request(struct stp_qp *qp, const struct stp_packet *packet)
 		stp_qp_schedule(qp);
 	} else {
 		verdict = stp_message_accept(qp, packet);
-		if (verdict == STP_ACCEPTED && packet->ack_request) {
+		if (verdict == STP_ACCEPTED &&
+		    (packet->ack_request || packet->traits & STP_IS_LAST)) {
+			r->ack_may_wait = !packet->ack_request && (!r->ack_owed || r->ack_may_wait);
 			r->ack_owed = true;
 			stp_qp_schedule(qp);
 		}

@@ -6,6 +6,8 @@
 #include "qp_life.h"
 #include "stage_lists.h"
 
+#define MOST_REFRESHED 4
+
 void stp_engine_init(struct stp_engine *engine, const struct stp_engine_config *config, u64 now)
 {
 	engine->config = *config;
@@ -147,15 +149,32 @@ bool stp_engine_transmit(struct stp_engine *engine)
 	return stp_engine_is_ready(engine);
 }
 
+static void fire_first_timer(struct stp_engine *engine)
+{
+	struct stp_engine_timer *timer =
+		stp_container_of(engine->timers.heap[0], struct stp_engine_timer, timer);
+
+	stp_timer_cancel(&engine->timers, &timer->timer);
+	timer->expire(timer);
+}
+
 void stp_engine_run_timers(struct stp_engine *engine)
 {
-	while (stp_engine_deadline(engine) <= engine->now) {
-		struct stp_engine_timer *timer =
-			stp_container_of(engine->timers.heap[0], struct stp_engine_timer, timer);
+	while (stp_engine_deadline(engine) <= engine->now)
+		fire_first_timer(engine);
+}
 
-		stp_timer_cancel(&engine->timers, &timer->timer);
-		timer->expire(timer);
+void stp_engine_refresh_deadline(struct stp_engine *engine)
+{
+	u64 deadline = 0;
+
+	for (u32 i = 0; i < MOST_REFRESHED && engine->timers.count; i++) {
+		if (deadline == stp_engine_deadline(engine))
+			break;
+		deadline = stp_engine_deadline(engine);
+		fire_first_timer(engine);
 	}
+	stp_engine_transmit(engine);
 }
 
 void stp_engine_fail(struct stp_engine *engine)

@@ -19,6 +19,12 @@ bool stp_engine_transmit(struct stp_engine *engine);
 
 void stp_engine_run_timers(struct stp_engine *engine);
 
+/*
+ * A timer stays set when its reason has passed, which is cheaper for a busy engine. Before a long
+ * sleep, this has the first few find out when they are really due.
+ */
+void stp_engine_refresh_deadline(struct stp_engine *engine);
+
 /* Moves every QP that is in use to the error state. */
 void stp_engine_fail(struct stp_engine *engine);
 

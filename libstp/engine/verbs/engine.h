@@ -15,7 +15,7 @@
 
 #define STP_QP_BUCKETS 16384
 
-#define STP_LONGEST_ACK_DELAY STP_MSEC
+#define STP_LONGEST_ACK_DELAY (2 * STP_MSEC)
 
 struct stp_engine_config {
 	struct stp_counters *counters;

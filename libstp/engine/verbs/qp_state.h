@@ -92,8 +92,9 @@ struct stp_responder {
 	bool is_placing; /* the first packet of a WRITE to `target` has begun to land */
 
 	bool ack_owed;
-	bool resend_owed; /* a sequence NAK, which waits until all earlier requests are finished */
-	bool nak_sent;	  /* for expected_psn, so later packets are dropped in silence */
+	bool ack_may_wait; /* no packet that it answers has asked for it */
+	bool resend_owed;  /* a sequence NAK, which waits until all earlier requests are finished */
+	bool nak_sent;	   /* for expected_psn, so later packets are dropped in silence */
 	bool rnr_sent;
 	bool has_lent; /* a reply has gone by reference, and failing would revoke it */
 	bool faulted;  /* the reply with nak_psn has lost its memory */

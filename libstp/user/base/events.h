@@ -3,18 +3,39 @@
 #ifndef STP_USER_BASE_EVENTS_H
 #define STP_USER_BASE_EVENTS_H
 
+#include <pthread.h>
+
 #include "libstp/engine/base/list.h"
+#include "libstp/engine/wire/wire.h"
 #include "libstp/device.h"
 
 struct stp_context;
 struct stp_event_file;
+struct stp_wait;
+
+#define STP_MAX_DEFERRED_EVENTS 16
 
 struct stp_events {
 	struct stp_event_file *async;
 	void *files; /* a search tree of that one and the completion channels */
 	struct stp_list full_files;
+	int scratch[2];	    /* a pipe, through which events are withdrawn */
 	bool has_full_file; /* may be read without the lock */
+	u32 num_raised;	    /* of completion events, less those withdrawn */
+	u32 num_read;	    /* grows without the lock */
+
+	struct stp_wait *taker; /* may have the next event of its channel, with no pipe between */
+
+	bool is_deferring;
+	pthread_mutex_t raising; /* covers the rest, once the thread has left the context's lock */
+	u32 num_deferred;
+	struct stp_object *deferred[STP_MAX_DEFERRED_EVENTS];
 };
+
+static inline bool stp_events_unread(const struct stp_events *events)
+{
+	return stp_before(stp_read_once(&events->num_read), events->num_raised);
+}
 
 /* In the order in which a closing context destroys them. */
 enum stp_object_kind {
@@ -47,9 +68,21 @@ static inline struct stp_object *stp_object_of(stp_handle handle)
 	return (struct stp_object *)handle;
 }
 
-/* These two fail with a negative errno. */
+/* These fail with a negative errno. The first two give the program's descriptor. */
 int stp_events_open(struct stp_context *context);
+int stp_events_open_channel(struct stp_context *context);
 int stp_events_set_channel(struct stp_context *context, struct stp_object *cq, int fd);
+
+/* The program is about to close the channel, which stays for as long as a CQ has it. */
+void stp_events_close_channel(struct stp_context *context, int fd);
+
+/*
+ * For the progress thread. Completion events wait until it calls one of the other two, which it
+ * must before it unlocks. The last returns false if some found no room, and wait for the second.
+ */
+void stp_events_defer(struct stp_context *context);
+void stp_events_stop_deferring(struct stp_context *context);
+bool stp_events_unlock_and_raise(struct stp_context *context);
 
 /* The objects must be gone. */
 void stp_events_close(struct stp_context *context);

@@ -1,43 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Who runs the engine. Posting and polling run it on the caller's thread. One-sided operations must
- * finish without the program's help, so each context also has a progress thread, with two modes:
- *  - At first, and whenever the program arms a CQ or stops polling, the thread sleeps on the socket
- *    and the doorbell. Each batch of packets then costs a wake-up.
- *  - Once several batches in a row have found the program polling, the context is in busy-poll
- *    mode. No packet wakes the thread, which only checks each tick that the program still polls.
- *    If the program stops without warning, its traffic waits for up to two ticks.
+ * Running the engine. Posts, polls and waits run it on the caller's thread. One-sided operations
+ * must finish without the program's help, so each context also has a progress thread. waiting.h
+ * decides whose turn it is.
  */
 #ifndef STP_USER_BASE_PROGRESS_H
 #define STP_USER_BASE_PROGRESS_H
 
 #include <semaphore.h>
 
-#include "libstp/engine/base/base.h"
 #include "libstp/os/threads.h"
+#include "waiting.h"
 
 struct stp_context;
+struct stp_cq;
 struct stp_qp;
 
-struct stp_progress {
-	pthread_t thread;
-	sem_t started;
-	bool stopping;
-	bool is_busy_polled;
-	bool has_delivered; /* the latest poll brought a completion */
-	bool answers;	    /* the program posts straight after such a poll */
-	u32 lock_waiters;
-	u32 waits;   /* odd while the thread has the numbers of descriptors to wait on */
-	u64 wake_at; /* the thread will look by then; zero while it is awake */
-
+/* What the program's calls say of the work that it has in hand. */
+struct stp_backlog {
 	u32 burst; /* posts since the latest poll */
 	u32 last_burst;
-	u64 burst_polled_at;
+	u32 events_read;    /* the count of events.h, as last seen */
+	u32 grace;	    /* so many more calls may still belong to the latest event */
+	bool expects_many;  /* the latest wait brought several events */
+	bool has_delivered; /* the latest poll brought a completion */
+	bool answers;	    /* the program posts straight after such a poll */
+};
+
+/* The wait that runs the engine. */
+struct stp_waiter {
+	struct stp_spin spin;
+	u32 events_read; /* before it began */
+	u64 spin_until;
+	u32 idle_turns; /* that have brought the program nothing */
+	u32 token;	/* by which the preload names the context, or zero */
+	u64 woken_at;	/* when the program last read an event. Needs no lock */
+};
+
+struct stp_progress {
+	struct stp_waiting waiting;
+	struct stp_backlog backlog;
 	u32 polls;
-	u32 calls;		 /* polls, posts and commands */
+	u32 calls;	     /* polls, posts and commands */
+	u32 unclocked_polls; /* so many more may do without the exact time */
+	u64 clocked_at;
 	u64 completions_at_poll; /* the engine's count when the latest poll began */
-	u32 streak;		 /* batches in a row that came while the program polled */
-	u32 streak_needed;	 /* for busy-poll mode; it doubles when packets had to wait */
+	u32 lock_waiters;
+
+	struct stp_waiter waiter;
+	pthread_t thread;
+	sem_t started;
+	int alarm; /* a timerfd, on which the thread always sleeps */
+	u32 waits; /* odd while the thread uses the numbers of descriptors without the lock */
+	bool stopping;
 };
 
 int stp_progress_start(struct stp_context *context);
@@ -46,6 +61,9 @@ void stp_progress_stop(struct stp_context *context);
 /* Returns once the thread has let go of the numbers that it was waiting on. Needs no lock. */
 void stp_progress_interrupt(struct stp_context *context);
 
+/* Under the lock, after a descriptor has changed: a waiter may be asleep on its old number. */
+void stp_progress_dismiss_waiter(struct stp_context *context);
+
 /* Takes the context's lock ahead of a progress thread that is spinning. */
 void stp_progress_lock(struct stp_context *context);
 
@@ -53,11 +71,14 @@ void stp_progress_lock(struct stp_context *context);
 bool stp_progress_enter(struct stp_context *context);
 void stp_progress_leave(struct stp_context *context);
 
-/* Within a command: the program is about to sleep. */
-void stp_progress_take_over(struct stp_context *context);
-
-/* Fails with -EIO in the child of a fork. */
+/* These two fail with -EIO in the child of a fork. */
 int stp_progress_post(struct stp_context *context, struct stp_qp *qp);
+int stp_progress_arm(struct stp_context *context, struct stp_cq *cq, bool solicited_only);
+
 void stp_progress_poll(struct stp_context *context);
+
+/* Lets the preload make channels through `command_fd`, and lend the threads that wait on them. */
+void stp_waiter_open(struct stp_context *context, int command_fd);
+void stp_waiter_close(struct stp_context *context);
 
 #endif

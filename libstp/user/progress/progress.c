@@ -1,25 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The engine on the program's own threads. */
+/* The engine in the program's posts, polls and commands. */
 #include "libstp/user/base/progress.h"
 
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/clock.h"
-#include "libstp/os/fault_mask.h"
 #include "step.h"
 
 #define DATAGRAMS_PER_STEP 16
 #define BATCHES_PER_POST   4
 #define LONG_BURST	   256
-/* With only local traffic, a poll is too cheap to read the exact time or the socket every time. */
-#define POLLS_PER_CLOCK	 32
-#define POLLS_PER_SOCKET 4096
+
+/* With only local traffic, a poll is too cheap to read the exact time every time. */
+#define POLLS_PER_CLOCK 32
+
+/* The calls that it takes to serve one event, and how long a post may wait for those of the next.
+ */
+#define CALLS_PER_EVENT 8
+#define LONGEST_HOLD	(40 * STP_USEC)
+
+/* A full link is tried again after half as long as it has been full. */
+#define LEAST_BLOCKED_DELAY (200 * STP_USEC)
+#define MOST_BLOCKED_DELAY  (100 * STP_MSEC)
 
 /*
  * A completion goes back to the program at once, so that its reply can carry our ACK. But where we
  * owe none and more ACKs are due, taking them together lets the program post its next batch
  * together.
  */
-static bool take_datagrams(struct stp_context *context)
+static bool take_datagrams(struct stp_context *context, bool drains)
 {
 	struct stp_engine *engine = &context->engine;
 	u64 completions = engine->completions;
@@ -27,6 +35,8 @@ static bool take_datagrams(struct stp_context *context)
 
 	while (taken < DATAGRAMS_PER_STEP && stp_receiver_poll(&context->receiver)) {
 		taken++;
+		if (engine->completions != completions && drains)
+			continue;
 		if (engine->completions != completions &&
 		    (stp_engine_is_ready(engine) || !stp_peers_await_more(&context->peers)))
 			break;
@@ -36,16 +46,7 @@ static bool take_datagrams(struct stp_context *context)
 	return taken;
 }
 
-/*
- * Whether the program has been posting straight after each completion. If so, a step that brings
- * one returns without sending its ACK, which then shares a slot with the program's reply.
- */
-static bool expects_reply(const struct stp_progress *progress)
-{
-	return progress->answers && progress->is_busy_polled;
-}
-
-bool stp_step(struct stp_context *context, bool with_socket)
+bool stp_step(struct stp_context *context, u32 flags)
 {
 	struct stp_engine *engine = &context->engine;
 	u64 completions = engine->completions;
@@ -53,11 +54,11 @@ bool stp_step(struct stp_context *context, bool with_socket)
 	bool local = stp_shm_peers_poll(&context->shm);
 	bool remote;
 
-	if (!was_ready && engine->completions != completions && expects_reply(&context->progress))
+	if (!was_ready && engine->completions != completions && flags & STP_STEP_EXPECTS_REPLY)
 		return true;
 	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
 		stp_engine_transmit(engine);
-	remote = with_socket && take_datagrams(context);
+	remote = flags & STP_STEP_SOCKET && take_datagrams(context, flags & STP_STEP_DRAINS);
 	if (unlikely(stp_engine_deadline(engine) <= engine->now)) {
 		stp_engine_set_time(engine, stp_now());
 		stp_engine_run_timers(engine);
@@ -65,38 +66,62 @@ bool stp_step(struct stp_context *context, bool with_socket)
 	return local || remote;
 }
 
-static void wake_thread(struct stp_context *context)
+u64 stp_next_need(const struct stp_context *context)
 {
-	if (context->progress.wake_at)
-		stp_doorbell_ring(context->doorbell);
-	context->progress.wake_at = 0;
+	const struct stp_engine *engine = &context->engine;
+	const struct stp_link *link;
+	u64 need = stp_engine_deadline(engine);
+
+	if (stp_engine_is_ready(engine))
+		return engine->now;
+	stp_list_for_each(link, &engine->blocked_links, blocked_node) {
+		u64 delay = stp_excess(engine->now, link->drained_at) / 2;
+
+		need = stp_min(need, engine->now + stp_min(stp_max(delay, LEAST_BLOCKED_DELAY),
+							   MOST_BLOCKED_DELAY));
+	}
+	return need;
 }
 
-static void enter_busy_polling(struct stp_context *context)
+void stp_settle(struct stp_context *context, u64 slack)
 {
-	if (context->progress.is_busy_polled)
+	u64 need = stp_next_need(context);
+
+	stp_waiting_settle(&context->progress.waiting, context->engine.now,
+			   need == STP_NEVER ? need : need + slack);
+}
+
+static inline bool is_polled(const struct stp_context *context)
+{
+	return context->progress.waiting.runner == STP_RUN_BY_POLLS;
+}
+
+/* Our own work is no time away for the program. */
+STP_INLINE void end_call(struct stp_context *context, u64 slack)
+{
+	if (context->progress.waiting.runner == STP_RUN_BY_WAITS)
+		stp_engine_set_time(&context->engine, stp_now());
+	if (!is_polled(context) || context->progress.waiting.is_renewed)
+		stp_settle(context, slack);
+}
+
+void stp_note_return(struct stp_context *context)
+{
+	struct stp_waiting *waiting = &context->progress.waiting;
+	u64 now = stp_now();
+
+	if (waiting->runner == STP_RUN_BY_WAITS && !waiting->waiter &&
+	    now > context->engine.now + STP_PROMPT_TIME)
+		stp_waiting_end_lease(waiting, now, false);
+	stp_engine_set_time(&context->engine, now);
+}
+
+void stp_progress_dismiss_waiter(struct stp_context *context)
+{
+	if (!context->progress.waiting.waiter)
 		return;
-	stp_write_once(&context->progress.is_busy_polled, true);
-	stp_write_once(&context->page->wakeup, STP_WAKEUP_POLLED);
-	wake_thread(context);
-}
-
-void stp_note_polled_batch(struct stp_context *context)
-{
-	struct stp_progress *progress = &context->progress;
-
-	if (!progress->is_busy_polled && ++progress->streak >= progress->streak_needed)
-		enter_busy_polling(context);
-}
-
-void stp_progress_take_over(struct stp_context *context)
-{
-	context->progress.streak = 0;
-	if (!context->progress.is_busy_polled)
-		return;
-	stp_write_once(&context->progress.is_busy_polled, false);
-	stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
-	stp_doorbell_ring(context->doorbell);
+	stp_waiting_end_lease(&context->progress.waiting, context->engine.now, false);
+	stp_settle(context, 0);
 }
 
 void stp_progress_lock(struct stp_context *context)
@@ -109,46 +134,11 @@ void stp_progress_lock(struct stp_context *context)
 	stp_bias_exclude(&context->device.runner);
 }
 
-static STP_COLD void lock_unbiased(struct stp_context *context)
+STP_COLD void stp_lock_unbiased_runner(struct stp_context *context)
 {
 	stp_progress_lock(context);
-	if (context->progress.is_busy_polled)
+	if (is_polled(context))
 		stp_bias_earn(&context->device.runner);
-}
-
-/* For posts and polls. The result is for unlock(). */
-static inline u8 *lock(struct stp_context *context)
-{
-	u8 *slot = stp_bias_enter(&context->device.runner);
-
-	stp_faults_unblock();
-	if (unlikely(!slot))
-		lock_unbiased(context);
-	return slot;
-}
-
-static inline void unlock(struct stp_context *context, u8 *slot)
-{
-	if (likely(slot))
-		stp_bias_leave(slot);
-	else
-		pthread_mutex_unlock(&context->lock);
-}
-
-static void begin_call(struct stp_context *context, bool exact_time)
-{
-	context->progress.calls++;
-	stp_engine_set_time(&context->engine, exact_time ? stp_now() : stp_now_coarse());
-}
-
-/* The program may never call again, so the thread must look within `slack` of the next need. */
-static void end_call(struct stp_context *context, u64 slack)
-{
-	const struct stp_progress *progress = &context->progress;
-
-	if (!progress->is_busy_polled &&
-	    stp_excess(progress->wake_at, stp_next_need(context)) > slack)
-		wake_thread(context);
 }
 
 bool stp_progress_enter(struct stp_context *context)
@@ -157,7 +147,8 @@ bool stp_progress_enter(struct stp_context *context)
 		return false;
 	stp_faults_unblock();
 	stp_progress_lock(context);
-	begin_call(context, true);
+	context->progress.calls++;
+	stp_engine_set_time(&context->engine, stp_now());
 	return true;
 }
 
@@ -173,105 +164,179 @@ void stp_progress_leave(struct stp_context *context)
 	pthread_mutex_unlock(&context->lock);
 }
 
-/* Counts as a sign that the program runs the engine. */
 STP_INLINE void take_turn(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
+	bool reads_socket = !(++progress->polls % STP_POLLS_PER_SOCKET) || context->udp_users;
+	bool expects_reply = progress->backlog.answers && stp_waiting_is_leased(&progress->waiting);
 
 	progress->completions_at_poll = context->engine.completions;
-	if (stp_step(context, context->udp_users || !(progress->polls % POLLS_PER_SOCKET)))
-		stp_note_polled_batch(context);
+	if (stp_step(context, (reads_socket ? STP_STEP_SOCKET : 0) |
+				      (expects_reply ? STP_STEP_EXPECTS_REPLY : 0)))
+		stp_waiting_note_polled(&progress->waiting, context->engine.now);
+	stp_waiting_renew(&progress->waiting, context->engine.now);
 }
 
-/* How many posts make a batch. It is a power of two. */
-static inline u32 gathered_posts(const struct stp_context *context)
+/* Whether this call serves an event that a wait has just brought, so that more calls will follow.
+ */
+static bool serves_event(struct stp_context *context)
 {
-	return context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
+	struct stp_backlog *backlog = &context->progress.backlog;
+	const struct stp_waiting *waiting = &context->progress.waiting;
+	u32 read = stp_read_once(&context->events.num_read);
+
+	if (waiting->runner != STP_RUN_BY_WAITS || waiting->waiter)
+		return false;
+	if (read != backlog->events_read)
+		backlog->grace = CALLS_PER_EVENT;
+	backlog->events_read = read;
+	return backlog->grace && backlog->grace--;
 }
 
 /*
- * A program that posts in bursts and then polls has its posts gathered into batches, which share
- * a system call or a trip of cache lines. The first after a poll always leaves at once.
+ * Posts that leave together share a system call or a trip of cache lines. So a post waits while the
+ * program has more in hand: the rest of a burst, or events that it has yet to read. A lone post
+ * leaves at once, and only a lease makes sure that the others do.
  */
-static bool may_gather(const struct stp_context *context, u32 earlier_posts)
+STP_INLINE bool may_hold(struct stp_context *context, u32 earlier_posts)
 {
 	const struct stp_progress *progress = &context->progress;
-	bool completes_batch = !(earlier_posts & (gathered_posts(context) - 1));
-	bool posts_in_bursts = progress->last_burst >= STP_LEAST_BURST;
+	u32 batch = context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
 
-	return !completes_batch && posts_in_bursts && progress->is_busy_polled;
+	if (!stp_waiting_is_leased(&progress->waiting) || progress->waiting.waiter)
+		return false;
+	if (earlier_posts & (batch - 1) && progress->backlog.last_burst >= STP_LEAST_BURST)
+		return true;
+	return !is_polled(context) && serves_event(context) &&
+	       stp_events_unread(&context->events) &&
+	       stp_now() < context->engine.now + LONGEST_HOLD;
 }
 
-/*
- * A burst of posts over many QPs can last longer than a tick. It must poll now and then, or the
- * thread would conclude that the program has stopped, and compete with it for the lock.
- *
- * A sender of datagrams never finds its CQ empty, so all its posts are one burst. If they come
- * quickly, that shows as well as polling would that the program runs the engine.
- */
-static STP_NOINLINE void poll_within_burst(struct stp_context *context)
+/* A sender of datagrams never finds its CQ empty, so all its posts are one burst. */
+static void time_post(struct stp_context *context, u32 earlier_posts)
 {
 	struct stp_progress *progress = &context->progress;
+	u64 before = context->engine.now;
 
-	progress->last_burst = progress->burst;
-	progress->answers = false;
-	if (context->engine.now - progress->burst_polled_at < STP_TICK)
-		enter_busy_polling(context);
-	progress->burst_polled_at = context->engine.now;
-	stp_write_once(&progress->polls, progress->polls + 1);
-	take_turn(context);
+	stp_note_return(context);
+	if (earlier_posts >= LONG_BURST) {
+		progress->backlog.last_burst = earlier_posts;
+		progress->backlog.answers = false;
+	}
+	if (!earlier_posts || progress->backlog.last_burst < STP_LEAST_BURST)
+		return;
+	if (context->engine.now - before < STP_SPIN_TIME)
+		stp_waiting_note_polled(&progress->waiting, context->engine.now);
+	else
+		stp_waiting_note_unpolled(&progress->waiting);
 }
 
+/* A burst may outlast the lease, so it takes turns at the engine as polls would. */
 static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_posts)
 {
 	struct stp_engine *engine = &context->engine;
+	const struct stp_waiting *waiting = &context->progress.waiting;
 
-	begin_call(context, context->udp_users || !context->progress.is_busy_polled);
+	context->progress.calls++;
+	if (context->udp_users || !is_polled(context) || earlier_posts >= STP_LEAST_BURST)
+		time_post(context, earlier_posts);
+	else
+		stp_engine_set_time(engine, stp_now_coarse());
 	for (u32 i = 0; i < BATCHES_PER_POST && stp_engine_transmit(engine); i++)
 		;
-	if (unlikely(earlier_posts >= LONG_BURST && !(earlier_posts % STP_BURST_PACKETS)))
-		poll_within_burst(context);
+	if (unlikely((earlier_posts >= LONG_BURST && !(earlier_posts % STP_BURST_PACKETS)) ||
+		     (stp_waiting_needs_renewal(waiting, engine->now) && !waiting->waiter)))
+		take_turn(context);
 	end_call(context, stp_engine_is_ready(engine) ? 0 : STP_TICK);
 }
 
 int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 {
+	struct stp_backlog *backlog = &context->progress.backlog;
 	u32 earlier_posts;
 	u8 *slot;
 
 	if (unlikely(context->device.is_inherited))
 		return -EIO;
-	slot = lock(context);
+	slot = stp_runner_lock(context);
 	stp_qp_schedule(qp);
-	earlier_posts = context->progress.burst++;
+	earlier_posts = backlog->burst++;
 	if (!earlier_posts)
-		context->progress.answers = context->progress.has_delivered;
-	if (!may_gather(context, earlier_posts))
+		backlog->answers = backlog->has_delivered;
+	if (may_hold(context, earlier_posts))
+		context->progress.waiting.served++;
+	else
 		send_posted(context, earlier_posts);
-	unlock(context, slot);
+	stp_runner_unlock(context, slot);
 	return 0;
+}
+
+/* The lease must be renewed in time, so only polls that follow each other closely skip the clock.
+ */
+static STP_NOINLINE void time_poll(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+
+	/* Another thread is in its wait, and would be woken for each packet of this one's. */
+	if (progress->waiting.waiter)
+		stp_waiting_end_lease(&progress->waiting, context->engine.now, true);
+	stp_note_return(context);
+	progress->unclocked_polls =
+		context->engine.now - progress->clocked_at < STP_SPIN_TIME ? POLLS_PER_CLOCK : 0;
+	progress->clocked_at = context->engine.now;
+}
+
+static void poll_locked(struct stp_context *context)
+{
+	struct stp_progress *progress = &context->progress;
+
+	progress->calls++;
+	if (context->udp_users || !is_polled(context) || !progress->unclocked_polls)
+		time_poll(context);
+	else
+		progress->unclocked_polls--;
+	take_turn(context);
+	progress->backlog.has_delivered =
+		context->engine.completions != progress->completions_at_poll;
+	end_call(context, STP_TICK);
 }
 
 void stp_progress_poll(struct stp_context *context)
 {
-	struct stp_progress *progress = &context->progress;
-	u32 polls;
+	struct stp_backlog *backlog = &context->progress.backlog;
 	u8 *slot;
 
 	if (unlikely(context->device.is_inherited))
 		return;
-	slot = lock(context);
-	if (progress->burst)
-		progress->last_burst = progress->burst;
-	else if (progress->has_delivered && stp_engine_is_ready(&context->engine))
-		progress->answers = false;
-	progress->burst = 0;
-	polls = progress->polls + 1;
-	stp_write_once(&progress->polls, polls);
-	begin_call(context,
-		   context->udp_users || !progress->is_busy_polled || !(polls % POLLS_PER_CLOCK));
-	take_turn(context);
-	progress->has_delivered = context->engine.completions != progress->completions_at_poll;
-	end_call(context, STP_TICK);
-	unlock(context, slot);
+	slot = stp_runner_lock(context);
+	if (backlog->burst)
+		backlog->last_burst = backlog->burst;
+	else if (backlog->has_delivered && stp_engine_is_ready(&context->engine))
+		backlog->answers = false;
+	backlog->burst = 0;
+	if (is_polled(context) || !serves_event(context))
+		poll_locked(context);
+	stp_runner_unlock(context, slot);
+}
+
+/* The program is about to sleep, and only a wait that passes through the preload can keep a lease.
+ */
+int stp_progress_arm(struct stp_context *context, struct stp_cq *cq, bool solicited_only)
+{
+	struct stp_waiting *waiting = &context->progress.waiting;
+	u8 *slot;
+
+	if (unlikely(context->device.is_inherited))
+		return -EIO;
+	slot = stp_runner_lock(context);
+	stp_cq_arm(cq, solicited_only);
+	stp_waiting_note_unpolled(waiting);
+	if (is_polled(context)) {
+		stp_engine_set_time(&context->engine, stp_now());
+		stp_waiting_end_lease(waiting, context->engine.now, true);
+		stp_engine_transmit(&context->engine);
+		stp_settle(context, 0);
+	}
+	stp_runner_unlock(context, slot);
+	return 0;
 }

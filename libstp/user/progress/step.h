@@ -1,31 +1,57 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the program's threads (progress.c) and the progress thread (thread.c) both do. */
+/* What the program's calls (progress.c), its waits (waiter.c) and the thread (thread.c) share. */
 #ifndef STP_USER_PROGRESS_STEP_H
 #define STP_USER_PROGRESS_STEP_H
 
+#include "libstp/os/fault_mask.h"
 #include "libstp/user/base/context.h"
 
-#define STP_TICK	 STP_MSEC
-#define STP_FIRST_STREAK 16
-#define STP_LEAST_BURST	 8
+#define STP_LEAST_BURST 8
+
+/* With only local traffic, a turn is too cheap to read the socket every time. */
+#define STP_POLLS_PER_SOCKET 4096
+
+enum stp_step_flag {
+	STP_STEP_SOCKET = 1 << 0,
+	/* A completion ends the step before its ACK is sent, which then travels with the reply. */
+	STP_STEP_EXPECTS_REPLY = 1 << 1,
+	STP_STEP_DRAINS = 1 << 2, /* but not before the socket is empty */
+};
 
 /*
  * Sends what is owed, takes in a batch from each path and runs the timers. Returns whether
  * anything came in.
  */
-bool stp_step(struct stp_context *context, bool with_socket);
-
-/* Counts a batch that the program was polling for, and may begin busy-poll mode. */
-void stp_note_polled_batch(struct stp_context *context);
+bool stp_step(struct stp_context *context, u32 flags);
 
 /* When the engine must next run, if no packet comes. */
-static inline u64 stp_next_need(const struct stp_context *context)
-{
-	const struct stp_engine *engine = &context->engine;
+u64 stp_next_need(const struct stp_context *context);
 
-	if (stp_engine_is_ready(engine) || stp_engine_is_blocked(engine))
-		return engine->now;
-	return stp_engine_deadline(engine);
+/* The program may never call again, so the thread must look within `slack` of the next need. */
+void stp_settle(struct stp_context *context, u64 slack);
+
+/* Reads the clock for a call of the program's. One that has been away long loses its lease. */
+void stp_note_return(struct stp_context *context);
+
+void stp_lock_unbiased_runner(struct stp_context *context);
+
+/* For a thread of the program's that runs the engine. The result is for stp_runner_unlock(). */
+static inline u8 *stp_runner_lock(struct stp_context *context)
+{
+	u8 *slot = stp_bias_enter(&context->device.runner);
+
+	stp_faults_unblock();
+	if (unlikely(!slot))
+		stp_lock_unbiased_runner(context);
+	return slot;
+}
+
+static inline void stp_runner_unlock(struct stp_context *context, u8 *slot)
+{
+	if (likely(slot))
+		stp_bias_leave(slot);
+	else
+		pthread_mutex_unlock(&context->lock);
 }
 
 #endif

@@ -5,18 +5,12 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "libstp/os/clock.h"
+#include "libstp/os/private_fds.h"
 #include "step.h"
-
-#define MAX_STREAK 4096
-
-/* How long to go on looking for a packet or for room, if the program leaves the processor free. */
-#define SPIN_TIME (50 * STP_USEC)
-
-/* How soon to try a full link again. */
-#define BLOCKED_DELAY (200 * STP_USEC)
 
 /* How soon to try again a notification for which there was no descriptor or no memory. */
 #define NOTIFICATION_DELAY (10 * STP_MSEC)
@@ -24,6 +18,7 @@
 #define MAX_FULL_FILES 8
 
 enum {
+	ALARM,
 	DOORBELL,
 	NOTIFICATIONS,
 	SOCKET,
@@ -34,13 +29,32 @@ struct watch {
 	struct stp_context *context;
 	u32 polls; /* the program's counts when the thread last went to sleep */
 	u32 calls;
-	u64 polled_at;	      /* in busy-poll mode: when `polls` was last seen to change */
 	u64 quiet_from;	      /* the program counts as asleep from then on, unless it calls again */
 	u64 notifications_at; /* when to retry notifications, or STP_NEVER */
-	bool was_busy_polled;
+	struct stp_spin spin;
 	struct pollfd files[FIRST_FULL_FILE + MAX_FULL_FILES];
 	unsigned int num_files;
 };
+
+static struct stp_context *context_of(struct stp_waiting *waiting)
+{
+	return stp_container_of(waiting, struct stp_context, progress.waiting);
+}
+
+bool stp_waiting_has_pending(struct stp_waiting *waiting)
+{
+	return stp_shm_peers_have_pending(&context_of(waiting)->shm);
+}
+
+void stp_waiting_set_alarm(struct stp_waiting *waiting, u64 time)
+{
+	struct itimerspec setting = {};
+
+	if (time != STP_NEVER)
+		setting.it_value = stp_timespec(time);
+	timerfd_settime(stp_read_once(&context_of(waiting)->progress.alarm), TFD_TIMER_ABSTIME,
+			&setting, NULL);
+}
 
 static void lock(struct stp_context *context)
 {
@@ -48,56 +62,51 @@ static void lock(struct stp_context *context)
 	stp_bias_exclude(&context->device.runner);
 }
 
-static void choose_files(struct watch *watch, bool with_socket)
+static void choose_files(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
-	int full[MAX_FULL_FILES], notifications, socket;
-	unsigned int num_full;
+	bool watches = context->progress.waiting.thread_watches;
+	int full[MAX_FULL_FILES];
+	unsigned int num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
 
-	__atomic_fetch_add(&context->progress.waits, 1, __ATOMIC_SEQ_CST);
-	notifications = watch->notifications_at == STP_NEVER ? context->notifications : -1;
-	socket = with_socket ? context->receiver.fd : -1;
-	num_full = stp_events_full_files(context, full, MAX_FULL_FILES);
-	watch->files[DOORBELL] = (struct pollfd){ .fd = context->doorbell, .events = POLLIN };
-	watch->files[NOTIFICATIONS] = (struct pollfd){ .fd = notifications, .events = POLLIN };
-	watch->files[SOCKET] = (struct pollfd){ .fd = socket, .events = POLLIN };
+	watch->files[ALARM].fd = context->progress.alarm;
+	watch->files[DOORBELL].fd = watches ? context->doorbell : -1;
+	watch->files[NOTIFICATIONS].fd =
+		watch->notifications_at == STP_NEVER ? context->notifications : -1;
+	watch->files[SOCKET].fd = watches ? context->receiver.fd : -1;
 	for (unsigned int i = 0; i < num_full; i++)
-		watch->files[FIRST_FULL_FILE + i] =
-			(struct pollfd){ .fd = full[i], .events = POLLOUT };
+		watch->files[FIRST_FULL_FILE + i].fd = full[i];
 	watch->num_files = FIRST_FULL_FILE + num_full;
+	for (unsigned int i = 0; i < watch->num_files; i++) {
+		watch->files[i].events = i < FIRST_FULL_FILE ? POLLIN : POLLOUT;
+		watch->files[i].revents = 0;
+	}
 }
 
-static void end_wait(struct stp_context *context)
-{
-	stp_store_release(&context->progress.waits, context->progress.waits + 1);
-	lock(context);
-}
-
+/* A call that sets the alarm meanwhile may put it off again, so this insists. */
 void stp_progress_interrupt(struct stp_context *context)
 {
 	u32 waits = __atomic_fetch_add(&context->progress.waits, 0, __ATOMIC_SEQ_CST);
 
-	if (!(waits & 1))
-		return;
-	stp_doorbell_ring(context->doorbell);
-	while (stp_load_acquire(&context->progress.waits) == waits)
-		usleep(SPIN_TIME / STP_USEC);
+	while (waits & 1 && stp_load_acquire(&context->progress.waits) == waits) {
+		stp_waiting_set_alarm(&context->progress.waiting, stp_now());
+		usleep(STP_SPIN_TIME / STP_USEC);
+	}
 }
 
-/* Runs without the lock. Returns false on a timeout. */
-static bool wait_for_files(struct watch *watch, u64 delay)
+/* Runs without the lock. */
+static void wait_for_files(struct watch *watch)
 {
-	struct timespec timeout = { (time_t)(delay / STP_SEC), (long)(delay % STP_SEC) };
-	int ready =
-		ppoll(watch->files, watch->num_files, delay == STP_NEVER ? NULL : &timeout, NULL);
 	u64 rings;
 
-	if (watch->files[DOORBELL].revents &&
-	    read(watch->context->doorbell, &rings, sizeof(rings)) < 0 && errno != EAGAIN)
-		usleep(STP_TICK / STP_USEC); /* the program has closed our descriptor */
-	return ready;
+	poll(watch->files, watch->num_files, -1);
+	if (watch->files[ALARM].revents & POLLNVAL ||
+	    (watch->files[DOORBELL].revents &&
+	     read(watch->context->doorbell, &rings, sizeof(rings)) < 0 && errno != EAGAIN))
+		usleep(STP_TICK / STP_USEC); /* the program has closed our descriptors */
 }
 
+/* They may replace the socket, so a waiter that sleeps on it must look again. */
 static void take_notifications(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
@@ -105,6 +114,8 @@ static void take_notifications(struct watch *watch)
 	watch->notifications_at = stp_context_take_notifications(context)
 					  ? STP_NEVER
 					  : context->engine.now + NOTIFICATION_DELAY;
+	if (context->progress.waiting.waiter_is_asleep)
+		stp_doorbell_ring(context->doorbell);
 }
 
 static void serve_files(struct watch *watch)
@@ -118,70 +129,35 @@ static void serve_files(struct watch *watch)
 		has_room |= watch->files[i].revents;
 	if (has_room)
 		stp_events_retry(watch->context);
+	watch->files[ALARM].revents = 0;
 	watch->files[NOTIFICATIONS].revents = 0;
 	watch->num_files = 0;
-}
-
-static bool program_still_polls(struct watch *watch)
-{
-	u32 polls = stp_read_once(&watch->context->progress.polls);
-	u64 now = stp_now();
-
-	if (polls != watch->polls || !watch->was_busy_polled)
-		watch->polled_at = now;
-	watch->polls = polls;
-	watch->was_busy_polled = true;
-	return now - watch->polled_at < STP_TICK;
-}
-
-static void rest_while_polled(struct watch *watch)
-{
-	struct stp_context *context = watch->context;
-	struct stp_progress *progress = &context->progress;
-
-	choose_files(watch, false);
-	pthread_mutex_unlock(&context->lock);
-	while (program_still_polls(watch) && !wait_for_files(watch, STP_TICK) &&
-	       watch->notifications_at == STP_NEVER)
-		;
-	end_wait(context);
-	if (!progress->is_busy_polled || program_still_polls(watch))
-		return;
-
-	stp_write_once(&progress->is_busy_polled, false);
-	stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
-	progress->streak = 0;
-	progress->answers = false;
-	stp_engine_set_time(&context->engine, stp_now());
-	if (stp_step(context, true))
-		progress->streak_needed = stp_min(2ULL * progress->streak_needed, MAX_STREAK);
 }
 
 static void let_program_in(struct stp_context *context)
 {
 	if (!stp_read_once(&context->progress.lock_waiters))
 		return;
+	stp_events_stop_deferring(context);
 	pthread_mutex_unlock(&context->lock);
 	for (int i = 0; i < 100 && stp_read_once(&context->progress.lock_waiters); i++)
 		sched_yield();
 	lock(context);
 }
 
-/*
- * Until when to go on looking for packets before sleeping. The thread may share a processor with
- * the program, so it does not spin if the program is active or has just been given a completion.
- */
-static u64 end_of_spin(const struct watch *watch, u64 completions)
+/* The thread may share a processor with the program, which then has better use for it. */
+static u64 end_of_spin(struct watch *watch, u64 completions)
 {
 	const struct stp_context *context = watch->context;
 	bool has_called_lately =
 		context->progress.calls != watch->calls || context->engine.now < watch->quiet_from;
-	bool has_new_completion = context->engine.completions != completions;
 
-	return has_called_lately || has_new_completion ? 0 : stp_now() + SPIN_TIME;
+	if (has_called_lately || context->engine.completions != completions)
+		return 0;
+	return stp_spin_begin(&watch->spin, stp_now());
 }
 
-/* Unlike a socket's buffer, a shared ring would be long empty after BLOCKED_DELAY. */
+/* Unlike a socket's buffer, a shared ring would be long empty after a sleep. */
 static bool has_full_ring(struct stp_engine *engine)
 {
 	const struct stp_link *link;
@@ -192,84 +168,110 @@ static bool has_full_ring(struct stp_engine *engine)
 	return false;
 }
 
-/* Runs the engine until it has nothing to do. */
+/* Returns whether it has got on with anything. */
+static bool step(struct watch *watch, bool with_socket)
+{
+	struct stp_context *context = watch->context;
+	struct stp_progress *progress = &context->progress;
+	struct stp_engine *engine = &context->engine;
+	bool program_polls = progress->polls != watch->polls &&
+			     progress->completions_at_poll == engine->completions;
+	/* One that posts bursts is seldom caught polling, and gains most from running the engine.
+	 */
+	bool program_posts =
+		progress->calls != watch->calls && progress->backlog.last_burst >= STP_LEAST_BURST;
+	bool was_ready = stp_engine_is_ready(engine);
+	u64 resumptions = engine->resumptions;
+
+	if (!stp_step(context, with_socket ? STP_STEP_SOCKET : 0))
+		return (was_ready || engine->resumptions != resumptions) && has_full_ring(engine);
+	if (program_polls || program_posts)
+		stp_waiting_note_polled(&progress->waiting, engine->now);
+	else
+		stp_waiting_note_unpolled(&progress->waiting);
+	return true;
+}
+
+/* Runs the engine until it has nothing to do, or the program will. */
 static void work(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
 	struct stp_engine *engine = &context->engine;
 	u64 spin_until = 0, next_notifications = engine->now + STP_TICK;
+	bool has_spun = false;
 
-	for (bool first = true; !progress->is_busy_polled && !progress->stopping; first = false) {
-		bool program_polls = progress->polls != watch->polls &&
-				     progress->completions_at_poll == engine->completions;
-		/* One that posts bursts is seldom caught polling, and gains most from running the
-		 * engine. */
-		bool program_posts =
-			progress->calls != watch->calls && progress->last_burst >= STP_LEAST_BURST;
-		u64 completions = engine->completions, resumptions = engine->resumptions;
-		bool was_ready = stp_engine_is_ready(engine);
+	stp_events_defer(context);
+	for (bool first = true; !progress->stopping; first = false) {
+		u64 completions = engine->completions;
 
-		stp_engine_set_time(engine, stp_now());
-		if (stp_step(context, first || context->udp_users)) {
-			if (program_polls || program_posts)
-				stp_note_polled_batch(context);
-			else
-				progress->streak = 0;
+		if (step(watch, first || context->udp_users)) {
+			if (has_spun)
+				stp_spin_end(&watch->spin, true);
+			has_spun = false;
 			spin_until = end_of_spin(watch, completions);
-		} else if ((was_ready || engine->resumptions != resumptions) &&
-			   has_full_ring(engine)) {
-			spin_until = end_of_spin(watch, completions);
-		} else if (!stp_engine_is_ready(engine) && engine->now >= spin_until) {
-			return;
+			if (!first)
+				stp_events_stop_deferring(context);
+		} else if (!stp_engine_is_ready(engine)) {
+			if (engine->now >= spin_until)
+				break;
+			has_spun = true;
 		}
+		if (stp_waiting_is_leased(&progress->waiting))
+			return;
 		if (engine->now > next_notifications) {
 			take_notifications(watch);
 			stp_events_retry(context);
 			next_notifications = engine->now + STP_TICK;
 		}
 		let_program_in(context);
+		stp_engine_set_time(engine, stp_now());
 	}
+	if (has_spun)
+		stp_spin_end(&watch->spin, false);
 }
 
-static u64 choose_wake_time(const struct watch *watch)
-{
-	const struct stp_context *context = watch->context;
-	const struct stp_engine *engine = &context->engine;
-	u64 when = stp_min(stp_engine_deadline(engine), watch->notifications_at);
-
-	if (stp_engine_is_blocked(engine))
-		when = stp_min(when, engine->now + BLOCKED_DELAY);
-	/* While the program is active, a regular look saves it from waking us for each deadline. */
-	if (watch->was_busy_polled || context->progress.calls != watch->calls)
-		when = stp_min(when, engine->now + STP_TICK);
-	return stp_max(when, engine->now);
-}
-
-static void watch_for_packets(struct watch *watch)
+static void wake_up(struct watch *watch)
 {
 	struct stp_context *context = watch->context;
 	struct stp_progress *progress = &context->progress;
-	u64 when = choose_wake_time(watch), now = context->engine.now;
+	struct stp_engine *engine = &context->engine;
+	bool had_work;
 
-	stp_write_once(&context->page->sleep_count, context->page->sleep_count + 1);
-	stp_store_release(&context->page->wakeup, STP_WAKEUP_ASLEEP);
-	stp_full_barrier();
-	if (!stp_shm_peers_have_pending(&context->shm)) {
-		progress->wake_at = when;
-		if (progress->calls != watch->calls)
-			watch->quiet_from = now + STP_TICK;
-		watch->polls = progress->polls;
-		watch->calls = progress->calls;
-		watch->was_busy_polled = false;
-		choose_files(watch, true);
-		pthread_mutex_unlock(&context->lock);
-		wait_for_files(watch, when == STP_NEVER ? when : when - now);
-		end_wait(context);
-		progress->wake_at = 0;
+	stp_engine_set_time(engine, stp_now());
+	if (!stp_waiting_thread_wakes(&progress->waiting, engine->now, watch->files[ALARM].revents))
+		return;
+	progress->backlog.answers = false;
+	had_work = stp_engine_is_ready(engine);
+	had_work |= stp_step(context, STP_STEP_SOCKET);
+	stp_waiting_end_lease(&progress->waiting, engine->now, had_work);
+	stp_settle(context, 0);
+}
+
+/* A program that an event wakes goes straight for the lock, so the last events are raised after it.
+ */
+static void rest(struct watch *watch)
+{
+	struct stp_context *context = watch->context;
+	struct stp_progress *progress = &context->progress;
+	u64 now = context->engine.now;
+
+	if (!stp_waiting_thread_sleeps(&progress->waiting, now,
+				       stp_min(stp_next_need(context), watch->notifications_at))) {
+		stp_events_stop_deferring(context);
+		return;
 	}
-	if (!progress->is_busy_polled)
-		stp_write_once(&context->page->wakeup, STP_WAKEUP_AWAKE);
+	if (progress->calls != watch->calls)
+		watch->quiet_from = now + STP_TICK;
+	watch->polls = progress->polls;
+	watch->calls = progress->calls;
+	__atomic_fetch_add(&progress->waits, 1, __ATOMIC_SEQ_CST);
+	choose_files(watch);
+	if (stp_events_unlock_and_raise(context))
+		wait_for_files(watch);
+	stp_store_release(&progress->waits, progress->waits + 1);
+	lock(context);
+	stp_events_stop_deferring(context);
 }
 
 /* Since Linux 6.12 a short slice lets a waking thread go ahead of one that spins. */
@@ -283,7 +285,6 @@ static void ask_to_be_prompt(void)
 		u64 runtime, deadline, period;
 	} attributes = {};
 
-	prctl(PR_SET_TIMERSLACK, 10 * STP_USEC);
 	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
 	    attributes.policy != SCHED_OTHER)
 		return;
@@ -304,14 +305,13 @@ static void *run(void *argument)
 
 	lock(context);
 	while (!context->progress.stopping) {
-		stp_engine_set_time(&context->engine, stp_now());
+		wake_up(&watch);
 		serve_files(&watch);
 		work(&watch);
-		if (context->progress.is_busy_polled)
-			rest_while_polled(&watch);
-		else if (!context->progress.stopping)
-			watch_for_packets(&watch);
+		if (!context->progress.stopping)
+			rest(&watch);
 	}
+	stp_events_stop_deferring(context);
 	pthread_mutex_unlock(&context->lock);
 	pthread_mutex_unlock(&context->page->alive);
 	return NULL;
@@ -331,14 +331,18 @@ static void init_alive(pthread_mutex_t *alive)
 int stp_progress_start(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
-	int error;
+	int error = stp_private_fd(&progress->alarm, timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
 
-	progress->streak_needed = STP_FIRST_STREAK;
+	if (error)
+		return error;
+	stp_waiting_init(&progress->waiting, context->page);
 	init_alive(&context->page->alive);
 	sem_init(&progress->started, 0, 0);
 	error = stp_thread_spawn(&progress->thread, run, context);
 	while (!error && sem_wait(&progress->started))
 		;
+	if (error)
+		stp_private_fd_close(&progress->alarm);
 	return error;
 }
 
@@ -346,7 +350,8 @@ void stp_progress_stop(struct stp_context *context)
 {
 	stp_progress_lock(context);
 	context->progress.stopping = true;
+	stp_waiting_wake_thread(&context->progress.waiting);
 	pthread_mutex_unlock(&context->lock);
-	stp_doorbell_ring(context->doorbell);
 	stp_thread_join(context->progress.thread);
+	stp_private_fd_close(&context->progress.alarm);
 }

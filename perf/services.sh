@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # measure.sh reads the settings
+# Measurements of programs that sleep, or share their processors. Each prints one number.
+
+SERVICE_PORT=7003
+
+unpinned() {
+	SERVER_PREFIX=(timeout 60) CLIENT_PREFIX=(timeout 60)
+	"$@"
+}
+
+# run_service verbs|tcp ARGUMENT...
+run_service() {
+	if [[ $1 == tcp ]]; then
+		unpinned run_pair on "$SERVICE_PORT" stp-perf --tcp "${@:2}" service
+	else
+		unpinned run_pair with_device cm stp-perf "${@:2}" service
+	fi
+}
+
+# service_column client|server NUMBER
+service_column() {
+	awk -v column="$2" 'END { print $column }' "$1.log"
+}
+
+# blocking_latency verbs|tcp
+blocking_latency() {
+	run_service "$1" --size 64 --count 30000
+	service_column client 5
+}
+
+# epoll_rate verbs|tcp CONNECTIONS SIZE: thousands of requests a second.
+epoll_rate() {
+	run_service "$1" --epoll --qps "$2" --size "$3" --count $(($2 == 1 ? 30000 : 100000))
+	service_column client 2 | awk '{ print $1 / 1000 }'
+}
+
+# quiet_cpu verbs|tcp: the server's microseconds for each request, at one each millisecond.
+quiet_cpu() {
+	run_service "$1" --epoll --size 64 --count 1000 --pause 1000
+	service_column server 3
+}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "fake_context.h"
@@ -107,11 +108,33 @@ TEST(a_stalled_context_loses_nothing_and_its_backlog_is_bounded)
 	expect_rx_ring(&stalled, stalled.id, 1, 0);
 }
 
+/* The backlog that this limit allows is much shorter than the longest. */
+TEST(a_backlog_leaves_descriptors_for_others)
+{
+	struct fake_context stalled = fake_open(NULL), eager = fake_open(NULL), late;
+	size_t accepted = 0;
+	int error = 0;
+
+	assert_int_equal(
+		prlimit((pid_t)report()->pid, RLIMIT_NOFILE, &(struct rlimit){ 320, 320 }, NULL),
+		0);
+	while (!error || accepted < 40) {
+		error = attach(&eager, stalled.id, 1, NULL);
+		assert_true(!error || error == -EAGAIN);
+		accepted += !error;
+		usleep(error ? 10000 : 0);
+	}
+	late = fake_open(NULL);
+	assert_int_equal(attach(&eager, late.id, 2, NULL), 0);
+	expect_rx_ring(&late, eager.id, 2, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ISOLATED(attaching_introduces_each_side_to_the_other),
 		ISOLATED(only_peers_hear_that_a_context_has_gone),
+		ISOLATED(a_backlog_leaves_descriptors_for_others),
 		ISOLATED(a_stalled_context_loses_nothing_and_its_backlog_is_bounded),
 	};
 

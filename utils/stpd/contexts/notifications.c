@@ -22,8 +22,8 @@
  */
 #define MOST_UNREAD_RINGS 32
 #define STOPPED_AFTER	  STP_SEC
-/* Of stpd's descriptors, one in so many may wait in backlogs. */
-#define BACKLOG_SHARE 8
+/* Backlogs leave so many of stpd's descriptors for requests. */
+#define SPARE_FDS 64
 
 struct pending {
 	struct stp_list node;
@@ -34,7 +34,6 @@ struct pending {
 
 static struct stp_list with_unread = { &with_unread, &with_unread };
 static u32 all_unread_rings;
-static long backlog_fds;
 
 static void forget_unread(struct notifications *notifications)
 {
@@ -67,11 +66,16 @@ static bool may_send_ring(const struct notifications *notifications)
 	return !notifications->unread_rings || all_unread_rings < MOST_UNREAD_RINGS;
 }
 
+/* A new descriptor always takes the lowest free number. */
+static bool has_spare_fds(void)
+{
+	return fcntl((int)sysconf(_SC_OPEN_MAX) - SPARE_FDS, F_GETFD) < 0;
+}
+
 bool notifications_admit_ring(struct notifications *notifications)
 {
 	return may_send_ring(notifications) ||
-	       (stp_now() - notifications->unread_since > STOPPED_AFTER &&
-		backlog_fds < sysconf(_SC_OPEN_MAX) / BACKLOG_SHARE);
+	       (stp_now() - notifications->unread_since > STOPPED_AFTER && has_spare_fds());
 }
 
 static int send_notification(struct notifications *notifications, enum stp_notification_type type,
@@ -98,7 +102,6 @@ static void discard(struct notifications *notifications, struct pending *pending
 	if (pending->type == STP_NOTIFICATION_PORT)
 		notifications->port_pending = false;
 	notifications->backlog_length--;
-	backlog_fds -= pending->fds.count;
 	stp_list_remove(&pending->node);
 	stp_fds_close(&pending->fds);
 	free(pending);
@@ -192,7 +195,6 @@ int notifications_post(struct notifications *notifications, enum stp_notificatio
 		free(pending);
 		return error;
 	}
-	backlog_fds += pending->fds.count;
 	pending->type = type;
 	pending->peer = peer;
 	notifications->port_pending |= type == STP_NOTIFICATION_PORT;

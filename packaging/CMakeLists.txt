@@ -5,9 +5,9 @@ option(STP_DKMS "Install the kernel module's sources for DKMS" OFF)
 
 set(provider "${PROJECT_SOURCE_DIR}/providers/stp")
 file(RELATIVE_PATH bin_to_lib "/${STP_BIN_DIR}" "/${STP_LIB_DIR}")
-set_target_properties(stpcp PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+set_target_properties(stpcp stp-perf PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
-install(TARGETS stp-run stpctl stpcp stpd DESTINATION "${STP_BIN_DIR}")
+install(TARGETS stp-perf stp-run stpctl stpcp stpd DESTINATION "${STP_BIN_DIR}")
 install(TARGETS stp DESTINATION "${STP_LIB_DIR}")
 install(TARGETS stp-preload DESTINATION "${STP_MODULE_DIR}")
 install(FILES "${provider}/stpdv.h" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/infiniband")

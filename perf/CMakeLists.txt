@@ -12,10 +12,9 @@ target_link_libraries(registration-cost PRIVATE PkgConfig::VERBS)
 set_target_properties(process-vm-speed registration-cost
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
 
-add_executable(stp-perf
-  stp-perf/latency.c stp-perf/main.c stp-perf/messages.c stp-perf/service.c
-  stp-perf/service_tcp.c stp-perf/service_verbs.c stp-perf/session.c stp-perf/stream.c)
-target_link_libraries(stp-perf PRIVATE example_lib)
+add_executable(thread-rate thread_rate.c)
+target_link_libraries(thread-rate PRIVATE example_lib Threads::Threads)
+set_target_properties(thread-rate PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/perf")
 
 add_executable(crowd-send crowd_send.c)
 target_link_libraries(crowd-send PRIVATE cm_link)

@@ -7,12 +7,13 @@
 
 usage() {
 	cat <<'END'
-usage: ./run bench [--pairs N] [--json FILE] [--sizes SVG | --threshold | --native | --emulated] [PATTERN]
+usage: ./run bench [--pairs N] [--json FILE] [--sizes SVG | --threshold | --costs | --native | --emulated] [PATTERN]
 
   --pairs N    runs of STP and of its peer for each row (7)
   --json FILE  also write every sample there
   --sizes SVG  instead, measure each size from 2 B to 8 MiB beside UCX, and draw that in this file
   --threshold  instead, compare each size sent as a long message (ours) and as a short one (peer)
+  --costs      instead, count the context switches and system calls of the service rows; needs root
   --native     only the rows of the user host
   --emulated   only the rows of the kernel device, beside rxe in a guest on each kernel
   PATTERN      only the rows whose names match this extended regular expression
@@ -77,6 +78,7 @@ while (($#)); do
 	--json) json=${2:?--json needs a file} && shift ;;
 	--sizes) table=sizes kernels=() svg=${2:?--sizes needs a file} && shift ;;
 	--threshold) table=threshold kernels=() ;;
+	--costs) table=costs kernels=() && { ((EUID == 0)) || die "--costs needs root"; } ;;
 	--native) kernels=() ;;
 	--emulated) table= ;;
 	-h | --help) usage && exit ;;

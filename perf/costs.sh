@@ -29,6 +29,25 @@ cpu_seconds() {
 	awk "BEGIN { print ($(ticks_for $((1 + more)) "$@") - $(ticks_for 1 "$@")) / $(getconf CLK_TCK) / $more }"
 }
 
+# events_for EVENT MESSAGES MEASUREMENT...: on the whole machine.
+events_for() {
+	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+	rm -f events
+	mkfifo events
+	exec 3> >(exec perf stat -a -x, -e "$1" -o events sh -c 'echo >counting; cat' 2>/dev/null)
+	exec 4<events
+	wait_until rm counting 2>/dev/null
+	MESSAGES=$2 "${@:3}" >/dev/null 3>&- 4<&-
+	exec 3>&-
+	awk -F, '$1 ~ /^[0-9]+$/ { print $1 }' <&4
+}
+
+# per_message EVENT MESSAGES MEASUREMENT...: the difference of two runs leaves their set-up out.
+per_message() {
+	awk "BEGIN { n = ($(events_for "$1" $((3 * $2)) "${@:3}") - $(events_for "$@")) / (2 * $2)
+		print (n > 0.001 ? n : 0.001) }"
+}
+
 # landed_bytes: those placed, and those copied, on the server's host.
 landed_bytes() {
 	on "$SERVER" stpctl counters --json | jq -r '.entries[0].counters | "\(.placed_bytes) \(.copied_bytes)"'

@@ -26,7 +26,7 @@ stream_length() {
 }
 
 round_trips() {
-	echo $(($(message_count "$1" 400000) / 8 + 10))
+	echo "${MESSAGES:-$(($(message_count "$1" 400000) / 8 + 10))}"
 }
 
 # The MB/s of perftest and of UCX are MiB/s.

@@ -25,6 +25,7 @@ def heading:
   if .setting == "host" then "Shared memory on one host: no network is involved"
   elif .emulated then "Emulated: the kernel device in QEMU, Linux \(.setting | ltrimstr("guest-")), over veth, MTU 1500"
   elif .setting | startswith("tbf") then "Network: a bottleneck of \(.setting | ltrimstr("tbf")) Mb/s with a queue of 20 ms; rates count IP packets"
+  elif .setting | startswith("stock-tbf") then "Network: the same bottleneck, with an untuned kernel's receive buffer"
   elif .setting | startswith("stock") then "Network: two namespaces over veth, MTU \(.setting | ltrimstr("stock")), with an untuned kernel's receive buffer"
   else "Network: two namespaces over veth, MTU \(.setting | ltrimstr("veth"))"
   end;

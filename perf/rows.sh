@@ -4,9 +4,9 @@
 #
 #   row NAME SETTING UNIT OURS PEER
 #
-# SETTING is host, veth1500, veth9000, stock1500, tbfMEGABITS or guest-SERIES. "stock" is a veth with
+# SETTING is host, veth1500, veth9000, stock1500, [stock-]tbfMEGABITS or guest-SERIES. "stock" has
 # the receive buffer that an untuned kernel allows.
-# OURS and PEER are calls of functions in measure.sh and costs.sh.
+# OURS and PEER are calls of functions in measure.sh, services.sh and costs.sh.
 
 host_rows() {
 	local verb size
@@ -22,7 +22,6 @@ host_rows() {
 			"no_process_vm ucx_bandwidth 1M"
 	done
 	row send-lat-8 host us "stp_latency send 8" "ucx_latency tag_lat 8"
-	row send-lat-8-p99 host us "stp_p99 send 8" "ucx_p99 tag_lat 8"
 	row send-lat-8-inline host us "own_latency 8 --inline send" "ucx_latency tag_lat 8"
 	row write-lat-8 host us "stp_latency write 8" process_vm_latency
 	row long-bw-64M host GB/s "own_bandwidth 64M long" "ucx_bandwidth 64M"
@@ -30,7 +29,6 @@ host_rows() {
 	row region-write-bw-1M host GB/s "own_bandwidth 1M --region write" "memcpy_bandwidth 1M"
 	row region-write-lat-8 host us "own_latency 8 --region write" "ucx_latency ucp_put_lat 8"
 	row send-rate-8 host Mmsg/s "stp_rate send 8" "ucx_rate 8"
-	row connections host k/s stp_connections tcp_connections
 	row write-cpu-1M host s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds ucx_bandwidth 1M"
 	row write-placed-1M host % "placed_share stp_bandwidth write 1M" "fixed 100"
 }
@@ -59,7 +57,6 @@ network_rows() {
 	row write-bw-1M-ucx "$1" GB/s "stp_bandwidth write 1M" "ucx_bandwidth 1M"
 	row write-bw-1M-plain "$1" GB/s "stp_bandwidth write 1M" "plain_roce stp_bandwidth write 1M"
 	row send-lat-8 "$1" us "stp_latency send 8" "ucx_latency tag_lat 8"
-	row send-lat-8-p99 "$1" us "stp_p99 send 8" "ucx_p99 tag_lat 8"
 	row write-lat-8 "$1" us "stp_latency write 8" "stp_latency send 8"
 	for verb in write send; do
 		row "$verb-rate-8" "$1" Mmsg/s "stp_rate $verb 8" "ucx_rate 8"
@@ -87,34 +84,80 @@ load_rows() {
 	row write-bw-1M-checked "$1" GB/s "stp_bandwidth write 1M" "unchecked stp_bandwidth write 1M"
 }
 
-# bottleneck_rows MEGABITS
+# bottleneck_rows SETTING
 bottleneck_rows() {
 	local control
 
-	row send-bw-1M "tbf$1" Mb/s "link_use stp" "link_use cubic"
-	row loaded-p99 "tbf$1" us stp_loaded_latency tcp_loaded_latency
+	row send-bw-1M "$1" Mb/s "link_use stp" "link_use cubic"
+	row loaded-p99 "$1" us stp_loaded_latency tcp_loaded_latency
 	for control in cubic bbr; do
-		row "$control-after-stp" "tbf$1" Mb/s "link_use $control stp $control" "link_use $control"
-		row "$control-before-stp" "tbf$1" Mb/s "link_use $control $control stp" "link_use $control"
-		row "stp-beside-$control" "tbf$1" Mb/s "link_use stp stp $control" "link_use stp"
+		row "$control-after-stp" "$1" Mb/s "link_use $control stp $control" "link_use $control"
+		row "$control-before-stp" "$1" Mb/s "link_use $control $control stp" "link_use $control"
+		row "stp-beside-$control" "$1" Mb/s "link_use stp stp $control" "link_use stp"
 	done
+}
+
+# service_rows ROW SETTING: ROW is a function that takes a count of messages and then what `row` does.
+service_rows() {
+	local count operation size
+
+	"$1" 20000 blocking-lat-64 "$2" us "blocking_latency verbs" "blocking_latency tcp"
+	"$1" 20000 epoll-1 "$2" k/s "epoll_rate verbs 1 64" "epoll_rate tcp 1 64"
+	for count in 30 1000; do
+		"$1" 50000 "epoll-$count" "$2" k/s "epoll_rate verbs $count 512" "epoll_rate tcp $count 512"
+	done
+	"$1" 500 quiet-cpu "$2" us "quiet_cpu verbs" "quiet_cpu tcp"
+	"$1" 1000 connections "$2" k/s stp_connections tcp_connections
+	"$1" 20000 send-lat-8-p99 "$2" us "stp_p99 send 8" "ucx_p99 tag_lat 8"
+	for operation in allreduce alltoall; do
+		for size in 8 64K; do
+			"$1" 200 "mpi-$operation-$size" "$2" us "collective_time verbs $operation $size" \
+				"collective_time tcp $operation $size"
+		done
+	done
+}
+
+speed_row() {
+	row "${@:2}"
+}
+
+cost_row() {
+	row "$2-switches" "$3" each "per_message context-switches $1 $5" \
+		"per_message context-switches $1 $6"
+	row "$2-calls" "$3" each "per_message raw_syscalls:sys_enter $1 $5" \
+		"per_message raw_syscalls:sys_enter $1 $6"
+}
+
+# sharing_rows SETTING: beside a spinner, a fair share of the processor is a half.
+sharing_rows() {
+	row send-rate-8-busy "$1" Mmsg/s "beside_spinners stp_rate send 8" "stp_rate send 8"
+	row threads-4 "$1" Mmsg/s "thread_rate 4" "thread_rate 1"
+}
+
+costs_rows() {
+	service_rows cost_row host
+	service_rows cost_row veth1500
 }
 
 standard_rows() {
 	host_rows
 	growth_rows
+	service_rows speed_row host
+	sharing_rows host
 	network_rows veth1500
+	service_rows speed_row veth1500
+	sharing_rows veth1500
 	row write-cpu-1M veth1500 s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds tcp_bandwidth"
 	row write-placed-1M veth1500 % "placed_share stp_bandwidth write 1M" "fixed 100"
 	row write-bw-1M-bound veth1500 GB/s "with_bound_emit stp_bandwidth write 1M" "stp_bandwidth write 1M"
 	row idle-qp-memory veth1500 B "idle_qp_bytes 10000" "fixed 2500"
 	row idle-peer-memory veth1500 B idle_peer_bytes "fixed 16000"
-	row connections veth1500 k/s stp_connections tcp_connections
 	row crowd-16 veth1500 GB/s "crowd_bandwidth 16" "crowd_bandwidth 1"
 	load_rows veth1500
 	load_rows stock1500
 	network_rows veth9000
-	bottleneck_rows 200
+	bottleneck_rows tbf200
+	bottleneck_rows stock-tbf200
 }
 
 # guest_rows SERIES: the kernel device beside rxe.

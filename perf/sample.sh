@@ -12,6 +12,7 @@
 . "$SOURCE_DIR/scripts/lib/pairs.sh"
 . "$SOURCE_DIR/scripts/lib/crowd.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/links.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/mpi.sh"
 . "$SOURCE_DIR/perf/measure.sh"
 . "$SOURCE_DIR/perf/costs.sh"
 . "$SOURCE_DIR/perf/services.sh"
@@ -57,9 +58,9 @@ use_setting() {
 	elif [[ $1 == guest-* ]]; then
 		SERVER=left CLIENT=right
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_guest_hosts
-	elif [[ $1 == tbf* ]]; then
-		SERVER=$1-l CLIENT=$1-r
-		[[ ${IPV4_OF[$SERVER]-} ]] || add_slow_hosts "$1"
+	elif [[ $1 == *tbf* ]]; then
+		SERVER=${1#stock-}-l CLIENT=${1#stock-}-r
+		[[ ${IPV4_OF[$SERVER]-} ]] || add_slow_hosts "${1#stock-}"
 	else
 		SERVER=$1-left CLIENT=$1-right UCX_SETTINGS=(UCX_TLS=tcp UCX_NET_DEVICES=eth0)
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_linked_hosts "$SERVER" "$CLIENT" "${1##*[a-z]}"

@@ -4,6 +4,7 @@
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 
-install_packages perftest ucx-utils iperf3 iproute2 nftables ethtool jq ibverbs-providers gnuplot-nox
+install_packages perftest ucx-utils iperf3 iproute2 nftables ethtool jq ibverbs-providers gnuplot-nox \
+	openmpi-bin python3-mpi4py linux-perf
 [[ ${STP_VM_BUILD-} == off ]] || build
 exec "$SOURCE_DIR/perf/bench.sh" "$@"

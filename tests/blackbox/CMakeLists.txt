@@ -38,6 +38,8 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/paused.c
   verbs/scenarios/peer_loss.c
   verbs/scenarios/port.c
+  verbs/scenarios/sleeping.c
+  verbs/scenarios/soak.c
   verbs/scenarios/posting.c
   verbs/scenarios/processes.c
   verbs/scenarios/receives.c

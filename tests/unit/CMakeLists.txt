@@ -32,3 +32,6 @@ target_link_libraries(test_cm_rxe PRIVATE stp_cm unit_capture PkgConfig::CMOCKA)
 
 add_executable(test_accumulator test_accumulator.c ../../utils/stpctl/accumulator.c)
 target_link_libraries(test_accumulator PRIVATE stp_engine PkgConfig::CMOCKA)
+
+add_executable(test_waiting test_waiting.c ../../libstp/user/base/waiting.c)
+target_link_libraries(test_waiting PRIVATE PkgConfig::CMOCKA)

@@ -93,14 +93,6 @@ iser_disk() {
 	expect_carried $((2 * size))
 }
 
-# Each host runs the first command that is written to a pipe named for its address.
-start_launcher() {
-	mkfifo -m 666 "${IPV4_OF[$1]}.commands"
-	# shellcheck disable=SC2016 # the inner shell expands them
-	start "launcher-$1" as_admin_on "$1" unshare --uts sh -c 'hostname "$0" && exec "$@"' "$1" \
-		"${UNPRIVILEGED[@]}" sh "${IPV4_OF[$1]}.commands"
-}
-
 # Each rank sent 1 MiB to each of the three others. What it sends to itself is always local.
 expect_all_to_all_carried() {
 	local host
@@ -132,11 +124,8 @@ mpi_collectives() {
 		addresses+=("${IPV4_OF[$host]}")
 	done
 	cp "$SOURCE_DIR"/tests/blackbox/apps/{collectives.py,launch.sh} .
-	start mpirun on switch mpirun --host "$(IFS=,; echo "${addresses[*]}")" --bind-to none \
-		--mca plm_rsh_agent "$WORK_DIR/launch.sh" --mca plm_rsh_no_tree_spawn 1 \
-		--mca mpi_yield_when_idle 1 \
-		--mca btl self --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
-		-x UCX_TLS=rc_verbs,ud_verbs -x UCX_NET_DEVICES=stp0:1 \
+	start mpirun on switch mpirun --host "$(IFS=,; echo "${addresses[*]}")" \
+		"${MPI_OPTIONS[@]}" "${MPI_OVER_STP[@]}" \
 		stp-run /usr/bin/python3 collectives.py
 	finish mpirun
 	expect "the count of right ranks" "$(grep -c '^rank . on node. is right$' mpirun.log)" -eq 4

@@ -13,6 +13,7 @@
 . "$SOURCE_DIR/tests/blackbox/lib/cm.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/figures.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/links.sh"
+. "$SOURCE_DIR/tests/blackbox/lib/mpi.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/paths.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/scenarios.sh"
 . "$SOURCE_DIR/tests/blackbox/lib/taps.sh"

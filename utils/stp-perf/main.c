@@ -49,7 +49,7 @@ static uint64_t number(const char *option, uint64_t least, uint64_t most)
 	return value;
 }
 
-static void take_option(int option, struct options *options, const char **port)
+static void take_option(int option, const char *word, struct options *options, const char **port)
 {
 	options->times_latency |= option == 'l';
 	options->is_inline |= option == 'i';
@@ -74,8 +74,9 @@ static void take_option(int option, struct options *options, const char **port)
 		exit(fputs(usage, stdout) < 0);
 	else if (option == 'V')
 		exit(puts("stp-perf " STP_VERSION) < 0);
-	else if (option == '?')
-		errx(EXIT_USAGE, "see stp-perf --help");
+	else if (option == '?' || option == ':')
+		errx(EXIT_USAGE, "%s '%s'; see stp-perf --help",
+		     option == ':' ? "no value for" : "unknown option", word);
 }
 
 static enum operation parse_operation(const char *name)
@@ -136,8 +137,8 @@ int main(int argc, char **argv)
 	const char *port = "7003";
 	int option;
 
-	while ((option = getopt_long(argc, argv, "h", known, NULL)) >= 0)
-		take_option(option, &session.options, &port);
+	while ((option = getopt_long(argc, argv, ":h", known, NULL)) >= 0)
+		take_option(option, argv[optind - 1], &session.options, &port);
 	session.options.operation = parse_operation(argv[optind++]);
 	if (argc > optind + 1)
 		errx(EXIT_USAGE, "unexpected argument '%s'", argv[optind + 1]);

@@ -39,7 +39,7 @@ static int take_file(int fd, struct file **file)
 		return -EBADF;
 	if (!S_ISREG(file_inode(*file)->i_mode) || (*file)->f_flags & (O_APPEND | O_DIRECT))
 		return -EINVAL;
-	return (*file)->f_op->fsync && (*file)->f_op->mmap ? 0 : -EINVAL;
+	return (*file)->f_op->fsync && (*file)->f_op->write_iter ? 0 : -EINVAL;
 }
 
 /* Peers open it afresh, which for any other kind of file could have effects. */

@@ -95,3 +95,18 @@ int stp_uverbs_watch(struct stp_device *device, u32 region_handle)
 	add(&request.header, STP_WHOLE_ATTR_COUNTER, STP_BYTES(counter), true);
 	return submit(device, &request);
 }
+
+/* Newer kernels would take the number of a wrapped GET_CONTEXT for a list of descriptors. */
+int stp_uverbs_get_context(struct stp_device *device)
+{
+	union request context = new_request(UVERBS_METHOD_GET_CONTEXT);
+	union request events = new_request(UVERBS_METHOD_ASYNC_EVENT_ALLOC);
+	int error = submit(device, &context);
+
+	events.header.object_id = UVERBS_OBJECT_ASYNC_EVENT;
+	add_object(&events.header, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE, 0);
+	if (!error)
+		error = submit(device, &events);
+	device->async_fd = (int)events.header.attrs[0].data_s64;
+	return error;
+}

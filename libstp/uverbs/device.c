@@ -123,16 +123,13 @@ static const struct stp_device_ops kernel_ops = {
 
 static int get_context(struct stp_uverbs *uverbs)
 {
-	struct ib_uverbs_get_context in = {};
-	struct ib_uverbs_get_context_resp out = {};
 	struct ib_uverbs_query_device question = {};
 	struct ib_uverbs_query_device_resp answer = {};
 	struct stp_device *device = &uverbs->device;
-	int error = STP_CALL(device, GET_CONTEXT, .in = STP_BYTES(in), .out = STP_BYTES(out));
+	int error = stp_uverbs_get_context(device);
 
 	if (error)
 		return error;
-	device->async_fd = (int)out.async_fd;
 	error = STP_CALL(device, QUERY_DEVICE, .in = STP_BYTES(question), .out = STP_BYTES(answer));
 	uverbs->node_guid = be64toh(answer.node_guid);
 	if (error)

@@ -67,6 +67,9 @@ int stp_uverbs_call(struct stp_device *device, const struct stp_call *call);
 int stp_uverbs_direct(struct stp_device *device, enum stp_direct_command command, stp_handle object,
 		      void *arguments);
 
+/* Also opens the device's `async_fd`. */
+int stp_uverbs_get_context(struct stp_device *device);
+
 int stp_uverbs_watch(struct stp_device *device, u32 region_handle);
 
 #define STP_CALL(device, name, ...) \

@@ -64,7 +64,7 @@ unpack_kernel_headers() {
 	rm -rf "$root"
 	unpack_packages "$root" "$headers" "${parts[@]}"
 	[[ $1 != newest ]] || add_newest_tools "$root"
-	sed -i "s| /usr/src/| $root/usr/src/|" "$root/usr/src/$headers/Makefile"
+	sed -Ei "s|([ =])/usr/src/|\1$root/usr/src/|" "$root/usr/src/$headers/Makefile"
 	ln -s "usr/src/$headers" "$root/headers"
 }
 

@@ -38,7 +38,8 @@ check_tidy() {
 }
 
 check_kernel() {
-	scripts/check-kernel.sh build 6.1 && scripts/check-kernel.sh build 6.12
+	scripts/check-kernel.sh build 6.1 && scripts/check-kernel.sh build 6.12 &&
+		scripts/check-kernel.sh build newest
 }
 
 check_sparse() {
@@ -55,7 +56,7 @@ for check; do
 done
 
 cd "$SOURCE_DIR"
-install_packages git clang-format clang-tidy shellcheck libelf1 sparse perl xz-utils
+install_packages git clang-format clang-tidy shellcheck libelf1 patchelf sparse perl xz-utils
 status=0
 for check; do
 	if "check_$check"; then

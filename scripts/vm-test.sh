@@ -1,10 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# usage: vm-test.sh [--sanitize] [PATTERN]
 # Runs the cases of tests/vm in a guest, and then cuts the power under a writer, on each kernel.
 # shellcheck source=lib/common.sh
 . "$(dirname "$0")/lib/common.sh"
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 . "$SOURCE_DIR/scripts/lib/kernel.sh"
+
+# Unless more is asked for, the newest kernel gets the cases that reach the most of its interfaces.
+NEWEST_CASES='^kernel/(features/(single/local|port-events)|cm/rping/veth|regions/use/local'
+NEWEST_CASES+='|neighbours/mappings|upheaval/delete-namespace/target)$|^storage/nvme/veth$'
 
 # test_kernel SERIES FIRST_KILL
 test_kernel() {
@@ -17,6 +22,8 @@ test_kernel() {
 	return "$status"
 }
 
+sanitize=
+[[ ${1-} != --sanitize ]] || { sanitize=1 && shift; }
 pattern=${1-}
 install_packages "${GUEST_PACKAGES[@]}" ibverbs-providers ibverbs-utils rdmacm-utils iproute2 ethtool \
 	jq perftest nftables procps rdma-core python3-pyverbs infiniband-diags tshark e2fsprogs
@@ -24,8 +31,16 @@ build
 export STP_VM_BUILD=off
 [[ -z ${STP_VM_FULL-} ]] || export STP_VM_SECONDS=${STP_VM_SECONDS:-7200} STP_KILLS=${STP_KILLS:-10}
 
+if [[ $sanitize ]]; then
+	export STP_VM_SECONDS=$((${STP_VM_SECONDS:-900} * 6))
+	test_kernel sanitized 1
+	exit
+fi
+
 # In turn: two guests at once take longer, since each spins while its other processor waits to run.
 status=0
-test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1   /' || status=1
-test_kernel 6.12 2 2>&1 | sed -u 's/^/6.12  /' || status=1
+test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1     /' || status=1
+test_kernel 6.12 2 2>&1 | sed -u 's/^/6.12    /' || status=1
+[[ $pattern || ${STP_VM_FULL-} ]] || pattern=$NEWEST_CASES
+test_kernel newest 3 2>&1 | sed -u 's/^/newest  /' || status=1
 exit "$status"

@@ -16,6 +16,9 @@ install_module() {
 		remove rdma_stp rmmod rdma_stp
 		alias rdma-link-stp rdma_stp
 	END
+	# Newer kernels' drivers no longer get their CRCs from these.
+	grep -q crc32c_generic /lib/modules/*/modules.dep ||
+		printf 'install %s true\n' crc32_generic crc32c_generic >/etc/modprobe.d/crc.conf
 }
 
 install_programs() {

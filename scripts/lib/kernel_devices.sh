@@ -102,6 +102,17 @@ introduce_neighbour() {
 	END
 }
 
+# raise_in_first_namespace HOST: an interface that has been down has lost its route and neighbour.
+raise_in_first_namespace() {
+	local number=${IPV4_OF[$1]##*.}
+
+	ip -batch - <<-END
+		link set $1 up
+		neighbour replace 198.51.100.$((3 - number)) lladdr 02:00:00:00:00:0$((3 - number)) dev $1
+		route replace 198.51.100.$((3 - number)) dev $1 table 10$number
+	END
+}
+
 # add_hosts_in_first_namespace HOST HOST: each is one end of a veth, which is named after it.
 # Rules make their packets cross it although both addresses are local.
 add_hosts_in_first_namespace() {
@@ -115,11 +126,9 @@ add_hosts_in_first_namespace() {
 		echo 1 >"/proc/sys/net/ipv4/conf/$host/accept_local"
 		ip -batch - <<-END
 			address add 198.51.100.$number/24 dev $host
-			link set $host up
-			neighbour add 198.51.100.$((3 - number)) lladdr 02:00:00:00:00:0$((3 - number)) dev $host
-			route add 198.51.100.$((3 - number)) dev $host table 10$number
 			rule add priority $number iif lo to 198.51.100.$((3 - number)) table 10$number
 		END
+		raise_in_first_namespace "$host"
 	done
 	ip -batch - <<-END
 		rule add priority 100 table local

@@ -7,4 +7,17 @@ modprobe -a veth dummy rdma_ucm ib_umad rdma_stp
 # Every program would load each card's provider, which takes most of its time under emulation.
 find /etc/libibverbs.d -type f ! -name rxe.driver ! -name stp.driver -delete
 [[ ${STP_VM_FULL-} ]] || export STP_PLACEMENT_ROUNDS=${STP_PLACEMENT_ROUNDS:-1}
-exec "$(dirname "$0")/../run-cases.sh" "${1:-${STP_VM_FULL:+.}}"
+
+leaks=/sys/kernel/debug/kmemleak
+mount -t debugfs debugfs /sys/kernel/debug
+[[ ! -e $leaks ]] || echo scan=off >"$leaks"
+status=0
+"$(dirname "$0")/../run-cases.sh" "${1:-${STP_VM_FULL:+.}}" || status=1
+[[ -e $leaks ]] || exit "$status"
+
+# It reports what has had no reference in two scans, and is five seconds old.
+rmmod rdma_stp
+echo scan >"$leaks"
+sleep 5
+echo scan >"$leaks"
+! grep . "$leaks" && exit "$status"

@@ -4,9 +4,14 @@
 # of the black-box ones, and a look at the kernel after each.
 
 GUEST_CASE_FILES=("$SOURCE_DIR"/tests/vm/cases/*.sh)
-DEFAULT_LIMIT=300
 # Machine check, bad page, oops, warning and soft lockup.
 BAD_TAINTS=$((1 << 4 | 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14))
+
+is_sanitized() {
+	[[ $(</proc/cmdline) == *kmemleak=on* ]]
+}
+
+is_sanitized && DEFAULT_LIMIT=1500 || DEFAULT_LIMIT=300
 
 declare_cases() {
 	declare_cases_of "${GUEST_CASE_FILES[@]}"

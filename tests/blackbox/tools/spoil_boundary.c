@@ -152,7 +152,7 @@ static bool is_ours(const struct ib_uverbs_ioctl_hdr *header)
 	return fits;
 }
 
-int ioctl(int fd, unsigned long request, ...)
+__attribute__((visibility("default"))) int ioctl(int fd, unsigned long request, ...)
 {
 	struct command command = {};
 	va_list arguments;
@@ -174,7 +174,8 @@ int ioctl(int fd, unsigned long request, ...)
 	return 0;
 }
 
-void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
+__attribute__((visibility("default"))) void *mmap(void *address, size_t length, int protection,
+						  int flags, int fd, off_t offset)
 {
 	void *memory = (void *)syscall(SYS_mmap, address, length, protection, flags, fd, offset);
 

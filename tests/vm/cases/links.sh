@@ -4,7 +4,7 @@
 
 links_cases() {
 	kernel_case mtu/unequal-links connect_unequal_links left
-	test_case interop/kernel-user/narrow-module with_devices kernel-user connect_unequal_links left
+	PACE=slow test_case interop/kernel-user/narrow-module with_devices kernel-user connect_unequal_links left
 	test_case interop/kernel-user/wide-module with_devices kernel-user connect_unequal_links right
 	kernel_case vlan over_a_vlan
 }

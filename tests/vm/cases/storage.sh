@@ -4,6 +4,8 @@
 
 NVMET=/sys/kernel/config/nvmet
 NVME_NAME=nqn.2014-08.org.example:stp
+SCSI_TARGET=/sys/kernel/config/target
+SRP_PORT=5555
 FOREVER=2147483647
 
 storage_cases() {
@@ -13,6 +15,9 @@ storage_cases() {
 		PACE=$(pace_of "$path" veth) test_case "storage/nvme/$path" nvme_over_fabrics "$path"
 		PACE=$(pace_of "$path" veth) test_case "storage/nfs/$path" nfs_over_rdma "$path"
 	done
+	PACE=slow test_case storage/nvme/upheavals nvme_upheavals
+	PACE=slow test_case storage/nfs/upheavals nfs_upheavals
+	PACE=slow test_case storage/srp scsi_over_rdma
 }
 
 # use_storage_path local|veth: the server is on stp0, and the client there too or on stp1.
@@ -78,21 +83,92 @@ serve_nvme() {
 	at_exit rm "$port/subsystems/$NVME_NAME"
 }
 
+connect_nvme() {
+	printf 'transport=rdma,traddr=%s,trsvcid=4420,host_traddr=%s,nqn=%s,reconnect_delay=1' \
+		"${IPV4_OF[$SERVER]}" "${IPV4_OF[$CLIENT]}" "$NVME_NAME" >/dev/nvme-fabrics
+	wait_until test -b /dev/nvme0n1
+}
+
 disconnect_nvme() {
 	echo 1 >/sys/class/nvme/nvme0/delete_controller
 }
 
-nvme_over_fabrics() {
+use_nvme() {
 	modprobe -a configfs nvmet_rdma nvme_rdma
 	mount -t configfs configfs /sys/kernel/config
 	use_storage_path "$1"
 	truncate -s "${MEBIBYTES}M" disk
 	serve_nvme
-	printf 'transport=rdma,traddr=%s,trsvcid=4420,host_traddr=%s,nqn=%s' \
-		"${IPV4_OF[$SERVER]}" "${IPV4_OF[$CLIENT]}" "$NVME_NAME" >/dev/nvme-fabrics
 	at_exit disconnect_nvme
-	wait_until test -b /dev/nvme0n1
+	connect_nvme
+}
+
+nvme_over_fabrics() {
+	use_nvme "$1"
 	write_and_read_back /dev/nvme0n1 disk
+}
+
+has_sent() {
+	(($(link_bytes "$CLIENT" "$CLIENT") > $1))
+}
+
+# write_through FILE BACKING_FILE UPHEAVAL...: that comes while a slow link holds the writer up.
+write_through() {
+	local sent
+
+	echo "${*:3}"
+	dd if=/dev/zero "of=$2" bs=1M "count=$MEBIBYTES" conv=notrunc status=none
+	sent=$(link_bytes "$CLIENT" "$CLIENT")
+	tc qdisc add dev "$CLIENT" root tbf rate 8mbit burst 128kb limit 1mb
+	start writer dd if=original "of=$1" oflag=direct bs=1M conv=notrunc,fsync status=none
+	await writer has_sent $((sent + (1 << 20)))
+	"${@:3}"
+	tc qdisc delete dev "$CLIENT" root
+	finish writer
+	cmp original "$2"
+	dd "if=$1" iflag=direct bs=1M status=none | cmp original -
+}
+
+# It stays down until the connection has failed.
+flap_link() {
+	local failures
+
+	failures=$(counter error_completions)
+	ip link set "$SERVER" down
+	wait_until counter_exceeds error_completions "$failures"
+	raise_in_first_namespace "$SERVER"
+}
+
+replace_device() {
+	rdma link delete "${DEVICE_OF[$1]}"
+	add_kernel_device "$1" "${DEVICE_OF[$1]}" "$1"
+}
+
+# write_back_under_pressure FILE BACKING_FILE: the machine has less room than the dirty pages take.
+write_back_under_pressure() {
+	local available
+
+	dd if=/dev/zero "of=$2" bs=1M "count=$MEBIBYTES" conv=notrunc status=none
+	mkdir hog
+	mount -t tmpfs -o size=100% hog hog
+	available=$(awk '$1 == "MemAvailable:" { print int($2 / 1024) }' /proc/meminfo)
+	fallocate -l "$((available - 24))M" hog/memory
+	dd if=original "of=$1" bs=1M conv=notrunc,fsync status=none
+	umount hog
+	cmp original "$2"
+}
+
+# The kernel deletes a controller whose own device goes.
+nvme_upheavals() {
+	use_nvme veth
+	write_through /dev/nvme0n1 disk flap_link
+	write_through /dev/nvme0n1 disk replace_device "$SERVER"
+	replace_device "$CLIENT"
+	wait_until test ! -e /sys/class/nvme/nvme0
+	wait_until gid_index "$CLIENT"
+	connect_nvme
+	dd if=/dev/nvme0n1 iflag=direct bs=1M status=none | cmp original -
+	write_back_under_pressure /dev/nvme0n1 disk
 }
 
 stop_nfs() {
@@ -116,14 +192,63 @@ serve_nfs() {
 	printf '%s\n' "client 1 \\x00000000 $FOREVER $PWD/exported" >"$caches/nfsd.fh/channel"
 }
 
-nfs_over_rdma() {
+# use_nfs PATH soft|hard
+use_nfs() {
 	modprobe -a nfsd nfsv4 rpcrdma
 	use_storage_path "$1"
 	mkdir exported mounted
 	mount -t tmpfs exported exported
 	serve_nfs
 	mount -n --internal-only -t nfs4 "${IPV4_OF[$SERVER]}:/" mounted -o \
-		"vers=4.2,soft,proto=rdma,port=20049,addr=${IPV4_OF[$SERVER]},clientaddr=${IPV4_OF[$CLIENT]}"
+		"vers=4.2,$2,proto=rdma,port=20049,addr=${IPV4_OF[$SERVER]},clientaddr=${IPV4_OF[$CLIENT]}"
 	at_exit umount -n --internal-only mounted
+}
+
+nfs_over_rdma() {
+	use_nfs "$1" soft
 	write_and_read_back mounted/file exported/file
+}
+
+nfs_upheavals() {
+	use_nfs veth hard
+	write_through {mounted,exported}/file flap_link
+	write_through {mounted,exported}/file replace_device "$CLIENT"
+	write_back_under_pressure {mounted,exported}/file
+}
+
+# serve_scsi PORT_GUID INITIATOR_PORT
+serve_scsi() {
+	local store=$SCSI_TARGET/core/fileio_0/disk group=$SCSI_TARGET/srpt/$1/$1
+
+	mkdir -p "$store" "$group/lun/lun_0" "$group/acls/$2/lun_0"
+	at_exit rmdir "$group"/{"acls/$2"{/lun_0,},lun/lun_0,} "${group%/*}" "$SCSI_TARGET/srpt" "$store" "${store%/*}"
+	echo "fd_dev_name=$PWD/disk,fd_dev_size=$((MEBIBYTES << 20))" >"$store/control"
+	echo 1 >"$store/enable"
+	ln -s "$store" "$group/lun/lun_0/disk"
+	ln -s "$group/lun/lun_0" "$group/acls/$2/lun_0/disk"
+	at_exit rm "$group/acls/$2/lun_0/disk" "$group/lun/lun_0/disk"
+	echo "$SRP_PORT" >"$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port"
+	echo 1 >"$group/enable"
+}
+
+log_out_of_scsi() {
+	echo 1 | tee /sys/class/srp_remote_ports/*/delete >/dev/null
+	wait_until test ! -b /dev/sda
+	echo 0 >"$SCSI_TARGET/srpt/discovery_auth/rdma_cm_port"
+}
+
+scsi_over_rdma() {
+	local service
+
+	modprobe -a configfs sd_mod target_core_file ib_srpt ib_srp
+	mount -t configfs configfs /sys/kernel/config
+	use_storage_path veth
+	truncate -s "${MEBIBYTES}M" disk
+	serve_scsi "$(cut -d : -f 5- "$IB_CLASS/stp0/ports/1/gids/0")" "${IPV4_OF[$CLIENT]}"
+	service=$(</sys/module/ib_srpt/parameters/srpt_service_guid)
+	printf 'id_ext=%s,ioc_guid=%s,src=%s,dest=%s:%s' "${service#0x}" "${service#0x}" \
+		"${IPV4_OF[$CLIENT]}" "${IPV4_OF[$SERVER]}" "$SRP_PORT" >/sys/class/infiniband_srp/srp-stp1-1/add_target
+	at_exit log_out_of_scsi
+	wait_until test -b /dev/sda
+	write_and_read_back /dev/sda disk
 }

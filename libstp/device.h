@@ -130,8 +130,8 @@ struct stp_device {
 	struct stp_bias runner; /* of the lock around an engine in this process, if there is one */
 };
 
-/* Opens a device whose engine runs in this process. */
-int stp_user_device_open(int command_fd, struct stp_device **device);
+/* Opens a device whose engine runs in this process: `number` is 0 for stp0. */
+int stp_user_device_open(int command_fd, u32 number, struct stp_device **device);
 
 /* Opens the kernel's. Gives -ENOTTY if the descriptor is not one of uverbs. */
 int stp_kernel_device_open(int command_fd, struct stp_device **device);

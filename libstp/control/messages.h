@@ -138,7 +138,11 @@ struct stp_request {
 		u32 cm_wants_port; /* RDMA_CM: look for dead programs first */
 		struct stp_umad umad;
 		struct stp_netlink_request netlink;
-		char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's own */
+		struct {
+			char kernel_device[STP_DEVICE_NAME_SIZE]; /* UMAD_OPEN: empty for stpd's
+								     own, */
+			u32 device_number;			  /* of which it is this one */
+		};
 		u32 remote_clear;
 		struct stp_debug_update update;
 		struct stp_tap_spec tap;
@@ -159,8 +163,8 @@ struct stp_reply {
 	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
 	char tree[256]; /* INSTANCE: the directory that stands for "/" */
 	union {
-		u32 cm_is_running;  /* RDMA_CM_JOIN: another process has handed it over */
-		u32 cm_channel;	    /* RDMA_CM_REOPEN */
+		u32 cm_is_running; /* RDMA_CM_JOIN: another process has handed it over */
+		u32 cm_channel;	   /* RDMA_CM_REOPEN */
 		struct {
 			u32 tree_is_shared; /* INSTANCE: so it outlasts this connection */
 			struct stp_guest_key guest_key; /* INSTANCE, from root to root */

@@ -28,20 +28,37 @@ static bool parse_choice(const char *text, const char *no, const char *yes, bool
 	return *choice || !strcmp(text, no);
 }
 
+static void add_netdev(struct stp_netdevs *netdevs, const char *name, size_t length)
+{
+	for (u32 i = 0; i < netdevs->count; i++) {
+		if (!strncmp(netdevs->name[i], name, length) && !netdevs->name[i][length])
+			return;
+	}
+	memcpy(netdevs->name[netdevs->count++], name, length);
+}
+
 static bool parse_netdevs(const char *text, struct stp_settings *settings)
 {
 	struct stp_netdevs *netdevs = &settings->netdevs;
 
-	for (;;) {
+	for (u32 given = 0;; given++) {
 		size_t length = strcspn(text, ",");
 
-		if (!length || length >= IF_NAMESIZE || netdevs->count == STP_MAX_NETDEVS)
+		if (!length || length >= IF_NAMESIZE || given == STP_MAX_NETDEVS)
 			return false;
-		memcpy(netdevs->name[netdevs->count++], text, length);
+		add_netdev(netdevs, text, length);
 		if (!text[length])
 			return true;
 		text += length + 1;
 	}
+}
+
+static bool parse_rails(const char *text, struct stp_settings *settings)
+{
+	bool on, is_valid = parse_choice(text, "off", "on", &on);
+
+	settings->netdevs.are_rails = on;
+	return is_valid;
 }
 
 static bool parse_path(const char *text, struct stp_settings *settings)
@@ -127,6 +144,7 @@ static const struct variable {
 	{ "STP_NETDEV", parse_netdevs, "up to 8 interface names, separated by commas" },
 	{ "STP_PATH", parse_path, "auto or udp" },
 	{ "STP_PORT", parse_port, "a UDP port from 1 to 65535" },
+	{ "STP_RAILS", parse_rails, "on or off" },
 	{ "STP_RECEIVE_BUFFER", parse_receive_buffer, "a number of bytes from 163840 to 2^31 - 1" },
 	{ "STP_SCHEDULED", parse_scheduled, "on or off" },
 	{ "STP_DATA_CRC", parse_data_crc, "on or off" },
@@ -172,4 +190,26 @@ int stp_settings_override(const char *variable, const char *option, const char *
 		return 0;
 	stp_complain("cannot set %s for %s: %m", variable, option);
 	return -errno;
+}
+
+bool stp_netdevs_narrow(struct stp_netdevs *netdevs, u32 number)
+{
+	struct stp_netdevs rail = { .count = 1, .are_rails = true };
+
+	if (!netdevs->are_rails || !netdevs->count)
+		return !number;
+	if (number >= netdevs->count)
+		return false;
+	memcpy(rail.name[0], netdevs->name[number], IF_NAMESIZE);
+	*netdevs = rail;
+	return true;
+}
+
+u32 stp_number_in(const char *name)
+{
+	const char *digits = name + strlen(name);
+
+	while (digits > name && isdigit((unsigned char)digits[-1]))
+		digits--;
+	return strtoul(digits, NULL, 10);
 }

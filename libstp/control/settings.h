@@ -23,14 +23,15 @@ struct stp_guest_key {
 	char digits[32 + 1]; /* hexadecimal, or empty */
 };
 
-/* No names means every interface. */
+/* No names means every interface. As rails they make a device each, numbered in this order. */
 struct stp_netdevs {
 	u32 count;
 	char name[STP_MAX_NETDEVS][IF_NAMESIZE];
+	u32 are_rails;
 };
 
 struct stp_settings {
-	struct stp_netdevs netdevs; /* STP_NETDEV=IF[,IF...] */
+	struct stp_netdevs netdevs; /* STP_NETDEV=IF[,IF...] and STP_RAILS=on|off */
 	bool udp_only;		    /* STP_PATH=auto|udp */
 	u16 udp_port;		    /* STP_PORT, 4791 by default */
 	bool scheduled;		    /* STP_SCHEDULED=on|off, on by default */
@@ -42,6 +43,12 @@ struct stp_settings {
 	u32 receive_buffer;	    /* STP_RECEIVE_BUFFER=BYTES; zero leaves the default */
 	struct stp_guest_key guest_key;
 };
+
+/* The number with which a name such as stp1 or umad2 ends. */
+u32 stp_number_in(const char *name);
+
+/* Leaves the interfaces of one device, if there are several devices. Returns whether it exists. */
+bool stp_netdevs_narrow(struct stp_netdevs *netdevs, u32 number);
 
 /* Returns 0, or -EINVAL after printing a message that names the bad variable and value. */
 int stp_settings_read(struct stp_settings *settings);

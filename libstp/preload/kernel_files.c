@@ -26,10 +26,10 @@ static int open_folder(int at, const char *path)
 	return NEXT(openat)(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* Whether the kernel's uverbsN or umadN is that of the named device. */
-static bool serves(const char *node, const char *device)
+/* Reads the name of the device that has the kernel's uverbsN or umadN. */
+static bool read_owner(const char *node, char owner[STP_DEVICE_NAME_SIZE + 1])
 {
-	char path[PATH_MAX / 8], owner[STP_DEVICE_NAME_SIZE + 1];
+	char path[PATH_MAX / 8];
 	ssize_t length;
 	int fd;
 
@@ -38,15 +38,19 @@ static bool serves(const char *node, const char *device)
 	fd = NEXT(openat)(AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return false;
-	length = read(fd, owner, sizeof(owner));
+	length = read(fd, owner, STP_DEVICE_NAME_SIZE + 1);
 	close(fd);
-	return length == (ssize_t)strlen(device) + 1 && !memcmp(owner, device, length - 1);
+	if (length > 0)
+		owner[length - 1] = '\0';
+	return length > 0;
 }
 
 bool is_umad_of(const struct device_path *path, const char *device)
 {
+	char owner[STP_DEVICE_NAME_SIZE + 1];
+
 	return !strcmp(path->folder, NODES) && !strncmp(path->entry, "umad", strlen("umad")) &&
-	       serves(path->entry, device);
+	       read_owner(path->entry, owner) && !strcmp(owner, device);
 }
 
 /* Returns the type of an entry, or zero if there is none. */
@@ -58,13 +62,25 @@ static mode_t type_of(int folder, const char *entry)
 									  : status.st_mode & S_IFMT;
 }
 
-/* A device of the kernel that has our name is hidden, and so are its nodes. */
+/* `ours` is /dev/infiniband or a folder in /sys/class, as the tree has them. */
+static bool serves_namesake(int ours, const char *node)
+{
+	char owner[STP_DEVICE_NAME_SIZE + 1], path[PATH_MAX / 8];
+	const char *root = type_of(ours, "rdma_cm") ? "../.." : "../../..";
+
+	if (!read_owner(node, owner))
+		return false;
+	(void)snprintf(path, sizeof(path), "%s/sys/class/infiniband/%s", root, owner);
+	return S_ISDIR(type_of(ours, path));
+}
+
+/* A device of the kernel that has the name of one of ours is hidden, and so are its nodes. */
 static bool is_shown(int kernels, int ours, const char *entry)
 {
 	mode_t in_tree = type_of(ours, entry);
 
 	return (!in_tree || S_ISLNK(in_tree)) && type_of(kernels, entry) &&
-	       !serves(entry, STP_USER_DEVICE_NAME);
+	       !serves_namesake(ours, entry);
 }
 
 /* Goes through one folder, and brings the links in `ours` for its entries up to date. */

@@ -43,7 +43,7 @@ static enum stp_node identify(int directory, const char *path)
 	return stp_node_of_mode(status_of(directory, path).st_mode);
 }
 
-static int open_pipe(enum stp_node node, int flags)
+static int open_pipe(enum stp_node node, const char *path, int flags)
 {
 	STP_NO_CANCEL;
 	int ends[2], error;
@@ -52,7 +52,7 @@ static int open_pipe(enum stp_node node, int flags)
 		return -1;
 	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
 	if (!error && node == STP_NODE_UMAD)
-		error = umad_node_open(ends[1]);
+		error = umad_node_open(path, ends[1]);
 	else if (!error && node == STP_NODE_RDMA_CM)
 		error = rdma_cm_node_open(ends[1]);
 	close(ends[1]);
@@ -70,7 +70,7 @@ int node_open(int directory, const char *path, int flags)
 	if (errno == EWOULDBLOCK &&
 	    status_of(directory, path).st_mode == (S_IFREG | STP_COUNTER_FILE_MODE))
 		return NEXT(openat)(directory, path, flags & ~O_NONBLOCK, 0);
-	return node == STP_NUM_NODES ? -1 : open_pipe(node, flags);
+	return node == STP_NUM_NODES ? -1 : open_pipe(node, path, flags);
 }
 
 ssize_t node_write(int fd, const void *buffer, size_t size)

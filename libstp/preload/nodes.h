@@ -30,7 +30,7 @@ ssize_t umad_node_write(int fd, const void *buffer, size_t size);
 
 /* These return 0 or a negative errno. */
 int rdma_cm_node_open(int writer);
-int umad_node_open(int writer);
+int umad_node_open(const char *path, int writer);
 int umad_node_ioctl(unsigned int request, void *argument);
 
 #endif

@@ -16,6 +16,7 @@
 struct kept_writer {
 	struct kept_writer *next;
 	int fd;
+	u32 device_number;
 };
 
 static struct kept_writer *writers;
@@ -26,7 +27,7 @@ static bool has_no_reader(const struct kept_writer *kept)
 	       poll(&(struct pollfd){ .fd = kept->fd }, 1, 0) > 0;
 }
 
-static void keep_writer(int writer)
+static void keep_writer(int writer, u32 device_number)
 {
 	struct kept_writer *spare = malloc(sizeof(*spare)), *kept;
 	bool locked = stp_private_fds_lock();
@@ -34,20 +35,21 @@ static void keep_writer(int writer)
 	for (kept = writers; kept && !has_no_reader(kept); kept = kept->next)
 		;
 	if (!kept && spare) {
-		*spare = (struct kept_writer){ writers, -1 };
+		*spare = (struct kept_writer){ .next = writers, .fd = -1 };
 		stp_store_release(&writers, spare);
 		kept = spare;
 		spare = NULL;
 	}
 	if (kept) {
 		stp_private_fd_close(&kept->fd);
+		kept->device_number = device_number;
 		(void)stp_private_fd_copy(&kept->fd, writer);
 	}
 	stp_private_fds_unlock(locked);
 	free(spare);
 }
 
-static int hand_over(int writer)
+static int hand_over(int writer, u32 device_number)
 {
 	struct stp_request request = { .type = STP_REQUEST_UMAD_OPEN };
 	const char *kernel_device = chosen_kernel_device();
@@ -56,16 +58,20 @@ static int hand_over(int writer)
 	if (kernel_device)
 		(void)snprintf(request.kernel_device, sizeof(request.kernel_device), "%s",
 			       kernel_device);
+	else
+		request.device_number = device_number;
 	return connection_call(&request, &(struct stp_fds){ 1, { writer } }, &reply);
 }
 
 /* A copy of the writing end is kept for the next stpd. */
-int umad_node_open(int writer)
+int umad_node_open(const char *path, int writer)
 {
-	int error = hand_over(writer);
+	u32 number = stp_number_in(path);
+	u32 device_number = number < STP_MAX_NETDEVS ? number : STP_UMAD_BESIDE_KERNEL - number;
+	int error = hand_over(writer, device_number);
 
 	if (!error)
-		keep_writer(writer);
+		keep_writer(writer, device_number);
 	return error;
 }
 
@@ -76,7 +82,7 @@ static bool open_again(int fd)
 
 	for (struct kept_writer *kept = stp_load_acquire(&writers); kept; kept = kept->next) {
 		if (stp_fd_is_file(kept->fd, stp_file_id(fd))) {
-			int error = hand_over(kept->fd);
+			int error = hand_over(kept->fd, kept->device_number);
 
 			return !error || error == -EEXIST;
 		}

@@ -197,7 +197,7 @@ static struct stp_context *allocate(void)
 	return context;
 }
 
-int stp_user_device_open(int command_fd, struct stp_device **device)
+int stp_user_device_open(int command_fd, u32 number, struct stp_device **device)
 {
 	struct stp_context *context = allocate();
 	int error;
@@ -209,6 +209,8 @@ int stp_user_device_open(int command_fd, struct stp_device **device)
 	error = context->device.async_fd < 0 ? context->device.async_fd : 0;
 	if (!error)
 		error = stp_settings_read(&context->settings);
+	if (!error && !stp_netdevs_narrow(&context->settings.netdevs, number))
+		error = -ENODEV;
 	if (!error)
 		error = join_daemon(context);
 	if (!error)

@@ -63,7 +63,8 @@ static int open_context(struct ibv_context *ibv)
 	stp_bias_prepare();
 	error = stp_kernel_device_open(ibv->cmd_fd, &context->device);
 	if (error == -ENOTTY)
-		error = stp_user_device_open(ibv->cmd_fd, &context->device);
+		error = stp_user_device_open(ibv->cmd_fd, stp_number_in(ibv->device->name),
+					     &context->device);
 	if (error)
 		return stp_explained("ibv_open_device", -error);
 	error = adopt_faults(context->device);

@@ -199,11 +199,13 @@ static void send_request(struct input *input)
 	struct stp_fds fds = { .count = input_size(input, 3) % (STP_MAX_FDS + 1) };
 	size_t size = sizeof(requests[0]);
 	struct stp_reply reply;
+	u32 choice;
 
 	requests->type = input_below(input, 28);
 	requests->gid = INPUT_PICK(input, addresses);
-	if (input_below(input, 4) == 1)
-		requests->netdevs = (struct stp_netdevs){ 2, { "lo", "eth0" } };
+	choice = input_below(input, 4);
+	if (choice % 2)
+		requests->netdevs = (struct stp_netdevs){ 2, { "lo", "eth0" }, choice == 3 };
 	for (u32 i = 0; i < fds.count; i++)
 		fds.fd[i] = any_descriptor(input);
 	input_spoil(input, requests, size);

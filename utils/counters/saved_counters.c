@@ -12,7 +12,7 @@
 #define POLICY	"policy"
 #define CONSENT "allow_remote_clears"
 
-static void get_totals(const struct kv_file *kv_file, struct stp_counters *totals)
+void saved_counters_get_totals(const struct kv_file *kv_file, struct stp_counters *totals)
 {
 	for (int i = 0; i < STP_NUM_COUNTERS; i++)
 		totals->value[i] = kv_file_get(kv_file, TOTAL, stp_counter_info[i].name);
@@ -26,7 +26,7 @@ bool saved_counters_load_stored(struct kv_file *kv_file, const struct stp_settin
 
 	state_path_of_device(path, settings, SAVED_COUNTERS_EXTENSION);
 	found = kv_file_load(kv_file, path);
-	get_totals(kv_file, totals);
+	saved_counters_get_totals(kv_file, totals);
 	state_path_of_device(path, settings, LIVE_FILE_EXTENSION);
 	live_file_recover(path, totals);
 	return found;
@@ -47,7 +47,7 @@ void saved_counters_load(struct kv_file *kv_file, const struct stp_settings *set
 
 	state_path_of_device(path, settings, SAVED_COUNTERS_EXTENSION);
 	spool_load(kv_file, path);
-	get_totals(kv_file, totals);
+	saved_counters_get_totals(kv_file, totals);
 	live_file_recover_opened(released_fd, released, totals);
 	live_file_recover_opened(live_fd, live, totals);
 }

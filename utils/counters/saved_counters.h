@@ -19,6 +19,7 @@ void saved_counters_load(struct kv_file *kv_file, const struct stp_settings *set
 /* The same from the state folder alone. Returns whether it has the file. */
 bool saved_counters_load_stored(struct kv_file *kv_file, const struct stp_settings *settings,
 				struct stp_counters *totals);
+void saved_counters_get_totals(const struct kv_file *kv_file, struct stp_counters *totals);
 void saved_counters_set_totals(struct kv_file *kv_file, const struct stp_counters *totals);
 
 void saved_counters_get_port(const struct kv_file *kv_file, const char *section,

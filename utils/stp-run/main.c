@@ -10,6 +10,7 @@
 #include "environment.h"
 #include "libstp/control/faults.h"
 #include "libstp/os/log.h"
+#include "rails.h"
 #include "utils/common/fault_options.h"
 #include "utils/kernel/device.h"
 
@@ -25,6 +26,7 @@ static const char usage[] =
 	"--isolated, --port or --netdev leads elsewhere.\n"
 	"\n"
 	"  --netdev IF      use only this interface's addresses (repeatable)\n"
+	"  --rails          a device for each interface: stp0, stp1 and so on\n"
 	"  --path auto|udp  udp keeps even local traffic off shared memory (default auto)\n"
 	"  --port N         use UDP port N, the same on every host (default 4791)\n"
 	"  --isolated       a private device, which only the command and its children reach\n"
@@ -57,11 +59,9 @@ static void add_netdev(char *list, size_t size, const char *given)
 static bool parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
-		{ "netdev", required_argument, NULL, 'n' },
-		{ "path", required_argument, NULL, 'p' },
-		{ "isolated", no_argument, NULL, 'i' },
-		{ "strict", no_argument, NULL, 's' },
-		OPTIONS_OF_FAULTS OPTIONS_COMMON,
+		{ "netdev", required_argument, NULL, 'n' }, { "rails", no_argument, NULL, 'r' },
+		{ "path", required_argument, NULL, 'p' },   { "isolated", no_argument, NULL, 'i' },
+		{ "strict", no_argument, NULL, 's' },	    OPTIONS_OF_FAULTS OPTIONS_COMMON,
 	};
 	char netdevs[(STP_MAX_NETDEVS + 1) * IF_NAMESIZE] = "";
 	char faults_text[STP_FAULTS_TEXT_SIZE];
@@ -72,6 +72,8 @@ static bool parse_options(int argc, char **argv)
 	while ((option = options_next(argc, argv, options, "stp-run", usage)) >= 0) {
 		if (option == 'n')
 			add_netdev(netdevs, sizeof(netdevs), optarg);
+		else if (option == 'r')
+			options_override("STP_RAILS", "--rails", "on");
 		else if (option == 'p')
 			options_override("STP_PATH", "--path", optarg);
 		else if (option == 's')
@@ -122,6 +124,10 @@ int main(int argc, char **argv)
 	struct stp_settings settings;
 
 	options_read_settings(&settings);
+	if (settings.netdevs.are_rails && !settings.netdevs.count) {
+		rails_choose();
+		options_read_settings(&settings);
+	}
 	check_netdevs(&settings.netdevs);
 	if (!set_up_device(&settings, isolated) || !environment_add_device())
 		return EXIT_OWN_FAILURE;

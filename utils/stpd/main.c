@@ -114,11 +114,13 @@ int main(int argc, char **argv)
 	}
 	if (failed(totals_start(&settings), "keep its counters"))
 		return EXIT_FAILURE;
+	rail_counters_start(&settings);
 
 	served = serve(settings.udp_port, detaches);
 
 	/* Nothing that is in use is closed: the next stpd takes it over. */
 	instances_end_holds();
+	rail_counters_stop();
 	totals_stop(!roster_is_empty());
 
 	/* The name goes last, so that a successor finds the UDP port free. */

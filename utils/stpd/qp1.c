@@ -73,7 +73,7 @@ static enum stp_counter forward_to_pma(const struct stp_flow *flow, const struct
 {
 	u8 reply[STP_MAD_SIZE];
 
-	if (agents_ask_own(STP_PMA_REMOTE, packet->bytes, reply))
+	if (agents_ask_own(NULL, STP_PMA_REMOTE, packet->bytes, reply))
 		qp1_send_to(&flow->destination, &flow->source, packet->source_qpn, reply);
 	else if (!umad_take_answer(&flow->source, packet->bytes))
 		return STP_CTR_RX_UNEXPECTED;

@@ -210,9 +210,7 @@ static int serve_cm(struct client *client, struct exchange *exchange)
 
 static int serve_umad_open(struct client *client, struct exchange *exchange)
 {
-	const struct stp_request *request = &exchange->request;
-	int error =
-		umad_file_open(exchange->received.fd[0], &request->netdevs, request->kernel_device);
+	int error = umad_file_open(exchange->received.fd[0], &exchange->request);
 
 	(void)client;
 	if (!error)

@@ -137,7 +137,9 @@ static int ask_own(const struct umad_file *owner, const u8 *request, u8 *reply)
 {
 	if (owner->kernel)
 		return kernel_pma_ask(&owner->kernel->device, request, STP_MAD_SIZE, reply);
-	return agents_ask_own(STP_PMA_LOCAL, request, reply) ? 0 : -EHOSTUNREACH;
+	return agents_ask_own(owner->file.instance->rail, STP_PMA_LOCAL, request, reply)
+		       ? 0
+		       : -EHOSTUNREACH;
 }
 
 static int route_request(struct umad_file *owner, const struct stp_umad *request)
@@ -236,18 +238,23 @@ static void file_closed(struct file *file)
 	free_file(owner);
 }
 
-int umad_file_open(int writer, const struct stp_netdevs *netdevs,
-		   const char kernel_device[STP_DEVICE_NAME_SIZE])
+int umad_file_open(int writer, const struct stp_request *request)
 {
-	struct umad_file *owner = malloc(sizeof(*owner));
+	const char *kernel_device = request->kernel_device;
+	struct stp_netdevs netdevs = request->netdevs;
+	struct umad_file *owner;
 	int error;
 
+	if (netdevs.count > STP_MAX_NETDEVS ||
+	    !stp_netdevs_narrow(&netdevs, request->device_number))
+		return -ENODEV;
+	owner = malloc(sizeof(*owner));
 	if (!owner)
 		return -ENOMEM;
 	*owner = (struct umad_file){ .file = { .node = STP_NODE_UMAD, .closed = file_closed } };
 	error = *kernel_device ? open_kernel_port(owner, kernel_device) : 0;
 	if (!error)
-		error = file_open(&owner->file, writer, netdevs);
+		error = file_open(&owner->file, writer, &netdevs);
 	if (error) {
 		free_file(owner);
 		return error;

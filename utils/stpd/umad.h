@@ -6,8 +6,7 @@
 #include "libstp/control/messages.h"
 
 /* Takes over `writer` if it succeeds. With an empty name the file is that of stpd's own device. */
-int umad_file_open(int writer, const struct stp_netdevs *netdevs,
-		   const char kernel_device[STP_DEVICE_NAME_SIZE]);
+int umad_file_open(int writer, const struct stp_request *request);
 
 int umad_file_send(int reader, const struct stp_umad *request);
 

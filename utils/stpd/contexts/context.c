@@ -190,6 +190,7 @@ int context_open(const struct stp_request *request, const struct ucred *client, 
 	context->page_fd = stp_fds_take(fds, STP_OPEN_PAGE);
 	context->doorbell = stp_fds_take(fds, STP_OPEN_DOORBELL);
 	notifications_init(&context->notifications, stp_fds_take(fds, STP_OPEN_EVENTS));
+	rail_counters_assign(context->instance->rail, context->slot);
 	slots[context->slot] = context;
 	*result = context;
 	return 0;
@@ -210,14 +211,17 @@ static void leave_peers(const struct context *context)
 
 void context_close(struct context *context)
 {
+	u32 slot = context->slot;
+
 	last_acks_send(context);
-	slots[context->slot] = NULL;
+	slots[slot] = NULL;
 	notifications_destroy(&context->notifications);
 	close(context->doorbell);
 	close(context->page_fd);
 	leave_peers(context);
-	roster_remove(context->slot);
+	roster_remove(slot);
 	release(context);
+	rail_counters_assign(NULL, slot);
 }
 
 int context_add_block(struct context *context)

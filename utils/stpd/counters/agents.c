@@ -2,8 +2,8 @@
 #include "agents.h"
 
 #include "saver.h"
-#include "totals.h"
 #include "utils/counters/harvest_file.h"
+#include "utils/counters/saved_counters.h"
 #include "utils/counters/spool.h"
 
 struct harvested_agent {
@@ -11,13 +11,14 @@ struct harvested_agent {
 	u16 lid;
 };
 
-bool agents_ask_own(enum stp_pma_asker asker, const u8 *request, u8 *reply)
+bool agents_ask_own(struct rail_counters *rail, enum stp_pma_asker asker, const u8 *request,
+		    u8 *reply)
 {
 	enum stp_pma_verdict verdict =
-		stp_pma_process(totals_pma(), asker, request, STP_MAD_SIZE, reply);
+		stp_pma_process(rail_counters_pma(rail), asker, request, STP_MAD_SIZE, reply);
 
 	if (verdict == STP_PMA_CLEARED)
-		(void)totals_save();
+		rail_counters_save(rail);
 	return verdict != STP_PMA_PASSED;
 }
 

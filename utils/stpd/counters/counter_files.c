@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,9 +14,8 @@
 #include "libstp/control/nodes.h"
 #include "libstp/os/fds.h"
 #include "utils/stpd/base/loop.h"
-#include "totals.h"
 
-#define PORT	  "sys/class/infiniband/stp0/ports/1"
+#define PORT	  "sys/class/infiniband/" STP_USER_DEVICE_FORMAT "/ports/1"
 #define DRAFT	  "../../../../../../counter"
 #define NUM_FILES (STP_NUM_SYSFS_PORT_COUNTERS + STP_NUM_COUNTERS)
 
@@ -24,6 +24,7 @@
 
 struct counter_files {
 	struct stp_list node;
+	struct rail_counters *rail;
 	int port;
 	int leased[NUM_FILES];
 };
@@ -40,15 +41,16 @@ static void name_file(int index, char path[NAME_MAX])
 			       stp_counter_info[index - STP_NUM_SYSFS_PORT_COUNTERS].name);
 }
 
-static u64 present_value(int index)
+static u64 present_value(const struct counter_files *files, int index)
 {
+	struct stp_pma *pma = rail_counters_pma(files->rail);
 	struct stp_counters totals;
 
 	if (index < STP_NUM_SYSFS_PORT_COUNTERS) {
-		stp_pma_sample(totals_pma());
-		return stp_port_counter_in_units(&totals_pma()->totals, index);
+		stp_pma_sample(pma);
+		return stp_port_counter_in_units(&pma->totals, index);
 	}
-	totals_read(&totals);
+	rail_counters_read(files->rail, &totals);
 	return totals.value[index - STP_NUM_SYSFS_PORT_COUNTERS];
 }
 
@@ -83,7 +85,7 @@ static int replace(const struct counter_files *files, int index, u64 value)
 /* Those who wait get the old file. No lease can be had on an open file, so it needs a successor. */
 static void renew(struct counter_files *files, int index)
 {
-	u64 value = present_value(index);
+	u64 value = present_value(files, index);
 	int old = files->leased[index];
 
 	files->leased[index] = replace(files, index, value);
@@ -129,24 +131,25 @@ int counter_files_start(void)
 	return breaks.fd < 0 ? -errno : watch_start(&breaks, EPOLLIN);
 }
 
-static int populate(struct counter_files *files, const char *tree)
+static int populate(struct counter_files *files, const char *tree, u32 number)
 {
 	char port[PATH_MAX];
 
-	(void)snprintf(port, sizeof(port), "%s/" PORT, tree);
+	(void)snprintf(port, sizeof(port), "%s/" PORT, tree, number);
 	files->port = open(port, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (files->port < 0 || mkdirat(files->port, "counters", 0755) ||
 	    mkdirat(files->port, "hw_counters", 0755))
 		return -errno;
 	for (int i = 0; i < NUM_FILES; i++) {
-		files->leased[i] = replace(files, i, present_value(i));
+		files->leased[i] = replace(files, i, present_value(files, i));
 		if (files->leased[i] < 0)
 			return files->leased[i];
 	}
 	return 0;
 }
 
-int counter_files_create(const char *tree, struct counter_files **created)
+int counter_files_create(const char *tree, u32 number, struct rail_counters *rail,
+			 struct counter_files **created)
 {
 	struct counter_files *files = malloc(sizeof(*files));
 	int error;
@@ -156,7 +159,8 @@ int counter_files_create(const char *tree, struct counter_files **created)
 	for (int i = 0; i < NUM_FILES; i++)
 		files->leased[i] = -1;
 	stp_list_append(&all, &files->node);
-	error = populate(files, tree);
+	files->rail = rail;
+	error = populate(files, tree, number);
 	if (error)
 		counter_files_release(files);
 	else

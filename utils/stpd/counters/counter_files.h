@@ -7,13 +7,16 @@
 #ifndef STPD_COUNTERS_COUNTER_FILES_H
 #define STPD_COUNTERS_COUNTER_FILES_H
 
+#include "rail_counters.h"
+
 struct counter_files;
 
 /* Must follow process_detach(). Failures are a negative errno. */
 int counter_files_start(void);
 
-/* `tree` is the directory that stands for "/". */
-int counter_files_create(const char *tree, struct counter_files **files);
+/* `tree` is the directory that stands for "/", and `number` that of a device in it. */
+int counter_files_create(const char *tree, u32 number, struct rail_counters *rail,
+			 struct counter_files **files);
 
 /* Leaves the files for the tree's removal. Takes NULL too. */
 void counter_files_release(struct counter_files *files);

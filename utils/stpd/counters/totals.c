@@ -152,6 +152,16 @@ void totals_read(struct stp_counters *totals)
 	live_counters_sum(&live, totals);
 }
 
+void totals_read_slot(u32 slot, struct stp_counters *counted)
+{
+	struct live_file *set;
+	bool exists = !live_counters_reserve(&live, slot, &set);
+
+	for (int i = 0; i < STP_NUM_COUNTERS; i++)
+		counted->value[i] =
+			exists ? stp_read_once(&live_file_slot(set, slot)->value[i]) : 0;
+}
+
 static int open_for_guest(struct counter_slot *own)
 {
 	own->offset = 0;

@@ -31,6 +31,9 @@ struct stp_fds totals_files(void);
 void totals_count(enum stp_counter which, u64 n);
 void totals_read(struct stp_counters *totals);
 
+/* All that the users of a slot have counted. */
+void totals_read_slot(u32 slot, struct stp_counters *counted);
+
 int counter_slot_open(struct counter_slot *own, u32 slot, bool is_guest);
 void counter_slot_close(struct counter_slot *own);
 void counter_slot_read(const struct counter_slot *own, struct stp_counters *counted);

@@ -31,15 +31,19 @@ static void identify(struct identity *identity)
 			sizeof(identity->network_namespace));
 }
 
+static u64 guid_from(u64 hash, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const u8 *)bytes)[i]) * FNV_PRIME;
+	return LOCALLY_ADMINISTERED | hash >> 8;
+}
+
 static u64 derive(void)
 {
 	struct identity identity = { 0 };
-	u64 hash = FNV_OFFSET;
 
 	identify(&identity);
-	for (size_t i = 0; i < sizeof(identity); i++)
-		hash = (hash ^ ((u8 *)&identity)[i]) * FNV_PRIME;
-	return LOCALLY_ADMINISTERED | hash >> 8;
+	return guid_from(FNV_OFFSET, &identity, sizeof(identity));
 }
 
 /* The next stpd may be in another container, with another host name. */
@@ -50,4 +54,9 @@ u64 node_guid(void)
 	if (!*guid)
 		*guid = derive();
 	return *guid;
+}
+
+u64 rail_guid(u64 node, const char netdev[IF_NAMESIZE])
+{
+	return guid_from(node, netdev, IF_NAMESIZE);
 }

@@ -45,17 +45,26 @@ static void update_table(struct gid_table *table, const struct stp_netdevs *netd
 	table->port.active &= !table->port.shared_debug.config.link_is_down;
 }
 
+static void refresh_tree(struct instance *instance)
+{
+	for (u32 i = 0; i < instance->num_devices && *instance->tree; i++) {
+		struct shown_device *device = &instance->devices[i];
+
+		if (!sysfs_update(instance->tree, i, &device->in_tree, &device->instance->table))
+			device->in_tree = device->instance->table;
+	}
+}
+
+/* Its rails come before it in the list, and so are up to date. */
 static void refresh(struct instance *instance)
 {
 	struct stp_port_state before = instance->table.port;
 
 	update_table(&instance->table, &instance->netdevs);
 	gid_memory_keep(&instance->netdevs, &instance->table);
-	if (*instance->tree &&
-	    !sysfs_update(instance->tree, 0, &instance->in_tree, &instance->table))
-		instance->in_tree = instance->table;
-	if (before.active && !instance->table.port.active)
-		totals_count(STP_CTR_PORT_DOWNS, 1);
+	refresh_tree(instance);
+	if (before.active && !instance->table.port.active && instance->num_devices == 1)
+		rail_counters_count(instance->rail, STP_CTR_PORT_DOWNS);
 	if (memcmp(&before, &instance->table.port, sizeof(before)) != 0) {
 		stp_port_page_write(instance->page, &instance->table.port);
 		on_change(instance);
@@ -77,6 +86,16 @@ int instances_start(void (*changed)(const struct instance *instance))
 	return addresses_follow(instances_refresh);
 }
 
+static bool is_rail(const struct stp_netdevs *set)
+{
+	return set->are_rails && set->count == 1;
+}
+
+static u64 guid_of(const struct stp_netdevs *set)
+{
+	return is_rail(set) ? rail_guid(guid, set->name[0]) : guid;
+}
+
 static int compare_names(const void *a, const void *b)
 {
 	return strncmp(a, b, IF_NAMESIZE);
@@ -84,10 +103,11 @@ static int compare_names(const void *a, const void *b)
 
 static int normalise(struct stp_netdevs given, struct stp_netdevs *set)
 {
-	*set = (struct stp_netdevs){ 0 };
+	*set = (struct stp_netdevs){ .are_rails = given.are_rails && given.count };
 	if (given.count > STP_MAX_NETDEVS)
 		return -EINVAL;
-	qsort(given.name, given.count, IF_NAMESIZE, compare_names);
+	if (!set->are_rails)
+		qsort(given.name, given.count, IF_NAMESIZE, compare_names);
 	for (u32 i = 0; i < given.count; i++) {
 		size_t length = strnlen(given.name[i], IF_NAMESIZE);
 
@@ -113,13 +133,15 @@ static struct instance *find(const struct stp_netdevs *set)
 
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port)
 {
-	struct gid_table fresh = { .port.node_guid = guid };
+	struct gid_table fresh = { 0 };
 	struct stp_netdevs set;
 	const struct instance *instance;
 	int error = normalise(*netdevs, &set);
 
 	if (error)
 		return error;
+	stp_netdevs_narrow(&set, 0);
+	fresh.port.node_guid = guid_of(&set);
 	instance = find(&set);
 	if (!instance)
 		update_table(&fresh, &set);
@@ -139,7 +161,8 @@ static int create_page(struct instance *instance)
 
 static int create(const struct stp_netdevs *set, struct instance **result)
 {
-	struct instance *instance = calloc(1, sizeof(*instance));
+	struct rail_counters *rail = is_rail(set) ? rail_counters_of(set->name[0]) : NULL;
+	struct instance *instance = rail || !is_rail(set) ? calloc(1, sizeof(*instance)) : NULL;
 	int error = instance ? create_page(instance) : -ENOMEM;
 
 	if (error) {
@@ -147,8 +170,11 @@ static int create(const struct stp_netdevs *set, struct instance **result)
 		return error;
 	}
 	instance->netdevs = *set;
+	instance->rail = rail;
+	instance->num_devices = 1;
+	instance->devices[0].instance = instance;
 	gid_memory_recall(set, &instance->table);
-	instance->table.port.node_guid = guid;
+	instance->table.port.node_guid = guid_of(set);
 	update_table(&instance->table, set);
 	gid_memory_keep(set, &instance->table);
 	stp_port_page_write(instance->page, &instance->table.port);
@@ -158,16 +184,13 @@ static int create(const struct stp_netdevs *set, struct instance **result)
 	return 0;
 }
 
-int instance_get(const struct stp_netdevs *netdevs, struct instance **instance)
+static int find_or_create(const struct stp_netdevs *set, struct instance **instance)
 {
-	struct stp_netdevs set;
-	int error = normalise(*netdevs, &set);
+	int error = 0;
 
-	if (error)
-		return error;
-	*instance = find(&set);
+	*instance = find(set);
 	if (!*instance)
-		error = create(&set, instance);
+		error = create(set, instance);
 	if (!error)
 		(*instance)->users++;
 	return error;
@@ -175,14 +198,16 @@ int instance_get(const struct stp_netdevs *netdevs, struct instance **instance)
 
 static void withdraw(struct instance *instance)
 {
-	counter_files_release(instance->counter_files);
-	instance->counter_files = NULL;
+	for (u32 i = 0; i < instance->num_devices; i++) {
+		counter_files_release(instance->devices[i].counter_files);
+		instance->devices[i].counter_files = NULL;
+	}
 	if (*instance->tree)
 		remove_tree(instance->tree);
 	*instance->tree = '\0';
 }
 
-void instance_put(struct instance *instance)
+static void release(struct instance *instance)
 {
 	if (--instance->users)
 		return;
@@ -194,6 +219,55 @@ void instance_put(struct instance *instance)
 	close(instance->page_fd);
 	free(instance);
 	lifetime_remove_user();
+}
+
+/* Each user of several rails is also a user of each. */
+static int get_with_rails(const struct stp_netdevs *set, struct instance **instance)
+{
+	struct instance *rails[STP_MAX_NETDEVS];
+	u32 count = 0;
+	int error = 0;
+
+	while (count < set->count && !error) {
+		struct stp_netdevs rail = *set;
+
+		stp_netdevs_narrow(&rail, count);
+		error = find_or_create(&rail, &rails[count]);
+		count += !error;
+	}
+	if (!error)
+		error = find_or_create(set, instance);
+	for (u32 i = 0; i < count; i++) {
+		if (error)
+			release(rails[i]);
+		else
+			(*instance)->devices[i].instance = rails[i];
+	}
+	if (!error)
+		(*instance)->num_devices = count;
+	return error;
+}
+
+int instance_get(const struct stp_netdevs *netdevs, struct instance **instance)
+{
+	struct stp_netdevs set;
+	int error = normalise(*netdevs, &set);
+
+	if (error)
+		return error;
+	return (set.are_rails && set.count > 1 ? get_with_rails : find_or_create)(&set, instance);
+}
+
+void instance_put(struct instance *instance)
+{
+	for (u32 i = 0; i < instance->num_devices && instance->num_devices > 1; i++)
+		release(instance->devices[i].instance);
+	release(instance);
+}
+
+const struct instance *instance_device(const struct instance *instance, u32 number)
+{
+	return number < instance->num_devices ? instance->devices[number].instance : NULL;
 }
 
 bool instance_serves(const struct instance *instance, const struct stp_gid *destination,
@@ -222,12 +296,16 @@ static int publish_in(struct instance *instance, const char *parent)
 	if (!parent)
 		return -errno;
 	(void)snprintf(instance->tree, sizeof(instance->tree), "%s/view-%u", parent, serial++);
-	instance->in_tree = instance->table;
-	error = mkdir(instance->tree, 0755)
-			? -errno
-			: sysfs_update(instance->tree, 0, NULL, &instance->table);
-	if (!error)
-		error = counter_files_create(instance->tree, &instance->counter_files);
+	error = mkdir(instance->tree, 0755) ? -errno : 0;
+	for (u32 i = 0; i < instance->num_devices && !error; i++) {
+		struct shown_device *device = &instance->devices[i];
+
+		device->in_tree = device->instance->table;
+		error = sysfs_update(instance->tree, i, NULL, &device->in_tree);
+		if (!error)
+			error = counter_files_create(instance->tree, i, device->instance->rail,
+						     &device->counter_files);
+	}
 	if (error)
 		withdraw(instance);
 	return error;
@@ -272,8 +350,10 @@ int instance_hold(struct instance *instance, int pidfd)
 		free(hold);
 		return error;
 	}
-	stp_list_append(&holds, &hold->node);
+	for (u32 i = 0; i < instance->num_devices && instance->num_devices > 1; i++)
+		instance->devices[i].instance->users++;
 	instance->users++;
+	stp_list_append(&holds, &hold->node);
 	return 0;
 }
 

@@ -1,21 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The device as it is seen by the programs that chose one set of interfaces. */
+/*
+ * The device as it is seen by the programs that chose one set of interfaces. If they chose several
+ * as rails, each of those has an instance too, and the tree shows those as the devices.
+ */
 #ifndef STPD_DEVICE_INSTANCE_H
 #define STPD_DEVICE_INSTANCE_H
 
 #include "gid_table.h"
 #include "libstp/engine/base/list.h"
+#include "utils/stpd/counters/rail_counters.h"
 
 struct instance {
 	struct stp_list node;
 	unsigned int users;
-	struct stp_netdevs netdevs; /* sorted, with no name twice */
+	struct stp_netdevs netdevs; /* with no name twice, and sorted unless they are rails */
 	struct gid_table table;
 	int page_fd;
 	struct stp_port_page *page;
-	char tree[256]; /* empty until somebody asks for it */
-	struct counter_files *counter_files;
-	struct gid_table in_tree; /* what the tree shows */
+	struct rail_counters *rail; /* NULL unless it is one */
+	char tree[256];		    /* empty until somebody asks for it */
+	u32 num_devices;
+	struct shown_device {
+		struct instance *instance; /* this one, or one of its rails */
+		struct counter_files *counter_files;
+		struct gid_table in_tree; /* what the tree shows */
+	} devices[STP_MAX_NETDEVS];
 };
 
 /* Follows the machine's addresses, and calls `changed` for each instance whose port changes. */
@@ -24,12 +33,22 @@ int instances_start(void (*changed)(const struct instance *instance));
 /* Catches up with the debug configuration. */
 void instances_refresh(void);
 
-/* Fills in the port that users of `netdevs` see, or would see. Failures are a negative errno. */
+/* Fills in the port of stp0 as users of `netdevs` see it, or would. Failures are a negative errno.
+ */
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);
 
 /* Finds or makes an instance. It lasts, and keeps stpd running, until its last instance_put(). */
 int instance_get(const struct stp_netdevs *netdevs, struct instance **instance);
 void instance_put(struct instance *instance);
+
+/* The instance that its users know by this number, as in stp1; or NULL. */
+const struct instance *instance_device(const struct instance *instance, u32 number);
+
+/* Whether a device counts what happens on another: a rail only its own, and any other all. */
+static inline bool instance_includes(const struct instance *device, const struct instance *other)
+{
+	return !device->rail || device == other;
+}
 
 /* Whether a packet for `destination` that came in by `ifindex` is for the instance's users. */
 bool instance_serves(const struct instance *instance, const struct stp_gid *destination,

@@ -11,7 +11,6 @@
 #include "libstp/engine/abi/attributes.h"
 #include "libstp/os/fds.h"
 #include "resources.h"
-#include "utils/stpd/counters/totals.h"
 
 /* The kernel numbers its own devices from zero. */
 #define FIRST_INDEX_BESIDE_KERNEL 1000000000
@@ -59,7 +58,7 @@ static int describe_counters(struct query *query)
 	struct stp_counters totals;
 	struct nlattr *table;
 
-	totals_read(&totals);
+	rail_counters_read(query->device->rail, &totals);
 	nla_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, PORT);
 	table = nla_nest_start(message, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
 	for (u32 i = 0; i < STP_NUM_COUNTERS; i++) {
@@ -147,7 +146,7 @@ static u32 first_index(const struct query *query)
 /* Returns false if there is no such device. */
 static bool choose_device(struct query *query, struct instance *instance, u32 number)
 {
-	query->device = number ? NULL : instance;
+	query->device = instance_device(instance, number);
 	query->index = first_index(query) + number;
 	(void)snprintf(query->name, sizeof(query->name), STP_USER_DEVICE_FORMAT, number);
 	return query->device;

@@ -225,7 +225,8 @@ static int visit_contexts(struct walk *walk)
 		struct stp_resources *tables;
 
 		walk->context = context_in_slot(slot);
-		if (!walk->context)
+		if (!walk->context ||
+		    !instance_includes(walk->query->device, walk->context->instance))
 			continue;
 		tables = stp_resources_map(walk->context->page_fd, PROT_READ);
 		walk->tables = tables;
@@ -276,6 +277,19 @@ static void put_address(struct nl_msg *message, int type, const union stp_sockad
 		nla_put(message, type, sizeof(whole), &whole);
 }
 
+static bool is_on_device(const struct id *id, const struct instance *device)
+{
+	const struct instance *chosen = id->session->instance;
+
+	if (id_has_device(id))
+		return !device->rail || id->record.device.node_guid == device->table.port.node_guid;
+	for (u32 i = 0; i < chosen->num_devices; i++) {
+		if (instance_includes(device, instance_device(chosen, i)))
+			return id->record.state == STP_CM_ID_LISTENING;
+	}
+	return false;
+}
+
 /* As in the kernel, a listener on every address belongs to each device, but to no port. */
 static void visit_id(const struct id *id, void *argument)
 {
@@ -284,8 +298,8 @@ static void visit_id(const struct id *id, void *argument)
 	struct walk *walk = argument;
 	struct nl_msg *message;
 
-	if (!has_port && (record->state != STP_CM_ID_LISTENING ||
-			  walk->query->attributes[RDMA_NLDEV_ATTR_PORT_INDEX]))
+	if (!is_on_device(id, walk->query->device) ||
+	    (!has_port && walk->query->attributes[RDMA_NLDEV_ATTR_PORT_INDEX]))
 		return;
 	message = begin_entry(walk, id->serial, id->session->pid);
 	if (!message)

@@ -68,10 +68,9 @@ static int stand_in_for(const struct instance *instance, const struct stp_gid *g
 	return first;
 }
 
-int device_find(const struct cm_session *session, const struct stp_cm_ends *ends, u32 ifindex,
-		struct stp_cm_device *device)
+static int find_on(const struct instance *instance, const struct stp_cm_ends *ends, u32 ifindex,
+		   struct stp_cm_device *device)
 {
-	const struct instance *instance = session->instance;
 	const struct stp_port_state *port = &instance->table.port;
 	int index = index_of(port, &ends->local, ifindex);
 	int remote = stand_in_for(instance, &ends->remote);
@@ -88,4 +87,14 @@ int device_find(const struct cm_session *session, const struct stp_cm_ends *ends
 		.mtu = device_mtu_within(stp_min(port->link_mtu, port->gids[index].link_mtu)),
 	};
 	return 0;
+}
+
+int device_find(const struct cm_session *session, const struct stp_cm_ends *ends, u32 ifindex,
+		struct stp_cm_device *device)
+{
+	int error = -ENODEV;
+
+	for (u32 i = 0; i < session->instance->num_devices && error; i++)
+		error = find_on(instance_device(session->instance, i), ends, ifindex, device);
+	return error;
 }

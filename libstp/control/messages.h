@@ -34,11 +34,6 @@ enum stp_request_type {
 	/* Asks for another block of QP numbers. ENOSPC if there is none to give. */
 	STP_REQUEST_BLOCK,
 	/*
-	 * Asks which context has `qpn` at `gid` (zero means this machine). ENOENT if shared memory
-	 * does not reach it: another machine, no owner, or either context keeps to UDP.
-	 */
-	STP_REQUEST_LOOKUP,
-	/*
 	 * Sends a ring for context `peer` to read, which may be the caller itself.
 	 * Receives the peer's context page and doorbell. ENOENT if it has gone; ENOBUFS if
 	 * either context has left too many notifications unread; EAGAIN if the peer should first
@@ -130,8 +125,7 @@ struct stp_request {
 	u32 type;
 	struct stp_netdevs netdevs; /* INSTANCE, OPEN, STATUS, RDMA_CM_JOIN, UMAD_OPEN */
 	u32 udp_only;		    /* OPEN */
-	u32 qpn;		    /* LOOKUP */
-	struct stp_gid gid;	    /* LOOKUP, PEER_LID */
+	struct stp_gid gid;	    /* PEER_LID */
 	u64 peer;		    /* ATTACH, WATCH */
 	union {
 		u32 cm_channel;
@@ -160,7 +154,7 @@ struct stp_reply {
 	u32 tally;	/* OPEN: the offset of the context's page in the file to count into */
 	u32 slot;	/* OPEN: its ring in each tap */
 	u32 process;	/* OPEN, UNACKNOWLEDGED: as stpd numbers it */
-	u64 context;	/* OPEN: the caller's id; LOOKUP: the owner's. Never zero or reused. */
+	u64 context;	/* OPEN: the caller's id. Never zero or reused. */
 	char tree[256]; /* INSTANCE: the directory that stands for "/" */
 	union {
 		u32 cm_is_running; /* RDMA_CM_JOIN: another process has handed it over */

@@ -44,14 +44,38 @@ struct stp_port_state {
 	struct stp_shared_debug shared_debug;
 };
 
-/* stpd writes it and contexts read it, with stp_port_page_read(). */
+#define STP_NUM_QPN_BLOCKS	((STP_24_BITS + 1) >> STP_QPN_BLOCK_SHIFT)
+#define STP_MAX_LOCAL_ADDRESSES 4096
+
+/* What a context needs to choose the path to a QP, without asking stpd. */
+struct stp_directory {
+	u64 owners[STP_NUM_QPN_BLOCKS]; /* zero unless shared memory may reach the block's context
+					 */
+	u32 users[STP_NUM_QPN_BLOCKS];
+	u32 sequence; /* odd while stpd is writing the addresses */
+	u32 num_addresses;
+	struct stp_gid addresses[STP_MAX_LOCAL_ADDRESSES]; /* this machine's, sorted */
+};
+
+/* stpd writes it and contexts read it, with the functions below. */
 struct stp_port_page {
 	u32 sequence; /* odd while stpd is writing */
 	struct stp_port_state state;
+	struct stp_directory directory;
 };
 
 void stp_port_page_read(const struct stp_port_page *page, struct stp_port_state *state);
 void stp_port_page_write(struct stp_port_page *page, const struct stp_port_state *state);
+
+/* A zero GID stands for this machine. */
+bool stp_directory_is_local(const struct stp_directory *directory, const struct stp_gid *gid);
+
+/* The context that has `qpn`, if shared memory joins it to the one with `own_block`; or zero. */
+u64 stp_directory_owner(const struct stp_directory *directory, u32 own_block, u32 qpn);
+
+/* Sorts `addresses`. */
+void stp_directory_write_addresses(struct stp_directory *directory, struct stp_gid *addresses,
+				   u32 count);
 
 /* Whether a context needs its doorbell rung to notice a new packet. */
 enum stp_wakeup {

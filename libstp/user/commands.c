@@ -9,6 +9,7 @@
 #include "libstp/os/clock.h"
 #include "libstp/user/memory/populate.h"
 #include "objects.h"
+#include "rings.h"
 #include "libstp/user/memory/regions.h"
 #include "libstp/engine/transport/qp_life.h"
 
@@ -230,8 +231,14 @@ static int modify(struct stp_context *context, struct stp_qp *qp, const struct s
 static int modify_and_list(struct stp_context *context, const struct stp_object *object,
 			   const struct stp_qp_attr *attr, u32 mask)
 {
+	u64 started = context->engine.now;
 	int error = modify(with_fresh_port(context), object->qp, attr, mask);
 
+	while (error == -EINPROGRESS) {
+		error = stp_rings_make_missing(context, started);
+		if (!error)
+			error = modify(with_fresh_port(context), object->qp, attr, mask);
+	}
 	stp_listing_update(context, object);
 	return error;
 }

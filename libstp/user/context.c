@@ -139,7 +139,6 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	context->blocks[context->num_blocks++] = reply->block;
 	context->next_qpn = stp_host_random(&context->engine);
 	context->debug.slot = reply->slot;
-	stp_debug_follow(context);
 }
 
 /* Keys and cookies must not be guessable. */
@@ -226,6 +225,9 @@ int stp_user_device_open(int command_fd, u32 number, struct stp_device **device)
 	stp_registry_add(context);
 	stp_watch_start(context);
 	stp_waiter_open(context, command_fd);
+	stp_progress_enter(context);
+	stp_debug_open_taps(context);
+	stp_progress_leave(context);
 	*device = &context->device;
 	return 0;
 }
@@ -236,6 +238,7 @@ void stp_context_close(struct stp_context *context)
 	stp_watch_stop(context);
 	stp_registry_remove(context);
 	stp_pagers_stop(context);
+	stp_caller_stop(context);
 	stp_progress_stop(context);
 	stp_linger(context);
 	stp_shm_peers_free(&context->shm);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -21,10 +22,49 @@ struct event_socket {
 
 void stp_daemon_init(struct stp_daemon *daemon)
 {
-	*daemon = (struct stp_daemon){
-		.page = -1, .claim = -1, .store = -1, .user = geteuid(), .starter.store = -1
-	};
+	pthread_mutexattr_t manner;
+
+	*daemon = (struct stp_daemon){ .page = -1, .claim = -1, .store = -1, .user = geteuid() };
 	stp_list_init(&daemon->event_sockets);
+	stp_list_init(&daemon->caller.wanted_rings);
+	sem_init(&daemon->caller.kicks, 0, 0);
+	pthread_mutexattr_init(&manner);
+	pthread_mutexattr_settype(&manner, PTHREAD_MUTEX_RECURSIVE);
+	pthread_mutex_init(&daemon->calls, &manner);
+	pthread_mutexattr_destroy(&manner);
+}
+
+/* A context that is being opened has no engine yet, and is not locked. */
+static void let_go(struct stp_context *context)
+{
+	if (context->num_blocks)
+		stp_progress_leave(context);
+}
+
+static void take_hold(struct stp_context *context)
+{
+	if (context->num_blocks)
+		stp_progress_enter(context);
+}
+
+void stp_daemon_lock_calls(struct stp_context *context)
+{
+	if (!pthread_mutex_trylock(&context->daemon.calls))
+		return;
+	let_go(context);
+	pthread_mutex_lock(&context->daemon.calls);
+	take_hold(context);
+}
+
+static int call(struct stp_context *context, struct stp_request *request,
+		const struct stp_fds *send, struct stp_reply *reply, struct stp_fds *received)
+{
+	int control = context->control, error;
+
+	let_go(context);
+	error = stp_control_call(control, request, send, reply, received);
+	take_hold(context);
+	return error;
 }
 
 static int replace(int *home, int fd)
@@ -33,13 +73,13 @@ static int replace(int *home, int fd)
 	return stp_private_fd(home, fd);
 }
 
-static int exchange_store(int control, int store, struct stp_fds *received)
+static int exchange_store(struct stp_context *context, int store, struct stp_fds *received)
 {
 	struct stp_request request = { .type = STP_REQUEST_STORE };
 	struct stp_reply reply;
 
-	return stp_control_call(control, &request, &(struct stp_fds){ store >= 0, { store } },
-				&reply, received);
+	return call(context, &request, &(struct stp_fds){ store >= 0, { store } }, &reply,
+		    received);
 }
 
 /* A process that has become another user is that user to the next stpd, and gives up root's. */
@@ -57,10 +97,12 @@ static int connect_anew(struct stp_context *context)
 	int error, control;
 
 	follow_user(daemon);
+	let_go(context);
 	control = stp_control_start(&context->settings);
+	take_hold(context);
 	error = control < 0 ? control : replace(&context->control, control);
 	if (!error)
-		error = exchange_store(context->control, daemon->store, &received);
+		error = exchange_store(context, daemon->store, &received);
 	if (!error && received.count)
 		error = replace(&daemon->store, stp_fds_take(&received, 0));
 	stp_fds_close(&received);
@@ -146,12 +188,11 @@ static int enrol(struct stp_context *context, struct stp_request *request, int *
 	request->udp_only = context->settings.udp_only;
 	error = replace(events, ends[0]);
 	if (!error)
-		error = stp_control_call(
-			context->control, request,
-			&(struct stp_fds){
-				STP_RESUME_CLAIM + (request->type == STP_REQUEST_RESUME),
-				{ daemon->page, context->doorbell, ends[1], daemon->claim } },
-			reply, &received);
+		error = call(context, request,
+			     &(struct stp_fds){
+				     STP_RESUME_CLAIM + (request->type == STP_REQUEST_RESUME),
+				     { daemon->page, context->doorbell, ends[1], daemon->claim } },
+			     reply, &received);
 	close(ends[1]);
 	if (!error)
 		error = move_to_pages(context, reply, &received);
@@ -184,7 +225,6 @@ static void free_event_socket(struct event_socket *events)
 	free(events);
 }
 
-/* It may come in the middle of the engine's work, so it leaves the engine alone. */
 static int resume(struct stp_context *context)
 {
 	STP_NO_CANCEL;
@@ -199,7 +239,7 @@ static int resume(struct stp_context *context)
 	if (!events)
 		return -ENOMEM;
 	events->fd = -1;
-	stp_list_append(&context->daemon.event_sockets, &events->node);
+	stp_list_init(&events->node);
 	memcpy(request.resumed.blocks, context->blocks, sizeof(context->blocks));
 	error = enrol(context, &request, &events->fd, &reply);
 	if (error) {
@@ -207,6 +247,9 @@ static int resume(struct stp_context *context)
 		stp_private_fd_close(&context->control);
 		return error;
 	}
+	stp_list_append(&context->daemon.event_sockets, &events->node);
+	context->daemon.delay = 0;
+	context->daemon.not_before = 0;
 	/* The new page counts its changes afresh. */
 	context->port_sequence = 0;
 	context->debug.qp_errors = stp_read_once(&context->port_page->state.shared_debug.qp_errors);
@@ -216,80 +259,61 @@ static int resume(struct stp_context *context)
 int stp_context_call(struct stp_context *context, struct stp_request *request,
 		     const struct stp_fds *send, struct stp_reply *reply, struct stp_fds *received)
 {
+	STP_NO_CANCEL;
 	int error = -ECONNRESET;
 
-	if (context->is_dead)
-		return -EIO;
+	stp_daemon_lock_calls(context);
 	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++) {
-		error = i || context->control < 0 ? resume(context) : 0;
+		if (context->is_dead)
+			error = -EIO;
+		else
+			error = i || context->control < 0 ? resume(context) : 0;
 		if (!error)
-			error = stp_control_call(context->control, request, send, reply, received);
+			error = call(context, request, send, reply, received);
 	}
+	pthread_mutex_unlock(&context->daemon.calls);
 	return error;
 }
 
-static void *start_successor(void *argument)
+bool stp_daemon_is_lost(const struct stp_context *context)
 {
-	struct stp_context *context = argument;
-	struct stp_starter *starter = &context->daemon.starter;
-	int control = stp_control_start(&context->settings);
+	STP_NO_CANCEL;
 
-	starter->error = control < 0 ? control : stp_private_fd(&control, control);
-	if (!starter->error) {
-		starter->error = exchange_store(control, starter->store, NULL);
-		stp_private_fd_close(&control);
-	}
-	stp_store_release(&starter->is_done, true);
-	return NULL;
+	return context->control < 0 || poll(&(struct pollfd){ .fd = context->control }, 1, 0) > 0;
 }
 
-static void begin_start(struct stp_context *context)
-{
-	struct stp_daemon *daemon = &context->daemon;
-	struct stp_starter *starter = &daemon->starter;
-
-	follow_user(daemon);
-	stp_private_fd_close(&starter->store);
-	if (daemon->store >= 0 && stp_private_fd_copy(&starter->store, daemon->store))
-		return;
-	starter->is_done = false;
-	starter->has_thread = !stp_thread_spawn(&starter->thread, start_successor, context);
-}
-
-static void end_start(struct stp_starter *starter)
-{
-	if (starter->has_thread)
-		stp_thread_join(starter->thread);
-	starter->has_thread = false;
-	stp_private_fd_close(&starter->store);
-}
-
-static void note_outcome(struct stp_starter *starter, int error)
+static void note_outcome(struct stp_daemon *daemon, int error)
 {
 	if (!error || stp_control_is_lost(error))
-		starter->delay = 0;
+		daemon->delay = 0;
 	else
-		starter->delay = stp_min(stp_max(2 * starter->delay, FIRST_DELAY), LONGEST_DELAY);
-	starter->not_before = stp_now() + starter->delay;
+		daemon->delay = stp_min(stp_max(2 * daemon->delay, FIRST_DELAY), LONGEST_DELAY);
+	daemon->not_before = stp_now() + daemon->delay;
+}
+
+int stp_daemon_resume(struct stp_context *context)
+{
+	struct stp_daemon *daemon = &context->daemon;
+	int error = 0;
+
+	stp_daemon_lock_calls(context);
+	if (!context->is_dead && stp_daemon_is_lost(context) && stp_now() >= daemon->not_before) {
+		error = resume(context);
+		note_outcome(daemon, error);
+	}
+	pthread_mutex_unlock(&daemon->calls);
+	return error;
 }
 
 /* A call of the program's may have resumed the context already, or do so meanwhile. */
 bool stp_daemon_regain(struct stp_context *context)
 {
 	struct stp_list *sockets = &context->daemon.event_sockets;
-	struct stp_starter *starter = &context->daemon.starter;
 	struct event_socket *next;
 
-	if (starter->has_thread) {
-		if (!stp_load_acquire(&starter->is_done))
-			return false;
-		end_start(starter);
-		if (stp_list_empty(sockets))
-			note_outcome(starter, starter->error ? starter->error : resume(context));
-	}
 	if (stp_list_empty(sockets)) {
-		if (stp_now() >= starter->not_before)
-			begin_start(context);
+		if (stp_now() >= context->daemon.not_before)
+			(void)stp_caller_kick(context);
 		return false;
 	}
 	next = stp_container_of(sockets->next, struct event_socket, node);
@@ -305,7 +329,6 @@ void stp_daemon_leave(struct stp_context *context)
 	struct stp_daemon *daemon = &context->daemon;
 	struct event_socket *events, *following;
 
-	end_start(&daemon->starter);
 	stp_private_fd_close(&daemon->claim);
 	stp_private_fd_close(&daemon->store);
 	stp_private_fd_close(&daemon->page);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What stpd tells a context. */
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "libstp/user/base/context.h"
@@ -57,7 +56,6 @@ static bool take(struct stp_context *context, const struct stp_notification *not
 		take_hello(context, notification);
 		return true;
 	}
-	memset(context->owners, 0, sizeof(context->owners));
 	if (notification->type == STP_NOTIFICATION_RX_RING)
 		return stp_shm_peers_add_rx_ring(&context->shm, notification->peer, fds);
 	if (notification->type == STP_NOTIFICATION_PEER_GONE)
@@ -80,7 +78,6 @@ static bool regain_daemon(struct stp_context *context)
 {
 	if (!stp_daemon_regain(context))
 		return false;
-	memset(context->owners, 0, sizeof(context->owners));
 	stp_context_follow_port(context);
 	stp_debug_renew(context);
 	stp_shm_peers_mark_unwatched(&context->shm);
@@ -113,16 +110,14 @@ static ssize_t peek(struct stp_context *context, struct stp_notification *notifi
 }
 
 /* A channel is offered only once, so its notice stays queued until we have the means to take it. */
-static bool take_queued(struct stp_context *context, bool only_rx_rings)
+static bool take_queued(struct stp_context *context)
 {
 	while (context->notifications >= 0) {
 		struct stp_notification notification;
 		struct stp_fds fds;
 		ssize_t size = peek(context, &notification, &fds);
-		bool is_rx_ring = size == sizeof(notification) &&
-				  notification.type == STP_NOTIFICATION_RX_RING;
 		bool postponed =
-			(only_rx_rings && !is_rx_ring) || size == -EMFILE || size == -ENOMEM ||
+			size == -EMFILE || size == -ENOMEM ||
 			(size == sizeof(notification) && !take(context, &notification, &fds));
 
 		for (unsigned int i = 0; i < fds.count; i++)
@@ -142,14 +137,9 @@ static bool take_queued(struct stp_context *context, bool only_rx_rings)
 bool stp_context_take_notifications(struct stp_context *context)
 {
 	do {
-		if (!take_queued(context, false))
+		if (!take_queued(context))
 			return false;
 	} while (context->notifications < 0 && !context->is_dead && regain_daemon(context));
-	return context->is_dead ||
-	       (context->notifications >= 0 && stp_shm_peers_watch(&context->shm));
-}
-
-void stp_context_take_rx_rings(struct stp_context *context)
-{
-	take_queued(context, true);
+	return context->is_dead || (context->notifications >= 0 &&
+				    (!context->shm.has_unwatched || !stp_caller_kick(context)));
 }

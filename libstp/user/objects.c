@@ -9,26 +9,38 @@
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/engine/transport/qp_life.h"
 
-static int add_block(struct stp_context *context)
-{
-	struct stp_request request = { .type = STP_REQUEST_BLOCK };
-	struct stp_reply reply;
-
-	if (context->num_blocks == STP_MAX_BLOCKS_PER_CONTEXT ||
-	    stp_context_call(context, &request, NULL, &reply, NULL))
-		return -ENOMEM;
-	context->blocks[context->num_blocks++] = reply.block;
-	return 0;
-}
-
-/* Numbers are dealt in a circle, so that a late packet seldom finds its QP's successor. */
-static int choose_qpn(struct stp_context *context, u32 *qpn)
+static u32 first_with_room(const struct stp_context *context)
 {
 	u32 index = 0;
 
 	while (index < context->num_blocks && context->block_users[index] == STP_QPN_BLOCK_SIZE)
 		index++;
-	if (index == context->num_blocks && add_block(context))
+	return index;
+}
+
+/* Another thread may have added one while this one waited for its turn to call. */
+static void add_block(struct stp_context *context)
+{
+	struct stp_request request = { .type = STP_REQUEST_BLOCK };
+	struct stp_reply reply;
+
+	stp_daemon_lock_calls(context);
+	if (first_with_room(context) == context->num_blocks &&
+	    context->num_blocks < STP_MAX_BLOCKS_PER_CONTEXT &&
+	    !stp_context_call(context, &request, NULL, &reply, NULL))
+		context->blocks[context->num_blocks++] = reply.block;
+	pthread_mutex_unlock(&context->daemon.calls);
+}
+
+/* Numbers are dealt in a circle, so that a late packet seldom finds its QP's successor. */
+static int choose_qpn(struct stp_context *context, u32 *qpn)
+{
+	u32 index;
+
+	if (first_with_room(context) == context->num_blocks)
+		add_block(context);
+	index = first_with_room(context);
+	if (index == context->num_blocks)
 		return -ENOMEM;
 	do
 		*qpn = context->blocks[index] << STP_QPN_BLOCK_SHIFT |

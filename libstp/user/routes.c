@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Choosing the path: shared memory where stpd knows a local owner of the QP, else UDP. */
+/* Choosing the path: shared memory where the port page names a local owner of the QP, else UDP. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "libstp/user/base/context.h"
-#include "libstp/engine/transport/multicast.h"
 #include "libstp/os/cancel.h"
+#include "rings.h"
 
-#define OWNER_LIFETIME STP_SEC
-#define FIRST_DELAY    (250 * STP_USEC)
-#define LONGEST_DELAY  (16 * STP_MSEC)
-#define ATTACH_TIMEOUT (30 * STP_SEC)
-#define LOOPBACK_MTU   65536
+#define LOOPBACK_MTU 65536
 
 static const struct stp_gid loopback = { .raw = { [10] = 0xff, 0xff, 127, 0, 0, 1 } };
 
@@ -28,41 +23,6 @@ int stp_context_check_address(const struct stp_context *context, const struct st
 	if (stp_gid_is_zero(&address->gid))
 		return context->engine.config.strict ? -EINVAL : 0;
 	return stp_gid_is_ipv4(source) == stp_gid_is_ipv4(&address->gid) ? 0 : -EINVAL;
-}
-
-static int look_up(struct stp_context *context, const struct stp_gid *gid, u32 qpn, u64 *owner)
-{
-	STP_NO_CANCEL;
-	struct stp_request request = { .type = STP_REQUEST_LOOKUP, .gid = *gid, .qpn = qpn };
-	struct stp_reply reply;
-	int error = stp_context_call(context, &request, NULL, &reply, NULL);
-
-	*owner = error ? 0 : reply.context;
-	return error == -ENOENT ? 0 : error;
-}
-
-/* A datagram may go astray, so for one a recent answer will do. */
-static int find_owner(struct stp_context *context, enum stp_qp_type type, const struct stp_gid *gid,
-		      u32 qpn, u64 *owner)
-{
-	u32 block = qpn >> STP_QPN_BLOCK_SHIFT;
-	struct stp_owner *known =
-		&context->owners[(block + 31U * gid->raw[15]) % STP_OWNER_CACHE_SIZE];
-	int error;
-
-	*owner = 0;
-	if (context->settings.udp_only || qpn == STP_GSI_QPN || stp_gid_is_multicast(gid))
-		return 0;
-	if (type == STP_QP_UD && known->expires > context->engine.now && known->block == block &&
-	    stp_gid_equal(&known->gid, gid)) {
-		*owner = known->context;
-		return 0;
-	}
-	error = look_up(context, gid, qpn, owner);
-	if (!error)
-		*known = (struct stp_owner){ *gid, block, *owner,
-					     context->engine.now + OWNER_LIFETIME };
-	return error;
 }
 
 static void describe_ends(const struct stp_context *context, const struct stp_address *address,
@@ -84,21 +44,32 @@ static void describe_ends(const struct stp_context *context, const struct stp_ad
 	};
 }
 
-/* The peer may be waiting for us in the same way, so we take the rings that are offered to us. */
-static int get_local_route(struct stp_context *context, u64 owner, struct stp_route *route)
+static int await_ring(struct stp_context *context, const struct stp_qp *qp, u64 owner)
 {
-	STP_NO_CANCEL;
+	if (qp->type == STP_QP_UD)
+		return stp_rings_want(context, owner);
+	context->daemon.missing_ring = owner;
+	return -EINPROGRESS;
+}
 
-	for (u64 delay = FIRST_DELAY, waited = 0; waited < ATTACH_TIMEOUT; waited += delay) {
-		int error = stp_shm_peers_get_route(&context->shm, owner, route);
+/* Fails with ENOENT if UDP is the way. */
+static int get_local_route(struct stp_context *context, const struct stp_qp *qp,
+			   const struct stp_gid *gid, u32 qpn, struct stp_route *route)
+{
+	const struct stp_directory *directory = &context->port_page->directory;
+	u64 owner;
+	int error;
 
-		if (error != -EAGAIN)
-			return error;
-		stp_context_take_rx_rings(context);
-		usleep(delay / STP_USEC);
-		delay = stp_min(2 * delay, LONGEST_DELAY);
-	}
-	return -ENOBUFS;
+	if (context->settings.udp_only || qpn == STP_GSI_QPN ||
+	    !stp_directory_is_local(directory, gid))
+		return -ENOENT;
+	owner = stp_directory_owner(directory, context->blocks[0], qpn);
+	/* A datagram may go astray, so for one a dead stpd's word will do. */
+	if ((!owner || qp->type != STP_QP_UD) && stp_daemon_is_lost(context) &&
+	    !context->daemon.delay)
+		return await_ring(context, qp, 0);
+	error = owner ? stp_shm_peers_get_route(&context->shm, owner, route) : -ENOENT;
+	return error == -EINPROGRESS ? await_ring(context, qp, owner) : error;
 }
 
 int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
@@ -106,14 +77,11 @@ int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *addres
 {
 	struct stp_context *context = stp_context_of_engine(qp->engine);
 	int error = context->is_dead ? -EIO : stp_context_check_address(context, address);
-	u64 owner;
 
-	if (!error)
-		error = find_owner(context, qp->type, &address->gid, qpn, &owner);
 	if (error)
 		return error;
 	describe_ends(context, address, route);
-	error = owner ? get_local_route(context, owner, route) : -ENOENT;
+	error = get_local_route(context, qp, &address->gid, qpn, route);
 	if (error != -ENOENT)
 		return error;
 	error = stp_peers_get_route(&context->peers, qp, qpn, route);

@@ -49,6 +49,7 @@ add_library(verbs_scenarios OBJECT
   verbs/scenarios/signals.c
   verbs/scenarios/spoiled_commands.c
   verbs/scenarios/spoiled_rings.c
+  verbs/scenarios/stalled_daemon.c
   verbs/scenarios/states.c
   verbs/scenarios/steady.c
   verbs/scenarios/stopped_peer.c

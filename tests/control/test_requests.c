@@ -45,7 +45,7 @@ TEST(malformed_requests_are_answered_and_do_no_harm)
 	assert_int_equal(call(socket, (struct stp_request){ .type = ~0U }, NULL, NULL),
 			 -EOPNOTSUPP);
 	assert_int_equal(call(socket, REQUEST(BLOCK), NULL, NULL), -ENOTCONN);
-	assert_int_equal(call(socket, REQUEST(LOOKUP), NULL, NULL), -ENOTCONN);
+	assert_int_equal(call(socket, REQUEST(BLOCK), NULL, NULL), -ENOTCONN);
 	assert_int_equal(call(socket, REQUEST(OPEN), NULL, NULL), -EINVAL);
 	assert_int_equal(call(socket, REQUEST(INSTANCE, .netdevs.count = 9), NULL, NULL), -EINVAL);
 	assert_int_equal(call(socket, REQUEST(INSTANCE, .netdevs.count = 1), NULL, NULL), -EINVAL);
@@ -150,11 +150,11 @@ TEST(running_out_of_descriptors_turns_clients_away)
 
 static s64 look_up(const struct fake_context *asker, u32 qpn, const char *address)
 {
-	struct stp_reply reply;
-	int error = call(asker->socket, REQUEST(LOOKUP, .qpn = qpn, .gid = gid_of(address)), NULL,
-			 &reply);
+	const struct stp_directory *directory = &asker->port->directory;
+	const struct stp_gid gid = gid_of(address);
+	u64 owner = stp_directory_owner(directory, asker->qpn >> STP_QPN_BLOCK_SHIFT, qpn);
 
-	return error ? error : (s64)reply.context;
+	return owner && stp_directory_is_local(directory, &gid) ? (s64)owner : -ENOENT;
 }
 
 TEST(lookup_finds_only_what_shared_memory_reaches)

@@ -190,7 +190,9 @@ TEST(a_taken_port_is_reported_and_taken_once_it_is_free)
 	struct fake_context early = fake_open(NULL), late;
 
 	assert_int_equal(early.port_error, EADDRINUSE);
-	assert_int_equal(call(early.socket, REQUEST(LOOKUP, .qpn = early.qpn), NULL, NULL), 0);
+	assert_int_equal(stp_directory_owner(&early.port->directory,
+					     early.qpn >> STP_QPN_BLOCK_SHIFT, early.qpn),
+			 early.id);
 	close(squatter);
 	late = fake_open(NULL);
 	assert_int_equal(late.port_error, 0);

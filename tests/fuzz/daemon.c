@@ -193,7 +193,6 @@ static void send_request(struct input *input)
 	u32 client = input_below(input, NUM_CLIENTS), other = input_below(input, NUM_CLIENTS);
 	struct stp_request requests[2] = { {
 		.version = STP_CONTROL_VERSION,
-		.qpn = program.qpns[other],
 		.peer = program.contexts[other],
 	} };
 	struct stp_fds fds = { .count = input_size(input, 3) % (STP_MAX_FDS + 1) };

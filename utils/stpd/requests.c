@@ -111,21 +111,6 @@ static int serve_block(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
-static int serve_lookup(struct client *client, struct exchange *exchange)
-{
-	const struct stp_gid *gid = &exchange->request.gid;
-	const struct roster_entry *owner = roster_entry(blocks_slot_of(exchange->request.qpn));
-
-	if (!owner->id || owner->user != client->peer.uid || owner->udp_only ||
-	    client->context->udp_only)
-		return -ENOENT;
-	addresses_catch_up();
-	if (!stp_gid_is_zero(gid) && !addresses_find(gid))
-		return -ENOENT;
-	exchange->reply.context = owner->id;
-	return 0;
-}
-
 static int serve_attach(struct client *client, struct exchange *exchange)
 {
 	u32 slot = roster_slot_of(exchange->request.peer);
@@ -301,7 +286,6 @@ static const struct service {
 	[STP_REQUEST_INSTANCE] = { serve_instance, 0, 1, false, true },
 	[STP_REQUEST_OPEN] = { serve_open, 3, 3, false, true },
 	[STP_REQUEST_BLOCK] = { serve_block, 0, 0, true, true },
-	[STP_REQUEST_LOOKUP] = { serve_lookup, 0, 0, true, true },
 	[STP_REQUEST_ATTACH] = { serve_attach, 1, 1, true, true },
 	[STP_REQUEST_STATUS] = { serve_status, 0, 0, false },
 	[STP_REQUEST_RDMA_CM_OPEN] = { serve_cm_open, 1, 1, false, true },

@@ -17,17 +17,18 @@ static bool is_aimed_at(const struct stp_qp *qp, const struct stp_send_wqe *wqe)
 	       !stp_memcmp(&qp->attr.address, &wqe->ud.address, sizeof(wqe->ud.address));
 }
 
-static bool turn_to(struct stp_qp *qp, const struct stp_send_wqe *wqe)
+static enum stp_aim turn_to(struct stp_qp *qp, const struct stp_send_wqe *wqe)
 {
 	struct stp_route route;
+	int error = stp_host_get_route(qp, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS, &route);
 
-	if (stp_host_get_route(qp, &wqe->ud.address, wqe->ud.qpn & STP_24_BITS, &route))
-		return false;
+	if (error)
+		return error == -EINPROGRESS ? STP_AIM_LATER : STP_AIM_UNREACHABLE;
 	stp_qp_set_route(qp, &route);
 	qp->attr.address = wqe->ud.address;
 	qp->attr.dest_qpn = wqe->ud.qpn & STP_24_BITS;
 	qp->engine->tx.has_room = false;
-	return true;
+	return STP_AIM_READY;
 }
 
 /* A peer's stream cuts a datagram to fit any route, so one that needs it waits for the handshake.
@@ -53,11 +54,11 @@ enum stp_aim stp_datagram_aim(struct stp_qp *qp, struct stp_work *work)
 
 	qp->mtu_shift = LARGEST_MTU_SHIFT;
 	if (unlikely(!is_aimed_at(qp, &work->wqe))) {
+		enum stp_aim aim = tx->batch.count ? STP_AIM_LATER : turn_to(qp, &work->wqe);
+
 		tx->more |= tx->batch.count != 0;
-		if (tx->batch.count)
-			return STP_AIM_LATER;
-		if (!turn_to(qp, &work->wqe))
-			return STP_AIM_UNREACHABLE;
+		if (aim != STP_AIM_READY)
+			return aim;
 	}
 	return unlikely(work->length > stp_route_mtu(&qp->route)) ? aim_long(qp, work)
 								  : STP_AIM_READY;

@@ -53,7 +53,8 @@ void stp_host_revoke(struct stp_engine *engine, const struct stp_qp *qp, u32 key
 
 /*
  * Finds the way from `qp` to QP `qpn` at `address`; for UD, on the data path.
- * Each success is undone by stp_host_put_route().
+ * Each success is undone by stp_host_put_route(). After -EINPROGRESS the host repeats the command,
+ * or schedules the UD QP, once it has made the way.
  */
 int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,
 		       struct stp_route *route);

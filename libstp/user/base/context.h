@@ -20,16 +20,6 @@
 #include "libstp/user/udp/sender.h"
 #include "progress.h"
 
-#define STP_OWNER_CACHE_SIZE 256
-
-/* Which local context, if any, has a block of QP numbers at an address. */
-struct stp_owner {
-	struct stp_gid gid;
-	u32 block;
-	u64 context; /* zero if UDP is the way there */
-	u64 expires;
-};
-
 /* See extensions/pagers.h. */
 struct stp_pagers {
 	struct stp_list jobs;
@@ -58,6 +48,7 @@ struct stp_applied_debug {
 	struct stp_user user;
 	u32 slot;
 	u32 qp_errors;
+	bool is_opening_taps;
 	u32 tap_ids[STP_MAX_TAPS];
 	struct stp_tap taps[STP_MAX_TAPS];
 };
@@ -106,7 +97,6 @@ struct stp_context {
 	struct stp_peers peers;
 	struct stp_receiver receiver;
 	struct stp_sender sender;
-	struct stp_owner owners[STP_OWNER_CACHE_SIZE];
 };
 
 extern const struct stp_device_ops stp_user_ops;
@@ -129,9 +119,6 @@ void stp_context_disconnect(struct stp_context *context);
 
 /* Handles what stpd has sent. Returns false if there is more to do, and no event to wait for. */
 bool stp_context_take_notifications(struct stp_context *context);
-
-/* The same, up to the first that is not a new rx ring. It never calls the engine. */
-void stp_context_take_rx_rings(struct stp_context *context);
 
 /* Catches up with the port page, raising events for what has changed. */
 void stp_context_follow_port(struct stp_context *context);

@@ -23,6 +23,9 @@ static void open_tap(struct stp_context *context, u32 index, const struct stp_po
 	struct stp_reply reply;
 	int error = stp_context_call(context, &request, NULL, &reply, &received);
 
+	/* A new stpd may have come meanwhile, whose taps are others. */
+	if (!error && context->debug.tap_ids[index] != posted->id)
+		error = -ENOENT;
 	if (!error)
 		error = stp_tap_ring_open(&tap->ring, received.fd[0], context->debug.slot);
 	stp_fds_close(&received);
@@ -35,21 +38,36 @@ static void open_tap(struct stp_context *context, u32 index, const struct stp_po
 	}
 }
 
-static void follow_taps(struct stp_context *context, const struct stp_shared_debug *shared_debug)
+static bool taps_differ(const struct stp_context *context)
+{
+	for (u32 i = 0; i < STP_MAX_TAPS; i++) {
+		if (context->port.shared_debug.taps[i].id != context->debug.tap_ids[i])
+			return true;
+	}
+	return false;
+}
+
+void stp_debug_open_taps(struct stp_context *context)
 {
 	struct stp_applied_debug *own = &context->debug;
 
+	stp_daemon_lock_calls(context);
+	own->is_opening_taps = true;
 	for (u32 i = 0; i < STP_MAX_TAPS; i++) {
-		const struct stp_posted_tap *posted = &shared_debug->taps[i];
-		u32 process = posted->spec.selector.process;
+		const struct stp_posted_tap posted = context->port.shared_debug.taps[i];
+		u32 process = posted.spec.selector.process;
 
-		if (posted->id == own->tap_ids[i])
+		if (posted.id == own->tap_ids[i])
 			continue;
 		close_tap(context, i);
-		own->tap_ids[i] = posted->id;
-		if (posted->id && (!process || process == own->user.process))
-			open_tap(context, i, posted);
+		(void)stp_inspection_apply(&context->engine);
+		own->tap_ids[i] = posted.id;
+		if (posted.id && (!process || process == own->user.process))
+			open_tap(context, i, &posted);
 	}
+	own->is_opening_taps = false;
+	pthread_mutex_unlock(&context->daemon.calls);
+	stp_debug_follow(context);
 }
 
 void stp_debug_follow(struct stp_context *context)
@@ -59,7 +77,8 @@ void stp_debug_follow(struct stp_context *context)
 
 	if (shared_debug->number == context->page->debug_acknowledged)
 		return;
-	follow_taps(context, shared_debug);
+	if (context->debug.is_opening_taps || (taps_differ(context) && !stp_caller_kick(context)))
+		return;
 	context->engine.inspection.config = shared_debug->config;
 	if (stp_inspection_apply(&context->engine))
 		stp_complain("there is no memory to give every QP its faults");
@@ -76,6 +95,7 @@ void stp_debug_follow(struct stp_context *context)
 void stp_debug_renew(struct stp_context *context)
 {
 	stp_debug_free(context);
+	(void)stp_inspection_apply(&context->engine);
 	memset(context->debug.tap_ids, 0, sizeof(context->debug.tap_ids));
 	context->debug.slot = context->daemon.slot;
 	stp_write_once(&context->page->debug_acknowledged, context->port.shared_debug.number - 1);

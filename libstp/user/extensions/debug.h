@@ -8,6 +8,9 @@
 /* Follows the debug configuration in the context's copy of the port. */
 void stp_debug_follow(struct stp_context *context);
 
+/* Taps need calls to stpd, so that leaves them to this. Only for a command or the caller thread. */
+void stp_debug_open_taps(struct stp_context *context);
+
 /* Applies the configuration of a new stpd, whatever its number. */
 void stp_debug_renew(struct stp_context *context);
 void stp_debug_free(struct stp_context *context);

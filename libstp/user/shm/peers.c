@@ -73,15 +73,23 @@ static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct st
 	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
 	struct stp_fds sent = { 1, { area_fd } }, received = {};
 	struct stp_reply reply;
+	u32 farewells = peers->farewells;
 	int error = peers->call(peers, &request, &sent, &reply, &received);
 
 	if (error)
 		return error == -ETOOMANYREFS ? -EAGAIN : error;
 	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
 	stp_fds_close(&received);
-	if (*peer && reply.is_queued && (*peer)->queued_area < 0)
+	if (!*peer)
+		return -ENOMEM;
+	if ((*peer)->is_gone)
+		return -ENOENT;
+	if (reply.is_queued && (*peer)->queued_area < 0)
 		(void)stp_private_fd_copy(&(*peer)->queued_area, area_fd);
-	return *peer ? 0 : -ENOMEM;
+	/* The news of its end may have overtaken the reply. */
+	(*peer)->is_unwatched |= farewells != peers->farewells;
+	peers->has_unwatched |= (*peer)->is_unwatched;
+	return 0;
 }
 
 /* Either ring may come first. */
@@ -117,15 +125,21 @@ static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer
 	return error;
 }
 
+int stp_shm_peers_attach(struct stp_shm_peers *peers, u64 id)
+{
+	struct stp_shm_peer *peer = find(peers, id);
+
+	return peer && (peer->tx_ring || peer->is_gone) ? 0 : open_tx_ring(peers, id, &peer);
+}
+
 int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route)
 {
 	struct stp_shm_peer *peer = find(peers, id);
-	int error = peer && peer->is_gone ? -ENOENT : 0;
 
-	if (!error && (!peer || !peer->tx_ring))
-		error = open_tx_ring(peers, id, &peer);
-	if (error)
-		return error;
+	if (peer && peer->is_gone)
+		return -ENOENT;
+	if (!peer || !peer->tx_ring)
+		return -EINPROGRESS;
 	peer->routes++;
 	route->link = &peer->tx_ring->link;
 	route->ends.peer = id;
@@ -232,6 +246,7 @@ void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id)
 {
 	struct stp_shm_peer *peer = find(peers, id);
 
+	peers->farewells++;
 	if (!peer)
 		return;
 	drain(peer);
@@ -252,6 +267,7 @@ void stp_shm_peers_mark_unwatched(struct stp_shm_peers *peers)
 
 	stp_list_for_each(peer, &peers->list, node)
 		peer->is_unwatched = !peer->is_gone;
+	peers->farewells++;
 	peers->has_unwatched = true;
 }
 
@@ -259,29 +275,50 @@ static int watch(struct stp_shm_peers *peers, struct stp_shm_peer *peer)
 {
 	struct stp_request request = { .type = STP_REQUEST_WATCH, .peer = peer->id };
 	struct stp_reply reply;
+	int area, error;
 
-	if (peer->queued_area >= 0)
-		return hand_over(peers, peer->id, peer->queued_area, &peer);
-	return peers->call(peers, &request, NULL, &reply, NULL);
+	if (peer->queued_area < 0)
+		return peers->call(peers, &request, NULL, &reply, NULL);
+	error = stp_private_fd_copy(&area, peer->queued_area);
+	if (!error)
+		error = hand_over(peers, peer->id, area, &peer);
+	stp_private_fd_close(&area);
+	return error;
+}
+
+static struct stp_shm_peer *next_due(const struct stp_shm_peers *peers)
+{
+	struct stp_shm_peer *peer;
+
+	stp_list_for_each(peer, &peers->list, node)
+		if (peer->is_due)
+			return peer;
+	return NULL;
 }
 
 /* One that stpd does not know may be alive all the same, and about to resume. */
 bool stp_shm_peers_watch(struct stp_shm_peers *peers)
 {
-	struct stp_shm_peer *peer, *next;
+	struct stp_shm_peer *peer;
 
-	if (!peers->has_unwatched)
-		return true;
 	peers->has_unwatched = false;
-	stp_list_for_each_safe(peer, next, &peers->list, node) {
-		int error = peer->is_unwatched ? watch(peers, peer) : 0;
+	stp_list_for_each(peer, &peers->list, node)
+		peer->is_due = peer->is_unwatched && !peer->is_gone;
+	while ((peer = next_due(peers))) {
+		u64 id = peer->id;
+		int error;
 
+		peer->is_due = false;
+		peer->is_unwatched = false;
+		error = watch(peers, peer);
+		peer = find(peers, id);
+		if (!error || !peer || peer->is_gone)
+			continue;
 		if (error == -ENOENT && !stp_process_is_alive(&peer->process)) {
-			peer->is_unwatched = false;
-			stp_shm_peers_remove(peers, peer->id);
+			stp_shm_peers_remove(peers, id);
 		} else {
-			peer->is_unwatched = error;
-			peers->has_unwatched |= peer->is_unwatched;
+			peer->is_unwatched = true;
+			peers->has_unwatched = true;
 		}
 	}
 	return !peers->has_unwatched;

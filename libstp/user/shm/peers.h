@@ -17,6 +17,7 @@ struct stp_shm_peer {
 	u32 routes;
 	bool is_gone;
 	bool is_unwatched;	    /* the present stpd does not yet know that it is our peer */
+	bool is_due;		    /* to be asked about in this round */
 	int queued_area;	    /* the tx ring's, if stpd could not pass that on at once */
 	struct stp_file_id rx_area; /* a ring may be offered again through the next stpd */
 };
@@ -26,10 +27,11 @@ struct stp_shm_peers {
 	struct stp_engine *engine;
 	const struct stp_context_page *own_page;
 	u64 own_id;
-	/* Asks stpd, as stp_control_call(). */
+	/* Asks stpd, as stp_control_call(). Anything may happen to the peers meanwhile. */
 	int (*call)(struct stp_shm_peers *peers, struct stp_request *request,
 		    const struct stp_fds *send, struct stp_reply *reply, struct stp_fds *received);
 	bool has_unwatched;
+	u32 farewells; /* grows when stpd reports a peer gone, and when it is replaced */
 	u32 threshold;
 	struct stp_widths widths;
 };
@@ -37,10 +39,10 @@ struct stp_shm_peers {
 /* No route may be used afterwards. */
 void stp_shm_peers_free(struct stp_shm_peers *peers);
 
-/*
- * Completes a route to context `id`, making an area to it if there is none. After -EAGAIN, too many
- * areas are on their way to their receivers.
- */
+/* Makes a ring to context `id`. After -EAGAIN, too many are on their way to their receivers. */
+int stp_shm_peers_attach(struct stp_shm_peers *peers, u64 id);
+
+/* Completes a route to it, or fails with EINPROGRESS if there is no ring yet. */
 int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route);
 void stp_shm_peers_put_route(struct stp_route *route);
 

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "utils/stpd/net/blocks.h"
+#include "directory.h"
 #include "last_acks.h"
 #include "libstp/os/shm.h"
 #include "relay.h"
@@ -192,6 +193,7 @@ int context_open(const struct stp_request *request, const struct ucred *client, 
 	notifications_init(&context->notifications, stp_fds_take(fds, STP_OPEN_EVENTS));
 	rail_counters_assign(context->instance->rail, context->slot);
 	slots[context->slot] = context;
+	directory_publish();
 	*result = context;
 	return 0;
 }
@@ -231,6 +233,7 @@ int context_add_block(struct context *context)
 
 	if (error)
 		blocks_take_back(block);
+	directory_publish();
 	return error ? error : block;
 }
 

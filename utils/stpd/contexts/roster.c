@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "directory.h"
 #include "libstp/control/names.h"
 #include "utils/stpd/base/loop.h"
 #include "utils/stpd/base/random.h"
@@ -195,6 +196,7 @@ void roster_remove(u32 slot)
 	if (blocks_release(slot))
 		(void)udp_group_steer();
 	entries[slot].id = 0;
+	directory_publish();
 	udp_group_take_back(slot);
 }
 

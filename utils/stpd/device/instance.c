@@ -45,6 +45,28 @@ static void update_table(struct gid_table *table, const struct stp_netdevs *netd
 	table->port.active &= !table->port.shared_debug.config.link_is_down;
 }
 
+/* The port's own come first, in case the machine has more than there is room for. */
+static void list_addresses(struct instance *instance)
+{
+	static struct stp_gid listed[STP_MAX_LOCAL_ADDRESSES];
+	const struct address_list *all = addresses_current();
+	u32 count = 0;
+
+	for (size_t i = 0; i < STP_GID_TABLE_SIZE; i++)
+		listed[count++] = instance->table.port.gids[i].gid;
+	for (size_t i = 0; i < all->count && count < STP_MAX_LOCAL_ADDRESSES; i++)
+		listed[count++] = all->items[i].entry.gid;
+	stp_directory_write_addresses(&instance->page->directory, listed, count);
+}
+
+void instances_for_each_page(void (*visit)(struct stp_port_page *page))
+{
+	struct instance *instance;
+
+	stp_list_for_each(instance, &instances, node)
+		visit(instance->page);
+}
+
 static void refresh_tree(struct instance *instance)
 {
 	for (u32 i = 0; i < instance->num_devices && *instance->tree; i++) {
@@ -61,6 +83,7 @@ static void refresh(struct instance *instance)
 	struct stp_port_state before = instance->table.port;
 
 	update_table(&instance->table, &instance->netdevs);
+	list_addresses(instance);
 	gid_memory_keep(&instance->netdevs, &instance->table);
 	refresh_tree(instance);
 	if (before.active && !instance->table.port.active && instance->num_devices == 1)
@@ -177,6 +200,7 @@ static int create(const struct stp_netdevs *set, struct instance **result)
 	instance->table.port.node_guid = guid_of(set);
 	update_table(&instance->table, set);
 	gid_memory_keep(set, &instance->table);
+	list_addresses(instance);
 	stp_port_page_write(instance->page, &instance->table.port);
 	stp_list_append(&instances, &instance->node);
 	lifetime_add_user();

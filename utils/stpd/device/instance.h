@@ -33,6 +33,8 @@ int instances_start(void (*changed)(const struct instance *instance));
 /* Catches up with the debug configuration. */
 void instances_refresh(void);
 
+void instances_for_each_page(void (*visit)(struct stp_port_page *page));
+
 /* Fills in the port of stp0 as users of `netdevs` see it, or would. Failures are a negative errno.
  */
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);

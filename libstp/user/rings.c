@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "rings.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "libstp/os/cancel.h"
+#include "libstp/os/clock.h"
+#include "objects.h"
+
+#define SHORTEST_DELAY (250 * STP_USEC)
+#define LONGEST_DELAY  (16 * STP_MSEC)
+#define TIMEOUT	       (30 * STP_SEC)
+
+struct wanted_ring {
+	struct stp_list node;
+	u64 owner;
+	u64 since;
+	int error; /* -EINPROGRESS until it has failed */
+};
+
+/* A context that has gone is no failure, since the next look at the port page finds it gone. */
+static int make(struct stp_context *context, u64 owner, u64 started)
+{
+	int error;
+
+	stp_daemon_lock_calls(context);
+	error = owner ? stp_shm_peers_attach(&context->shm, owner) : stp_daemon_resume(context);
+	pthread_mutex_unlock(&context->daemon.calls);
+	if (context->shm.has_unwatched)
+		(void)stp_caller_kick(context);
+	if (error != -EAGAIN)
+		return owner && error != -ENOENT ? error : 0;
+	return stp_now() - started < TIMEOUT ? -EAGAIN : -ENOBUFS;
+}
+
+int stp_rings_make_missing(struct stp_context *context, u64 started)
+{
+	STP_NO_CANCEL;
+	int error = stp_now() - started < TIMEOUT
+			    ? make(context, context->daemon.missing_ring, started)
+			    : -ENOBUFS;
+
+	if (error != -EAGAIN)
+		return error;
+	stp_progress_leave(context);
+	usleep(stp_min(SHORTEST_DELAY + stp_now() - started, LONGEST_DELAY) / STP_USEC);
+	stp_progress_enter(context);
+	return 0;
+}
+
+static void forget(struct wanted_ring *wanted)
+{
+	stp_list_remove(&wanted->node);
+	free(wanted);
+}
+
+int stp_rings_want(struct stp_context *context, u64 owner)
+{
+	struct stp_list *list = &context->daemon.caller.wanted_rings;
+	struct wanted_ring *wanted;
+	int error;
+
+	stp_list_for_each(wanted, list, node) {
+		if (wanted->owner != owner)
+			continue;
+		error = wanted->error;
+		if (error != -EINPROGRESS)
+			forget(wanted);
+		return error;
+	}
+	error = stp_caller_kick(context);
+	wanted = error ? NULL : malloc(sizeof(*wanted));
+	if (!wanted)
+		return error ? error : -ENOMEM;
+	*wanted = (struct wanted_ring){ .owner = owner, stp_now(), -EINPROGRESS };
+	stp_list_append(list, &wanted->node);
+	return -EINPROGRESS;
+}
+
+static void schedule_datagram_qps(struct stp_context *context)
+{
+	struct stp_object *object;
+
+	stp_list_for_each(object, &context->objects, node) {
+		if (object->kind == STP_OBJECT_QP && object->qp->type == STP_QP_UD)
+			stp_qp_schedule(object->qp);
+	}
+}
+
+/* Others forget only what has failed, so the one in hand stays in the list. */
+bool stp_rings_make_wanted(struct stp_context *context)
+{
+	struct stp_list *list = &context->daemon.caller.wanted_rings, *node = list->next;
+	bool is_done = true;
+
+	while (node != list) {
+		struct wanted_ring *wanted = stp_container_of(node, struct wanted_ring, node);
+		int error = wanted->error == -EINPROGRESS
+				    ? make(context, wanted->owner, wanted->since)
+				    : -EALREADY;
+
+		node = node->next;
+		is_done &= error != -EAGAIN;
+		if (error == -EAGAIN || error == -EALREADY)
+			continue;
+		wanted->error = error;
+		if (!error)
+			forget(wanted);
+		schedule_datagram_qps(context);
+	}
+	return is_done;
+}
+
+void stp_rings_forget_wanted(struct stp_context *context)
+{
+	struct wanted_ring *wanted, *following;
+
+	stp_list_for_each_safe(wanted, following, &context->daemon.caller.wanted_rings, node)
+		forget(wanted);
+}

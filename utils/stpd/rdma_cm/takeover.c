@@ -133,14 +133,15 @@ void takeover_restore(struct cm_session *session, u32 handle)
 	if (!id)
 		return;
 	id->record = record;
-	if (record.is_destroyed)
+	if (record.is_destroyed || record.state > STP_CM_ID_ENDED)
 		id->record.state = STP_CM_ID_ENDED;
 	id->events_published = record.num_events;
 	id_read_options(id);
 	if (id_has_device(id))
 		(void)device_find(session, &record.ends, address_scope(&record.source),
 				  &id->record.device);
-	if (record.has_port && id->record.state != STP_CM_ID_ENDED)
+	if (record.has_port && record.state != STP_CM_ID_IDLE &&
+	    id->record.state != STP_CM_ID_ENDED)
 		restore_port(id);
 	if (id->record.state >= STP_CM_ID_CONNECTING && record.has_connection)
 		restore_connection(id);

@@ -56,8 +56,11 @@ static int open_pipe(enum stp_node node, const char *path, int flags)
 	else if (!error && node == STP_NODE_RDMA_CM)
 		error = rdma_cm_node_open(ends[1]);
 	close(ends[1]);
-	if (!error)
-		return stp_fd_avoid_stdio(ends[0]);
+	if (!error) {
+		ends[0] = stp_fd_avoid_stdio(ends[0]);
+		rdma_cm_node_forget(ends[0]);
+		return ends[0];
+	}
 	close(ends[0]);
 	errno = -error;
 	return -1;
@@ -75,10 +78,16 @@ int node_open(int directory, const char *path, int flags)
 
 ssize_t node_write(int fd, const void *buffer, size_t size)
 {
-	const struct stat status = errno == EBADF ? status_of(fd, "") : (struct stat){};
-	enum stp_node node = stp_node_of_mode(status.st_mode);
+	struct stat status = { .st_ino = rdma_cm_node_recall(fd) };
+	enum stp_node node = STP_NODE_RDMA_CM;
 	ssize_t result;
 
+	if (errno != EBADF)
+		return -1;
+	if (!status.st_ino) {
+		status = status_of(fd, "");
+		node = stp_node_of_mode(status.st_mode);
+	}
 	if (node == STP_NUM_NODES)
 		return -1;
 	if (!buffer)

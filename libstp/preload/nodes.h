@@ -28,6 +28,10 @@ ssize_t uverbs_write(int fd, const void *buffer, size_t size);
 ssize_t rdma_cm_node_write(int fd, ino_t inode, const void *buffer, size_t size);
 ssize_t umad_node_write(int fd, const void *buffer, size_t size);
 
+/* The inode of the channel that `fd` was at its last command, if that is still open; or zero. */
+ino_t rdma_cm_node_recall(int fd);
+void rdma_cm_node_forget(int fd);
+
 /* These return 0 or a negative errno. */
 int rdma_cm_node_open(int writer);
 int umad_node_open(const char *path, int writer);

@@ -26,8 +26,33 @@
 static struct session *sessions, *inherited;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/*
+ * Which channel a descriptor was at its last command: the inode above the number. Asking the
+ * kernel for each command would take a sixth of a connection's time.
+ */
+static u64 recent[64];
+
+ino_t rdma_cm_node_recall(int fd)
+{
+	u64 pair = stp_read_once(&recent[(u32)fd % STP_ARRAY_SIZE(recent)]);
+
+	return (u32)pair == (u32)fd ? pair >> 32 : 0;
+}
+
+static void remember(int fd, u64 inode)
+{
+	stp_write_once(&recent[(u32)fd % STP_ARRAY_SIZE(recent)],
+		       inode >> 32 ? 0 : inode << 32 | (u32)fd);
+}
+
+void rdma_cm_node_forget(int fd)
+{
+	remember(fd, 0);
+}
+
 static void set_aside_in_child(void)
 {
+	memset(recent, 0, sizeof(recent));
 	pthread_mutex_init(&list_lock, NULL);
 	if (sessions)
 		inherited = sessions;
@@ -67,6 +92,10 @@ struct file *session_file(const struct session *session, ino_t inode)
 
 static void remove_file(struct session *session, struct file *file)
 {
+	for (size_t i = 0; i < STP_ARRAY_SIZE(recent); i++) {
+		if (stp_read_once(&recent[i]) >> 32 == file->inode)
+			stp_write_once(&recent[i], 0);
+	}
 	tdelete(file, &session->files_by_inode, compare_inodes);
 	stp_list_remove(&file->link);
 	stp_private_fd_close(&file->writer);
@@ -298,12 +327,13 @@ static bool find_own(ino_t inode, struct session **session, struct file **file)
 
 int session_find(int fd, ino_t inode, struct session **session, struct file **file)
 {
-	int error;
+	if (!find_own(inode, session, file)) {
+		int error = stp_file_id(fd).inode == inode ? inherit(fd) : -EBADF;
 
-	if (find_own(inode, session, file))
-		return 0;
-	error = inherit(fd);
-	if (error)
-		return error;
-	return find_own(inode, session, file) ? 0 : -EBADF;
+		if (error || !find_own(inode, session, file))
+			return error ? error : -EBADF;
+	}
+	if (rdma_cm_node_recall(fd) != inode && stp_file_id(fd).inode == inode)
+		remember(fd, inode);
+	return 0;
 }

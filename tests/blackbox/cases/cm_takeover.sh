@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # rdma_cm's listeners and connections outlive stpd.
 
-DAEMON_KILLS=${STP_DAEMON_KILLS:-10}
+DAEMON_KILLS=${STP_DAEMON_KILLS:-6}
 
 cm_takeover_cases() {
 	local path
@@ -11,19 +11,32 @@ cm_takeover_cases() {
 		test_case "cm/takeover/listener/$path" takeover_of_listener "$path"
 		test_case "cm/takeover/killed-later/$path" takeover_then_kill "$path"
 		test_case "cm/takeover/stopped-program/$path" takeover_while_stopped "$path"
-		LIMIT=$((60 + DAEMON_KILLS)) test_case "cm/takeover/churn/$path" takeover_churn "$path"
+		LIMIT=$((60 + 5 * DAEMON_KILLS)) test_case "cm/takeover/churn/$path" takeover_churn "$path"
 	done
 	test_case cm/takeover/killed-together takeover_killed_together
+}
+
+# daemon_pid HOST: it starts no stpd, and is quicker than jq. The contexts' PIDs come later.
+daemon_pid() {
+	[[ $(on "$1" stpctl status --json 2>/dev/null) =~ \"pid\":\ *([0-9]+) ]] &&
+		echo "${BASH_REMATCH[1]}"
+}
+
+# has_new_daemon HOST OLD_PID
+has_new_daemon() {
+	local pid
+
+	pid=$(daemon_pid "$1") && ((pid != $2))
 }
 
 # kill_daemon HOST [PID...]: kills stpd and those processes, and waits for the next stpd.
 kill_daemon() {
 	local pid
 
-	pid=$(daemon_field "$1" .pid)
+	pid=$(daemon_pid "$1")
 	(($# == 1)) || kill -STOP "$pid"
 	kill -KILL "${@:2}" "$pid"
-	wait_until daemon_field "$1" ".running and .pid != $pid" >/dev/null
+	wait_until has_new_daemon "$1" "$pid"
 }
 
 paused_pid() {

@@ -130,6 +130,7 @@ cost_row() {
 
 # sharing_rows SETTING: beside a spinner, a fair share of the processor is a half.
 sharing_rows() {
+	row write-rate-8-busy "$1" Mmsg/s "beside_spinners stp_rate write 8" "stp_rate write 8"
 	row send-rate-8-busy "$1" Mmsg/s "beside_spinners stp_rate send 8" "stp_rate send 8"
 	row threads-4 "$1" Mmsg/s "thread_rate 4" "thread_rate 1"
 }

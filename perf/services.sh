@@ -61,9 +61,10 @@ thread_rate() {
 
 # collective_time verbs|tcp allreduce|alltoall SIZE: microseconds, with eight ranks in all.
 collective_time() {
-	local hosts=localhost:8 means=("${MPI_OVER_STP[@]}" stp-run) count=600
+	local hosts=localhost:8 link=lo means=("${MPI_OVER_STP[@]}" stp-run) count=600
 
-	[[ $1 == verbs ]] || means=(--mca pml ob1 --mca btl "tcp,self")
+	[[ $SERVER == "$CLIENT" ]] || link=eth0
+	[[ $1 == verbs ]] || means=(--mca pml ob1 --mca btl "tcp,self" --mca btl_tcp_if_include "$link")
 	[[ $3 == 8 ]] || count=150
 	cp "$SOURCE_DIR"/{perf/collective.py,tests/blackbox/apps/launch.sh} .
 	if [[ $SERVER != "$CLIENT" ]]; then

@@ -296,7 +296,8 @@ static void expect_nothing_lost(void)
 		bool is_watched;
 
 		let_all_sleep();
-		is_watched = !stp_waiting_is_leased(&world.waiting) || world.waiting.waiter_is_asleep;
+		is_watched =
+			!stp_waiting_is_leased(&world.waiting) || world.waiting.waiter_is_asleep;
 		expect(is_watched || ticks < 2, "a lease outlives its holder's last turn");
 		expect(!is_watched || !(world.in_ring || world.in_socket), "a wake-up is lost");
 		expect(!is_watched || world.deadline > world.now, "a deadline is missed");
@@ -362,16 +363,16 @@ TEST(a_spin_that_does_not_pay_becomes_rare_and_one_that_does_comes_back)
 	u32 spins = 0, sleeps = 0;
 
 	for (u32 i = 0; i < 10000; i++) {
-		if (!stp_spin_begin(&spin, STP_SEC))
+		if (!stp_spin_begin(&spin, STP_SEC, 1))
 			continue;
 		spins++;
 		stp_spin_end(&spin, false);
 	}
 	assert_in_range(spins, 1, 50);
-	while (!stp_spin_begin(&spin, STP_SEC))
+	while (!stp_spin_begin(&spin, STP_SEC, 1))
 		assert_in_range(++sleeps, 1, 256);
 	stp_spin_end(&spin, true);
-	assert_int_equal(stp_spin_begin(&spin, STP_SEC), STP_SEC + STP_SPIN_TIME);
+	assert_int_equal(stp_spin_begin(&spin, STP_SEC, 1), STP_SEC + STP_SPIN_TIME);
 }
 
 static u32 waits_to_earn_lease(struct stp_waiting *waiting, u64 away)

@@ -22,7 +22,6 @@ struct stp_backlog {
 	u32 last_burst;
 	u32 events_read;    /* the count of events.h, as last seen */
 	u32 grace;	    /* so many more calls may still belong to the latest event */
-	bool expects_many;  /* the latest wait brought several events */
 	bool has_delivered; /* the latest poll brought a completion */
 	bool answers;	    /* the program posts straight after such a poll */
 };
@@ -30,7 +29,8 @@ struct stp_backlog {
 /* The wait that runs the engine. */
 struct stp_waiter {
 	struct stp_spin spin;
-	u32 events_read; /* before it began */
+	u32 events_read;   /* before it began */
+	u32 latest_events; /* of those, since the wait before */
 	u64 spin_until;
 	u32 idle_turns; /* that have brought the program nothing */
 	u32 token;	/* by which the preload names the context, or zero */

@@ -7,6 +7,8 @@
 /* So many wake-ups take as long as the end of a lease can hold traffic up. */
 #define TURNS_TO_PAY 256
 
+#define SPIN_PER_EVENT (10 * STP_USEC)
+
 /* The alarm has fired, and must be set again even to the same time. */
 #define FIRED 0
 
@@ -99,6 +101,7 @@ static bool earn(struct stp_waiting *waiting, struct stp_evidence *evidence, enu
 		return false;
 	waiting->runner = runner;
 	waiting->served = 0;
+	waiting->served_at_absence = 0;
 	waiting->lease_end = now;
 	stp_waiting_renew(waiting, now);
 	return true;
@@ -128,6 +131,13 @@ void stp_waiting_end_lease(struct stp_waiting *waiting, u64 now, bool has_cost)
 	waiting->runner = STP_RUN_BY_THREAD;
 	waiting->waiter = NULL;
 	waiting->waiter_is_asleep = false;
+}
+
+void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now)
+{
+	if (waiting->served - waiting->served_at_absence < LEAST_EVIDENCE / 2)
+		stp_waiting_end_lease(waiting, now, false);
+	waiting->served_at_absence = waiting->served;
 }
 
 bool stp_waiting_thread_wakes(struct stp_waiting *waiting, u64 now, bool by_alarm)
@@ -196,10 +206,11 @@ void stp_waiting_end(struct stp_waiting *waiting, u64 now)
 	waiting->waiter = NULL;
 }
 
-u64 stp_spin_begin(struct stp_spin *spin, u64 now)
+u64 stp_spin_begin(struct stp_spin *spin, u64 now, u32 events)
 {
 	if (!spin->skips)
-		return now + STP_SPIN_TIME;
+		return now + stp_min(STP_SPIN_TIME + stp_excess(events, 1) * SPIN_PER_EVENT,
+				     STP_PROMPT_TIME);
 	spin->skips--;
 	return 0;
 }

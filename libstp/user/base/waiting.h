@@ -50,6 +50,7 @@ struct stp_waiting {
 	bool waiter_sleeps_long;
 	const void *waiter; /* the program's wait that holds the lease, if one is in progress */
 	u32 served;	    /* turns under this lease that spared the thread a wake-up */
+	u32 served_at_absence;
 	u64 lease_end;
 	u64 slept_at;
 	u64 alarm;
@@ -107,6 +108,9 @@ static inline void stp_waiting_note_unpolled(struct stp_waiting *waiting)
 /* Gives the engine back to the thread. A lease that `has_cost` something must have paid for it. */
 void stp_waiting_end_lease(struct stp_waiting *waiting, u64 now, bool has_cost);
 
+/* The program has not been prompt. It may only have lost its processor, so once is forgiven. */
+void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now);
+
 /* Whether the lease has run out, or the waiter that holds it has not been given a processor. */
 bool stp_waiting_thread_wakes(struct stp_waiting *waiting, u64 now, bool by_alarm);
 
@@ -124,8 +128,11 @@ bool stp_waiting_waiter_sleeps(struct stp_waiting *waiting, u64 now, u64 need);
 void stp_waiting_waiter_wakes(struct stp_waiting *waiting, u64 now);
 void stp_waiting_end(struct stp_waiting *waiting, u64 now);
 
-/* Until when to spin, or zero. After a spin, say whether it found what it was for. */
-u64 stp_spin_begin(struct stp_spin *spin, u64 now);
+/*
+ * Until when to spin, or zero. The answers to many `events` take longer to come than that to one.
+ * After a spin, say whether it found what it was for.
+ */
+u64 stp_spin_begin(struct stp_spin *spin, u64 now, u32 events);
 void stp_spin_end(struct stp_spin *spin, bool has_paid);
 
 /* The policy's user defines these. */

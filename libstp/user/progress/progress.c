@@ -112,7 +112,7 @@ void stp_note_return(struct stp_context *context)
 
 	if (waiting->runner == STP_RUN_BY_WAITS && !waiting->waiter &&
 	    now > context->engine.now + STP_PROMPT_TIME)
-		stp_waiting_end_lease(waiting, now, false);
+		stp_waiting_note_absence(waiting, now);
 	stp_engine_set_time(&context->engine, now);
 }
 

@@ -154,7 +154,7 @@ static u64 end_of_spin(struct watch *watch, u64 completions)
 
 	if (has_called_lately || context->engine.completions != completions)
 		return 0;
-	return stp_spin_begin(&watch->spin, stp_now());
+	return stp_spin_begin(&watch->spin, stp_now(), 0);
 }
 
 /* Unlike a socket's buffer, a shared ring would be long empty after a sleep. */

@@ -95,10 +95,10 @@ static bool begin(u32 token, struct stp_wait *wait)
 			.last_burst = progress->backlog.burst ? progress->backlog.burst
 							      : progress->backlog.last_burst,
 			.events_read = events_read,
-			.expects_many = events_read - progress->waiter.events_read > 1,
 		};
 		progress->waiter.spin_until = 0;
 		progress->waiter.idle_turns = 0;
+		progress->waiter.latest_events = events_read - progress->waiter.events_read;
 	}
 	progress->waiter.events_read = events_read;
 	stp_engine_transmit(&context->engine);
@@ -146,7 +146,7 @@ static bool step(struct stp_context *context, struct stp_wait *wait, bool reads_
 
 	if (reads_socket)
 		flags |= STP_STEP_SOCKET |
-			 (context->progress.backlog.expects_many ? STP_STEP_DRAINS : 0);
+			 (context->progress.waiter.latest_events > 1 ? STP_STEP_DRAINS : 0);
 	context->events.taker =
 		wait->channel >= 0 && !stp_events_unread(&context->events) ? wait : NULL;
 	stp_step(context, flags);
@@ -174,7 +174,8 @@ static bool take_turn(struct stp_context *context, struct stp_wait *wait, enum s
 		return true;
 	}
 	if (is_first)
-		waiter->spin_until = stp_spin_begin(&waiter->spin, context->engine.now);
+		waiter->spin_until =
+			stp_spin_begin(&waiter->spin, context->engine.now, waiter->latest_events);
 	if (context->engine.now < waiter->spin_until)
 		return is_first && stp_events_unread(&context->events);
 	*next = try_to_sleep(context, wait->sources);

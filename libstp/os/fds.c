@@ -14,7 +14,7 @@
 
 union rights {
 	struct cmsghdr header;
-	char space[CMSG_SPACE(STP_MAX_FDS * sizeof(int))];
+	char space[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(STP_MAX_FDS * sizeof(int))];
 };
 
 int stp_send_with_fds(int socket, const void *message, size_t size, const struct stp_fds *fds,
@@ -39,17 +39,42 @@ int stp_send_with_fds(int socket, const void *message, size_t size, const struct
 	return TEMP_FAILURE_RETRY(sendmsg(socket, &header, flags | MSG_NOSIGNAL)) < 0 ? -errno : 0;
 }
 
-static void take_rights(struct msghdr *header, struct stp_fds *fds)
+/* Returns whether all could be kept. */
+static bool take_rights(struct cmsghdr *item, struct stp_fds *fds)
 {
-	struct cmsghdr *control = CMSG_FIRSTHDR(header);
+	const int *arrived = (const int *)CMSG_DATA(item);
+	size_t count = (item->cmsg_len - CMSG_LEN(0)) / sizeof(int);
 
-	if (!control || control->cmsg_level != SOL_SOCKET || control->cmsg_type != SCM_RIGHTS)
-		return;
-	fds->count = (control->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-	memcpy(fds->fd, CMSG_DATA(control), fds->count * sizeof(int));
+	for (size_t i = 0; i < count; i++) {
+		if (fds->count < STP_MAX_FDS)
+			fds->fd[fds->count++] = arrived[i];
+		else
+			close(arrived[i]);
+	}
+	return count <= STP_MAX_FDS;
+}
+
+static void take_ancillary(struct msghdr *header, struct stp_fds *fds, uid_t *sender)
+{
+	for (struct cmsghdr *item = CMSG_FIRSTHDR(header); item; item = CMSG_NXTHDR(header, item)) {
+		if (item->cmsg_level != SOL_SOCKET)
+			continue;
+		if (item->cmsg_type == SCM_CREDENTIALS)
+			*sender = ((const struct ucred *)CMSG_DATA(item))->uid;
+		else if (item->cmsg_type == SCM_RIGHTS && !take_rights(item, fds))
+			header->msg_flags |= MSG_CTRUNC;
+	}
 }
 
 ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_fds *fds, int flags)
+{
+	uid_t sender;
+
+	return stp_receive_with_sender(socket, message, size, fds, flags, &sender);
+}
+
+ssize_t stp_receive_with_sender(int socket, void *message, size_t size, struct stp_fds *fds,
+				int flags, uid_t *sender)
 {
 	struct iovec iov = { message, size };
 	union rights rights;
@@ -57,7 +82,7 @@ ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_
 		.msg_iov = &iov,
 		.msg_iovlen = 1,
 		.msg_control = &rights,
-		.msg_controllen = CMSG_LEN(STP_MAX_FDS * sizeof(int)),
+		.msg_controllen = sizeof(rights),
 	};
 	struct stp_fds arrived = { 0 };
 	ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &header, flags | MSG_CMSG_CLOEXEC));
@@ -67,7 +92,7 @@ ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_
 	if (length < 0)
 		return -errno;
 
-	take_rights(&header, &arrived);
+	take_ancillary(&header, &arrived, sender);
 	if (header.msg_flags & MSG_TRUNC)
 		length = -EMSGSIZE;
 	else if (header.msg_flags & MSG_CTRUNC)
@@ -78,6 +103,14 @@ ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_
 	else
 		stp_fds_close(&arrived);
 	return length;
+}
+
+/* gVisor answers a receive with no room at once, and takes nothing. */
+ssize_t stp_discard_message(int socket)
+{
+	char byte;
+
+	return recv(socket, &byte, sizeof(byte), MSG_DONTWAIT);
 }
 
 void stp_fds_close(struct stp_fds *fds)

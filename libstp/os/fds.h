@@ -25,6 +25,13 @@ int stp_send_with_fds(int socket, const void *message, size_t size, const struct
 ssize_t stp_receive_with_fds(int socket, void *message, size_t size, struct stp_fds *fds,
 			     int flags);
 
+/* The same, and if the socket has SO_PASSCRED, sets `sender` to the real user that sent it. */
+ssize_t stp_receive_with_sender(int socket, void *message, size_t size, struct stp_fds *fds,
+				int flags, uid_t *sender);
+
+/* Drops the next message, if there is one, and returns as recv(). */
+ssize_t stp_discard_message(int socket);
+
 void stp_fds_close(struct stp_fds *fds);
 
 /* Returns one of the descriptors, which stp_fds_close() then leaves open. */

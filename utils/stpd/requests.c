@@ -111,6 +111,12 @@ static int serve_block(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
+/* A context stays the user's that opened it, whoever its process has become. */
+static bool is_same_user(const struct context *context, const struct roster_entry *other)
+{
+	return roster_entry(context->slot)->user == other->user;
+}
+
 static int serve_attach(struct client *client, struct exchange *exchange)
 {
 	u32 slot = roster_slot_of(exchange->request.peer);
@@ -121,7 +127,7 @@ static int serve_attach(struct client *client, struct exchange *exchange)
 
 	if (!stp_shm_is_sealed(ring))
 		return -EINVAL;
-	if (!owner->id || owner->user != client->peer.uid)
+	if (!owner->id || !is_same_user(client->context, owner))
 		return -ENOENT;
 	if (!peer)
 		return roster_is_settled() ? -ETIMEDOUT : -EAGAIN;

@@ -18,6 +18,7 @@ struct client {
 struct exchange {
 	struct stp_request request;
 	struct stp_fds received; /* those left in it are closed after the reply */
+	uid_t sender;		 /* zero unless stpd is root's and the sender is not */
 	struct stp_reply reply;
 	struct stp_fds to_send; /* only lent */
 	struct stp_fds to_close;

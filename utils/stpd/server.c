@@ -75,11 +75,12 @@ static void look_for_store(struct connection *connection, struct exchange *excha
 {
 	watch_stop(&connection->socket);
 	if (connection->is_stranger ||
-	    stp_receive_with_fds(connection->socket.fd, &exchange->request,
-				 sizeof(exchange->request), &exchange->received,
-				 MSG_DONTWAIT | MSG_PEEK) != sizeof(exchange->request) ||
-	    exchange->request.type != STP_REQUEST_STORE || !exchange->received.count ||
-	    !store_inherit(exchange->received.fd[0]))
+	    stp_receive_with_sender(connection->socket.fd, &exchange->request,
+				    sizeof(exchange->request), &exchange->received,
+				    MSG_DONTWAIT | MSG_PEEK,
+				    &exchange->sender) != sizeof(exchange->request) ||
+	    exchange->sender || exchange->request.type != STP_REQUEST_STORE ||
+	    !exchange->received.count || !store_inherit(exchange->received.fd[0]))
 		return;
 	stp_fds_take(&exchange->received, 0);
 	loop_stop();
@@ -88,13 +89,19 @@ static void look_for_store(struct connection *connection, struct exchange *excha
 /* Returns whether the connection can go on. One that does not read its replies cannot. */
 static bool answer(struct connection *connection, struct exchange *exchange)
 {
-	ssize_t length =
-		stp_receive_with_fds(connection->socket.fd, &exchange->request,
-				     sizeof(exchange->request), &exchange->received, MSG_DONTWAIT);
+	struct client *client = &connection->client;
+	ssize_t length = stp_receive_with_sender(connection->socket.fd, &exchange->request,
+						 sizeof(exchange->request), &exchange->received,
+						 MSG_DONTWAIT, &exchange->sender);
 	int error;
 
+	/* The process may have given up being root since it connected. */
+	if (exchange->sender && !client->is_guest) {
+		client->is_guest = true;
+		client->peer.uid = exchange->sender;
+	}
 	if (length == sizeof(exchange->request))
-		error = request_serve(&connection->client, exchange);
+		error = request_serve(client, exchange);
 	else if (length > 0 || length == -EMSGSIZE)
 		error = -EMSGSIZE;
 	else if (length == -EMFILE)
@@ -204,7 +211,8 @@ int server_start(u16 udp_port)
 
 	if (fd < 0)
 		return -errno;
-	if (bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
+	if (setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){ !geteuid() }, sizeof(int)) ||
+	    bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
 		return stp_close_failed(fd);
 	spare_fd = open("/", O_PATH | O_CLOEXEC);
 	listener = (struct watch){ fd, listener_ready };

@@ -5,6 +5,7 @@
 confined_cases() {
 	test_case confined/local in_confinement local-copy
 	test_case confined/loopback in_confinement loopback
+	test_case confined/no-getrandom without_getrandom
 }
 
 empty_dev() {
@@ -29,4 +30,17 @@ in_confinement() {
 	has_counted PortXmitData -x
 	SCENARIO_PROGRAM=dv-test
 	run_scenario "$(dv-test -l regions | head -n 1)"
+}
+
+without_getrandom() {
+	prepare_path loopback
+	DEVICE_PREFIX=(refuse-getrandom)
+	hold_devices
+	run_scenario immediate_data
+	ping_over_cm 127.0.0.1 127.0.0.1 3
+
+	mount -n --bind /dev/null /dev/urandom
+	expect_complaint 'getrandom.. is refused .Operation not permitted' with_device alone ibv_devinfo
+	DEVICE_OPTIONS=(--isolated)
+	expect_complaint 'cannot get random numbers from getrandom' with_device alone true
 }

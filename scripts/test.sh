@@ -40,7 +40,7 @@ fetch_libraries() {
 }
 
 install_packages ibverbs-utils perftest iproute2 nftables ethtool tshark jq procps uidmap \
-	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils groff-base
+	rdma-core python3-pyverbs infiniband-diags gdb valgrind rdmacm-utils groff-base runsc
 if will_run apps "$@"; then
 	fetch_applications
 fi

@@ -34,7 +34,7 @@ int stp_name_take(struct stp_name name)
 		return stp_close_failed(fd);
 
 	/* Anybody could send to it until it was connected. */
-	while (recv(fd, NULL, 0, MSG_DONTWAIT) >= 0)
+	while (stp_discard_message(fd) >= 0)
 		;
 	return fd;
 }

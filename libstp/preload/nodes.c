@@ -11,6 +11,7 @@
 #include "hook.h"
 #include "kernel_files.h"
 #include "libstp/os/cancel.h"
+#include "libstp/os/random.h"
 
 static const struct {
 	unsigned int major, minor;
@@ -43,17 +44,61 @@ static enum stp_node identify(int directory, const char *path)
 	return stp_node_of_mode(status_of(directory, path).st_mode);
 }
 
+static int open_fifo_in(const char *folder, int ends[2], int flags)
+{
+	char path[TREE_PATH_SIZE + sizeof("/stp-fifo-4294967295")];
+	u32 number = 0;
+	int error = 0;
+
+	(void)stp_random_fill(&number, sizeof(number));
+	(void)snprintf(path, sizeof(path), "%s/stp-fifo-%u", folder, number);
+	if (mkfifo(path, S_IRUSR | S_IWUSR))
+		return -errno;
+	ends[0] = NEXT(openat)(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | flags);
+	ends[1] = ends[0] < 0 ? -1 : NEXT(openat)(AT_FDCWD, path, O_WRONLY | flags);
+	if (ends[1] < 0)
+		error = stp_close_failed(ends[0]);
+	else
+		fcntl(ends[0], F_SETFL, flags);
+	unlink(path);
+	return error;
+}
+
+static int mark(const int ends[2], enum stp_node node)
+{
+	int error = fchmod(ends[0], stp_node_permissions(node)) ? stp_close_failed(ends[0]) : 0;
+
+	if (error)
+		close(ends[1]);
+	return error;
+}
+
+/* In gVisor, only a pipe that has had a name can be given a mode. */
+static int make_marked_pipe(int ends[2], enum stp_node node, int flags)
+{
+	char tree[TREE_PATH_SIZE];
+	int error = pipe2(ends, flags) ? -errno : mark(ends, node);
+
+	if (error != -EPERM || !connection_tree(tree))
+		return error;
+	error = open_fifo_in(tree, ends, flags);
+	if (error)
+		error = open_fifo_in(P_tmpdir, ends, flags);
+	return error ? error : mark(ends, node);
+}
+
 static int open_pipe(enum stp_node node, const char *path, int flags)
 {
 	STP_NO_CANCEL;
-	int ends[2], error;
+	int ends[2], error = make_marked_pipe(ends, node, flags & (O_CLOEXEC | O_NONBLOCK));
 
-	if (pipe2(ends, flags & (O_CLOEXEC | O_NONBLOCK)))
+	if (error) {
+		errno = -error;
 		return -1;
-	error = fchmod(ends[0], stp_node_permissions(node)) ? -errno : 0;
-	if (!error && node == STP_NODE_UMAD)
+	}
+	if (node == STP_NODE_UMAD)
 		error = umad_node_open(path, ends[1]);
-	else if (!error && node == STP_NODE_RDMA_CM)
+	else if (node == STP_NODE_RDMA_CM)
 		error = rdma_cm_node_open(ends[1]);
 	close(ends[1]);
 	if (!error) {

@@ -125,7 +125,7 @@ static bool take_queued(struct stp_context *context)
 		if (size == -EAGAIN || postponed)
 			return size == -EAGAIN;
 		if (size > 0 || size == -EMSGSIZE)
-			recv(context->notifications, NULL, 0, MSG_DONTWAIT);
+			stp_discard_message(context->notifications);
 		else if (!size || size == -ECONNRESET)
 			lose_daemon(context);
 		else

@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "ids.h"
 #include "libstp/os/file_limit.h"
@@ -112,12 +114,17 @@ static void put_byte(const struct file *file)
 	(void)!write(file->writer, "", 1);
 }
 
-/* read() could block, since the reading end's flags are the program's. */
+/* read() could block, since the reading end's flags are the program's. gVisor has nothing else. */
 static bool take_bytes(int reader)
 {
 	char bytes[256];
+	ssize_t taken =
+		vmsplice(reader, &(struct iovec){ bytes, sizeof(bytes) }, 1, SPLICE_F_NONBLOCK);
 
-	return vmsplice(reader, &(struct iovec){ bytes, sizeof(bytes) }, 1, SPLICE_F_NONBLOCK) > 0;
+	if (taken < 0 && errno == ENOSYS &&
+	    poll(&(struct pollfd){ .fd = reader, .events = POLLIN }, 1, 0) > 0)
+		taken = read(reader, bytes, sizeof(bytes));
+	return taken > 0;
 }
 
 void events_signal(struct session *session, const struct file *file)

@@ -34,11 +34,13 @@ struct run {
 static struct stp_room room(struct stp_link *link)
 {
 	struct stp_socket_link *socket = stp_container_of(link, struct stp_socket_link, link);
-	int queued;
+	int queued = 0;
 
 	if (socket->credit >= STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD) {
 		link->drained_at = socket->sender->peers->engine->now;
-	} else if (!ioctl(socket->fd, SIOCOUTQ, &queued)) {
+	} else {
+		/* gVisor does not say, and queues nothing. */
+		(void)ioctl(socket->fd, SIOCOUTQ, &queued);
 		if (!queued || (u32)queued < socket->queued)
 			link->drained_at = socket->sender->peers->engine->now;
 		socket->queued = queued;
@@ -267,7 +269,7 @@ static int configure(struct stp_socket_link *socket)
 
 	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &none, sizeof(none));
-	socket->can_segment = !setsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, sizeof(none));
+	socket->can_segment = !getsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, &int_size);
 	if (setsockopt(fd, socket->is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
 		       socket->is_ipv4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER, &never_fragment,
 		       sizeof(never_fragment)) ||

@@ -27,6 +27,8 @@ struct counter_files {
 	struct rail_counters *rail;
 	int port;
 	int leased[NUM_FILES];
+	bool lease_was_refused[NUM_FILES];
+	u64 shown[NUM_FILES];
 };
 
 static struct stp_list all = { &all, &all };
@@ -64,7 +66,7 @@ static bool write_value(int fd, u64 value)
 }
 
 /* Returns the new file's descriptor. */
-static int replace(const struct counter_files *files, int index, u64 value)
+static int replace(struct counter_files *files, int index, u64 value)
 {
 	char path[NAME_MAX];
 	int fd;
@@ -75,7 +77,9 @@ static int replace(const struct counter_files *files, int index, u64 value)
 		    STP_COUNTER_FILE_MODE);
 	if (fd < 0)
 		return -errno;
-	if (fcntl(fd, F_SETLEASE, F_WRLCK))
+	files->shown[index] = value;
+	files->lease_was_refused[index] = fcntl(fd, F_SETLEASE, F_WRLCK);
+	if (files->lease_was_refused[index])
 		timer_start(&fallback, FALLBACK_PERIOD);
 	if (!write_value(fd, value) || renameat(files->port, DRAFT, files->port, path))
 		return stp_close_failed(fd);
@@ -88,6 +92,10 @@ static void renew(struct counter_files *files, int index)
 	u64 value = present_value(files, index);
 	int old = files->leased[index];
 
+	if (old >= 0 && files->lease_was_refused[index] && files->shown[index] == value) {
+		timer_start(&fallback, FALLBACK_PERIOD);
+		return;
+	}
 	files->leased[index] = replace(files, index, value);
 	if (files->leased[index] < 0 && files->leased[index] != -ENOENT)
 		timer_start(&fallback, FALLBACK_PERIOD);

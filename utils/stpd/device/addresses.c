@@ -10,6 +10,7 @@
 #include <netlink/route/link.h>
 #include <netlink/route/route.h>
 
+#include "libstp/os/fds.h"
 #include "utils/stpd/base/loop.h"
 
 #define RETRY_DELAY (100 * STP_MSEC)
@@ -95,7 +96,7 @@ void addresses_catch_up(void)
 {
 	bool announced = false;
 
-	while (recv(announcement_watch.fd, NULL, 0, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
+	while (stp_discard_message(announcement_watch.fd) >= 0 || errno == ENOBUFS)
 		announced = true;
 	if (announced)
 		reload(&retry);
@@ -111,8 +112,11 @@ static struct nl_sock *open_socket(void)
 {
 	struct nl_sock *socket = nl_socket_alloc();
 
-	if (socket && !nl_connect(socket, NETLINK_ROUTE))
+	if (socket && !nl_connect(socket, NETLINK_ROUTE)) {
+		/* gVisor would acknowledge a listing before its end, where libnl then stops. */
+		nl_socket_disable_auto_ack(socket);
 		return socket;
+	}
 	nl_socket_free(socket);
 	return NULL;
 }
@@ -123,10 +127,11 @@ int addresses_follow(void (*changed)(void))
 
 	queries = open_socket();
 	announcements = open_socket();
-	if (!queries || !announcements ||
-	    nl_socket_add_memberships(announcements, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
-				      RTNLGRP_IPV6_IFADDR, 0))
+	if (!queries || !announcements)
 		return -EIO;
+	/* gVisor announces nothing, and its addresses are fixed when the sandbox starts. */
+	(void)nl_socket_add_memberships(announcements, RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR,
+					RTNLGRP_IPV6_IFADDR, 0);
 
 	on_change = changed;
 	timer_init(&retry, reload);

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <search.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 static struct stp_list files = { &files, &files };
@@ -84,14 +83,6 @@ struct file *file_find(int reader, enum stp_node node)
 void file_set_readable(struct file *file)
 {
 	(void)!write(file->writer.fd, "", 1);
-}
-
-/* read() could block, since the reading end's flags are the program's. */
-void file_clear_readable(int reader)
-{
-	char bytes[16];
-
-	(void)vmsplice(reader, &(struct iovec){ bytes, sizeof(bytes) }, 1, SPLICE_F_NONBLOCK);
 }
 
 void files_catch_up(void)

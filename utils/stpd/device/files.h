@@ -30,7 +30,6 @@ void file_release(struct file *file);
 struct file *file_find(int reader, enum stp_node node);
 
 void file_set_readable(struct file *file);
-void file_clear_readable(int reader);
 
 /* Closes the files that their programs have closed and the loop has not yet reached. */
 void files_catch_up(void);

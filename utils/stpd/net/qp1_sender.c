@@ -53,7 +53,7 @@ static void error_ready(struct watch *watch)
 
 	if (!item) {
 		/* Clears an error for which the queue had no room. */
-		(void)recv(watch->fd, NULL, 0, 0);
+		(void)stp_discard_message(watch->fd);
 		return;
 	}
 	destination = stp_gid_from_sockaddr(&to);
@@ -118,6 +118,7 @@ static bool transmit(const struct sender *sender, const struct stp_flow *flow, s
 	};
 
 	choose_source((struct cmsghdr *)ancillary, &flow->source);
+	message.msg_controllen = CMSG_ALIGN(((struct cmsghdr *)ancillary)->cmsg_len);
 
 	/* The first attempt may fail only to report what became of an earlier packet. */
 	for (int attempt = 0; attempt < 2; attempt++) {

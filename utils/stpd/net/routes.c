@@ -12,6 +12,7 @@
 #include <netlink/msg.h>
 
 #include "libstp/user/udp/address.h"
+#include "utils/stpd/device/addresses.h"
 
 #define NUD_USABLE (NUD_PERMANENT | NUD_NOARP | NUD_REACHABLE | NUD_STALE | NUD_DELAY | NUD_PROBE)
 
@@ -85,6 +86,20 @@ static void get_address(struct nlmsghdr *answer, int type, struct stp_gid *gid)
 		nla_memcpy(gid, attribute, sizeof(*gid));
 }
 
+/* gVisor's routes name no source. */
+static void choose_source(const struct stp_gid *destination, struct route *route)
+{
+	const struct address_list *list = addresses_current();
+
+	for (size_t i = 0; i < list->count && stp_gid_is_zero(&route->source); i++) {
+		const struct stp_gid_entry *entry = &list->items[i].entry;
+
+		if (entry->ifindex == route->ifindex &&
+		    family_of(&entry->gid) == family_of(destination))
+			route->source = entry->gid;
+	}
+}
+
 static void read_route(struct nlmsghdr *answer, const struct stp_gid *destination,
 		       struct route *route)
 {
@@ -99,6 +114,7 @@ static void read_route(struct nlmsghdr *answer, const struct stp_gid *destinatio
 		get_address(answer, RTA_PREFSRC, &route->source);
 	if (interface)
 		route->ifindex = nla_get_u32(interface);
+	choose_source(destination, route);
 	route->next_hop = (struct stp_gid){};
 	if (header->rtm_type == RTN_UNICAST && !nlmsg_find_attr(answer, sizeof(*header), RTA_VIA)) {
 		route->next_hop = *destination;
@@ -136,10 +152,12 @@ static bool neighbour_is_known(const struct route *route)
 	struct nl_msg *question = new_question(RTM_GETNEIGH, &header, sizeof(header));
 	struct nlmsghdr *answer;
 	bool known;
+	int error;
 
 	put_address(question, NDA_DST, &route->next_hop);
-	if (ask(question, &answer))
-		return false;
+	error = ask(question, &answer);
+	if (error)
+		return error == -EOPNOTSUPP; /* there is no table to ask */
 	known = ((struct ndmsg *)nlmsg_data(answer))->ndm_state & NUD_USABLE;
 	free(answer);
 	return known;

@@ -2,6 +2,7 @@
 #include "udp_group.h"
 
 #include <errno.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -140,6 +141,8 @@ int udp_group_open(void)
 	can_steer = !ignores_steering(probe);
 	*drops_seen = 0;
 	if (!can_steer) {
+		/* gVisor tells where an IPv4 datagram arrived only in IPv4's way. */
+		setsockopt(probe, IPPROTO_IP, IP_PKTINFO, &(int){ 1 }, sizeof(int));
 		add_members(&(struct stp_fds){ 1, { probe } });
 		return 0;
 	}

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
+# Containers that share a network and nothing else, as in a pod; and gVisor.
+
+containers_cases() {
+	local path
+
+	for path in local loopback; do
+		test_case "containers/pod/$path" pod "$path"
+	done
+	test_case containers/sysfs sysfs_of_another_container
+	test_case containers/first-ends first_container_ends
+	test_case launch/deep-binding deep_binding
+	LIMIT=180 test_case launch/gvisor in_gvisor
+}
+
+# From now on, each command gets new processes and scratch folders of its own.
+use_containers() {
+	# shellcheck disable=SC2016 # the inner shell expands these
+	UNPRIVILEGED=(unshare --mount --pid --ipc --uts --fork --kill-child --mount-proc sh -ec
+		'for dir in /tmp /var/tmp /dev/shm; do mount -n -t tmpfs own $dir; done; exec "$@"'
+		container "${UNPRIVILEGED[@]}")
+}
+
+pod() {
+	prepare_path "$1"
+	use_containers
+	hold_devices
+	run_scenario immediate_data
+	expect_carried "$(bytes_moved)"
+	ping_over_cm 127.0.0.1 127.0.0.1 3
+}
+
+sysfs_of_another_container() {
+	local device=/sys/class/infiniband/stp0
+
+	prepare_path local
+	use_containers
+	hold_devices
+	run_scenario immediate_data
+	views_agree alone PortXmitPkts port_xmit_packets "$(counter local_tx_packets)"
+	expect "the devices" "$(with_device alone ls "${device%/*}")" = stp0
+	expect "the real path" "$(with_device alone python3 -I -c "if True:
+		import ctypes
+		realpath = ctypes.CDLL(None).realpath
+		realpath.restype = ctypes.c_char_p
+		print(realpath(b'$device/ports/..', ctypes.create_string_buffer(4096)).decode())")" = $device
+	expect_complaint 'in another container' on alone stpctl sysfs
+}
+
+# The totals were in the first container's /dev/shm.
+first_container_ends() {
+	local before
+
+	prepare_path loopback
+	use_containers
+	start first with_device alone sh -c 'echo holding; until [ -e over ]; do sleep 0.05; done'
+	await_line first '^holding'
+	run_scenario immediate_data
+	start_flowing traffic_and_connects
+	before=$(on alone stpctl status --json | jq -e .counters.udp_rx_bytes)
+	: >over
+	finish first
+	wait_until has_successor alone 0 2
+	expect_counter udp_rx_bytes -ge "$before"
+	expect_traffic_to_go_on
+	stop_flowing
+}
+
+# The way round that the documentation gives: libibverbs is loaded before the program asks for it.
+deep_binding() {
+	prepare_path local
+	DEVICE_PREFIX=(LD_PRELOAD=libibverbs.so.1:librdmacm.so.1)
+	with_device alone python3 -I - <<-'END'
+		import ctypes, os
+		count = ctypes.c_int()
+		ctypes.CDLL('libibverbs.so.1', os.RTLD_DEEPBIND).ibv_get_device_list(ctypes.byref(count))
+		assert count.value >= 1
+		assert ctypes.CDLL('librdmacm.so.1', os.RTLD_DEEPBIND).rdma_create_event_channel()
+	END
+}
+
+# It steers no datagrams, segments none, announces no addresses and gives a pipe no mode.
+in_gvisor() {
+	cat >job.sh <<-'END'
+		pair() {
+			stp-run --path "$1" verbs-test target /tmp/pair "$2" &
+			stp-run --path "$1" verbs-test initiator /tmp/pair "$2"
+			wait $!
+		}
+		stpctl doctor
+		stp-run sleep 600 &
+		for path in auto udp; do
+			pair $path immediate_data
+		done
+		stp-run rping -s -a 127.0.0.1 -C 3 -V &
+		until stpctl status | grep -q LISTENER; do sleep 0.05; done
+		stp-run rping -c -a 127.0.0.1 -C 3 -V
+		wait $!
+		stpctl status --json
+	END
+	runsc --root "$PWD/runsc" --network=none --ignore-cgroups 'do' \
+		env "PATH=$PATH" sh -e "$PWD/job.sh" >job.log 2>errors.log </dev/null
+	tail -n 1 job.log |
+		jq -e '.counters | .local_rx_bytes > 0 and .scheduled_transfers > 0 and .rx_malformed == 0'
+}

@@ -144,7 +144,8 @@ static void print_report(const struct stp_report *report)
 	else
 		printf("stpd process %d\n", report->pid);
 	if (report->port_error)
-		printf("The UDP port cannot be taken (%s): only local traffic works.\n",
+		printf("The UDP port cannot be taken (%s): only this user's programs on this host "
+		       "reach each other.\n",
 		       strerror(report->port_error));
 	debug_config_print(&report->port.shared_debug.config);
 	print_gids(&report->port);

@@ -110,7 +110,8 @@ void check_port(json_t *findings, const struct stp_report *report)
 			is_loaded("rdma_rxe")
 				? "unload rdma_rxe, or use stp-run --port N on every host"
 				: "find its owner with ss -ulpn, or use stp-run --port N on every host",
-			"UDP port %u cannot be taken (%s), so only local traffic works",
+			"UDP port %u cannot be taken (%s), so only this user's programs on this "
+			"host reach each other",
 			report->udp_port, strerror(report->port_error));
 	else if (outward && format_gid(outward, &text))
 		add_finding(findings, "port", LEVEL_OK, NULL,

@@ -131,7 +131,7 @@ static int create(int memory_fd, const struct stp_netdevs *netdevs, struct cm_se
 		return -ENOMEM;
 	session->memory = stp_cm_memory_map(memory_fd);
 	if (!session->memory) {
-		error = -errno;
+		error = errno == ENOMEM ? -ENOMEM : -EINVAL;
 		goto free_session;
 	}
 	error = instance_get(netdevs, &session->instance);

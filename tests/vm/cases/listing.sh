@@ -29,4 +29,13 @@ tool_lists_both_hosts() {
 	expect_line link.log '^link stp7/1 state DOWN .* netdev eth1'
 	expect "the kernel's own QPs" "$(listed_by "${user[@]}" rdma resource show qp)" = stp7
 	expect "the chosen device and the other" "$(listed_by stp-run --netdev eth1 rdma dev)" = 'stp7 stp0'
+
+	ip -n alone address add 198.51.100.1/24 dev eth1
+	ip -n alone link set eth1 up
+	user+=(--rails --netdev eth0 --netdev eth1)
+	expect "the rails" "$(listed_by "${user[@]}" ibv_devices)" = 'stp0 stp1 stp7'
+	expect "the nodes' devices" \
+		"$(listed_by "${user[@]}" sh -c 'sort /sys/class/infiniband_verbs/*/ibdev')" = 'stp0 stp1 stp7'
+	on alone "${user[@]}" perfquery -C stp1 >perfquery.log
+	expect_line perfquery.log '^PortXmitData:\.+0$'
 }

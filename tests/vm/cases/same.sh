@@ -6,7 +6,7 @@ KERNEL_PATHS=(local veth veth-ipv6 veth-jumbo lossy card)
 
 # The rest are about stpd, stp-run or shared memory, or need more memory than a guest has.
 SAME_CASES='^(features/(reliable|lossless|single)|threads)/(local|veth|lossy|card)$'
-SAME_CASES+='|^features/port-events$'
+SAME_CASES+='|^features/port-events$|^stock/ib_send_bw-g/'
 SAME_CASES+='|^stock/(ibv_\w+|ib_\w+|pingpongs|ib_send_bw-(UC|UD|srq|e)|ib_write_bw-q64)/(local|veth)$'
 SAME_CASES+='|^faults/(\w+-(packet|header|opcode|response|qp|pkey|address)|unsupported-verbs|stopped-peer)$'
 SAME_CASES+='|^faults/(killed|unreachable)-peer/(local|veth)$'

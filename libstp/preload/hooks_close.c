@@ -158,8 +158,11 @@ EXPORT int dup2(int from, int to)
 	return replace(from, to, 0);
 }
 
-/* close_range() was a system call long before libc had a function for it. */
-EXPORT long syscall(long number, ...)
+/*
+ * close_range() was a system call long before libc had a function for it. Like libc's, this reads
+ * six arguments however many were given, so the last may be a word of the caller's frame.
+ */
+__attribute__((no_sanitize_address)) EXPORT long syscall(long number, ...)
 {
 	long words[6];
 	va_list rest;

@@ -127,7 +127,7 @@ char *resolve_in_tree(struct redirection *redirection, char *resolved)
 {
 	STP_NO_CANCEL;
 	char name[PATH_MAX], tree[PATH_MAX];
-	const char *public = name;
+	const char *shown = name;
 	size_t length;
 
 	if (!name_opened(redirection->path, name))
@@ -137,6 +137,6 @@ char *resolve_in_tree(struct redirection *redirection, char *resolved)
 		return NULL;
 	length = strlen(tree);
 	if (!strncmp(name, tree, length) && name[length] == '/')
-	public += length;
-	return resolved ? memcpy(resolved, public, strlen(public) + 1) : strdup(public);
+		shown += length;
+	return resolved ? memcpy(resolved, shown, strlen(shown) + 1) : strdup(shown);
 }

@@ -37,7 +37,7 @@ without_getrandom() {
 	DEVICE_PREFIX=(refuse-getrandom)
 	hold_devices
 	run_scenario immediate_data
-	ping_over_cm 127.0.0.1 127.0.0.1 3
+	run_cm_example ucmatose
 
 	mount -n --bind /dev/null /dev/urandom
 	expect_complaint 'getrandom.. is refused .Operation not permitted' with_device alone ibv_devinfo

@@ -28,7 +28,7 @@ pod() {
 	hold_devices
 	run_scenario immediate_data
 	expect_carried "$(bytes_moved)"
-	ping_over_cm 127.0.0.1 127.0.0.1 3
+	run_cm_example ucmatose
 }
 
 sysfs_of_another_container() {
@@ -40,7 +40,7 @@ sysfs_of_another_container() {
 	run_scenario immediate_data
 	views_agree alone PortXmitPkts port_xmit_packets "$(counter local_tx_packets)"
 	expect "the devices" "$(with_device alone ls "${device%/*}")" = stp0
-	expect "the real path" "$(with_device alone python3 -I -c "if True:
+	expect "the real path" "$(with_device alone env ASAN_OPTIONS=detect_leaks=0 python3 -I -c "if True:
 		import ctypes
 		realpath = ctypes.CDLL(None).realpath
 		realpath.restype = ctypes.c_char_p
@@ -93,9 +93,9 @@ in_gvisor() {
 		for path in auto udp; do
 			pair $path immediate_data
 		done
-		stp-run rping -s -a 127.0.0.1 -C 3 -V &
+		stp-run ucmatose &
 		until stpctl status | grep -q LISTENER; do sleep 0.05; done
-		stp-run rping -c -a 127.0.0.1 -C 3 -V
+		stp-run ucmatose -s 127.0.0.1
 		wait $!
 		stpctl status --json
 	END

@@ -47,9 +47,9 @@ guest_traffic() {
 	expect_counter "$4_tx_bytes" -ge "$(bytes_moved)"
 	[[ $4 == local ]] || expect_counter local_tx_bytes -eq 0
 
-	start server as_user "$2" "$SERVER" rping -s -a "$(server_address)" -C 3 -V
+	start server as_user "$2" "$SERVER" ucmatose
 	await server is_serving cm
-	as_user "$3" "$CLIENT" rping -c -a "$(server_address)" -C 3 -V
+	as_user "$3" "$CLIENT" ucmatose -s "$(server_address)"
 	finish server
 }
 

@@ -132,8 +132,9 @@ link_downed() {
 	wait_until figure_is 1 "$CLIENT" link_downed
 }
 
+# has_no_daemon [HOST]
 has_no_daemon() {
-	! on alone stpctl status >/dev/null
+	! on "${1:-alone}" stpctl status >/dev/null
 }
 
 # end_daemon SIGNAL

@@ -69,10 +69,6 @@ rails_are_devices() {
 	expect_complaint 'no running interface' on bare stp-run --rails true
 }
 
-has_no_daemon() {
-	! on "$1" stpctl status >/dev/null
-}
-
 # Nothing holds the device, so the counts are those that stpd has stored.
 rails_count_apart() {
 	local bytes

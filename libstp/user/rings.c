@@ -20,6 +20,16 @@ struct wanted_ring {
 	int error; /* -EINPROGRESS until it has failed */
 };
 
+static void schedule_datagram_qps(struct stp_context *context)
+{
+	struct stp_object *object;
+
+	stp_list_for_each(object, &context->objects, node) {
+		if (object->kind == STP_OBJECT_QP && object->qp->type == STP_QP_UD)
+			stp_qp_schedule(object->qp);
+	}
+}
+
 /* A context that has gone is no failure, since the next look at the port page finds it gone. */
 static int make(struct stp_context *context, u64 owner, u64 started)
 {
@@ -28,6 +38,7 @@ static int make(struct stp_context *context, u64 owner, u64 started)
 	stp_daemon_lock_calls(context);
 	error = owner ? stp_shm_peers_attach(&context->shm, owner) : stp_daemon_resume(context);
 	pthread_mutex_unlock(&context->daemon.calls);
+	schedule_datagram_qps(context);
 	if (context->shm.has_unwatched)
 		(void)stp_caller_kick(context);
 	if (error != -EAGAIN)
@@ -38,10 +49,12 @@ static int make(struct stp_context *context, u64 owner, u64 started)
 int stp_rings_make_missing(struct stp_context *context, u64 started)
 {
 	STP_NO_CANCEL;
-	int error = stp_now() - started < TIMEOUT
-			    ? make(context, context->daemon.missing_ring, started)
-			    : -ENOBUFS;
+	u64 owner = context->daemon.missing_ring;
+	int error = stp_now() - started < TIMEOUT ? make(context, owner, started) : -ENOBUFS;
 
+	/* No ring may stay early. */
+	if (error && error != -EAGAIN && context->engine.early_links)
+		(void)stp_rings_want(context, owner);
 	if (error != -EAGAIN)
 		return error;
 	stp_progress_leave(context);
@@ -79,16 +92,6 @@ int stp_rings_want(struct stp_context *context, u64 owner)
 	return -EINPROGRESS;
 }
 
-static void schedule_datagram_qps(struct stp_context *context)
-{
-	struct stp_object *object;
-
-	stp_list_for_each(object, &context->objects, node) {
-		if (object->kind == STP_OBJECT_QP && object->qp->type == STP_QP_UD)
-			stp_qp_schedule(object->qp);
-	}
-}
-
 /* Others forget only what has failed, so the one in hand stays in the list. */
 bool stp_rings_make_wanted(struct stp_context *context)
 {
@@ -101,6 +104,9 @@ bool stp_rings_make_wanted(struct stp_context *context)
 				    ? make(context, wanted->owner, wanted->since)
 				    : -EALREADY;
 
+		/* Datagrams may lie in the ring already. */
+		if (wanted->owner && error && !context->is_dead)
+			error = -EAGAIN;
 		node = node->next;
 		is_done &= error != -EAGAIN;
 		if (error == -EAGAIN || error == -EALREADY)
@@ -108,7 +114,6 @@ bool stp_rings_make_wanted(struct stp_context *context)
 		wanted->error = error;
 		if (!error)
 			forget(wanted);
-		schedule_datagram_qps(context);
 	}
 	return is_done;
 }

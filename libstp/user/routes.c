@@ -57,6 +57,7 @@ static int get_local_route(struct stp_context *context, const struct stp_qp *qp,
 			   const struct stp_gid *gid, u32 qpn, struct stp_route *route)
 {
 	const struct stp_directory *directory = &context->port_page->directory;
+	bool is_datagram = qp->type == STP_QP_UD;
 	u64 owner;
 	int error;
 
@@ -65,11 +66,18 @@ static int get_local_route(struct stp_context *context, const struct stp_qp *qp,
 		return -ENOENT;
 	owner = stp_directory_owner(directory, context->blocks[0], qpn);
 	/* A datagram may go astray, so for one a dead stpd's word will do. */
-	if ((!owner || qp->type != STP_QP_UD) && stp_daemon_is_lost(context) &&
-	    !context->daemon.delay)
+	if ((!owner || !is_datagram) && stp_daemon_is_lost(context) && !context->daemon.delay)
 		return await_ring(context, qp, 0);
-	error = owner ? stp_shm_peers_get_route(&context->shm, owner, route) : -ENOENT;
-	return error == -EINPROGRESS ? await_ring(context, qp, owner) : error;
+	if (!owner)
+		return -ENOENT;
+	error = stp_shm_peers_get_route(&context->shm, owner, false, route);
+	if (error != -EINPROGRESS)
+		return error;
+	error = await_ring(context, qp, owner);
+	/* UCX reuses a datagram's buffer before its completion, so it must be read at once. */
+	if (is_datagram && error == -EINPROGRESS)
+		error = stp_shm_peers_prepare(&context->shm, owner);
+	return error ? error : stp_shm_peers_get_route(&context->shm, owner, true, route);
 }
 
 int stp_host_get_route(const struct stp_qp *qp, const struct stp_address *address, u32 qpn,

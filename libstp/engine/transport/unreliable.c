@@ -9,8 +9,10 @@ static bool add_packet(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_packet *packet = stp_requester_add_payload(qp, work);
 
-	if (packet && qp->type == STP_QP_UD)
+	if (packet && qp->type == STP_QP_UD) {
 		stp_datagram_describe(qp, work, packet);
+		qp->requester.has_sent_early |= qp->route.link->is_early;
+	}
 	return packet;
 }
 
@@ -54,7 +56,10 @@ static void send_unreliably(struct stp_qp *qp, struct stp_batch *batch)
 	(void)batch;
 	while ((work = stp_requester_next(qp)) && send_work(qp, work))
 		qp->sq.next++;
-	qp->requester.oldest_psn = qp->requester.next_psn;
+	/* The program may end once it has its completion, and would take an early link along. */
+	qp->requester.has_sent_early &= qp->engine->early_links != 0;
+	if (likely(!qp->requester.has_sent_early))
+		qp->requester.oldest_psn = qp->requester.next_psn;
 }
 
 const struct stp_stage stp_unreliable_stage = { .id = STP_STAGE_UNRELIABLE,

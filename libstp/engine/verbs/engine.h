@@ -37,6 +37,7 @@ struct stp_engine {
 	u64 now;
 	u64 completions; /* a running count, by which a host sees that there is one to report */
 	u64 resumptions; /* another: of the times that a full link has made room for a QP */
+	u32 early_links; /* the host schedules its UD QPs when there are none any more */
 	u64 syncs;
 	struct stp_list ready_qps;
 	struct stp_list blocked_links; /* that are polled for room */

@@ -41,7 +41,8 @@ struct stp_requester {
 	u32 bulk_reads;
 	u8 retries;
 	u8 rnr_retries;
-	bool rewound; /* and nothing has been acknowledged since */
+	bool rewound;	     /* and nothing has been acknowledged since */
+	bool has_sent_early; /* a datagram of its may still lie in an early link */
 	bool rnr_waiting;
 	u64 rnr_delay;	/* of a wait whose end is not yet fixed */
 	u64 deadline;	/* for an acknowledgement, or the end of an RNR wait */

@@ -26,22 +26,41 @@ static struct stp_shm_peer *find(const struct stp_shm_peers *peers, u64 id)
 	return NULL;
 }
 
-static struct stp_shm_peer *find_or_add(struct stp_shm_peers *peers, u64 id, int page_fd,
-					int doorbell)
+static struct stp_shm_peer *find_or_add(struct stp_shm_peers *peers, u64 id)
 {
 	struct stp_shm_peer *peer = find(peers, id);
 
 	if (peer)
 		return peer;
 	peer = calloc(1, sizeof(*peer));
-	if (!peer || stp_process_open(&peer->process, peers->own_page, page_fd, doorbell)) {
-		free(peer);
+	if (!peer)
 		return NULL;
-	}
+	stp_process_init_unknown(&peer->process);
 	peer->id = id;
 	peer->queued_area = -1;
 	stp_list_append(&peers->list, &peer->node);
 	return peer;
+}
+
+static struct stp_shm_peer *meet(struct stp_shm_peers *peers, u64 id, int page_fd, int doorbell)
+{
+	struct stp_shm_peer *peer = find_or_add(peers, id);
+
+	if (!peer || (!peer->process.is_known &&
+		      stp_process_open(&peer->process, peers->own_page, page_fd, doorbell)))
+		return NULL;
+	return peer;
+}
+
+static bool is_early(const struct stp_shm_peer *peer)
+{
+	return peer->tx_ring && peer->tx_ring->link.is_early;
+}
+
+static void set_early(struct stp_tx_ring *tx_ring, bool is_so)
+{
+	tx_ring->engine->early_links += is_so - tx_ring->link.is_early;
+	tx_ring->link.is_early = is_so;
 }
 
 static void destroy(struct stp_shm_peer *peer)
@@ -68,27 +87,35 @@ static struct stp_shm_area *map_area(int fd)
 	return stp_shm_map(fd, sizeof(struct stp_shm_area), PROT_READ | PROT_WRITE);
 }
 
-static int hand_over(struct stp_shm_peers *peers, u64 id, int area_fd, struct stp_shm_peer **peer)
+/* Of `queued_area`, which may be closed during the call. */
+static int hand_over(struct stp_shm_peers *peers, struct stp_shm_peer *peer)
 {
-	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = id };
-	struct stp_fds sent = { 1, { area_fd } }, received = {};
+	struct stp_request request = { .type = STP_REQUEST_ATTACH, .peer = peer->id };
+	struct stp_fds sent = { .count = 1 }, received = {};
 	struct stp_reply reply;
 	u32 farewells = peers->farewells;
-	int error = peers->call(peers, &request, &sent, &reply, &received);
+	int error = stp_private_fd_copy(&sent.fd[0], peer->queued_area);
 
+	if (!error)
+		error = peers->call(peers, &request, &sent, &reply, &received);
+	stp_private_fd_close(&sent.fd[0]);
 	if (error)
 		return error == -ETOOMANYREFS ? -EAGAIN : error;
-	*peer = received.count == 2 ? find_or_add(peers, id, received.fd[0], received.fd[1]) : NULL;
+	peer = find(peers, request.peer);
+	if (!peer || peer->is_gone || !peer->tx_ring)
+		error = -ENOENT;
+	else if (received.count != 2 || !meet(peers, peer->id, received.fd[0], received.fd[1]))
+		error = -ENOMEM;
 	stp_fds_close(&received);
-	if (!*peer)
-		return -ENOMEM;
-	if ((*peer)->is_gone)
-		return -ENOENT;
-	if (reply.is_queued && (*peer)->queued_area < 0)
-		(void)stp_private_fd_copy(&(*peer)->queued_area, area_fd);
+	if (error)
+		return error;
+	if (!reply.is_queued)
+		stp_private_fd_close(&peer->queued_area);
+	set_early(peer->tx_ring, false);
+	stp_process_kick(&peer->process);
 	/* The news of its end may have overtaken the reply. */
-	(*peer)->is_unwatched |= farewells != peers->farewells;
-	peers->has_unwatched |= (*peer)->is_unwatched;
+	peer->is_unwatched |= farewells != peers->farewells;
+	peers->has_unwatched |= peer->is_unwatched;
 	return 0;
 }
 
@@ -101,44 +128,60 @@ static void join_rings(struct stp_shm_peer *peer)
 	peer->tx_ring->has_way_back = true;
 }
 
-static int open_tx_ring(struct stp_shm_peers *peers, u64 id, struct stp_shm_peer **peer)
+int stp_shm_peers_prepare(struct stp_shm_peers *peers, u64 id)
 {
 	STP_NO_CANCEL;
-	int fd = stp_shm_create("stp-channel", sizeof(struct stp_shm_area));
+	struct stp_shm_peer *peer = find_or_add(peers, id);
 	struct stp_shm_area *area;
-	int error;
+	int fd;
 
-	if (fd < 0)
-		return fd;
-	area = map_area(fd);
-	error = area ? hand_over(peers, id, fd, peer) : -ENOMEM;
-	close(fd);
-	if (!error) {
-		(*peer)->tx_ring = stp_tx_ring_create(peers->engine, &(*peer)->process, area,
-						      &peers->widths, peers->threshold);
-		error = (*peer)->tx_ring ? 0 : -ENOMEM;
+	if (!peer || peer->tx_ring || peer->is_gone)
+		return peer ? 0 : -ENOMEM;
+	fd = stp_shm_create("stp-channel", sizeof(struct stp_shm_area));
+	if (fd < 0 || stp_private_fd(&peer->queued_area, fd))
+		return fd < 0 ? fd : -EMFILE;
+	area = map_area(peer->queued_area);
+	if (area)
+		peer->tx_ring = stp_tx_ring_create(peers->engine, &peer->process, area,
+						   &peers->widths, peers->threshold);
+	if (!peer->tx_ring) {
+		if (area)
+			munmap(area, sizeof(*area));
+		stp_private_fd_close(&peer->queued_area);
+		return -ENOMEM;
 	}
-	if (!error)
-		join_rings(*peer);
-	if (error && area)
-		munmap(area, sizeof(*area));
-	return error;
+	set_early(peer->tx_ring, true);
+	join_rings(peer);
+	return 0;
 }
 
 int stp_shm_peers_attach(struct stp_shm_peers *peers, u64 id)
 {
+	STP_NO_CANCEL;
+	int error = stp_shm_peers_prepare(peers, id);
 	struct stp_shm_peer *peer = find(peers, id);
 
-	return peer && (peer->tx_ring || peer->is_gone) ? 0 : open_tx_ring(peers, id, &peer);
+	if (error || !is_early(peer))
+		return error;
+	error = hand_over(peers, peer);
+	peer = find(peers, id);
+	if (error != -ENOENT || !peer || peer->is_gone)
+		return error;
+	/* It is about to resume with this stpd, or to be reported gone. */
+	if (stp_process_is_alive(&peer->process))
+		return -EAGAIN;
+	stp_shm_peers_remove(peers, id);
+	return -ENOENT;
 }
 
-int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route)
+int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, bool may_be_early,
+			    struct stp_route *route)
 {
 	struct stp_shm_peer *peer = find(peers, id);
 
 	if (peer && peer->is_gone)
 		return -ENOENT;
-	if (!peer || !peer->tx_ring)
+	if (!peer || !peer->tx_ring || (is_early(peer) && !may_be_early))
 		return -EINPROGRESS;
 	peer->routes++;
 	route->link = &peer->tx_ring->link;
@@ -166,7 +209,7 @@ static bool is_under_valgrind(void)
 bool stp_shm_peers_add_rx_ring(struct stp_shm_peers *peers, u64 id, const struct stp_fds *fds)
 {
 	struct stp_shm_peer *peer =
-		fds->count == 3 ? find_or_add(peers, id, fds->fd[1], fds->fd[2]) : NULL;
+		fds->count == 3 ? meet(peers, id, fds->fd[1], fds->fd[2]) : NULL;
 	struct stp_shm_area *area;
 
 	if (peer && peer->rx_ring.area && stp_fd_is_file(fds->fd[0], peer->rx_area))
@@ -249,6 +292,8 @@ void stp_shm_peers_remove(struct stp_shm_peers *peers, u64 id)
 	peers->farewells++;
 	if (!peer)
 		return;
+	if (peer->tx_ring)
+		set_early(peer->tx_ring, false);
 	drain(peer);
 	take_recorded_acks(peers, peer);
 	stp_rx_ring_close(&peer->rx_ring);
@@ -275,15 +320,9 @@ static int watch(struct stp_shm_peers *peers, struct stp_shm_peer *peer)
 {
 	struct stp_request request = { .type = STP_REQUEST_WATCH, .peer = peer->id };
 	struct stp_reply reply;
-	int area, error;
 
-	if (peer->queued_area < 0)
-		return peers->call(peers, &request, NULL, &reply, NULL);
-	error = stp_private_fd_copy(&area, peer->queued_area);
-	if (!error)
-		error = hand_over(peers, peer->id, area, &peer);
-	stp_private_fd_close(&area);
-	return error;
+	return peer->queued_area < 0 ? peers->call(peers, &request, NULL, &reply, NULL)
+				     : hand_over(peers, peer);
 }
 
 static struct stp_shm_peer *next_due(const struct stp_shm_peers *peers)

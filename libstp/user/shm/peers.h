@@ -16,9 +16,9 @@ struct stp_shm_peer {
 	u64 id;
 	u32 routes;
 	bool is_gone;
-	bool is_unwatched;	    /* the present stpd does not yet know that it is our peer */
-	bool is_due;		    /* to be asked about in this round */
-	int queued_area;	    /* the tx ring's, if stpd could not pass that on at once */
+	bool is_unwatched; /* the present stpd does not yet know that it is our peer */
+	bool is_due;	   /* to be asked about in this round */
+	int queued_area;   /* the tx ring's, while it is early or stpd has yet to pass it on */
 	struct stp_file_id rx_area; /* a ring may be offered again through the next stpd */
 };
 
@@ -39,11 +39,15 @@ struct stp_shm_peers {
 /* No route may be used afterwards. */
 void stp_shm_peers_free(struct stp_shm_peers *peers);
 
-/* Makes a ring to context `id`. After -EAGAIN, too many are on their way to their receivers. */
+/* Makes a ring to context `id`, if there is none. It is early until it has been attached. */
+int stp_shm_peers_prepare(struct stp_shm_peers *peers, u64 id);
+
+/* Also has stpd hand it over. After -EAGAIN, too many are on their way to their receivers. */
 int stp_shm_peers_attach(struct stp_shm_peers *peers, u64 id);
 
-/* Completes a route to it, or fails with EINPROGRESS if there is no ring yet. */
-int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, struct stp_route *route);
+/* Completes a route to it, or fails with EINPROGRESS if there is no ring that will do. */
+int stp_shm_peers_get_route(struct stp_shm_peers *peers, u64 id, bool may_be_early,
+			    struct stp_route *route);
 void stp_shm_peers_put_route(struct stp_route *route);
 
 /* Takes the area, page and doorbell of a new rx ring's notification. Keeps no descriptor.

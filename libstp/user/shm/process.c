@@ -74,12 +74,19 @@ static void probe(struct stp_process *process, const struct stp_context_page *ow
 		process->thread = 0;
 }
 
+/* Its page says that it needs no kick, and is not alive. */
+void stp_process_init_unknown(struct stp_process *process)
+{
+	static struct stp_context_page nobody;
+
+	*process = (struct stp_process){ .page = &nobody, .doorbell = -1 };
+}
+
 int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
 		     int doorbell)
 {
 	int error;
 
-	*process = (struct stp_process){};
 	error = stp_private_fd_copy(&process->doorbell, doorbell);
 	if (error)
 		return error;
@@ -88,15 +95,18 @@ int stp_process_open(struct stp_process *process, const struct stp_context_page 
 	if (!process->page) {
 		error = -errno;
 		stp_private_fd_close(&process->doorbell);
+		stp_process_init_unknown(process);
 		return error;
 	}
+	process->is_known = true;
 	probe(process, own);
 	return 0;
 }
 
 void stp_process_close(struct stp_process *process)
 {
-	munmap((void *)process->page, sizeof(*process->page));
+	if (process->is_known)
+		munmap((void *)process->page, sizeof(*process->page));
 	stp_private_fd_close(&process->doorbell);
 }
 

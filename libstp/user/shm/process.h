@@ -18,6 +18,7 @@
 
 struct stp_process {
 	const struct stp_context_page *page;
+	bool is_known;
 	int doorbell;
 	u32 kicked_sleep; /* the latest for which we have rung */
 	/*
@@ -27,7 +28,9 @@ struct stp_process {
 	pid_t thread;
 };
 
-/* Keeps neither descriptor. `own` is this context's page. */
+void stp_process_init_unknown(struct stp_process *process);
+
+/* For one that is unknown. Keeps neither descriptor. `own` is this context's page. */
 int stp_process_open(struct stp_process *process, const struct stp_context_page *own, int page_fd,
 		     int doorbell);
 void stp_process_close(struct stp_process *process);

@@ -142,7 +142,7 @@ WRAP(int, stp_host_get_route, const struct stp_qp *qp, const struct stp_address 
 		.port_mtu = stp_roce_mtu(side->node->config.mtu),
 	};
 	side->node->routes++;
-	return stp_shm_peers_get_route(&side->peers, side->other.id, route);
+	return stp_shm_peers_get_route(&side->peers, side->other.id, false, route);
 }
 
 static bool is_silent(struct stp_link *link)

@@ -34,10 +34,13 @@ static void *start_connection(void *connection)
 	return NULL;
 }
 
-static struct ibv_ah *post_datagram(struct connection *from, const struct connection *to)
+static struct ibv_ah *post_datagram(struct connection *from, const struct connection *to,
+				    struct ibv_sge sge)
 {
 	struct ibv_ah_attr path = path_to(from->endpoint, to->peer.gid);
 	struct ibv_send_wr request = {
+		.sg_list = &sge,
+		.num_sge = 1,
 		.opcode = IBV_WR_SEND,
 		.wr.ud = { ibv_create_ah(from->endpoint->pd, &path), to->qp->qp_num, QKEY },
 	};
@@ -55,16 +58,20 @@ SCENARIO(driven, stalled_daemon)
 	struct connection *called = open_stranger(self, &strangers[0], NULL);
 	struct connection *receiver = open_stranger(self, &strangers[1], &datagrams);
 	struct connection *sender = connection_loop(self, &datagrams), *caller;
-	struct buffer header = buffer_create(&strangers[1], GRH_SIZE);
+	struct buffer sent = buffer_create(self, 1);
+	struct buffer arrived = buffer_create(&strangers[1], GRH_SIZE + 1);
 	struct ibv_ah *address;
 	pthread_t thread;
 
-	post_receive(receiver, buffer_sge(&header, 0, GRH_SIZE));
+	post_receive(receiver, buffer_sge(&arrived, 0, GRH_SIZE + 1));
 	pause_for_harness("");
 	caller = connection_create(self, NULL);
 	caller->peer = called->peer;
 	check_ok(pthread_create(&thread, NULL, start_connection, caller));
-	address = post_datagram(sender, receiver);
+	sent.bytes[0] = 1;
+	address = post_datagram(sender, receiver, buffer_sge(&sent, 0, 1));
+	/* UCX does this, as a card has read the buffer long before. */
+	sent.bytes[0] = 2;
 	for (int round = 0; round < ROUNDS; round++) {
 		struct bundle passing = bundle_open(self, NULL);
 
@@ -73,6 +80,7 @@ SCENARIO(driven, stalled_daemon)
 		run_basic_transfers(&lasting, SHORT_MESSAGE);
 		usleep(1000);
 	}
+	check_empty(sender->sends.cq);
 	puts("flowed");
 
 	check_ok(pthread_join(thread, NULL));
@@ -80,7 +88,9 @@ SCENARIO(driven, stalled_daemon)
 	expect_send(sender, IBV_WC_SUCCESS);
 	expect_receive(receiver, IBV_WC_SUCCESS);
 	check_ok(ibv_destroy_ah(address));
-	buffer_destroy(&header);
+	check_equal(arrived.bytes[GRH_SIZE], 1);
+	buffer_destroy(&sent);
+	buffer_destroy(&arrived);
 	connection_close(caller);
 	connection_close(sender);
 	close_stranger(receiver);

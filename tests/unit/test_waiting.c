@@ -2,7 +2,7 @@
 /*
  * The waiting policy among the program, the thread, a local sender and the network. Every order of
  * their moves is tried, to a depth. After each, the program does nothing more, and whatever has
- * come must be taken: at once, unless the program holds a lease.
+ * come must be taken: at once, unless the program holds a tenure.
  */
 #include <search.h>
 #include <stdio.h>
@@ -143,7 +143,7 @@ static bool thread_works(void)
 		return false;
 	world.thread = AWAKE;
 	if (stp_waiting_thread_wakes(&world.waiting, world.now, world.thread_heard_alarm)) {
-		stp_waiting_end_lease(&world.waiting, world.now, false);
+		stp_waiting_end_tenure(&world.waiting, world.now, false);
 		settle();
 	}
 	step();
@@ -164,7 +164,7 @@ static bool thread_rests(void)
 static bool program_polls(void)
 {
 	if (world.waiting.waiter)
-		stp_waiting_end_lease(&world.waiting, world.now, false);
+		stp_waiting_end_tenure(&world.waiting, world.now, false);
 	step();
 	world.waiting.polls.count = world.waiting.polls.needed;
 	stp_waiting_note_polled(&world.waiting, world.now);
@@ -182,7 +182,7 @@ static bool program_arms(void)
 {
 	if (world.waiting.runner != STP_RUN_BY_POLLS)
 		return false;
-	stp_waiting_end_lease(&world.waiting, world.now, false);
+	stp_waiting_end_tenure(&world.waiting, world.now, false);
 	return settle();
 }
 
@@ -297,8 +297,8 @@ static void expect_nothing_lost(void)
 
 		let_all_sleep();
 		is_watched =
-			!stp_waiting_is_leased(&world.waiting) || world.waiting.waiter_is_asleep;
-		expect(is_watched || ticks < 2, "a lease outlives its holder's last turn");
+			!stp_waiting_has_tenure(&world.waiting) || world.waiting.waiter_is_asleep;
+		expect(is_watched || ticks < 2, "a tenure outlives its holder's last turn");
 		expect(!is_watched || !(world.in_ring || world.in_socket), "a wake-up is lost");
 		expect(!is_watched || world.deadline > world.now, "a deadline is missed");
 		tick_passes();
@@ -335,7 +335,8 @@ TEST(no_order_of_moves_loses_a_wake_up)
 			load(explored);
 			if (!moves[move].make())
 				continue;
-			/* These only decide when a lease is earned, which is the moves' own choice.
+			/* These only decide when a tenure is earned, which is the moves' own
+			 * choice.
 			 */
 			world.waiting.served = 0;
 			world.waiting.polls.count = 0;
@@ -375,7 +376,7 @@ TEST(a_spin_that_does_not_pay_becomes_rare_and_one_that_does_comes_back)
 	assert_int_equal(stp_spin_begin(&spin, STP_SEC, 1), STP_SEC + STP_SPIN_TIME);
 }
 
-static u32 waits_to_earn_lease(struct stp_waiting *waiting, u64 away)
+static u32 waits_to_earn_tenure(struct stp_waiting *waiting, u64 away)
 {
 	u32 waits = 1;
 
@@ -384,20 +385,20 @@ static u32 waits_to_earn_lease(struct stp_waiting *waiting, u64 away)
 	return waits;
 }
 
-TEST(a_lease_is_for_the_prompt_and_gets_dearer_until_it_pays)
+TEST(a_tenure_is_for_the_prompt_and_gets_dearer_until_it_pays)
 {
 	struct stp_waiting waiting;
 	u32 first;
 
 	stp_waiting_init(&waiting, &page);
-	assert_int_equal(waits_to_earn_lease(&waiting, STP_TICK), 10000);
-	first = waits_to_earn_lease(&waiting, 0);
-	stp_waiting_end_lease(&waiting, STP_SEC, true);
-	assert_int_equal(waits_to_earn_lease(&waiting, 0), 2 * first);
+	assert_int_equal(waits_to_earn_tenure(&waiting, STP_TICK), 10000);
+	first = waits_to_earn_tenure(&waiting, 0);
+	stp_waiting_end_tenure(&waiting, STP_SEC, true);
+	assert_int_equal(waits_to_earn_tenure(&waiting, 0), 2 * first);
 	for (u32 i = 0; i < 1000; i++)
 		stp_waiting_note_polled(&waiting, STP_SEC);
-	stp_waiting_end_lease(&waiting, STP_SEC, true);
-	assert_int_equal(waits_to_earn_lease(&waiting, 0), first);
+	stp_waiting_end_tenure(&waiting, STP_SEC, true);
+	assert_int_equal(waits_to_earn_tenure(&waiting, 0), first);
 }
 
 int main(void)
@@ -406,7 +407,7 @@ int main(void)
 		cmocka_unit_test(no_order_of_moves_loses_a_wake_up),
 		cmocka_unit_test(
 			a_spin_that_does_not_pay_becomes_rare_and_one_that_does_comes_back),
-		cmocka_unit_test(a_lease_is_for_the_prompt_and_gets_dearer_until_it_pays),
+		cmocka_unit_test(a_tenure_is_for_the_prompt_and_gets_dearer_until_it_pays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,7 @@
 #define LEAST_EVIDENCE 16
 #define MOST_EVIDENCE  4096
 
-/* So many wake-ups take as long as the end of a lease can hold traffic up. */
+/* So many wake-ups take as long as the end of a tenure can hold traffic up. */
 #define TURNS_TO_PAY 256
 
 #define SPIN_PER_EVENT (10 * STP_USEC)
@@ -30,7 +30,7 @@ void stp_waiting_init(struct stp_waiting *waiting, struct stp_context_page *page
 
 static bool someone_sleeps_on_doorbell(const struct stp_waiting *waiting)
 {
-	return !stp_waiting_is_leased(waiting) || waiting->waiter_is_asleep;
+	return !stp_waiting_has_tenure(waiting) || waiting->waiter_is_asleep;
 }
 
 static enum stp_wakeup wakeup_of(const struct stp_waiting *waiting)
@@ -65,7 +65,7 @@ static void set_alarm(struct stp_waiting *waiting, u64 need, bool may_put_off)
 	u64 time = stp_min(need, waiting->second_look_at);
 
 	if (!someone_sleeps_on_doorbell(waiting)) {
-		time = waiting->lease_end;
+		time = waiting->tenure_end;
 		may_put_off |= waiting->is_renewed;
 	}
 	waiting->is_renewed = false;
@@ -78,7 +78,7 @@ static void set_alarm(struct stp_waiting *waiting, u64 need, bool may_put_off)
 
 void stp_waiting_settle(struct stp_waiting *waiting, u64 now, u64 need)
 {
-	bool is_unwatched = !stp_waiting_is_leased(waiting) && !waiting->thread_watches;
+	bool is_unwatched = !stp_waiting_has_tenure(waiting) && !waiting->thread_watches;
 
 	if (!publish(waiting) || is_unwatched)
 		need = now;
@@ -102,7 +102,7 @@ static bool earn(struct stp_waiting *waiting, struct stp_evidence *evidence, enu
 	waiting->runner = runner;
 	waiting->served = 0;
 	waiting->served_at_absence = 0;
-	waiting->lease_end = now;
+	waiting->tenure_end = now;
 	stp_waiting_renew(waiting, now);
 	return true;
 }
@@ -113,12 +113,12 @@ void stp_waiting_earn_by_polls(struct stp_waiting *waiting, u64 now)
 	earn(waiting, &waiting->polls, STP_RUN_BY_POLLS, now);
 }
 
-void stp_waiting_end_lease(struct stp_waiting *waiting, u64 now, bool has_cost)
+void stp_waiting_end_tenure(struct stp_waiting *waiting, u64 now, bool has_cost)
 {
 	bool was_polled = waiting->runner == STP_RUN_BY_POLLS;
 	struct stp_evidence *evidence = was_polled ? &waiting->polls : &waiting->waits;
 
-	if (!stp_waiting_is_leased(waiting))
+	if (!stp_waiting_has_tenure(waiting))
 		return;
 	if (waiting->served >= TURNS_TO_PAY)
 		evidence->needed = LEAST_EVIDENCE;
@@ -136,7 +136,7 @@ void stp_waiting_end_lease(struct stp_waiting *waiting, u64 now, bool has_cost)
 void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now)
 {
 	if (waiting->served - waiting->served_at_absence < LEAST_EVIDENCE / 2)
-		stp_waiting_end_lease(waiting, now, false);
+		stp_waiting_end_tenure(waiting, now, false);
 	waiting->served_at_absence = waiting->served;
 }
 
@@ -148,7 +148,7 @@ bool stp_waiting_thread_wakes(struct stp_waiting *waiting, u64 now, bool by_alar
 	if (now >= waiting->second_look_at)
 		waiting->second_look_at = STP_NEVER;
 	publish(waiting);
-	return !someone_sleeps_on_doorbell(waiting) && now >= waiting->lease_end;
+	return !someone_sleeps_on_doorbell(waiting) && now >= waiting->tenure_end;
 }
 
 bool stp_waiting_thread_sleeps(struct stp_waiting *waiting, u64 now, u64 need)
@@ -158,7 +158,7 @@ bool stp_waiting_thread_sleeps(struct stp_waiting *waiting, u64 now, u64 need)
 		stp_waiting_thread_wakes(waiting, now, false);
 		return false;
 	}
-	waiting->thread_watches = !stp_waiting_is_leased(waiting);
+	waiting->thread_watches = !stp_waiting_has_tenure(waiting);
 	set_alarm(waiting, need, true);
 	return true;
 }
@@ -167,7 +167,7 @@ bool stp_waiting_begin(struct stp_waiting *waiting, const void *wait, u64 now, u
 {
 	if (waiting->waiter || waiting->runner == STP_RUN_BY_POLLS)
 		return false;
-	if (!stp_waiting_is_leased(waiting)) {
+	if (!stp_waiting_has_tenure(waiting)) {
 		waiting->waits.count = away > STP_PROMPT_TIME ? 0 : waiting->waits.count + events;
 		if (!earn(waiting, &waiting->waits, STP_RUN_BY_WAITS, now))
 			return false;
@@ -186,7 +186,7 @@ bool stp_waiting_waiter_sleeps(struct stp_waiting *waiting, u64 now, u64 need)
 		publish(waiting);
 		return false;
 	}
-	/* A short sleep is over before the alarm for the lease would fire, so that may stand. */
+	/* A short sleep is over before the alarm for the tenure would fire, so that may stand. */
 	if (!waiting->thread_is_awake)
 		set_alarm(waiting, need, waiting->waiter_sleeps_long);
 	return true;

@@ -4,9 +4,9 @@
  * progress thread must wake. It makes no system call and reads no clock. The context's lock covers
  * it.
  *
- * The thread runs the engine unless the program holds a lease. A program earns one by polling when
+ * The thread runs the engine unless the program holds a tenure. A program earns one by polling when
  * packets come, or by going back to its wait promptly after each event. No packet wakes the thread
- * meanwhile. Each turn of the program's renews the lease, and the thread's alarm marks its end, so
+ * meanwhile. Each turn of the program's renews the tenure, and the thread's alarm marks its end, so
  * the traffic of a program that stops without warning waits for up to two ticks.
  */
 #ifndef STP_USER_BASE_WAITING_H
@@ -28,7 +28,7 @@ enum stp_runner {
 	STP_RUN_BY_WAITS, /* and by the polls between them */
 };
 
-/* Signs in a row that a lease would pay. More are needed after each one that did not. */
+/* Signs in a row that a tenure would pay. More are needed after each one that did not. */
 struct stp_evidence {
 	u32 count;
 	u32 needed;
@@ -48,10 +48,10 @@ struct stp_waiting {
 	bool thread_watches; /* it sleeps on the socket and the doorbell */
 	bool waiter_is_asleep;
 	bool waiter_sleeps_long;
-	const void *waiter; /* the program's wait that holds the lease, if one is in progress */
-	u32 served;	    /* turns under this lease that spared the thread a wake-up */
+	const void *waiter; /* the program's wait that holds the tenure, if one is in progress */
+	u32 served;	    /* turns under this tenure that spared the thread a wake-up */
 	u32 served_at_absence;
-	u64 lease_end;
+	u64 tenure_end;
 	u64 slept_at;
 	u64 alarm;
 	u64 second_look_at;
@@ -70,14 +70,14 @@ void stp_waiting_settle(struct stp_waiting *waiting, u64 now, u64 need);
 
 void stp_waiting_wake_thread(struct stp_waiting *waiting);
 
-static inline bool stp_waiting_is_leased(const struct stp_waiting *waiting)
+static inline bool stp_waiting_has_tenure(const struct stp_waiting *waiting)
 {
 	return waiting->runner != STP_RUN_BY_THREAD;
 }
 
 static inline bool stp_waiting_needs_renewal(const struct stp_waiting *waiting, u64 now)
 {
-	return now + STP_TICK >= waiting->lease_end && stp_waiting_is_leased(waiting);
+	return now + STP_TICK >= waiting->tenure_end && stp_waiting_has_tenure(waiting);
 }
 
 /* The program has run the engine. */
@@ -85,7 +85,7 @@ static inline void stp_waiting_renew(struct stp_waiting *waiting, u64 now)
 {
 	if (likely(!stp_waiting_needs_renewal(waiting, now)))
 		return;
-	waiting->lease_end = now + 2 * STP_TICK;
+	waiting->tenure_end = now + 2 * STP_TICK;
 	waiting->is_renewed = true;
 }
 
@@ -94,7 +94,7 @@ void stp_waiting_earn_by_polls(struct stp_waiting *waiting, u64 now);
 /* Packets came while the program polled, or it has posted in haste. */
 static inline void stp_waiting_note_polled(struct stp_waiting *waiting, u64 now)
 {
-	if (likely(stp_waiting_is_leased(waiting)))
+	if (likely(stp_waiting_has_tenure(waiting)))
 		waiting->served++;
 	else
 		stp_waiting_earn_by_polls(waiting, now);
@@ -105,13 +105,13 @@ static inline void stp_waiting_note_unpolled(struct stp_waiting *waiting)
 	waiting->polls.count = 0;
 }
 
-/* Gives the engine back to the thread. A lease that `has_cost` something must have paid for it. */
-void stp_waiting_end_lease(struct stp_waiting *waiting, u64 now, bool has_cost);
+/* Gives the engine back to the thread. A tenure that `has_cost` something must have paid for it. */
+void stp_waiting_end_tenure(struct stp_waiting *waiting, u64 now, bool has_cost);
 
 /* The program has not been prompt. It may only have lost its processor, so once is forgiven. */
 void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now);
 
-/* Whether the lease has run out, or the waiter that holds it has not been given a processor. */
+/* Whether the tenure has run out, or the waiter that holds it has not been given a processor. */
 bool stp_waiting_thread_wakes(struct stp_waiting *waiting, u64 now, bool by_alarm);
 
 /* This and the waiter's return false if a packet has come meanwhile. The caller then stays awake.

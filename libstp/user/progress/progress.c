@@ -120,7 +120,7 @@ void stp_progress_dismiss_waiter(struct stp_context *context)
 {
 	if (!context->progress.waiting.waiter)
 		return;
-	stp_waiting_end_lease(&context->progress.waiting, context->engine.now, false);
+	stp_waiting_end_tenure(&context->progress.waiting, context->engine.now, false);
 	stp_settle(context, 0);
 }
 
@@ -168,7 +168,8 @@ STP_INLINE void take_turn(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
 	bool reads_socket = !(++progress->polls % STP_POLLS_PER_SOCKET) || context->udp_users;
-	bool expects_reply = progress->backlog.answers && stp_waiting_is_leased(&progress->waiting);
+	bool expects_reply =
+		progress->backlog.answers && stp_waiting_has_tenure(&progress->waiting);
 
 	progress->completions_at_poll = context->engine.completions;
 	if (stp_step(context, (reads_socket ? STP_STEP_SOCKET : 0) |
@@ -196,14 +197,14 @@ static bool serves_event(struct stp_context *context)
 /*
  * Posts that leave together share a system call or a trip of cache lines. So a post waits while the
  * program has more in hand: the rest of a burst, or events that it has yet to read. A lone post
- * leaves at once, and only a lease makes sure that the others do.
+ * leaves at once, and only a tenure makes sure that the others do.
  */
 STP_INLINE bool may_hold(struct stp_context *context, u32 earlier_posts)
 {
 	const struct stp_progress *progress = &context->progress;
 	u32 batch = context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
 
-	if (!stp_waiting_is_leased(&progress->waiting) || progress->waiting.waiter)
+	if (!stp_waiting_has_tenure(&progress->waiting) || progress->waiting.waiter)
 		return false;
 	if (earlier_posts & (batch - 1) && progress->backlog.last_burst >= STP_LEAST_BURST)
 		return true;
@@ -231,7 +232,7 @@ static void time_post(struct stp_context *context, u32 earlier_posts)
 		stp_waiting_note_unpolled(&progress->waiting);
 }
 
-/* A burst may outlast the lease, so it takes turns at the engine as polls would. */
+/* A burst may outlast the tenure, so it takes turns at the engine as polls would. */
 static STP_NOINLINE void send_posted(struct stp_context *context, u32 earlier_posts)
 {
 	struct stp_engine *engine = &context->engine;
@@ -271,7 +272,7 @@ int stp_progress_post(struct stp_context *context, struct stp_qp *qp)
 	return 0;
 }
 
-/* The lease must be renewed in time, so only polls that follow each other closely skip the clock.
+/* The tenure must be renewed in time, so only polls that follow each other closely skip the clock.
  */
 static STP_NOINLINE void time_poll(struct stp_context *context)
 {
@@ -279,7 +280,7 @@ static STP_NOINLINE void time_poll(struct stp_context *context)
 
 	/* Another thread is in its wait, and would be woken for each packet of this one's. */
 	if (progress->waiting.waiter)
-		stp_waiting_end_lease(&progress->waiting, context->engine.now, true);
+		stp_waiting_end_tenure(&progress->waiting, context->engine.now, true);
 	stp_note_return(context);
 	progress->unclocked_polls =
 		context->engine.now - progress->clocked_at < STP_SPIN_TIME ? POLLS_PER_CLOCK : 0;
@@ -319,7 +320,7 @@ void stp_progress_poll(struct stp_context *context)
 	stp_runner_unlock(context, slot);
 }
 
-/* The program is about to sleep, and only a wait that passes through the preload can keep a lease.
+/* The program is about to sleep, and only a wait that passes through the preload can keep a tenure.
  */
 int stp_progress_arm(struct stp_context *context, struct stp_cq *cq, bool solicited_only)
 {
@@ -333,7 +334,7 @@ int stp_progress_arm(struct stp_context *context, struct stp_cq *cq, bool solici
 	stp_waiting_note_unpolled(waiting);
 	if (is_polled(context)) {
 		stp_engine_set_time(&context->engine, stp_now());
-		stp_waiting_end_lease(waiting, context->engine.now, true);
+		stp_waiting_end_tenure(waiting, context->engine.now, true);
 		stp_engine_transmit(&context->engine);
 		stp_settle(context, 0);
 	}

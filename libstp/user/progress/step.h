@@ -30,7 +30,7 @@ u64 stp_next_need(const struct stp_context *context);
 /* The program may never call again, so the thread must look within `slack` of the next need. */
 void stp_settle(struct stp_context *context, u64 slack);
 
-/* Reads the clock for a call of the program's. One that has been away long loses its lease. */
+/* Reads the clock for a call of the program's. One that has been away long loses its tenure. */
 void stp_note_return(struct stp_context *context);
 
 void stp_lock_unbiased_runner(struct stp_context *context);

@@ -217,7 +217,7 @@ static void work(struct watch *watch)
 				break;
 			has_spun = true;
 		}
-		if (stp_waiting_is_leased(&progress->waiting))
+		if (stp_waiting_has_tenure(&progress->waiting))
 			return;
 		if (engine->now > next_notifications) {
 			take_notifications(watch);
@@ -244,7 +244,7 @@ static void wake_up(struct watch *watch)
 	progress->backlog.answers = false;
 	had_work = stp_engine_is_ready(engine);
 	had_work |= stp_step(context, STP_STEP_SOCKET);
-	stp_waiting_end_lease(&progress->waiting, engine->now, had_work);
+	stp_waiting_end_tenure(&progress->waiting, engine->now, had_work);
 	stp_settle(context, 0);
 }
 

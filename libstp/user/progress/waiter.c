@@ -126,7 +126,7 @@ static enum stp_wait_step try_to_sleep(struct stp_context *context, struct pollf
 		stp_spin_end(&progress->waiter.spin, false);
 	progress->waiter.spin_until = 0;
 	if (++progress->waiter.idle_turns > MOST_IDLE_TURNS) {
-		stp_waiting_end_lease(&progress->waiting, now, true);
+		stp_waiting_end_tenure(&progress->waiting, now, true);
 		return STP_WAIT_ALONE;
 	}
 	if (progress->waiting.waiter_sleeps_long)

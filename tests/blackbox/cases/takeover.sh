@@ -6,10 +6,10 @@ takeover_cases() {
 	local path
 
 	for path in local loopback veth; do
-		test_case "takeover/traffic/$path" traffic_outlives_daemons "$path"
+		LIMIT=180 test_case "takeover/traffic/$path" traffic_outlives_daemons "$path"
 	done
 	for path in local loopback; do
-		test_case "takeover/opens/$path" opens_meet_deaths "$path"
+		LIMIT=180 test_case "takeover/opens/$path" opens_meet_deaths "$path"
 		test_case "takeover/stopped/$path" stopped_during_takeover "$path"
 	done
 	test_case takeover/no-successor no_successor

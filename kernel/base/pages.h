@@ -12,6 +12,8 @@
 
 #define STP_LEAST_PAGE SZ_4K
 
+struct ib_device;
+
 struct stp_pages {
 	refcount_t users;
 	struct ib_umem *umem; /* NULL unless it is a process's region */

@@ -53,17 +53,30 @@ static int dismiss(struct stp_kcq *cq)
 	return stp_cq_destroy(cq->inner);
 }
 
+/* The core has cancelled the CQ's work already, and a late handler may have queued it again. */
+static void silence_client(struct stp_dev *dev, struct stp_kcq *cq)
+{
+	enum ib_poll_context context = cq->ib.poll_ctx;
+
+	stp_dev_enter(dev);
+	stp_reporter_withdraw(&cq->reporter);
+	stp_dev_leave(dev);
+	atomic_cond_read_acquire(&cq->interrupts, !VAL);
+	if (context == IB_POLL_WORKQUEUE || context == IB_POLL_UNBOUND_WORKQUEUE)
+		cancel_work_sync(&cq->ib.work);
+}
+
 /* uverbs and the kernel's own verbs both refuse to destroy a CQ that a QP uses. */
 static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 {
+	struct stp_dev *dev = to_stp_dev(ib->device);
 	struct stp_kcq *cq = stp_from_ib(cq, ib);
-	int error;
 
 	atomic_dec(&cq->account->num_cqs);
+	if (!cq->is_user)
+		silence_client(dev, cq);
 	stp_mmap_end(&cq->mmap);
-	error = STP_COMMAND(to_stp_dev(ib->device), dismiss(cq));
-	atomic_cond_read_acquire(&cq->interrupts, !VAL);
-	return error;
+	return STP_COMMAND(dev, dismiss(cq));
 }
 
 static int make(struct stp_kcq *cq, u32 entries, u32 flags, struct ib_udata *udata)

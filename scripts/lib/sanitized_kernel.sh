@@ -39,7 +39,7 @@ build_sanitized_kernel() {
 
 	! cmp -s "$SANITIZED_CONFIG" "$image/options" || return 0
 	fetch_kernel_source
-	echo "Building a kernel with sanitizers, which takes about 20 minutes of processor time" >&2
+	echo "Building a kernel with sanitizers, which takes about half an hour of processor time" >&2
 	mkdir -p "$KERNEL_DIR/sanitized/headers"
 	configure_sanitized
 	make_sanitized vmlinux modules

@@ -118,27 +118,24 @@ static int perform(struct call *call, const struct action *action)
 	return error;
 }
 
-static int do_nothing(struct call *call)
-{
-	(void)call;
-	return 0;
-}
-
 /*
  * Reading the pipe blocks, fails with EAGAIN, restarts after a signal and can be cancelled, all as
  * the kernel's wait for an event would. A forked child first has to join the session.
  */
 static int await_event(struct call *call, const struct action *action)
 {
-	int error = perform(call, &(struct action){ .run = do_nothing });
+	int error = perform(call, &(struct action){ .run = call_begin_wait });
 
 	if (error)
 		return error;
-	call_note_fetching();
 	do {
 		char byte;
 		ssize_t length = read(call->fd, &byte, 1);
 
+		/* In the kernel, a wait that has begun goes on if another thread closes the file.
+		 */
+		if (length < 0 && errno == EBADF && call->is_slept_on)
+			length = pause();
 		if (length <= 0)
 			return length ? -errno : -ENODEV;
 		error = perform(call, action);

@@ -47,6 +47,7 @@ struct call {
 	union command command;
 	union response response;
 	int fd;
+	bool found_no_event, is_slept_on; /* as a wait began */
 	ino_t inode;
 	struct session *session; /* locked */
 	struct file *file;
@@ -94,6 +95,6 @@ int call_write_event(struct call *call);
 int call_take_event(struct call *call);
 
 /* Notes that this thread is about to wait for an event. */
-void call_note_fetching(void);
+int call_begin_wait(struct call *call);
 
 #endif

@@ -53,10 +53,13 @@ int call_create(struct call *call)
 	return 0;
 }
 
-static bool has_next_event(struct call *call)
+static bool needs_fetcher(struct call *call)
 {
 	struct channel *channel = call->file->channel;
 
+	if (channel->is_slept_on && channel->fetcher_is_away &&
+	    channel->ids.next == channel->ids.prev)
+		return true;
 	events_collect(call->session, channel);
 	return !stp_list_empty(&channel->events) &&
 	       stp_container_of(channel->events.next, struct event, link)->id == call->id;
@@ -64,14 +67,14 @@ static bool has_next_event(struct call *call)
 
 /*
  * A thread that has seen an event with poll() blocks if that is withdrawn before it fetches it.
- * Newer rpings end so, and such a thread is given some time.
+ * One that loops fails if the last ID goes and the channel is closed before it asks again. Newer
+ * and older rpings end in these ways, so such a thread is given some time.
  */
 static int wait_for_fetcher(struct call *call)
 {
 	if (!stp_read_once(&some_thread_fetches) || this_thread_fetches)
 		return 0;
-	for (int pauses = 0; !call->file->channel->is_unattended && has_next_event(call);
-	     pauses++) {
+	for (int pauses = 0; !call->file->channel->is_unattended && needs_fetcher(call); pauses++) {
 		int error;
 
 		call->file->channel->is_unattended = pauses == MOST_PAUSES;
@@ -251,16 +254,22 @@ int call_take_event(struct call *call)
 	struct event *event;
 
 	channel->is_unattended = false;
+	channel->is_slept_on |= call->found_no_event;
 	events_collect(call->session, channel);
 	event = stp_list_first(&channel->events, struct event, link);
+	channel->fetcher_is_away = event;
 	if (event)
 		take(call, event, &call->response.event);
 	events_settle(call->session, call->file, call->fd);
 	return event ? 0 : -EAGAIN;
 }
 
-void call_note_fetching(void)
+int call_begin_wait(struct call *call)
 {
 	this_thread_fetches = true;
 	stp_write_once(&some_thread_fetches, true);
+	call->file->channel->fetcher_is_away = false;
+	call->is_slept_on = call->file->channel->is_slept_on;
+	call->found_no_event = !is_signalled(call, call->file);
+	return 0;
 }

@@ -40,7 +40,9 @@ struct channel {
 	struct stp_list ids;
 	struct stp_list events;
 	ino_t inode;
-	bool is_unattended;   /* a destroyer has waited in vain since an event was last asked for */
+	bool is_unattended; /* a destroyer has waited in vain since an event was last asked for */
+	bool is_slept_on;   /* a thread has blocked for an event, rather than seen it with poll() */
+	bool fetcher_is_away; /* none has asked for an event since the last was taken */
 	bool has_spare_bytes; /* its pipe may hold more than one, after a takeover */
 };
 

@@ -58,11 +58,9 @@ static u32 block_of(const struct stp_context *context, u32 qpn)
 	return index;
 }
 
-static void count_qp(struct stp_context *context, u32 qpn, u32 type, int change)
+static void count_qp(struct stp_context *context, u32 qpn, int change)
 {
 	context->block_users[block_of(context, qpn)] += change;
-	if (type == STP_QP_UD)
-		context->udp_users += change;
 }
 
 /* The lowest, so that the page stays short. Only ulimit -f can leave none. */
@@ -128,7 +126,7 @@ static int create_qp(struct stp_context *context, const struct stp_qp_request *r
 	if (context->has_whole_page)
 		index_qp_entry(context, init.qpn, entry);
 	stp_store_release(&entry->qpn, init.qpn);
-	count_qp(context, init.qpn, init.type, 1);
+	count_qp(context, init.qpn, 1);
 	if (init.type == STP_QP_UD)
 		stp_listener_report_headers(context->receiver.fd, true);
 	object->element = request->element;
@@ -215,7 +213,7 @@ static int destroy_qp(struct stp_context *context, struct stp_qp *qp)
 	error = stp_qp_destroy(qp);
 	if (error)
 		return error;
-	count_qp(context, entry->qpn, entry->type, -1);
+	count_qp(context, entry->qpn, -1);
 	free_qp_entry(context, entry);
 	return 0;
 }

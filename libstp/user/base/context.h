@@ -77,7 +77,7 @@ struct stp_context {
 	u32 block_users[STP_MAX_BLOCKS_PER_CONTEXT];
 	u32 num_blocks;
 	u32 next_qpn;
-	u32 udp_users; /* routes and UD QPs, for whose sake the socket is polled */
+	u32 udp_users; /* reasons to poll the socket: each route, and a recent datagram */
 
 	u64 pages_charged; /* against the memlock limit */
 	struct stp_list objects;

@@ -44,6 +44,7 @@ struct stp_progress {
 	u32 calls;	     /* polls, posts and commands */
 	u32 unclocked_polls; /* so many more may do without the exact time */
 	u64 clocked_at;
+	u64 heard_at;		 /* of the latest datagram, or zero if that was long ago */
 	u64 completions_at_poll; /* the engine's count when the latest poll began */
 	u32 lock_waiters;
 

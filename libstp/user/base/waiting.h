@@ -28,7 +28,7 @@ enum stp_runner {
 	STP_RUN_BY_WAITS, /* and by the polls between them */
 };
 
-/* Signs in a row that a tenure would pay. More are needed after each one that did not. */
+/* Signs that a tenure would pay. More are needed after each one that did not. */
 struct stp_evidence {
 	u32 count;
 	u32 needed;
@@ -100,6 +100,13 @@ static inline void stp_waiting_note_polled(struct stp_waiting *waiting, u64 now)
 		stp_waiting_earn_by_polls(waiting, now);
 }
 
+/* Packets came that a poll would not have taken in time. */
+static inline void stp_waiting_note_missed(struct stp_waiting *waiting)
+{
+	waiting->polls.count = stp_excess(waiting->polls.count, 2);
+}
+
+/* The program is about to sleep, or has slowed down. */
 static inline void stp_waiting_note_unpolled(struct stp_waiting *waiting)
 {
 	waiting->polls.count = 0;

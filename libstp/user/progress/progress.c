@@ -18,9 +18,24 @@
 #define CALLS_PER_EVENT 8
 #define LONGEST_HOLD	(40 * STP_USEC)
 
+#define LONGEST_LULL STP_SEC
+
 /* A full link is tried again after half as long as it has been full. */
 #define LEAST_BLOCKED_DELAY (200 * STP_USEC)
 #define MOST_BLOCKED_DELAY  (100 * STP_MSEC)
+
+/* A QP that only receives has no route. */
+static void note_datagrams(struct stp_context *context, u32 count)
+{
+	u64 *heard_at = &context->progress.heard_at;
+	bool was_recent = *heard_at;
+
+	if (count)
+		*heard_at = context->engine.now;
+	else if (context->engine.now > *heard_at + LONGEST_LULL)
+		*heard_at = 0;
+	context->udp_users += (*heard_at != 0) - was_recent;
+}
 
 /*
  * A completion goes back to the program at once, so that its reply can carry our ACK. But where we
@@ -43,6 +58,7 @@ static bool take_datagrams(struct stp_context *context, bool drains)
 		stp_engine_transmit(engine);
 		stp_engine_set_time(engine, stp_now());
 	}
+	note_datagrams(context, taken);
 	return taken;
 }
 
@@ -167,10 +183,11 @@ void stp_progress_leave(struct stp_context *context)
 STP_INLINE void take_turn(struct stp_context *context)
 {
 	struct stp_progress *progress = &context->progress;
-	bool reads_socket = !(++progress->polls % STP_POLLS_PER_SOCKET) || context->udp_users;
+	bool reads_socket = stp_socket_is_due(context);
 	bool expects_reply =
 		progress->backlog.answers && stp_waiting_has_tenure(&progress->waiting);
 
+	progress->polls++;
 	progress->completions_at_poll = context->engine.completions;
 	if (stp_step(context, (reads_socket ? STP_STEP_SOCKET : 0) |
 				      (expects_reply ? STP_STEP_EXPECTS_REPLY : 0)))

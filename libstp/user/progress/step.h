@@ -8,9 +8,6 @@
 
 #define STP_LEAST_BURST 8
 
-/* With only local traffic, a turn is too cheap to read the socket every time. */
-#define STP_POLLS_PER_SOCKET 4096
-
 enum stp_step_flag {
 	STP_STEP_SOCKET = 1 << 0,
 	/* A completion ends the step before its ACK is sent, which then travels with the reply. */
@@ -23,6 +20,13 @@ enum stp_step_flag {
  * anything came in.
  */
 bool stp_step(struct stp_context *context, u32 flags);
+
+/* With only local traffic, a turn of the program's is too cheap to read the socket every time. */
+static inline bool stp_socket_is_due(const struct stp_context *context)
+{
+	return context->udp_users ||
+	       stp_waiting_needs_renewal(&context->progress.waiting, context->engine.now);
+}
 
 /* When the engine must next run, if no packet comes. */
 u64 stp_next_need(const struct stp_context *context);

@@ -181,14 +181,18 @@ static bool step(struct watch *watch, bool with_socket)
 	bool program_posts =
 		progress->calls != watch->calls && progress->backlog.last_burst >= STP_LEAST_BURST;
 	bool was_ready = stp_engine_is_ready(engine);
-	u64 resumptions = engine->resumptions;
+	u64 resumptions = engine->resumptions, completions = engine->completions;
 
 	if (!stp_step(context, with_socket ? STP_STEP_SOCKET : 0))
 		return (was_ready || engine->resumptions != resumptions) && has_full_ring(engine);
+	/* One that shares its processor polls only now and then, but sees no completion otherwise.
+	 */
+	program_polls |=
+		engine->completions != completions && engine->now < progress->clocked_at + STP_TICK;
 	if (program_polls || program_posts)
 		stp_waiting_note_polled(&progress->waiting, engine->now);
 	else
-		stp_waiting_note_unpolled(&progress->waiting);
+		stp_waiting_note_missed(&progress->waiting);
 	return true;
 }
 

@@ -168,7 +168,7 @@ static bool take_turn(struct stp_context *context, struct stp_wait *wait, enum s
 		step(context, wait, wait->sources[SOCKET].revents);
 		return true;
 	}
-	reads_socket = !(++progress->polls % STP_POLLS_PER_SOCKET) || context->udp_users;
+	reads_socket = stp_socket_is_due(context);
 	if (step(context, wait, reads_socket) || !wait->has_time) {
 		waiter->idle_turns += !waiter->spin_until;
 		return true;

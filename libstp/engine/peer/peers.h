@@ -73,12 +73,12 @@ struct stp_peers {
 	u32 num_unused;
 	u32 num_routes;
 	u32 num_overdue;
-	u64 answer_time;   /* a moving average over all the peers */
-	u64 overflowed_at; /* when the host last found that its queue had dropped datagrams */
-	u64 calm_at;		   /* when a crowd of overdue peers no longer slows the queries */
-	u32 held_bytes;		   /* that wait behind a loss */
-	u32 predictions;	   /* so many more runs are worth a look ahead */
-	struct stp_list unused;	   /* the longest unused first */
+	u64 answer_time;	/* a moving average over all the peers */
+	u64 overflowed_at;	/* when the host last found that its queue had dropped datagrams */
+	u64 calm_at;		/* when a crowd of overdue peers no longer slows the queries */
+	u32 held_bytes;		/* that wait behind a loss */
+	u32 predictions;	/* so many more runs are worth a look ahead */
+	struct stp_list unused; /* the longest unused first */
 	struct stp_list referring; /* whose streams may refer to the program's memory */
 	struct stp_credit_pool credit;
 	struct stp_tx_spares spares;

@@ -122,7 +122,10 @@ static bool request_instance(void)
 		}
 		close(socket);
 	}
-	stp_complain("stpd cannot share the device's files: %s", strerror(-error));
+	stp_complain("stpd cannot share the device's files: %s",
+		     error == -EPERM ? "its container allows no user namespace, so give both "
+				       "containers one volume as XDG_RUNTIME_DIR"
+				     : strerror(-error));
 	return false;
 }
 

@@ -2,6 +2,7 @@
 #include "requests.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #include "utils/stpd/device/addresses.h"
@@ -58,8 +59,11 @@ static int serve_tree(struct client *client, struct exchange *exchange)
 {
 	int tree = client->instance ? open_confined(client->instance->tree) : -ENOENT;
 
+	/* Another user cannot climb out, as the runtime directory above is closed to it. */
+	if (tree == -EPERM && client->is_guest)
+		tree = open(client->instance->tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (tree < 0)
-		return tree;
+		return client->instance ? -EPERM : -ENOENT;
 	exchange->to_send = (struct stp_fds){ 1, { tree } };
 	exchange->to_close = exchange->to_send;
 	return 0;

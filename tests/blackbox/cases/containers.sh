@@ -45,6 +45,8 @@ sysfs_of_another_container() {
 		realpath = ctypes.CDLL(None).realpath
 		realpath.restype = ctypes.c_char_p
 		print(realpath(b'$device/ports/..', ctypes.create_string_buffer(4096)).decode())")" = $device
+	expect "what lies above the device's files" \
+		"$(with_device alone ls "${device%/*}/../../../../.." | xargs)" = 'dev sys umad'
 	expect_complaint 'in another container' on alone stpctl sysfs
 }
 

@@ -8,11 +8,13 @@
 #include <ftw.h>
 #include <limits.h>
 #include <linux/mount.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define PREFIX "stpd-runtime."
@@ -37,13 +39,35 @@ void remove_tree(const char *path)
 	nftw(path, remove_entry, 1, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+struct confinement {
+	const char *path;
+	int fd;
+};
+
+static int detach(void *argument)
+{
+	struct confinement *confinement = argument;
+
+	confinement->fd = (int)syscall(SYS_open_tree, AT_FDCWD, confinement->path,
+				       OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	return 0;
+}
+
+/* An ordinary user may make mounts only in namespaces of its own, which a child takes on. */
 int open_confined(const char *path)
 {
-	int fd = (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	static _Alignas(16) char stack[64 * 1024];
+	const int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_NEWUSER | CLONE_NEWNS;
+	struct confinement confinement = { path, -1 };
+	pid_t child;
 
-	if (fd < 0)
-		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	detach(&confinement);
+	if (confinement.fd >= 0)
+		return confinement.fd;
+	child = clone(detach, stack + sizeof(stack), flags, &confinement);
+	if (child > 0)
+		waitpid(child, NULL, __WCLONE);
+	return confinement.fd < 0 ? -EPERM : confinement.fd;
 }
 
 static bool is_ours(int fd, const char *path)

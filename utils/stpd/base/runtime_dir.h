@@ -24,8 +24,8 @@ void runtime_dirs_remove(void);
 void runtime_dirs_sweep(void);
 
 /*
- * Opens a directory for a process that has other mounts. Where stpd may make mounts, ".." leads
- * nowhere from it. Failures are a negative errno.
+ * Opens a directory for a process that has other mounts, so that ".." leads nowhere from it. Fails
+ * with -EPERM where stpd may make no mount and no user namespace.
  */
 int open_confined(const char *path);
 

@@ -47,9 +47,9 @@ static struct call *find(struct stp_calls *calls, u32 id)
 {
 	struct call *call;
 
-	hash_for_each_possible(calls->by_id, call, by_id,
-			       id) if (IBA_GET(CM_REQ_LOCAL_COMM_ID, &call->request) ==
-				       id) return call;
+	hash_for_each_possible(calls->by_id, call, by_id, id)
+		if (IBA_GET(CM_REQ_LOCAL_COMM_ID, &call->request) == id)
+			return call;
 	return NULL;
 }
 
@@ -158,8 +158,7 @@ void stp_call_conclude(struct stp_dev *dev, u32 qpn, struct stp_qp_attr *attr)
 	struct call *call;
 
 	spin_lock_irq(&calls->lock);
-	hash_for_each_possible(calls->by_psn, call, by_psn, psn)
-	{
+	hash_for_each_possible(calls->by_psn, call, by_psn, psn) {
 		if (IBA_GET(CM_REQ_STARTING_PSN, &call->request) != psn ||
 		    IBA_GET(CM_REQ_LOCAL_QPN, &call->request) != qpn)
 			continue;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Long transfers. The initiator sends and the target receives, unless a scenario says otherwise. */
 #include <infiniband/stpdv.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -467,10 +468,23 @@ SCENARIO(vast, memory_stays_bounded)
 }
 
 /* The receiver ends the moment that it has its completion. */
-SCENARIO(driven, one_long_transfer)
+/* The harness lets it go on once the kernel device at the other end has unpinned its window. */
+SCENARIO(driven, the_user_host_stops_in_mid_transfer)
 {
-	printf("pid %d\n", getpid());
-	finish(connection_open(self, NULL));
+	struct side side = side_create(connection_open(self, NULL), 32 * MIB, self->initiator);
+	struct stpdv_long_progress progress = {};
+
+	check_ok(try_post(&side));
+	if (!is_in_kernel(self)) {
+		for (time_t deadline = new_deadline(); !progress.moved; usleep(100)) {
+			check_deadline(deadline, "progress");
+			check_ok(query(&side, &progress));
+		}
+		printf("pid %d\n", getpid());
+		check_ok(raise(SIGSTOP));
+	}
+	expect_success(&side, side.length);
+	finish(side.connection);
 }
 
 SCENARIO(driven, long_receiver_exits)

@@ -98,20 +98,13 @@ frozen_files() {
 	finish initiator-1 137
 }
 
-something_is_pinned() {
-	! nothing_is_pinned
-}
-
-# The user host stops in mid-transfer, which a slow link leaves time for.
 stall_transfer() {
 	local job=target-1
 
 	[[ $SERVER == right ]] || job=initiator-1
-	tc -n "$CLIENT" qdisc add dev eth0 root tbf rate 200kbit burst 70kb limit 1mb
-	start_scenario one_long_transfer
-	await "$job" something_is_pinned
-	kill -STOP "$(pid_of "$job")"
-	tc -n "$CLIENT" qdisc delete dev eth0 root
+	start_scenario the_user_host_stops_in_mid_transfer
+	await_line "$job" '^pid '
+	wait_until grep -q '^State:.T' "/proc/$(pid_of "$job")/status"
 	wait_until nothing_is_pinned
 	kill -CONT "$(pid_of "$job")"
 	finish_scenario

@@ -141,7 +141,8 @@ flap_link() {
 
 replace_device() {
 	rdma link delete "${DEVICE_OF[$1]}"
-	add_kernel_device "$1" "${DEVICE_OF[$1]}" "$1"
+	rdma link add "${DEVICE_OF[$1]}" type stp netdev "$1"
+	wait_until kernel_gid_index "$1" "${IPV4_OF[$1]}" >/dev/null
 }
 
 # write_back_under_pressure FILE BACKING_FILE: the machine has less room than the dirty pages take.
@@ -158,14 +159,20 @@ write_back_under_pressure() {
 	cmp original "$2"
 }
 
+# nvmet does not listen again by itself, on any device.
+replace_nvme_server() {
+	replace_device "$SERVER"
+	rm "$NVMET/ports/1/subsystems/$NVME_NAME"
+	ln -s "$NVMET/subsystems/$NVME_NAME" "$NVMET/ports/1/subsystems"
+}
+
 # The kernel deletes a controller whose own device goes.
 nvme_upheavals() {
 	use_nvme veth
 	write_through /dev/nvme0n1 disk flap_link
-	write_through /dev/nvme0n1 disk replace_device "$SERVER"
+	write_through /dev/nvme0n1 disk replace_nvme_server
 	replace_device "$CLIENT"
 	wait_until test ! -e /sys/class/nvme/nvme0
-	wait_until gid_index "$CLIENT"
 	connect_nvme
 	dd if=/dev/nvme0n1 iflag=direct bs=1M status=none | cmp original -
 	write_back_under_pressure /dev/nvme0n1 disk
@@ -216,7 +223,7 @@ nfs_upheavals() {
 	write_back_under_pressure {mounted,exported}/file
 }
 
-# serve_scsi PORT_GUID INITIATOR_PORT
+# serve_scsi PORT_GUID ADDRESS: over rdma_cm, srpt knows an initiator by the address that it has called.
 serve_scsi() {
 	local store=$SCSI_TARGET/core/fileio_0/disk group=$SCSI_TARGET/srpt/$1/$1
 
@@ -244,7 +251,7 @@ scsi_over_rdma() {
 	mount -t configfs configfs /sys/kernel/config
 	use_storage_path veth
 	truncate -s "${MEBIBYTES}M" disk
-	serve_scsi "$(cut -d : -f 5- "$IB_CLASS/stp0/ports/1/gids/0")" "${IPV4_OF[$CLIENT]}"
+	serve_scsi "$(cut -d : -f 5- "$IB_CLASS/stp0/ports/1/gids/0")" "${IPV4_OF[$SERVER]}"
 	service=$(</sys/module/ib_srpt/parameters/srpt_service_guid)
 	printf 'id_ext=%s,ioc_guid=%s,src=%s,dest=%s:%s' "${service#0x}" "${service#0x}" \
 		"${IPV4_OF[$CLIENT]}" "${IPV4_OF[$SERVER]}" "$SRP_PORT" >/sys/class/infiniband_srp/srp-stp1-1/add_target

@@ -51,7 +51,7 @@ boot() {
 	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
 		-cpu Nehalem,-sse4.2 -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
 		-nodefaults -display none -nic none -no-reboot \
-		-kernel "$1/vmlinux" -initrd "$work/initrd" \
+		-kernel "$1/$kernel_file" -initrd "$work/initrd" \
 		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \
 		-serial "file:$work/console" "${disk[@]}" \
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
@@ -62,7 +62,7 @@ boot() {
 	guest=
 }
 
-series=6.12 disk=()
+series=6.12 kernel_file=vmlinux disk=()
 while [[ ${1-} == -* ]]; do
 	case $1 in
 	--kernel) series=${2:?--kernel takes 6.1, 6.12 or newest} && shift ;;
@@ -79,6 +79,7 @@ done
 install_packages "${GUEST_PACKAGES[@]}"
 if [[ $series == sanitized ]]; then
 	install_packages "${SANITIZED_PACKAGES[@]}"
+	kernel_file=vmlinuz
 	DEBUG_OPTIONS=(kmemleak=on sysctl.kernel.hung_task_timeout_secs=120)
 	STP_VM_MEBIBYTES=${STP_VM_MEBIBYTES:-3072}
 fi

@@ -137,7 +137,7 @@ build_module() {
 # prepare_guest SERIES
 prepare_guest() {
 	build_module "$1"
-	[[ ! -e $KERNEL_DIR/$1-image/vmlinux ]] || return 0
+	[[ $1 != sanitized && ! -e $KERNEL_DIR/$1-image/vmlinux ]] || return 0
 	from_suite_of "$1" fetch_kernel_image "$1"
 	unpack_kernel_elf "$1"
 }

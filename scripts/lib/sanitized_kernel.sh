@@ -42,10 +42,11 @@ build_sanitized_kernel() {
 	echo "Building a kernel with sanitizers, which takes about half an hour of processor time" >&2
 	mkdir -p "$KERNEL_DIR/sanitized/headers"
 	configure_sanitized
-	make_sanitized vmlinux modules
+	make_sanitized bzImage modules
 	rm -rf "$image"
 	make_sanitized "INSTALL_MOD_PATH=$image" modules_install
 	ln -s lib/modules "$image/modules"
-	cp "$KERNEL_DIR/sanitized/headers/vmlinux" "$image"
+	# With KASAN it does not start from its ELF file.
+	cp "$KERNEL_DIR/sanitized/headers/arch/x86/boot/bzImage" "$image/vmlinuz"
 	cp "$SANITIZED_CONFIG" "$image/options"
 }

@@ -190,8 +190,10 @@ static int destroy_window(struct stp_device *device, u32 key)
 static int resize(struct stp_context *context, const struct stp_object *object, u32 entries,
 		  struct stp_ring_map *ring)
 {
-	int error = stp_cq_resize(object->cq, entries);
+	int error;
 
+	stp_rings_await_early(context);
+	error = stp_cq_resize(object->cq, entries);
 	*ring = stp_ring_map(&object->cq->ring);
 	stp_listing_update(context, object);
 	return error;

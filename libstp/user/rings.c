@@ -63,6 +63,19 @@ int stp_rings_make_missing(struct stp_context *context, u64 started)
 	return 0;
 }
 
+void stp_rings_await_early(struct stp_context *context)
+{
+	STP_NO_CANCEL;
+	u64 end = stp_now() + STP_SEC;
+
+	while (context->engine.early_links && stp_now() < end) {
+		stp_progress_leave(context);
+		usleep(SHORTEST_DELAY / STP_USEC);
+		stp_progress_enter(context);
+	}
+	stp_engine_transmit(&context->engine);
+}
+
 static void forget(struct wanted_ring *wanted)
 {
 	stp_list_remove(&wanted->node);

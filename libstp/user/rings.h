@@ -12,6 +12,10 @@
 /* For a command: makes the ring for want of which a connected QP has just got no route. */
 int stp_rings_make_missing(struct stp_context *context, u64 started);
 
+/* For a command that must see the completions of datagrams that have left. It waits a second at
+ * most. */
+void stp_rings_await_early(struct stp_context *context);
+
 /* For a UD QP: leaves it to the caller thread and returns -EINPROGRESS, or tells why that failed.
  */
 int stp_rings_want(struct stp_context *context, u64 owner);

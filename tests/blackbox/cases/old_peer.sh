@@ -14,7 +14,7 @@ old_peer_cases() {
 
 # as_installed_on HOST COMMAND...: the command finds that host's release of the programs.
 as_installed_on() {
-	local DEVICE_PREFIX=()
+	local DEVICE_PREFIX=() SCENARIO_LOG=warn
 
 	[[ $1 != "$OLD_HOST" ]] || DEVICE_PREFIX=("PATH=$WORK_DIR/old/bin:$PATH")
 	"${@:2}"

@@ -33,6 +33,7 @@ static struct {
 	pid_t caller;
 	struct stp_settings settings;
 	char tree[TREE_PATH_SIZE];
+	u32 generation;
 	time_t next_attempt;
 } state = { .instance.fd = -1, .calls.fd = -1, .folder.fd = -1 };
 
@@ -118,6 +119,7 @@ static bool request_instance(void)
 		error = tree_is_in_reach() ? 0 : request_folder(socket);
 		if (!error) {
 			keep(&state.instance, socket);
+			stp_write_once(&state.generation, state.generation + 1);
 			return true;
 		}
 		close(socket);
@@ -170,6 +172,11 @@ bool connection_tree(char tree[TREE_PATH_SIZE])
 	pthread_mutex_unlock(&lock);
 	errno = saved_errno;
 	return connected;
+}
+
+u32 connection_generation(void)
+{
+	return stp_read_once(&state.generation);
 }
 
 bool connection_settings(struct stp_settings *settings)

@@ -14,6 +14,9 @@
 /* Copies out the tree's path, connecting or starting stpd if need be. Keeps errno. */
 bool connection_tree(char tree[TREE_PATH_SIZE]);
 
+/* Grows with each new tree. */
+u32 connection_generation(void);
+
 /* Copies out the settings with which the process first found the device. */
 bool connection_settings(struct stp_settings *settings);
 

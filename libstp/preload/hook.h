@@ -21,6 +21,19 @@ void *next_definition(void **cache, const char *name);
 /* Calls on. `arguments` bring their own parentheses. */
 #define CALL_NEXT(name, arguments) NEXT(name) arguments // NOLINT(bugprone-macro-parentheses)
 
+/* Calls on with `path` turned into `redirection`, and again if the tree was replaced meanwhile. */
+#define CALL_REDIRECTED(result, name, arguments)                                                \
+	do {                                                                                    \
+		const char *given = path;                                                       \
+		const intptr_t failure = _Generic(result, int : -1, ssize_t : -1, default : 0); \
+                                                                                                \
+		do {                                                                            \
+			path = redirect(given, &redirection);                                   \
+			(result) = CALL_NEXT(name, arguments);                                  \
+		} while (unlikely(redirection.tree_length) && (intptr_t)(result) == failure &&  \
+			 redirection_was_stale(&redirection));                                  \
+	} while (0)
+
 /*
  * Defines a hook that redirects its parameter `path`, calls on with `arguments`, runs `afterwards`
  * and returns `result`. The declaration is for the functions that libc's headers keep to
@@ -33,8 +46,7 @@ void *next_definition(void **cache, const char *name);
 		struct redirection redirection;                       \
 		type result;                                          \
                                                                       \
-		path = redirect(path, &redirection);                  \
-		result = CALL_NEXT(name, arguments);                  \
+		CALL_REDIRECTED(result, name, arguments);             \
 		afterwards;                                           \
 		return result;                                        \
 	}

@@ -22,8 +22,7 @@ static bool takes_mode(int flags)
 		va_start(rest, flags);                                   \
 		mode = takes_mode(flags) ? va_arg(rest, mode_t) : 0;     \
 		va_end(rest);                                            \
-		path = redirect(path, &redirection);                     \
-		fd = CALL_NEXT(name, arguments);                         \
+		CALL_REDIRECTED(fd, name, arguments);                    \
 		return fd >= 0 ? fd : node_open(directory, path, flags); \
 	}
 

@@ -97,6 +97,7 @@ const char *redirect(const char *path, struct redirection *redirection)
 	    strlen(path) >= sizeof(redirection->path) - TREE_PATH_SIZE)
 		return path;
 	saved_errno = errno;
+	redirection->generation = connection_generation();
 	in_tree = find_in_tree(path, redirection->path);
 	errno = saved_errno;
 	if (!in_tree)
@@ -104,6 +105,14 @@ const char *redirect(const char *path, struct redirection *redirection)
 	redirection->tree_length = strlen(redirection->path);
 	memcpy(redirection->path + redirection->tree_length, in_tree, strlen(in_tree) + 1);
 	return redirection->path;
+}
+
+bool redirection_was_stale(const struct redirection *redirection)
+{
+	char tree[TREE_PATH_SIZE];
+
+	return errno == ENOENT && connection_tree(tree) &&
+	       connection_generation() != redirection->generation;
 }
 
 /* libc would follow the link of a tree's descriptor by its text, which is a path in stpd's mounts.

@@ -11,6 +11,7 @@
 /* Small, since it is on the stack of every hooked call; ample for any path in the tree. */
 struct redirection {
 	size_t tree_length; /* zero unless the path was redirected */
+	u32 generation;	    /* of the tree */
 	char path[768];
 };
 
@@ -18,6 +19,9 @@ bool is_device_path(const char *path);
 
 /* Returns the path to use, which is `path` itself unless that is the device's. Keeps errno. */
 const char *redirect(const char *path, struct redirection *redirection);
+
+/* After a failure: whether the file was missing only because its stpd has gone. Keeps errno. */
+bool redirection_was_stale(const struct redirection *redirection);
 
 /* As realpath() of a path that was redirected, but with the tree taken back out. */
 char *resolve_in_tree(struct redirection *redirection, char *resolved);

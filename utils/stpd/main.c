@@ -126,6 +126,7 @@ int main(int argc, char **argv)
 	/* The name goes last, so that a successor finds the UDP port free. */
 	udp_group_close();
 	store_close();
+	instances_withdraw_trees();
 	runtime_dirs_remove();
 	sweeper_stop();
 	server_stop();

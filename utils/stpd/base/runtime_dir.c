@@ -39,6 +39,15 @@ void remove_tree(const char *path)
 	nftw(path, remove_entry, 1, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
+void withdraw_tree(const char *path)
+{
+	int tree = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	(void)renameat(tree, "sys", tree, "withdrawn");
+	close(tree);
+	remove_tree(path);
+}
+
 struct confinement {
 	const char *path;
 	int fd;

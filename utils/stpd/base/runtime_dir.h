@@ -32,4 +32,7 @@ int open_confined(const char *path);
 /* Removes a directory and its contents, without following links or crossing mounts. */
 void remove_tree(const char *path);
 
+/* The same for a device's files. "sys" goes first and at once, which tells programs to ask anew. */
+void withdraw_tree(const char *path);
+
 #endif

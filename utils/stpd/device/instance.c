@@ -227,7 +227,7 @@ static void withdraw(struct instance *instance)
 		instance->devices[i].counter_files = NULL;
 	}
 	if (*instance->tree)
-		remove_tree(instance->tree);
+		withdraw_tree(instance->tree);
 	*instance->tree = '\0';
 }
 
@@ -379,6 +379,14 @@ int instance_hold(struct instance *instance, int pidfd)
 	instance->users++;
 	stp_list_append(&holds, &hold->node);
 	return 0;
+}
+
+void instances_withdraw_trees(void)
+{
+	struct instance *instance;
+
+	stp_list_for_each(instance, &instances, node)
+		withdraw_tree(instance->tree);
 }
 
 void instances_end_holds(void)

@@ -65,5 +65,6 @@ int instance_publish(struct instance *instance);
 /* Keeps the instance until a process ends. Takes over `pidfd` if it succeeds. */
 int instance_hold(struct instance *instance, int pidfd);
 void instances_end_holds(void);
+void instances_withdraw_trees(void);
 
 #endif

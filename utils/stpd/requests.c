@@ -82,17 +82,17 @@ static int serve_store(struct client *client, struct exchange *exchange)
 
 static int serve_open(struct client *client, struct exchange *exchange)
 {
-	const struct context *context;
+	struct context *context;
 	int error;
 
 	if (client->context)
 		return -EISCONN;
 	error = context_open(&exchange->request, &client->peer, &exchange->received,
-			     &exchange->to_send, &client->context);
+			     &exchange->to_send, &context);
 	if (error)
 		return error;
 
-	context = client->context;
+	client->context = context;
 	exchange->reply.context = context->id;
 	exchange->reply.slot = context->slot;
 	exchange->reply.process = context->pid;

@@ -102,7 +102,7 @@ bool stp_long_take_request(struct stp_qp *qp, const struct stp_long_header *requ
 		conclude(qp, STP_LONG_CANCELLED, STP_WC_REM_ABORT_ERR);
 	else if (request->state == STP_LONG_FAULTED)
 		conclude(qp, STP_LONG_FAULTED, STP_WC_REM_OP_ERR);
-	else if (end->state == STP_LONG_RUNNING && request->round == end->round &&
+	else if (end->current && end->state == STP_LONG_RUNNING && request->round == end->round &&
 		 request->offset > end->current->moved)
 		ask_again(qp);
 	return true;

@@ -7,7 +7,7 @@
 
 ALLOWED='stp_.*|mem(cpy|move|set|cmp)'
 # What the kernel's own compiler flags add to any code: tracing, hardening and thunks.
-INSTRUMENTATION='__fentry__|_mcount|__stack_chk_.*|__x86_.*_thunk.*|_*fortify_panic|__ubsan_.*'
+INSTRUMENTATION='__fentry__|_mcount|__(ref_)?stack_chk_.*|__x86_.*_thunk.*|_*fortify_panic|__ubsan_.*'
 
 # The module builds, and its engine calls nothing but the host interface and four memory functions.
 check_build() {

@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-"""usage: collective.py allreduce|alltoall BYTES COUNT. Prints the microseconds of one."""
+"""usage: collective.py allreduce|alltoall BYTES COUNT
+
+Prints the microseconds that one takes.
+"""
 import sys
 from array import array
 from typing import Callable
 
-from mpi4py import MPI  # type: ignore[import]
+from mpi4py import MPI
 
 WORLD = MPI.COMM_WORLD
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "libstp/os/cancel.h"
@@ -170,13 +172,15 @@ int stp_fd_avoid_stdio(int fd)
 	return change_for(fd, fcntl(fd, command, STDERR_FILENO + 1));
 }
 
+/* Not through libc: within a close(), ThreadSanitizer takes the descriptor for closed already. */
 struct stp_file_id stp_file_id(int fd)
 {
-	struct stat status;
+	struct statx status = {};
 
-	if (fstat(fd, &status))
+	if (fd < 0 || syscall(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_INO, &status))
 		return (struct stp_file_id){};
-	return (struct stp_file_id){ status.st_dev, status.st_ino };
+	return (struct stp_file_id){ makedev(status.stx_dev_major, status.stx_dev_minor),
+				     status.stx_ino };
 }
 
 bool stp_fd_is_file(int fd, struct stp_file_id file)

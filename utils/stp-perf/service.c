@@ -141,7 +141,7 @@ void run_service(const struct options *options, const char *server, const char *
 		.is_client = server,
 		.each = options->count / options->num_qps + 2,
 	};
-	struct connection **connections;
+	static struct connection **connections; /* they last until the program ends */
 
 	service.total = service.each * options->num_qps;
 	service.warm = service.total / WARM_SHARE + 1;

@@ -147,6 +147,7 @@ void stp_progress_lock(struct stp_context *context)
 		pthread_mutex_lock(&context->lock);
 		__atomic_fetch_sub(&context->progress.lock_waiters, 1, __ATOMIC_RELAXED);
 	}
+	STP_SHOW_LOCKED(context);
 	stp_bias_exclude(&context->device.runner);
 }
 

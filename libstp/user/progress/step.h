@@ -8,6 +8,16 @@
 
 #define STP_LEAST_BURST 8
 
+/* A wait runs within ThreadSanitizer's own poll(), where that does not see locks being taken. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define STP_SHOW_LOCKED(context)    __tsan_acquire(&(context)->lock)
+#define STP_SHOW_UNLOCKING(context) __tsan_release(&(context)->lock)
+#else
+#define STP_SHOW_LOCKED(context)    (void)0
+#define STP_SHOW_UNLOCKING(context) (void)0
+#endif
+
 enum stp_step_flag {
 	STP_STEP_SOCKET = 1 << 0,
 	/* A completion ends the step before its ACK is sent, which then travels with the reply. */
@@ -52,6 +62,7 @@ static inline u8 *stp_runner_lock(struct stp_context *context)
 
 static inline void stp_runner_unlock(struct stp_context *context, u8 *slot)
 {
+	STP_SHOW_UNLOCKING(context);
 	if (likely(slot))
 		stp_bias_leave(slot);
 	else

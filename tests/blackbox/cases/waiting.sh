@@ -18,6 +18,8 @@ waiting_cases() {
 
 # waiting_scenario SCENARIO PATH
 waiting_scenario() {
+	# AddressSanitizer trips over a cancelled thread's stack when it takes its own signal stack down.
+	export ASAN_OPTIONS=${ASAN_OPTIONS-}:use_sigaltstack=0
 	use_path "$2"
 	run_scenario "$1"
 }

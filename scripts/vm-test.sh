@@ -7,9 +7,10 @@
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 . "$SOURCE_DIR/scripts/lib/kernel.sh"
 
-# Unless more is asked for, the newest kernel gets the cases that reach the most of its interfaces.
-NEWEST_CASES='^kernel/(features/(single/local|port-events)|cm/rping/veth|regions/use/local'
-NEWEST_CASES+='|neighbours/mappings|upheaval/delete-namespace/target)$|^storage/nvme/veth$'
+# Unless more is asked for, 6.12 gets the whole selection, and the other kernels get the cases that
+# reach the most of their interfaces.
+FEW_CASES='^kernel/(features/(single/local|port-events)|cm/rping/veth|regions/use/local'
+FEW_CASES+='|neighbours/mappings|upheaval/delete-namespace/target)$|^storage/nvme/veth$'
 
 # test_kernel SERIES FIRST_KILL
 test_kernel() {
@@ -39,8 +40,8 @@ fi
 
 # In turn: two guests at once take longer, since each spins while its other processor waits to run.
 status=0
-test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1     /' || status=1
 test_kernel 6.12 2 2>&1 | sed -u 's/^/6.12    /' || status=1
-[[ $pattern || ${STP_VM_FULL-} ]] || pattern=$NEWEST_CASES
+[[ $pattern || ${STP_VM_FULL-} ]] || pattern=$FEW_CASES
+test_kernel 6.1 1 2>&1 | sed -u 's/^/6.1     /' || status=1
 test_kernel newest 3 2>&1 | sed -u 's/^/newest  /' || status=1
 exit "$status"

@@ -185,10 +185,11 @@ int stpdv_open_region(struct ibv_qp *ibv, const char *name, int timeout_ms,
 
 	if (error || !import_name(&open.name, name))
 		return error ? error : EINVAL;
-	pthread_mutex_lock(&qp->opening_lock);
+	while (__atomic_test_and_set(&qp->opening_lock, __ATOMIC_ACQUIRE))
+		usleep(100);
 	error = await_answer(qp, &open, timeout_ms);
 	is_mapped = !error && stp_mappings_add(qp, &open);
-	pthread_mutex_unlock(&qp->opening_lock);
+	__atomic_clear(&qp->opening_lock, __ATOMIC_RELEASE);
 	if (error)
 		return stp_explained(__func__, error);
 	region = (struct stpdv_remote_region){

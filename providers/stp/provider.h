@@ -129,11 +129,11 @@ struct stp_verbs_qp {
 	struct stp_device *device;
 	stp_handle handle;
 	struct stp_qp_caps caps;
-	u32 state; /* as the program last set it */
+	u8 state; /* as the program last set it */
 	bool signal_all;
+	bool opening_lock; /* a mutex would make every idle QP 40 bytes larger */
 	struct stp_identity identity;
 	struct ibv_ah_attr ah_attr;
-	pthread_mutex_t opening_lock;
 	/* One for each mapping, from the first on. The kernel may write to these until the QP is
 	 * destroyed. */
 	struct stp_lease *leases;

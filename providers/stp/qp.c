@@ -100,7 +100,6 @@ struct ibv_qp *stp_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	stp_identify(qp, pd->context, created.qpn);
 	qp->device = device_of(pd->context);
 	qp->handle = created.handle;
-	pthread_mutex_init(&qp->opening_lock, NULL);
 	qp->caps = request.caps;
 	qp->signal_all = request.signal_all;
 	qp->sq.opcodes = stp_wr_opcodes(request.type);

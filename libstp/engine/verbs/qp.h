@@ -53,13 +53,13 @@ struct stp_qp {
 	struct stp_route route;
 	struct stp_stage_ids receive_list;
 	struct stp_stage_ids transmit_list;
+	bool flush_is_explained, drop_is_explained;
 	struct stp_qp_summary *summary;
 	struct stp_user *user;
 	u32 ordinal; /* among its user's */
 	u32 epoch;   /* grows at each reset, and whenever packets are admitted */
 	u32 num_windows;
 	u32 num_groups;
-	bool flush_is_explained, drop_is_explained;
 	struct stp_sge receive_sge[]; /* of responder.receive */
 };
 

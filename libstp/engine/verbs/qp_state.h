@@ -34,7 +34,6 @@ struct stp_requester {
 	u32 charged;	 /* its part of its link's bound */
 	u32 charged_psn; /* `oldest_psn` as it was then */
 	u32 lapsed;	 /* PSNs that are too long unanswered to be charged for */
-	u64 lapses_at;
 	u32 unrequested; /* PSNs since a packet last asked for an ACK */
 
 	u32 reads; /* outstanding requests that need a response */
@@ -44,6 +43,7 @@ struct stp_requester {
 	bool rewound;	     /* and nothing has been acknowledged since */
 	bool has_sent_early; /* a datagram of its may still lie in an early link */
 	bool rnr_waiting;
+	u64 lapses_at;	/* when its charge on the bound does */
 	u64 rnr_delay;	/* of a wait whose end is not yet fixed */
 	u64 deadline;	/* for an acknowledgement, or the end of an RNR wait */
 	u64 overdue_at; /* when the deadline first passed */

@@ -15,7 +15,7 @@ build() {
 
 # first_failure LOG: the command that replays it, and what went wrong where.
 first_failure() {
-	grep -m 1 '^replay: ' "$1" && grep -m 1 '^\[   LINE   \]' "$1"
+	grep -m 1 '^replay: ' "$1" && grep -m 1 -F '[   LINE   ]' "$1"
 }
 
 expect_found() {

@@ -14,13 +14,16 @@ old_peer_cases() {
 
 # as_installed_on HOST COMMAND...: the command finds that host's release of the programs.
 as_installed_on() {
-	local DEVICE_PREFIX=() SCENARIO_LOG=warn
+	local DEVICE_PREFIX=()
 
 	[[ $1 != "$OLD_HOST" ]] || DEVICE_PREFIX=("PATH=$WORK_DIR/old/bin:$PATH")
 	"${@:2}"
 }
 
+# The audit of sentences and errno is of the present release alone.
 run_across_releases() {
+	local SCENARIO_LOG=
+
 	echo "$1"
 	as_installed_on "$SERVER" start_side target "$SERVER" 1 "$1"
 	as_installed_on "$CLIENT" start_side initiator "$CLIENT" 1 "$1"

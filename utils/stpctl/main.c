@@ -16,7 +16,7 @@ static const char usage[] =
 	"\n"
 	"  status           show its addresses, its users, their QPs and its counters\n"
 	"  counters         show or watch the 64-bit counters, here or on another host\n"
-	"  trace            print each packet, grant and completion\n"
+	"  trace            print each packet and completion\n"
 	"  capture          write its packets to a file for Wireshark\n"
 	"  fault            lose, delay or spoil packets, take the link down, fail a QP\n"
 	"  bind             run a stage on a processor of its own\n"

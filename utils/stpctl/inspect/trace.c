@@ -8,7 +8,7 @@
 
 static const char usage[] =
 	"Usage: stpctl trace [OPTION...]\n"
-	"Print a line for each packet, grant and completion, until interrupted.\n"
+	"Print a line for each packet and completion, until interrupted.\n"
 	"\n"
 	"  --json           print a JSON object on each line\n" FEED_OPTIONS_HELP OPTIONS_HELP "\n"
 	"Examples:\n"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* A versioned text file of named 64-bit numbers. docs/counters.md gives the format. */
+/* A versioned text file of named 64-bit numbers. stpd(1) gives the format. */
 #ifndef STP_UTILS_COUNTERS_KV_FILE_H
 #define STP_UTILS_COUNTERS_KV_FILE_H
 

@@ -6,7 +6,7 @@ features_cases() {
 	local path pace
 
 	for path in "${ALL_PATHS[@]}"; do
-		[[ $path =~ ^(veth-(ipv6|jumbo|crc)|lossy-plain)$ ]] && pace=slow || pace=quick
+		[[ $path =~ ^(veth-(ipv6|jumbo|no-crc)|lossy-plain)$ ]] && pace=slow || pace=quick
 		PACE=$pace test_case "features/reliable/$path" whole_suite reliable "$path"
 		[[ $path == lossy* ]] ||
 			PACE=$pace test_case "features/lossless/$path" whole_suite lossless "$path"

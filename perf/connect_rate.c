@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "tests/blackbox/cm/link.h"
 
 #define PORT	7002
@@ -73,14 +73,6 @@ static void call_tcp(struct sockaddr *address)
 
 	MUST(fd < 0 || connect(fd, address, sizeof(struct sockaddr_in)) || read(fd, &byte, 1));
 	close(fd);
-}
-
-static double seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 int main(int argc, char **argv)

@@ -5,8 +5,8 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "clock.h"
 #include "tests/blackbox/cm/link.h"
 
 #define PORT	    7004
@@ -108,14 +108,6 @@ static void gather(struct rdma_event_channel *channel, struct peer *peers)
 			errx(1, "unexpected %s", rdma_event_str(event.event));
 		}
 	}
-}
-
-static double seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 static void receive_all(void)

@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "clock.h"
 #include "tests/blackbox/cm/link.h"
 
 #define PORT	   7005
@@ -208,14 +208,6 @@ static void round_trip_tcp(void)
 {
 	MUST(write(sockets[PING], word, sizeof(word)) < 0);
 	MUST(recv(sockets[PING], word, sizeof(word), MSG_WAITALL) <= 0);
-}
-
-static double seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 static int compare(const void *a, const void *b)

@@ -4,15 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-static double nanoseconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
+#include "clock.h"
 
 /* Touched, so that no page fault falls into the measurement. */
 static void *allocate(size_t size)
@@ -36,13 +29,13 @@ int main(int argc, char **argv)
 	from = allocate(size);
 	to = allocate(size);
 
-	start = nanoseconds_now();
+	start = seconds();
 	for (size_t i = 0; i < count; i++) {
 		memcpy(to, from, size);
 		/* Keeps the compiler from dropping copies that nobody reads. */
 		__asm__ volatile("" : : "r"(to) : "memory");
 	}
-	printf("%f\n", (double)(size * count) / (nanoseconds_now() - start));
+	printf("%f\n", (double)(size * count) / (seconds() - start) / 1e9);
 	free(from);
 	free(to);
 	return 0;

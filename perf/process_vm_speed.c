@@ -10,8 +10,9 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "clock.h"
 
 #define CALLS 100000
 
@@ -25,14 +26,6 @@ static void pin(const char *cpu)
 	CPU_SET(strtoul(cpu, NULL, 10), &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(1, "processor %s", cpu);
-}
-
-static double microseconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
 int main(int argc, char **argv)
@@ -53,10 +46,10 @@ int main(int argc, char **argv)
 			;
 		return 0;
 	}
-	start = microseconds_now();
+	start = seconds();
 	for (word = 1; word <= CALLS; word++)
 		if (process_vm_writev(child, &place, 1, &place, 1, 0) != sizeof(word))
 			err(1, "process_vm_writev");
-	printf("%f\n", (microseconds_now() - start) / CALLS);
+	printf("%f\n", (seconds() - start) * 1e6 / CALLS);
 	return waitpid(child, NULL, 0) != child;
 }

@@ -5,15 +5,8 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-static double milliseconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
+#include "clock.h"
 
 static double kilobytes_allocated(void)
 {
@@ -30,7 +23,7 @@ int main(int argc, char **argv)
 	struct ibv_context *context = devices && *devices ? ibv_open_device(*devices) : NULL;
 	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
 	struct ibv_mr **regions = count ? calloc(count, sizeof(struct ibv_mr *)) : NULL;
-	double start = milliseconds_now(), before = kilobytes_allocated(), taken;
+	double start = seconds(), before = kilobytes_allocated(), taken;
 
 	if (!pd || !regions)
 		errx(2, "usage: stp-run registration-cost COUNT");
@@ -43,7 +36,7 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < count; i++)
 		if (ibv_dereg_mr(regions[i]))
 			errx(1, "ibv_dereg_mr");
-	printf("%f %f\n", milliseconds_now() - start, taken);
+	printf("%f %f\n", (seconds() - start) * 1e3, taken);
 	free(regions);
 	return 0;
 }

@@ -2,19 +2,23 @@
 #include <endian.h>
 #include <err.h>
 #include <string.h>
-#include <time.h>
 
 #include "perf.h"
 
 #define SIGNAL_EVERY   16
 #define REAPED_AT_ONCE 16
 
-double seconds_now(void)
+double seconds_of(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double seconds_now(void)
+{
+	return seconds_of(CLOCK_MONOTONIC);
 }
 
 static uint64_t offset_of(const struct session *session, uint64_t number)

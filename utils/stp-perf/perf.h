@@ -3,6 +3,8 @@
 #ifndef STP_PERF_H
 #define STP_PERF_H
 
+#include <time.h>
+
 #include "examples/lib/link.h"
 
 enum operation {
@@ -82,6 +84,7 @@ void sends_drain(struct session *session);
 /* Returns the lane on which a receive has completed. */
 struct lane *receive_await(struct session *session);
 
+double seconds_of(clockid_t clock);
 double seconds_now(void);
 void sort_times(double *times, uint64_t count);
 

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <time.h>
 
 #define EVENTS_PER_WAIT 256
 
@@ -24,14 +23,6 @@ struct service {
 	double started_at, started_cpu;
 	long started_switches;
 };
-
-static double cpu_seconds(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 static long context_switches(void)
 {
@@ -84,7 +75,7 @@ static void serve(struct service *service, struct connection *connection)
 	if (++service->done != service->warm)
 		return;
 	service->started_at = seconds_now();
-	service->started_cpu = cpu_seconds();
+	service->started_cpu = seconds_of(CLOCK_PROCESS_CPUTIME_ID);
 	service->started_switches = context_switches();
 }
 
@@ -114,7 +105,7 @@ static void report(struct service *service)
 	printf(service->is_client ? " %10s %10s\n" : "\n", "median us", "p99 us");
 	printf("%12llu %12.0f %10.3f %10.3f", (unsigned long long)count,
 	       (double)count / (seconds_now() - service->started_at),
-	       (cpu_seconds() - service->started_cpu) * 1e6 / (double)count,
+	       (seconds_of(CLOCK_PROCESS_CPUTIME_ID) - service->started_cpu) * 1e6 / (double)count,
 	       (double)(context_switches() - service->started_switches) / (double)count);
 	if (service->is_client) {
 		sort_times(times, count);

@@ -54,8 +54,7 @@ SIM_TEST(each_edge_length_arrives, NUM_SCHEDULED_MODES * 2 * 2)
 		struct long_message message = long_prepare(pair, lengths[i], WINDOW, delay);
 
 		message.receive->request.length += SIM_PICK(0, 1, 1ULL << 40);
-		long_post(message.receive);
-		long_post(message.send);
+		long_post_both(message);
 		long_finish(message);
 	}
 	pair_expect_quiet(pair);
@@ -100,8 +99,7 @@ SIM_TEST(slow_pages_time_nothing_out, NUM_SCHEDULED_MODES * 2)
 
 	(sim_variant(2) ? message.send : message.receive)->delay = 11 * STP_SEC;
 	message.send->request.length = BLOCK;
-	long_post(message.receive);
-	long_post(message.send);
+	long_post_both(message);
 	long_finish(message);
 	pair_expect_quiet(pair);
 }
@@ -112,8 +110,7 @@ SIM_TEST(a_short_receive_refuses_the_message, 1)
 	struct long_message message = long_prepare(pair, 5ULL << 32, WINDOW, DELAY);
 
 	message.receive->request.length--;
-	long_post(message.receive);
-	long_post(message.send);
+	long_post_both(message);
 	expect_ends(message, STP_WC_REM_INV_REQ_ERR, STP_WC_LOC_LEN_ERR);
 	assert_int_equal(message.receive->most_held, 0);
 	expect_still_usable(pair);
@@ -129,8 +126,7 @@ SIM_TEST(missing_memory_ends_both_sides, NUM_SCHEDULED_MODES * 2 * 2 * 3)
 	u64 *fault = sim_variant(2) ? &end->hole : &end->mirage;
 
 	*fault = places[sim_variant(3)];
-	long_post(message.receive);
-	long_post(message.send);
+	long_post_both(message);
 	if (at_sender)
 		expect_ends(message, STP_WC_LOC_PROT_ERR, STP_WC_REM_OP_ERR);
 	else
@@ -322,8 +318,7 @@ static struct long_message start_at_random(struct pair pair)
 
 	message.send->delay = SIM_PICK(0, DELAY, STP_MSEC);
 	message.receive->delay = SIM_PICK(0, DELAY, STP_MSEC);
-	long_post(message.receive);
-	long_post(message.send);
+	long_post_both(message);
 	return message;
 }
 

@@ -206,12 +206,17 @@ void long_post(struct sim_long *end)
 		sim_post_send(end->self, &(struct sim_request){ .opcode = STP_WR_LONG_SEND });
 }
 
+void long_post_both(struct long_message message)
+{
+	long_post(message.receive);
+	long_post(message.send);
+}
+
 struct long_message long_start(struct pair pair, u64 length, u32 window, u64 delay)
 {
 	struct long_message message = long_prepare(pair, length, window, delay);
 
-	long_post(message.receive);
-	long_post(message.send);
+	long_post_both(message);
 	return message;
 }
 

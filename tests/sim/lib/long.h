@@ -36,6 +36,7 @@ struct long_message {
 /* From the client. Each end has a random alignment. */
 struct long_message long_prepare(struct pair pair, u64 length, u32 window, u64 delay);
 void long_post(struct sim_long *end);
+void long_post_both(struct long_message message);
 struct long_message long_start(struct pair pair, u64 length, u32 window, u64 delay);
 
 u64 long_moved(const struct sim_long *end);

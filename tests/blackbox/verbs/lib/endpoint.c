@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -19,6 +20,14 @@ static time_t seconds_now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return now.tv_sec;
+}
+
+long sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	check_ok(getrusage(RUSAGE_SELF, &usage));
+	return usage.ru_nvcsw;
 }
 
 time_t new_deadline(void)

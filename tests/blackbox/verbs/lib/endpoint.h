@@ -50,6 +50,9 @@ void expect_async_event(struct endpoint *self, enum ibv_event_type type, const v
 /* Checks that the descriptor has nothing to read now. */
 void check_silent(int fd);
 
+/* How often any thread of the process has given up its processor. */
+long sleeps_so_far(void);
+
 /* Every wait on the device is bounded by such a deadline. */
 time_t new_deadline(void);
 void check_deadline(time_t deadline, const char *awaited);

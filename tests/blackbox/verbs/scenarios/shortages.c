@@ -5,14 +5,6 @@
 
 #include "../scenario.h"
 
-static long context_switches(void)
-{
-	struct rusage usage;
-
-	check_ok(getrusage(RUSAGE_SELF, &usage));
-	return usage.ru_nvcsw;
-}
-
 /* More than a socket holds, even with a large net.core.wmem_max. */
 SCENARIO(single, unread_events)
 {
@@ -28,9 +20,9 @@ SCENARIO(single, unread_events)
 		post(loop, IBV_WR_RDMA_WRITE, (struct ibv_sge){}, (struct remote){});
 		expect_send(loop, IBV_WC_SUCCESS);
 	}
-	before = context_switches();
+	before = sleeps_so_far();
 	usleep(200000);
-	check(context_switches() - before < 20);
+	check(sleeps_so_far() - before < 20);
 	for (int i = 0; i < count; i++) {
 		await_readable(loop->channel->fd);
 		check_ok(ibv_get_cq_event(loop->channel, &cq, &context));

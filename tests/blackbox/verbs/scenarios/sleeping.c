@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -153,14 +152,6 @@ SCENARIO(driven, a_sleep_that_is_cut_short_leaves_the_device_running)
 	barrier(self);
 	connection_close(sleeper.connection);
 	buffer_destroy(&sleeper.buffer);
-}
-
-static long sleeps_so_far(void)
-{
-	struct rusage usage;
-
-	check_ok(getrusage(RUSAGE_SELF, &usage));
-	return usage.ru_nvcsw;
 }
 
 static void await_a_quiet_second(void)

@@ -12,7 +12,7 @@ from mpi4py import MPI
 WORLD = MPI.COMM_WORLD
 
 
-def prepare(name: str, size: int) -> Callable[[], None]:
+def prepare(name: str, size: int) -> Callable[[], object]:
     blocks = WORLD.size if name == "alltoall" else 1
     ours = array("q", bytes(size * blocks))
     theirs = array("q", ours)
@@ -21,7 +21,7 @@ def prepare(name: str, size: int) -> Callable[[], None]:
     return lambda: WORLD.Allreduce(ours, theirs, MPI.SUM)
 
 
-def seconds_for(operation: Callable[[], None], count: int) -> float:
+def seconds_for(operation: Callable[[], object], count: int) -> float:
     WORLD.Barrier()
     start = MPI.Wtime()
     for _ in range(count):

@@ -23,7 +23,19 @@ check_format() {
 }
 
 check_shell() {
-	tracked '*.sh' '*.bash' run .ci/run | xargs -0 shellcheck
+	tracked '*.sh' '*.bash' run .ci/run | xargs -0 shellcheck && names_are_distinct
+}
+
+# The files of cases share one shell, in which a function would silently replace its namesake.
+names_are_distinct() {
+	! grep -hoE '^\w+\(\)' tests/blackbox/{lib,cases}/*.sh tests/vm/cases/*.sh | sort | uniq -d |
+		sed 's/$/ is defined twice among the cases/' | grep .
+}
+
+check_python() {
+	tracked '*.py' | xargs -0 flake8 --max-line-length 100 &&
+		tracked '*.py' | xargs -0 mypy --strict --no-site-packages --ignore-missing-imports \
+			--no-error-summary --cache-dir /dev/null
 }
 
 check_layers() {
@@ -50,13 +62,13 @@ check_checkpatch() {
 	scripts/check-kernel.sh checkpatch
 }
 
-(($#)) || set -- format shell layers tidy kernel sparse checkpatch
+(($#)) || set -- format shell python layers tidy kernel sparse checkpatch
 for check; do
 	declare -F "check_$check" >/dev/null || die "there is no check called $check"
 done
 
 cd "$SOURCE_DIR"
-install_packages git clang-format clang-tidy shellcheck libelf1 patchelf sparse perl xz-utils
+install_packages git clang-format clang-tidy shellcheck flake8 mypy libelf1 patchelf sparse perl xz-utils
 status=0
 for check; do
 	if "check_$check"; then

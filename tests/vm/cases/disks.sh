@@ -18,7 +18,7 @@ mount_disk() {
 	chmod 777 "$1"
 }
 
-thaw() {
+unfreeze() {
 	fsfreeze --unfreeze "$1" 2>/dev/null || true
 }
 
@@ -26,11 +26,11 @@ thaw() {
 state_folder_is_frozen() {
 	mount_disk home
 	XDG_STATE_HOME=$PWD/home
-	at_exit thaw home
+	at_exit unfreeze home
 	fsfreeze --freeze home
 	use_path local
 	count_and_clear
-	thaw home
+	unfreeze home
 	expect_all_stored
 
 	fsfreeze --freeze home
@@ -38,7 +38,7 @@ state_folder_is_frozen() {
 	WORDS=$(figure alone port_xmit_data)
 	SINCE_CLEAR=$(pma alone PortXmitData)
 	survive_restarts
-	thaw home
+	unfreeze home
 	expect_all_stored
 }
 

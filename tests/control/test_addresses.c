@@ -15,6 +15,27 @@ static void add_links(void)
 	      "for link in one two; do ip link set $link addrgenmode none; ip link set $link up; done");
 }
 
+/* The same, but each has a cable of its own to a switch, which could lead anywhere. */
+static void add_switched_links(void)
+{
+	shell("ip link add switch type bridge; for link in one two; do "
+	      "ip link add $link type veth peer name to-$link; ip link set to-$link master switch;"
+	      "for end in $link to-$link; do ip link set $end addrgenmode none; ip link set $end up; done;"
+	      "done; ip link set two mtu 9000");
+}
+
+/* Each has a carrier and addresses: a bridge with a container on it, and a cable to itself. */
+static void add_idle_links(void)
+{
+	shell("ip link add docker0 type bridge; ip link add port type veth peer name guest;"
+	      "ip link set port master docker0; ip link add loop type veth peer name back;"
+	      "for link in port guest docker0 loop back; do "
+	      "ip link set $link addrgenmode none; ip link set $link up; done;"
+	      "ip addr add 172.17.0.1/16 dev docker0; ip addr add fd00::1/64 dev docker0 nodad;"
+	      "ip addr add 172.18.0.1/16 dev loop; ip addr add fe80::7/64 dev port nodad;"
+	      "until ip link show docker0 | grep -q LOWER_UP; do sleep 0.01; done");
+}
+
 static struct stp_port_state port_of(const struct fake_context *context)
 {
 	struct stp_port_state port;
@@ -65,7 +86,7 @@ TEST(the_default_route_gives_index_0)
 {
 	struct fake_context context;
 
-	add_links();
+	add_switched_links();
 	shell("ip addr add fe80::1/64 dev one nodad; ip addr add 2001:db8::1/64 dev one nodad;"
 	      "ip addr add 192.0.2.1/24 dev one; ip addr add 198.51.100.1/24 dev two;"
 	      "ip route add default dev two metric 20; ip route add default dev one metric 10");
@@ -88,13 +109,52 @@ TEST(an_ipv6_host_lists_no_ipv4_that_leads_nowhere)
 {
 	struct fake_context context;
 
-	add_links();
+	add_idle_links();
+	add_switched_links();
 	shell("ip addr add 2001:db8:1::1/64 dev one nodad; ip addr add 2001:db8:2::1/64 dev two nodad;"
 	      "ip -6 route add default dev one;"
 	      "ip link add idle type veth peer name off; ip addr add 172.17.0.1/16 dev idle;"
 	      "ip link set idle up");
 	context = fake_open(NULL);
-	assert_true(HAS_GIDS(&context, "0=2001:db8:1::1 1=2001:db8:2::1 30=::1 31=2001:db8:1::1"));
+	assert_true(HAS_GIDS(&context, "0=2001:db8:1::1 1=2001:db8:2::1 "
+				       "28=::1 29=fe80::7 30=fd00::1 31=2001:db8:1::1"));
+}
+
+TEST(each_family_begins_on_its_own_default_route)
+{
+	struct fake_context context;
+
+	add_switched_links();
+	shell("ip addr add 192.0.2.1/24 dev one; ip addr add 2001:db8:1::1/64 dev one nodad;"
+	      "ip addr add 2001:db8:2::1/64 dev two nodad;"
+	      "ip route add default dev one; ip -6 route add default dev two");
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context, "0=192.0.2.1 1=2001:db8:2::1 2=2001:db8:1::1 *"));
+}
+
+TEST(idle_links_lead_no_family_though_there_is_no_default_route)
+{
+	struct fake_context context;
+
+	add_idle_links();
+	add_switched_links();
+	shell("ip addr add 192.0.2.1/24 dev one; ip addr add fe80::1/64 dev one nodad");
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context,
+			     "0=192.0.2.1 1=fe80::1 "
+			     "28=127.0.0.1 29=172.1[78].0.1 30=172.1[78].0.1 31=192.0.2.1"));
+}
+
+TEST(idle_links_lead_only_until_the_network_comes)
+{
+	struct fake_context context;
+
+	add_idle_links();
+	add_switched_links();
+	context = fake_open(NULL);
+	assert_true(HAS_GIDS(&context, "0=172.17.0.1 1=172.18.0.1 2=fd00::1 *"));
+	shell("ip addr add 192.0.2.1/24 dev one");
+	assert_eventually(HAS_GIDS(&context, "0=192.0.2.1 2[0-9]=*=172.17.0.1 *31=192.0.2.1"));
 }
 
 TEST(loopback_leads_only_while_there_is_no_network)
@@ -188,6 +248,9 @@ int main(void)
 		ISOLATED(loopback_alone_makes_an_active_port),
 		ISOLATED(the_default_route_gives_index_0),
 		ISOLATED(an_ipv6_host_lists_no_ipv4_that_leads_nowhere),
+		ISOLATED(each_family_begins_on_its_own_default_route),
+		ISOLATED(idle_links_lead_no_family_though_there_is_no_default_route),
+		ISOLATED(idle_links_lead_only_until_the_network_comes),
 		ISOLATED(loopback_leads_only_while_there_is_no_network),
 		ISOLATED(idle_links_give_way),
 		ISOLATED(changes_are_followed_and_indices_never_move),

@@ -33,6 +33,53 @@ static bool to_gid(struct nl_addr *local, struct stp_gid *gid)
 	return true;
 }
 
+static bool is_of_kind(struct rtnl_link *link, const char *kind)
+{
+	const char *own = link ? rtnl_link_get_type(link) : NULL;
+
+	return own && !strcmp(own, kind);
+}
+
+static bool has_uplink(struct rtnl_link *bridge, struct nl_cache *links)
+{
+	for (struct nl_object *o = nl_cache_get_first(links); o; o = nl_cache_get_next(o)) {
+		struct rtnl_link *port = (struct rtnl_link *)o;
+
+		if (rtnl_link_get_master(port) == rtnl_link_get_ifindex(bridge) &&
+		    !is_of_kind(port, "veth") && !is_of_kind(port, "tun") &&
+		    !is_of_kind(port, "dummy"))
+			return true;
+	}
+	return false;
+}
+
+static bool ends_here(struct rtnl_link *veth, struct nl_cache *links)
+{
+	struct rtnl_link *end = rtnl_link_get(links, rtnl_link_get_link(veth));
+	bool is_here =
+		end && rtnl_link_get_link_netnsid(veth, &(s32){ 0 }) && !rtnl_link_get_master(end);
+
+	rtnl_link_put(end);
+	return is_here;
+}
+
+static bool is_bridged(struct rtnl_link *link, struct nl_cache *links)
+{
+	struct rtnl_link *master = rtnl_link_get(links, rtnl_link_get_master(link));
+	bool is_port = is_of_kind(master, "bridge");
+
+	rtnl_link_put(master);
+	return is_port;
+}
+
+static bool is_inward(struct rtnl_link *link, struct nl_cache *links)
+{
+	if (is_of_kind(link, "bridge"))
+		return !has_uplink(link, links);
+	return is_of_kind(link, "dummy") || is_bridged(link, links) ||
+	       (is_of_kind(link, "veth") && ends_here(link, links));
+}
+
 static bool describe(struct rtnl_addr *source, struct nl_cache *links, struct address *address)
 {
 	struct rtnl_link *link;
@@ -52,6 +99,7 @@ static bool describe(struct rtnl_addr *source, struct nl_cache *links, struct ad
 	/* IFF_RUNNING trails the carrier by up to a second. */
 	address->running =
 		(flags & IFF_UP) && ((flags & IFF_RUNNING) || rtnl_link_get_carrier(link));
+	address->is_inward = is_inward(link, links);
 	rtnl_link_put(link);
 	return true;
 }
@@ -161,7 +209,7 @@ static bool is_default_route(struct rtnl_route *route)
 	       !nl_addr_get_prefixlen(rtnl_route_get_dst(route));
 }
 
-static u32 default_ifindex(int family)
+u32 addresses_default_ifindex(int family)
 {
 	struct rtnl_route *best = NULL;
 	struct nl_cache *routes;
@@ -179,13 +227,6 @@ static u32 default_ifindex(int family)
 	ifindex = best ? rtnl_route_nh_get_ifindex(rtnl_route_nexthop_n(best, 0)) : 0;
 	nl_cache_free(routes);
 	return ifindex;
-}
-
-u32 addresses_default_ifindex(void)
-{
-	u32 ifindex = default_ifindex(AF_INET);
-
-	return ifindex ? ifindex : default_ifindex(AF_INET6);
 }
 
 bool gid_is_loopback(const struct stp_gid *gid)

@@ -8,7 +8,8 @@
 struct address {
 	struct stp_gid_entry entry;
 	char netdev[IF_NAMESIZE];
-	bool running; /* its interface is switched on, and has a carrier */
+	bool running;	/* its interface is switched on, and has a carrier */
+	bool is_inward; /* by its kind, its interface leads only to this machine's own guests */
 };
 
 struct address_list {
@@ -28,8 +29,8 @@ const struct address_list *addresses_current(void);
 /* Returns NULL unless the address is this machine's. */
 const struct address *addresses_find(const struct stp_gid *gid);
 
-/* The interface of the preferred default route, of IPv4 if there is one; or zero. */
-u32 addresses_default_ifindex(void);
+/* The interface of the family's preferred default route, or zero. */
+u32 addresses_default_ifindex(int family);
 
 bool gid_is_loopback(const struct stp_gid *gid);
 bool gid_is_link_local(const struct stp_gid *gid);

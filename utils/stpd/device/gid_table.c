@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "addresses.h"
 #include "libstp/control/scope.h"
@@ -13,19 +14,64 @@
 enum demerit {
 	OFF_PRIMARY = 1 << 0,
 	IPV6 = 1 << 1,
-	OFF_DEFAULT_ROUTE = 1 << 2, /* only for the first entry */
+	OFF_DEFAULT_ROUTE = 1 << 2, /* only for the first entry of its family */
 	LINK_LOCAL = 1 << 3,
-	NO_CARRIER = 1 << 4,
-	LOOPBACK = 1 << 5,
+	INWARD = 1 << 4,
+	NO_CARRIER = 1 << 5,
+	LOOPBACK = 1 << 6,
+};
+
+enum reach {
+	REACHES_NOBODY,
+	REACHES_GUESTS,
+	REACHES_HOSTS
 };
 
 struct layout {
 	const struct stp_netdevs *netdevs;
-	bool has_network;   /* whether any address could reach another host */
-	bool has_routed[2]; /* and one of IPv6, or IPv4, a host beyond its link */
-	u32 default_ifindex;
+	bool has_network; /* whether any address but loopback's is running */
+	struct family {
+		u32 default_ifindex;
+		enum reach reach; /* the farthest of any routable address */
+	} ipv4, ipv6;
 	const struct address *slots[LAST_INDEX];
 };
+
+static const struct family *family_of(const struct layout *layout, const struct address *address)
+{
+	return stp_gid_is_ipv4(&address->entry.gid) ? &layout->ipv4 : &layout->ipv6;
+}
+
+static enum reach reach_of(const struct layout *layout, const struct address *address)
+{
+	u32 ifindex = address->entry.ifindex;
+
+	return address->is_inward && ifindex != layout->ipv4.default_ifindex &&
+			       ifindex != layout->ipv6.default_ifindex
+		       ? REACHES_GUESTS
+		       : REACHES_HOSTS;
+}
+
+static enum reach farthest_reach(const struct layout *layout)
+{
+	return stp_max(layout->ipv4.reach, layout->ipv6.reach);
+}
+
+/* Whether it is loopback, or stays within this machine where another address does not. */
+static bool is_last_resort(const struct layout *layout, const struct address *address)
+{
+	return gid_is_loopback(&address->entry.gid) ||
+	       reach_of(layout, address) < farthest_reach(layout);
+}
+
+static bool has_entry_of(const struct layout *layout, const struct family *family)
+{
+	for (int i = 0; i < LAST_INDEX; i++) {
+		if (layout->slots[i] && family_of(layout, layout->slots[i]) == family)
+			return true;
+	}
+	return false;
+}
 
 static const struct address *first_entry(const struct layout *layout)
 {
@@ -38,13 +84,16 @@ static const struct address *first_entry(const struct layout *layout)
 
 static unsigned int demerits(const struct layout *layout, const struct address *address)
 {
+	const struct family *family = family_of(layout, address);
 	const struct address *first = first_entry(layout);
 	const struct stp_gid_entry *entry = &address->entry;
+	bool is_off_route = entry->ifindex != family->default_ifindex;
 
 	return (first && entry->ifindex != first->entry.ifindex ? OFF_PRIMARY : 0) |
 	       (stp_gid_is_ipv4(&entry->gid) ? 0 : IPV6) |
-	       (!first && entry->ifindex != layout->default_ifindex ? OFF_DEFAULT_ROUTE : 0) |
+	       (is_off_route && !has_entry_of(layout, family) ? OFF_DEFAULT_ROUTE : 0) |
 	       (gid_is_link_local(&entry->gid) ? LINK_LOCAL : 0) |
+	       (is_last_resort(layout, address) ? INWARD : 0) |
 	       (address->running ? 0 : NO_CARRIER) | (gid_is_loopback(&entry->gid) ? LOOPBACK : 0);
 }
 
@@ -53,24 +102,29 @@ static bool is_idle(const struct layout *layout, const struct address *address)
 {
 	unsigned int sum = demerits(layout, address);
 
-	return sum & OFF_PRIMARY && sum & (LINK_LOCAL | NO_CARRIER | LOOPBACK);
+	return sum & OFF_PRIMARY && sum >= LINK_LOCAL;
+}
+
+static bool is_chosen(const struct stp_netdevs *netdevs, const struct address *address)
+{
+	for (u32 i = 0; i < netdevs->count; i++) {
+		if (!strcmp(netdevs->name[i], address->netdev))
+			return true;
+	}
+	return !netdevs->count;
 }
 
 /* Programs take the first entry of a family, so none may be first that reaches no other host. */
 static bool belongs(const struct layout *layout, const struct address *address, bool was_listed)
 {
-	const struct stp_netdevs *netdevs = layout->netdevs;
+	enum reach reach = family_of(layout, address)->reach;
 
-	for (u32 i = 0; i < netdevs->count; i++) {
-		if (!strcmp(netdevs->name[i], address->netdev))
-			return true;
-	}
-	if (netdevs->count)
+	if (layout->netdevs->count)
+		return is_chosen(layout->netdevs, address);
+	if (layout->has_network && is_last_resort(layout, address) &&
+	    (reach == REACHES_NOBODY || reach < farthest_reach(layout)))
 		return false;
-	if (gid_is_loopback(&address->entry.gid))
-		return !layout->has_network ||
-		       layout->has_routed[stp_gid_is_ipv4(&address->entry.gid)];
-	return address->running || was_listed;
+	return address->running || was_listed || gid_is_loopback(&address->entry.gid);
 }
 
 static bool is_listed(const struct layout *layout, const struct address *address)
@@ -96,14 +150,13 @@ static void keep_survivors(struct layout *layout, const struct stp_port_state *b
 	}
 }
 
-/* Loopback leads the table exactly while there is no network, and so must move when that changes.
- */
-static void unseat_loopback(struct layout *layout)
+/* They lead the table exactly while there is nothing better, and so move when that changes. */
+static void unseat_last_resorts(struct layout *layout)
 {
 	if (layout->netdevs->count || (layout->slots[0] && !layout->has_network))
 		return;
 	for (int i = 0; i < LAST_INDEX; i++) {
-		if (layout->slots[i] && !gid_is_loopback(&layout->slots[i]->entry.gid))
+		if (layout->slots[i] && !is_last_resort(layout, layout->slots[i]))
 			return;
 		layout->slots[i] = NULL;
 	}
@@ -146,8 +199,6 @@ static int slot_for(const struct layout *layout, const struct address *address)
 
 static void admit_newcomers(struct layout *layout)
 {
-	if (!first_entry(layout))
-		layout->default_ifindex = addresses_default_ifindex();
 	for (;;) {
 		const struct address *address = best_newcomer(layout);
 		int index = address ? slot_for(layout, address) : -1;
@@ -172,14 +223,20 @@ static void place(struct gid_table *table, int index, const struct address *addr
 static void survey(struct layout *layout)
 {
 	const struct address_list *list = addresses_current();
+	u32 ipv4_default = addresses_default_ifindex(AF_INET);
+	u32 ipv6_default = addresses_default_ifindex(AF_INET6);
 
+	layout->ipv4.default_ifindex = ipv4_default ? ipv4_default : ipv6_default;
+	layout->ipv6.default_ifindex = ipv6_default ? ipv6_default : ipv4_default;
 	for (const struct address *at = list->items; at < list->items + list->count; at++) {
 		const struct stp_gid *gid = &at->entry.gid;
+		struct family *family = stp_gid_is_ipv4(gid) ? &layout->ipv4 : &layout->ipv6;
 
-		if (!at->running || gid_is_loopback(gid))
+		if (!at->running || gid_is_loopback(gid) || !is_chosen(layout->netdevs, at))
 			continue;
 		layout->has_network = true;
-		layout->has_routed[stp_gid_is_ipv4(gid)] |= !gid_is_link_local(gid);
+		if (!gid_is_link_local(gid))
+			family->reach = stp_max(family->reach, reach_of(layout, at));
 	}
 }
 
@@ -190,7 +247,7 @@ void gid_table_update(struct gid_table *table, const struct stp_netdevs *netdevs
 
 	survey(&layout);
 	keep_survivors(&layout, &table->port);
-	unseat_loopback(&layout);
+	unseat_last_resorts(&layout);
 	admit_newcomers(&layout);
 
 	*table = (struct gid_table){ .port.node_guid = table->port.node_guid };

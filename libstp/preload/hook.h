@@ -18,6 +18,17 @@ void *next_definition(void **cache, const char *name);
 		(__typeof__(&(name)))(likely(known) ? known : next_definition(&cache, #name)); \
 	})
 
+/* Defines next_NAME() for a call that signal handlers make, where a lookup would not be safe. */
+#define EARLY_NEXT(name)                                              \
+	static __typeof__(&(name)) next_##name(void)                  \
+	{                                                             \
+		return NEXT(name);                                    \
+	}                                                             \
+	__attribute__((constructor)) static void look_up_##name(void) \
+	{                                                             \
+		next_##name();                                        \
+	}
+
 /* Calls on. `arguments` bring their own parentheses. */
 #define CALL_NEXT(name, arguments) NEXT(name) arguments // NOLINT(bugprone-macro-parentheses)
 

@@ -11,28 +11,9 @@
 #include "libstp/os/private_fds.h"
 #include "waits.h"
 
-static __typeof__(&close) next_close(void)
-{
-	return NEXT(close);
-}
-
-static __typeof__(&closefrom) next_closefrom(void)
-{
-	return NEXT(closefrom);
-}
-
-static __typeof__(&syscall) next_syscall(void)
-{
-	return NEXT(syscall);
-}
-
-/* Signal handlers call these, and a first call's lookup would not be safe there. */
-__attribute__((constructor)) static void look_up_closing_calls(void)
-{
-	next_close();
-	next_closefrom();
-	next_syscall();
-}
+EARLY_NEXT(close)
+EARLY_NEXT(closefrom)
+EARLY_NEXT(syscall)
 
 static int close_uncancellably(int fd)
 {

@@ -8,17 +8,6 @@
 #include "netlink.h"
 #include "nodes.h"
 
-/* Signal handlers call these, and a first call's lookup would not be safe there. */
-#define EARLY_NEXT(name)                                              \
-	static __typeof__(&(name)) next_##name(void)                  \
-	{                                                             \
-		return NEXT(name);                                    \
-	}                                                             \
-	__attribute__((constructor)) static void look_up_##name(void) \
-	{                                                             \
-		next_##name();                                        \
-	}
-
 EARLY_NEXT(write)
 EARLY_NEXT(ioctl)
 EARLY_NEXT(socket)

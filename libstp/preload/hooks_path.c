@@ -46,8 +46,8 @@ EXPORT char *canonicalize_file_name(const char *path)
 {
 	struct redirection redirection;
 
-	path = redirect(path, &redirection);
-	return redirection.tree_length ? resolve_in_tree(&redirection, NULL)
+	redirect(path, &redirection);
+	return redirection.tree_length ? resolve_in_tree(path, &redirection, NULL)
 				       : NEXT(canonicalize_file_name)(path);
 }
 
@@ -56,9 +56,9 @@ char *__realpath_chk(const char *path, char *resolved, size_t room)
 {
 	struct redirection redirection;
 
-	path = redirect(path, &redirection);
+	redirect(path, &redirection);
 	return redirection.tree_length && room >= PATH_MAX
-		       ? resolve_in_tree(&redirection, resolved)
+		       ? resolve_in_tree(path, &redirection, resolved)
 		       : NEXT(__realpath_chk)(path, resolved, room);
 }
 
@@ -69,7 +69,7 @@ EXPORT char *realpath(const char *path, char *resolved)
 	/* Before glibc 2.36, dlsym() finds the old realpath(), which needs a buffer. */
 	if (!resolved)
 		return canonicalize_file_name(path);
-	path = redirect(path, &redirection);
-	return redirection.tree_length ? resolve_in_tree(&redirection, resolved)
+	redirect(path, &redirection);
+	return redirection.tree_length ? resolve_in_tree(path, &redirection, resolved)
 				       : NEXT(realpath)(path, resolved);
 }

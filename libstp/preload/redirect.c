@@ -132,7 +132,7 @@ static bool name_opened(const char *path, char name[PATH_MAX])
 	return length > 0;
 }
 
-char *resolve_in_tree(struct redirection *redirection, char *resolved)
+static char *resolve_once(struct redirection *redirection, char *resolved)
 {
 	STP_NO_CANCEL;
 	char name[PATH_MAX], tree[PATH_MAX];
@@ -148,4 +148,15 @@ char *resolve_in_tree(struct redirection *redirection, char *resolved)
 	if (!strncmp(name, tree, length) && name[length] == '/')
 		shown += length;
 	return resolved ? memcpy(resolved, shown, strlen(shown) + 1) : strdup(shown);
+}
+
+char *resolve_in_tree(const char *path, struct redirection *redirection, char *resolved)
+{
+	char *result;
+
+	do
+		result = resolve_once(redirection, resolved);
+	while (!result && redirection_was_stale(redirection) &&
+	       redirect(path, redirection) != path);
+	return result;
 }

@@ -24,6 +24,6 @@ const char *redirect(const char *path, struct redirection *redirection);
 bool redirection_was_stale(const struct redirection *redirection);
 
 /* As realpath() of a path that was redirected, but with the tree taken back out. */
-char *resolve_in_tree(struct redirection *redirection, char *resolved);
+char *resolve_in_tree(const char *path, struct redirection *redirection, char *resolved);
 
 #endif

@@ -61,6 +61,17 @@ void enter_network_namespace(void)
 	shell("ip link set lo up");
 }
 
+void continue_under_stp_run(int argc, char **argv)
+{
+	if (argc == 1) {
+		enter_network_namespace();
+		execlp("stp-run", "stp-run", argv[0], "preloaded", NULL);
+		fail_msg("cannot run stp-run: %s", strerror(errno));
+	}
+	assert_int_equal(stp_settings_read(&defaults), 0);
+	end_daemon(SIGTERM);
+}
+
 int fixture_setup(void **state)
 {
 	struct rlimit files;

@@ -38,6 +38,9 @@ extern struct stp_settings defaults;
 /* Needs root or user namespaces. Only lo is there, and it is up. */
 void enter_network_namespace(void);
 
+/* For main(): runs the program again under stp-run, where this returns with no stpd running. */
+void continue_under_stp_run(int argc, char **argv);
+
 /* The directory is the current one and $XDG_RUNTIME_DIR. The programs are first in $PATH. */
 int fixture_setup(void **state);
 int fixture_teardown(void **state);

@@ -3,7 +3,6 @@
  */
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
-#include <signal.h>
 
 #include "fixture.h"
 
@@ -88,12 +87,6 @@ int main(int argc, char **argv)
 		ISOLATED(bad_requests_are_refused),
 	};
 
-	if (argc == 1) {
-		enter_network_namespace();
-		return execlp("stp-run", "stp-run", argv[0], "preloaded", NULL);
-	}
-	if (stp_settings_read(&defaults))
-		return EXIT_FAILURE;
-	end_daemon(SIGTERM);
+	continue_under_stp_run(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/wait.h>
@@ -164,6 +165,38 @@ TEST(a_lost_connection_is_made_again)
 	assert_string_equal(first_line(DEVICE, "node_type"), "1: CA");
 }
 
+static char *hidden_mode;
+
+static void end_daemon_and_show_mode(int signal)
+{
+	(void)signal;
+	end_daemon(SIGTERM);
+	mprotect(hidden_mode, 1, PROT_READ);
+}
+
+/* libc reads the mode after the preload has chosen the tree, and before it opens the file there. */
+TEST(a_call_that_loses_its_tree_is_made_again_in_the_next)
+{
+	const struct sigaction once = { .sa_handler = end_daemon_and_show_mode,
+					.sa_flags = SA_RESETHAND };
+	char line[16];
+	FILE *file;
+	u32 first;
+
+	assert_int_equal(access(DEVICE, F_OK), 0);
+	first = report()->pid;
+	hidden_mode = mmap(NULL, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	*hidden_mode = 'r';
+	assert_return_code(mprotect(hidden_mode, 1, PROT_NONE), errno);
+	assert_return_code(sigaction(SIGSEGV, &once, NULL), errno);
+
+	file = fopen(DEVICE "/node_type", hidden_mode);
+	assert_non_null(file);
+	assert_string_equal(fgets(line, sizeof(line), file), "1: CA\n");
+	assert_int_not_equal(report()->pid, first);
+	fclose(file);
+}
+
 TEST(a_umad_file_outlives_stpd)
 {
 	struct stp_umad get = { .header = { .timeout_ms = TIMEOUT_MS },
@@ -223,17 +256,12 @@ int main(int argc, char **argv)
 		ISOLATED(uverbs_refuses_commands_that_have_no_context),
 		ISOLATED(the_node_follows_its_descriptor),
 		ISOLATED(a_lost_connection_is_made_again),
+		ISOLATED(a_call_that_loses_its_tree_is_made_again_in_the_next),
 		ISOLATED(a_umad_file_outlives_stpd),
 		ISOLATED(threads_may_all_be_first),
 		ISOLATED(shells_and_stock_tools_see_the_device),
 	};
 
-	if (argc == 1) {
-		enter_network_namespace();
-		return execlp("stp-run", "stp-run", argv[0], "preloaded", NULL);
-	}
-	if (stp_settings_read(&defaults))
-		return EXIT_FAILURE;
-	end_daemon(SIGTERM);
+	continue_under_stp_run(argc, argv);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,19 +2,12 @@
 #include "loop.h"
 
 #include <errno.h>
-#include <time.h>
+
+#include "libstp/os/clock.h"
 
 static int epoll_fd;
 static bool stopping;
 static struct stp_list timers = { &timers, &timers };
-
-static u64 now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * STP_SEC + time.tv_nsec;
-}
 
 int loop_init(void)
 {
@@ -52,7 +45,7 @@ int loop_run(void)
 
 	while (!stopping && !error) {
 		struct timer *timer = earliest_timer();
-		u64 remaining = timer ? stp_excess(timer->deadline, now()) : STP_NEVER;
+		u64 remaining = timer ? stp_excess(timer->deadline, stp_now()) : STP_NEVER;
 
 		if (remaining) {
 			error = handle_event(timer ? (int)(remaining / STP_MSEC) + 1 : -1);
@@ -91,7 +84,7 @@ void timer_init(struct timer *timer, void (*expired)(struct timer *timer))
 void timer_start(struct timer *timer, u64 delay)
 {
 	timer_stop(timer);
-	timer->deadline = now() + delay;
+	timer->deadline = stp_now() + delay;
 	stp_list_append(&timers, &timer->node);
 }
 

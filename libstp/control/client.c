@@ -2,8 +2,10 @@
 #include "libstp/control/client.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -22,6 +24,50 @@ static socklen_t address_of(uid_t user, u16 udp_port, struct sockaddr_un *addres
 socklen_t stp_control_address(u16 udp_port, struct sockaddr_un *address)
 {
 	return address_of(geteuid(), udp_port, address);
+}
+
+/* FNV-1a. */
+static u64 add_to_hash(u64 hash, const void *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ ((const u8 *)bytes)[i]) * 0x100000001b3;
+	return hash;
+}
+
+/* Processes that agree on this see the same files, and want the same devices. */
+static u64 mirror_number(const struct stp_netdevs *netdevs)
+{
+	static const char *const marks[] = { "/proc/self/ns/mnt", "/" };
+	u64 hash = add_to_hash(0xcbf29ce484222325, netdevs, sizeof(*netdevs));
+
+	for (size_t i = 0; i < STP_ARRAY_SIZE(marks); i++) {
+		struct stat status;
+
+		if (!stat(marks[i], &status))
+			hash = add_to_hash(hash, (u64[]){ status.st_dev, status.st_ino },
+					   2 * sizeof(u64));
+	}
+	return hash;
+}
+
+socklen_t stp_server_address(enum stp_server server, const struct stp_settings *settings,
+			     struct sockaddr_un *address)
+{
+	socklen_t length = stp_control_address(settings->udp_port, address);
+
+	if (server == STP_MIRROR)
+		length += snprintf((char *)address + length, sizeof(*address) - length,
+				   "/mirror-%016" PRIx64, mirror_number(&settings->netdevs));
+	return length;
+}
+
+bool stp_tree_is_in_reach(const char *tree)
+{
+	char path[sizeof(((struct stp_reply *)0)->tree) + sizeof("/sys")];
+	struct stat status;
+
+	(void)snprintf(path, sizeof(path), "%s/sys", tree);
+	return !stat(path, &status);
 }
 
 int stp_control_peer(int socket, struct ucred *peer)
@@ -55,11 +101,13 @@ static int set_timeouts(int socket, time_t seconds)
 	return 0;
 }
 
-static int await_greeting(int socket, uid_t owner, const struct stp_settings *settings)
+static int await_greeting(int socket, enum stp_server server, uid_t owner,
+			  const struct stp_settings *settings)
 {
 	struct stp_request admit = { .type = STP_REQUEST_ADMIT, .guest_key = settings->guest_key };
 	struct sockaddr_un address;
-	socklen_t length = address_of(owner, settings->udp_port, &address);
+	socklen_t length = owner == geteuid() ? stp_server_address(server, settings, &address)
+					      : address_of(owner, settings->udp_port, &address);
 	struct stp_reply greeting;
 	struct ucred peer;
 	int result = set_timeouts(socket, GREETING_SECONDS);
@@ -76,14 +124,14 @@ static int await_greeting(int socket, uid_t owner, const struct stp_settings *se
 	return result ? result : set_timeouts(socket, 0);
 }
 
-static int connect_to(uid_t owner, const struct stp_settings *settings)
+static int connect_to(enum stp_server server, uid_t owner, const struct stp_settings *settings)
 {
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	int error;
 
 	if (fd < 0)
 		return -errno;
-	error = await_greeting(fd, owner, settings);
+	error = await_greeting(fd, server, owner, settings);
 	if (!error)
 		return fd;
 
@@ -96,9 +144,14 @@ static int connect_to(uid_t owner, const struct stp_settings *settings)
 int stp_control_connect(const struct stp_settings *settings)
 {
 	uid_t user = geteuid();
-	int fd = user && *settings->guest_key.digits ? connect_to(0, settings) : -EPERM;
+	int fd = user && *settings->guest_key.digits ? connect_to(STP_DAEMON, 0, settings) : -EPERM;
 
-	return fd == -EPERM || fd == -ECONNREFUSED ? connect_to(user, settings) : fd;
+	return fd == -EPERM || fd == -ECONNREFUSED ? connect_to(STP_DAEMON, user, settings) : fd;
+}
+
+int stp_mirror_connect(const struct stp_settings *settings)
+{
+	return connect_to(STP_MIRROR, geteuid(), settings);
 }
 
 const char *stp_control_explain(int error)

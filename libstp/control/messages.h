@@ -62,8 +62,7 @@ enum stp_request_type {
 	STP_REQUEST_TAP_MEMORY,
 	/* Asks for a process that has not acknowledged the latest update. ENOENT if all have. */
 	STP_REQUEST_UNACKNOWLEDGED,
-	/* Receives a memfd with the answer of RDMA netlink. ENODEV if it is the kernel's to give.
-	 */
+	/* Receives a memfd with RDMA netlink's answer. ENODEV if it is the kernel's to give. */
 	STP_REQUEST_NETLINK,
 	/*
 	 * Sends the memory of cm_memory.h, for the two rdma_cm requests above. Receives its
@@ -78,11 +77,12 @@ enum stp_request_type {
 	STP_REQUEST_RESUME,
 	/* Asks to hear when context `peer` goes. EAGAIN if it has yet to resume, or ENOENT. */
 	STP_REQUEST_WATCH,
-	/* Another user's first request, after a greeting of EPERM. The right key makes it a guest.
-	 */
+	/* Another user's first request, after a greeting of EPERM. The key makes it a guest. */
 	STP_REQUEST_ADMIT,
-	/* Receives the directory that INSTANCE named, for a client that cannot reach that path. */
+	/* Receives the directory that INSTANCE named, for a guest. EPERM if it needs a mirror. */
 	STP_REQUEST_TREE,
+	/* Receives what a mirror of `netdevs` shows. stpd hangs up when any port next changes. */
+	STP_REQUEST_VIEWS,
 };
 
 /* The descriptors that come with OPEN and RESUME, and with their replies. */

@@ -39,10 +39,11 @@ static char **daemon_environment(void)
 }
 
 /* The process that is spawned ends once an stpd has the socket, be it this one or a rival. */
-static int run_daemon(char *program, u16 udp_port)
+static int run_daemon(char *program, enum stp_server server, u16 udp_port)
 {
 	char port[sizeof("65535")];
-	char *arguments[] = { program, "--port", port, NULL };
+	char *arguments[] = { program, "--port", port, server == STP_MIRROR ? "--mirror" : NULL,
+			      NULL };
 	char **environment = daemon_environment();
 	int error, status = 0;
 	pid_t pid;
@@ -61,7 +62,7 @@ static int run_daemon(char *program, u16 udp_port)
 	return WIFEXITED(status) && WEXITSTATUS(status) ? -ECANCELED : 0;
 }
 
-static int start_daemon(u16 udp_port)
+static int start_daemon(enum stp_server server, u16 udp_port)
 {
 	char program[PATH_MAX];
 	int error = stp_locate(STP_PROGRAMS, "stpd", program);
@@ -71,7 +72,7 @@ static int start_daemon(u16 udp_port)
 			     strerror(-error));
 		return error;
 	}
-	error = run_daemon(program, udp_port);
+	error = run_daemon(program, server, udp_port);
 	if (error == -ECANCELED)
 		stp_complain("%s failed to start", program);
 	else if (error)
@@ -87,25 +88,27 @@ static bool awaits_root(const struct stp_settings *settings)
 }
 
 /* When stpd dies, all its clients come here at once. */
-static int start_in_turn(const struct stp_settings *settings, bool is_patient)
+static int start_in_turn(enum stp_server server, const struct stp_settings *settings,
+			 bool is_patient)
 {
 	int turn, error;
 
-	if (is_patient && awaits_root(settings))
+	if (is_patient && server == STP_DAEMON && awaits_root(settings))
 		return 0;
-	turn = stp_name_take((struct stp_name){ geteuid(), settings->udp_port, "start", 0 });
+	turn = stp_name_take((struct stp_name){ geteuid(), settings->udp_port, "start", server });
 	if (is_patient && turn == -EADDRINUSE)
 		return 0;
 	/* The child of a fork must not keep the turn. */
 	(void)stp_private_fd(&turn, turn);
-	error = start_daemon(settings->udp_port);
+	error = start_daemon(server, settings->udp_port);
 	stp_private_fd_close(&turn);
 	return error;
 }
 
-int stp_control_start(const struct stp_settings *settings)
+static int start(enum stp_server server, const struct stp_settings *settings)
 {
-	int fd = stp_control_connect(settings);
+	__auto_type connect_to_it = server == STP_MIRROR ? stp_mirror_connect : stp_control_connect;
+	int fd = connect_to_it(settings);
 
 	for (int attempt = 0; fd == -ECONNREFUSED && attempt < MAX_ATTEMPTS; attempt++) {
 		int error;
@@ -113,31 +116,37 @@ int stp_control_start(const struct stp_settings *settings)
 		/* The name is held by an stpd that is leaving, or not yet listening. */
 		if (attempt) {
 			usleep(FIRST_PAUSE_USEC << (attempt - 1));
-			fd = stp_control_connect(settings);
+			fd = connect_to_it(settings);
 			if (fd != -ECONNREFUSED)
 				break;
 		}
-		error = start_in_turn(settings, attempt < PATIENT_ATTEMPTS);
+		error = start_in_turn(server, settings, attempt < PATIENT_ATTEMPTS);
 		if (error)
 			return error;
-		fd = stp_control_connect(settings);
+		fd = connect_to_it(settings);
 	}
 	if (fd < 0)
 		stp_complain("cannot reach stpd: %s", stp_control_explain(fd));
 	return fd;
 }
 
-int stp_control_ask(const struct stp_settings *settings, struct stp_request *request,
-		    const struct stp_fds *send, struct stp_reply *reply)
+int stp_control_start(const struct stp_settings *settings)
 {
+	return start(STP_DAEMON, settings);
+}
+
+int stp_control_ask_for_tree(enum stp_server server, const struct stp_settings *settings,
+			     const struct stp_fds *pidfd, struct stp_reply *reply)
+{
+	struct stp_request request = { .type = STP_REQUEST_INSTANCE, .netdevs = settings->netdevs };
 	int error = -ECONNRESET;
 
 	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++) {
-		int socket = stp_control_start(settings);
+		int socket = start(server, settings);
 
 		if (socket < 0)
 			return socket;
-		error = stp_control_call(socket, request, send, reply, NULL);
+		error = stp_control_call(socket, &request, pidfd, reply, NULL);
 		if (!error)
 			return socket;
 		close(socket);

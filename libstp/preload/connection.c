@@ -7,16 +7,15 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "libstp/control/client.h"
 #include "libstp/os/cancel.h"
+#include "libstp/os/clock.h"
 #include "libstp/os/log.h"
 
 /* A program tries many paths in a row, and one message about a failure is enough. */
-#define RETRY_SECONDS 2
+#define RETRY_DELAY (2 * STP_SEC)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -29,13 +28,14 @@ static struct {
 	/* A forked child shares it. That is safe, since nothing more is ever said on it. */
 	struct kept_socket instance;
 	struct kept_socket calls;
-	struct kept_socket folder; /* of the tree, where its path is out of this process's reach */
+	struct kept_socket folder; /* of root's tree, for a guest */
+	struct kept_socket mirror; /* where stpd is in another container */
 	pid_t caller;
 	struct stp_settings settings;
 	char tree[TREE_PATH_SIZE];
 	u32 generation;
-	time_t next_attempt;
-} state = { .instance.fd = -1, .calls.fd = -1, .folder.fd = -1 };
+	u64 next_attempt;
+} state = { .instance.fd = -1, .calls.fd = -1, .folder.fd = -1, .mirror.fd = -1 };
 
 static void unlock_in_child(void)
 {
@@ -55,22 +55,14 @@ static bool is_ours(const struct kept_socket *socket)
 
 static bool has_hung_up(const struct kept_socket *socket)
 {
-	return poll(&(struct pollfd){ .fd = socket->fd }, 1, 0) > 0;
-}
-
-static bool tree_is_in_reach(void)
-{
-	char path[TREE_PATH_SIZE + sizeof("/sys")];
-	struct stat status;
-
-	(void)snprintf(path, sizeof(path), "%s/sys", state.tree);
-	return !stat(path, &status);
+	return poll(&(struct pollfd){ .fd = socket->fd, .events = POLLIN }, 1, 0) > 0;
 }
 
 static bool tree_is_served(void)
 {
 	return !has_hung_up(&state.instance) && (state.folder.fd < 0 || is_ours(&state.folder)) &&
-	       tree_is_in_reach();
+	       (state.mirror.fd < 0 || (is_ours(&state.mirror) && !has_hung_up(&state.mirror))) &&
+	       stp_tree_is_in_reach(state.tree);
 }
 
 static void keep(struct kept_socket *kept, int socket)
@@ -80,8 +72,8 @@ static void keep(struct kept_socket *kept, int socket)
 }
 
 /*
- * stpd is in another container, or is root's. The folder keeps its number from one stpd to the
- * next, since other threads may have paths that lead through it.
+ * The folder keeps its number from one stpd to the next, since other threads may have paths that
+ * lead through it.
  */
 static int request_folder(int socket)
 {
@@ -101,22 +93,45 @@ static int request_folder(int socket)
 	return 0;
 }
 
+/* stpd's own hang-up says that the mirror is stale, before the mirror itself can know. */
+static int request_mirror(int socket)
+{
+	struct stp_request request = { .type = STP_REQUEST_VIEWS,
+				       .netdevs = state.settings.netdevs };
+	struct stp_reply reply;
+	int mirror, error = stp_control_call(socket, &request, NULL, &reply, NULL);
+
+	if (error)
+		return error;
+	mirror = stp_control_ask_for_tree(STP_MIRROR, &state.settings, NULL, &reply);
+	if (mirror < 0)
+		return mirror;
+	keep(&state.mirror, mirror);
+	memcpy(state.tree, reply.tree, sizeof(state.tree));
+	return 0;
+}
+
+static int reach_tree(int socket)
+{
+	int error = stp_tree_is_in_reach(state.tree) ? 0 : request_folder(socket);
+
+	return error == -EPERM ? request_mirror(socket) : error;
+}
+
 static bool request_instance(void)
 {
-	struct stp_request request = { .type = STP_REQUEST_INSTANCE };
 	struct stp_reply reply;
 	int error = -ECONNRESET;
 
 	if (stp_settings_read(&state.settings))
 		return false;
-	request.netdevs = state.settings.netdevs;
 	for (int i = 0; i < STP_CONTROL_TRIES && stp_control_is_lost(error); i++) {
-		int socket = stp_control_ask(&state.settings, &request, NULL, &reply);
+		int socket = stp_control_ask_for_tree(STP_DAEMON, &state.settings, NULL, &reply);
 
 		if (socket < 0)
 			return false;
 		memcpy(state.tree, reply.tree, sizeof(state.tree));
-		error = tree_is_in_reach() ? 0 : request_folder(socket);
+		error = reach_tree(socket);
 		if (!error) {
 			keep(&state.instance, socket);
 			stp_write_once(&state.generation, state.generation + 1);
@@ -124,38 +139,36 @@ static bool request_instance(void)
 		}
 		close(socket);
 	}
-	stp_complain("stpd cannot share the device's files: %s",
-		     error == -EPERM ? "its container allows no user namespace, so give both "
-				       "containers one volume as XDG_RUNTIME_DIR"
-				     : strerror(-error));
+	stp_complain("stpd cannot share the device's files: %s", strerror(-error));
 	return false;
 }
 
-static time_t seconds(void)
+static void close_if_ours(const struct kept_socket *socket)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec;
+	if (is_ours(socket))
+		close(socket->fd);
 }
 
 static bool stay_connected(void)
 {
-	int previous = is_ours(&state.instance) ? state.instance.fd : -1;
+	const struct kept_socket instance = state.instance, mirror = state.mirror;
 	bool connected;
 
-	if (previous >= 0 && tree_is_served())
+	if (is_ours(&instance) && tree_is_served())
 		return true;
-	if (seconds() < state.next_attempt)
+	if (stp_now() < state.next_attempt)
 		return false;
 
-	/* The old connection goes last, so that a surviving instance keeps its GID indices. */
+	/* The old connections go last, so that a surviving instance keeps its GID indices. */
 	state.instance.fd = -1;
+	state.mirror.fd = -1;
+	if (!is_ours(&state.folder))
+		state.folder.fd = -1;
 	connected = request_instance();
-	if (previous >= 0)
-		close(previous);
+	close_if_ours(&instance);
+	close_if_ours(&mirror);
 	if (!connected)
-		state.next_attempt = seconds() + RETRY_SECONDS;
+		state.next_attempt = stp_now() + RETRY_DELAY;
 	return connected;
 }
 

@@ -23,6 +23,7 @@
 #include "libstp/engine/wire/hello.h"
 #include "libstp/os/shm.h"
 #include "libstp/user/udp/address.h"
+#include "utils/stpd/base/holds.h"
 #include "utils/stpd/device/addresses.h"
 #include "utils/stpd/device/shared_debug.h"
 #include "utils/stpd/qp1.h"
@@ -519,7 +520,7 @@ static void leave(void)
 		close_if_open(&program.umads[i]);
 	}
 	stpd_run_for(0);
-	instances_end_holds();
+	holds_end();
 	if (shared_debug_current()->config.link_is_down)
 		shared_debug_update(&(struct stp_debug_update){ .changes = STP_CHANGE_LINK });
 	while (stp_cm_deadline(&manager) != STP_NEVER)
@@ -539,7 +540,7 @@ void fuzz_prepare(void)
 
 	/* stpd keeps these for good once it has them. */
 	require(!instance_get(&(struct stp_netdevs){ 0 }, &instance) &&
-		!instance_publish(instance));
+		!tree_publish(&instance->tree));
 	require(!route_find(&addresses[1], &(struct route){ 0 }));
 	for (u32 slot = 1; slot <= NUM_CLIENTS; slot++) {
 		require(udp_group_lend(slot) >= 0);

@@ -13,22 +13,31 @@
 
 #define MAX_PORTS_TRIED 16
 
-/* Returns why stpd lacks its UDP port, as a positive errno or zero; or -1 after a failure. */
-static int hold(const struct stp_settings *settings)
+/* Has the server keep its tree for as long as this process lasts. */
+static bool hold_tree(enum stp_server server, const struct stp_settings *settings,
+		      struct stp_reply *reply)
 {
-	struct stp_request request = { .type = STP_REQUEST_INSTANCE, .netdevs = settings->netdevs };
 	struct stp_fds self = { 0 };
-	struct stp_reply reply;
 	int socket;
 
 	/* Without a pidfd, the command starts stpd again if it is slow to look for the device. */
 	self.fd[0] = (int)syscall(SYS_pidfd_open, getpid(), 0);
 	self.count = self.fd[0] >= 0;
-	socket = stp_control_ask(settings, &request, &self, &reply);
+	socket = stp_control_ask_for_tree(server, settings, &self, reply);
 	stp_fds_close(&self);
-	if (socket < 0)
+	if (socket >= 0)
+		close(socket);
+	return socket >= 0;
+}
+
+/* Returns why stpd lacks its UDP port, as a positive errno or zero; or -1 after a failure. */
+static int hold(const struct stp_settings *settings)
+{
+	struct stp_reply reply, of_mirror;
+
+	if (!hold_tree(STP_DAEMON, settings, &reply) ||
+	    (!stp_tree_is_in_reach(reply.tree) && !hold_tree(STP_MIRROR, settings, &of_mirror)))
 		return -1;
-	close(socket);
 	if (*reply.guest_key.digits &&
 	    stp_settings_override(STP_GUEST_KEY_VARIABLE, "stpd's key", reply.guest_key.digits))
 		return -1;

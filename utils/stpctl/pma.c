@@ -131,6 +131,18 @@ int command_remote_clear(int argc, char **argv)
 	return print_remote_clear(json, reply.remote_clear == STP_REMOTE_CLEAR_ON);
 }
 
+static bool find_tree(enum stp_server server, struct stp_reply *reply)
+{
+	struct stp_settings settings;
+	int socket;
+
+	options_read_settings(&settings);
+	socket = stp_control_ask_for_tree(server, &settings, NULL, reply);
+	if (socket >= 0)
+		close(socket);
+	return socket >= 0;
+}
+
 int command_sysfs(int argc, char **argv)
 {
 	static const char usage[] =
@@ -138,7 +150,6 @@ int command_sysfs(int argc, char **argv)
 		"Print the real directory that stands for /sys. It lasts while a command under\n"
 		"stp-run does, so call this from such a command.\n" OPTIONS_TEXT
 		"\nExample:\n  stp-run sh -c 'ls $(stpctl sysfs)/class/infiniband'\n";
-	struct stp_request request = { .type = STP_REQUEST_INSTANCE };
 	bool json = parse_options(argc, argv, usage);
 	struct source source = { 0 };
 	struct stp_reply reply;
@@ -149,16 +160,14 @@ int command_sysfs(int argc, char **argv)
 		return EXIT_FAILURE;
 	if (*source.kernel_device)
 		return print_result(json, "sysfs", json_string("/sys"));
-	if (!call(&request, &reply, "set up the device"))
+	if (!find_tree(STP_DAEMON, &reply) ||
+	    (reply.tree_is_shared && !stp_tree_is_in_reach(reply.tree) &&
+	     !find_tree(STP_MIRROR, &reply)))
 		return EXIT_FAILURE;
 	if (!reply.tree_is_shared) {
 		stp_complain(
 			"no command is running under stp-run, so the directory would not last");
 		return EXIT_NOT_RUNNING;
-	}
-	if (access(reply.tree, F_OK)) {
-		stp_complain("the directory is in another container, or is root's");
-		return EXIT_FAILURE;
 	}
 	return print_result(json, "sysfs", json_sprintf("%s/sys", reply.tree));
 }

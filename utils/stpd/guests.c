@@ -32,6 +32,8 @@ bool guests_accept(const struct stp_guest_key *shown)
 {
 	unsigned int difference = 0;
 
+	if (!key) /* a mirror has no guests */
+		return false;
 	for (size_t i = 0; i < sizeof(key->digits); i++)
 		difference |= (u8)key->digits[i] ^ (u8)shown->digits[i];
 	return *key->digits && !difference;

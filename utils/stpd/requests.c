@@ -3,7 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/mount.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "utils/stpd/device/addresses.h"
 #include "utils/stpd/net/blocks.h"
@@ -13,60 +16,85 @@
 #include "netlink/netlink.h"
 #include "rdma_cm/rdma_cm.h"
 #include "guests.h"
+#include "mirror.h"
 #include "status.h"
-#include "utils/stpd/base/runtime_dir.h"
 #include "utils/stpd/base/store.h"
 #include "utils/stpd/contexts/roster.h"
 #include "utils/stpd/net/udp_group.h"
 #include "umad.h"
 
-static int prepare_instance(struct instance *instance, struct stp_fds *received)
+/* Takes over `fd`, which may be a negative errno. */
+static int reply_with(struct exchange *exchange, int fd)
 {
-	int error = instance_publish(instance);
+	if (fd < 0)
+		return fd;
+	exchange->to_send = (struct stp_fds){ 1, { fd } };
+	exchange->to_close = exchange->to_send;
+	return 0;
+}
 
-	if (error || !received->count)
+static int choose_instance(struct client *client, const struct stp_netdevs *netdevs)
+{
+	struct instance *instance;
+	int error = instance_get(netdevs, &instance);
+
+	if (error)
 		return error;
-	error = instance_hold(instance, received->fd[0]);
-	if (!error)
-		stp_fds_take(received, 0);
-	return error;
+	if (client->instance)
+		instance_put(client->instance);
+	client->instance = instance;
+	return 0;
 }
 
 static int serve_instance(struct client *client, struct exchange *exchange)
 {
-	struct instance *instance;
-	int error = instance_get(&exchange->request.netdevs, &instance);
+	struct stp_fds *received = &exchange->received;
+	int error = choose_instance(client, &exchange->request.netdevs);
 
+	if (!error)
+		error = tree_publish(&client->instance->tree);
+	if (!error && received->count)
+		error = instance_hold(client->instance, received->fd[0]);
 	if (error)
 		return error;
-	error = prepare_instance(instance, &exchange->received);
-	if (error) {
-		instance_put(instance);
-		return error;
-	}
-	if (client->instance)
-		instance_put(client->instance);
-	client->instance = instance;
+	if (received->count)
+		stp_fds_take(received, 0);
 	exchange->reply.port_error = -udp_group_open();
-	exchange->reply.tree_is_shared = instance->users > 1;
+	exchange->reply.tree_is_shared = client->instance->users > 1;
 	if (!client->is_guest)
 		exchange->reply.guest_key = guests_key();
-	memcpy(exchange->reply.tree, instance->tree, sizeof(exchange->reply.tree));
+	memcpy(exchange->reply.tree, client->instance->tree.path, sizeof(exchange->reply.tree));
 	return 0;
 }
 
+/*
+ * ".." leads nowhere from a mount of its own. Failing that, the runtime directory above is closed
+ * to a guest, but not to the root of another container, who could pose as one.
+ */
 static int serve_tree(struct client *client, struct exchange *exchange)
 {
-	int tree = client->instance ? open_confined(client->instance->tree) : -ENOENT;
+	const char *path;
+	int tree;
 
-	/* Another user cannot climb out, as the runtime directory above is closed to it. */
-	if (tree == -EPERM && client->is_guest)
-		tree = open(client->instance->tree, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (tree < 0)
-		return client->instance ? -EPERM : -ENOENT;
-	exchange->to_send = (struct stp_fds){ 1, { tree } };
-	exchange->to_close = exchange->to_send;
-	return 0;
+	if (!client->instance)
+		return -ENOENT;
+	if (!client->is_guest)
+		return -EPERM;
+	path = client->instance->tree.path;
+	tree = (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	if (tree < 0 && client->peer.pid)
+		tree = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return reply_with(exchange, tree < 0 ? -EPERM : tree);
+}
+
+static int serve_views(struct client *client, struct exchange *exchange)
+{
+	int error = choose_instance(client, &exchange->request.netdevs);
+
+	if (error)
+		return error;
+	client->follows_ports = true;
+	return reply_with(exchange, mirror_describe(&client->instance->tree));
 }
 
 /* A store that comes too late to be inherited still has the UDP port. */
@@ -154,27 +182,17 @@ static int serve_watch(struct client *client, struct exchange *exchange)
 
 static int serve_status(struct client *client, struct exchange *exchange)
 {
-	int report = status_report(&exchange->request.netdevs);
-
 	(void)client;
-	if (report < 0)
-		return report;
-	exchange->to_send = (struct stp_fds){ 1, { report } };
-	exchange->to_close = exchange->to_send;
-	return 0;
+	return reply_with(exchange, status_report(&exchange->request.netdevs));
 }
 
 static int serve_netlink(struct client *client, struct exchange *exchange)
 {
-	int answer = netlink_answer(&exchange->request.netlink, &exchange->request.netdevs,
-				    &exchange->reply.kernel_follows);
+	struct stp_request *request = &exchange->request;
 
 	(void)client;
-	if (answer < 0)
-		return answer;
-	exchange->to_send = (struct stp_fds){ 1, { answer } };
-	exchange->to_close = exchange->to_send;
-	return 0;
+	return reply_with(exchange, netlink_answer(&request->netlink, &request->netdevs,
+						   &exchange->reply.kernel_follows));
 }
 
 static int serve_cm_join(struct client *client, struct exchange *exchange)
@@ -315,6 +333,7 @@ static const struct service {
 	[STP_REQUEST_RESUME] = { serve_open, 4, 4, false, true },
 	[STP_REQUEST_WATCH] = { serve_watch, 0, 0, true, true },
 	[STP_REQUEST_TREE] = { serve_tree, 0, 0, false, true },
+	[STP_REQUEST_VIEWS] = { serve_views, 0, 0, false, true },
 };
 
 int request_serve(struct client *client, struct exchange *exchange)

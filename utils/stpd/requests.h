@@ -8,7 +8,8 @@
 /* What one connection has been given. */
 struct client {
 	struct ucred peer;
-	bool is_guest; /* see guests.h */
+	bool is_guest;	    /* see guests.h */
+	bool follows_ports; /* it has asked for the views */
 	struct instance *instance;
 	struct context *context;
 	struct cm_session *cm_session;

@@ -7,10 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "libstp/control/client.h"
 #include "utils/stpd/base/lifetime.h"
 #include "guests.h"
-#include "requests.h"
 #include "utils/stpd/base/store.h"
 
 /* Connections of other users that have yet to show a key. Beyond it, the oldest is dropped. */
@@ -27,6 +25,7 @@ static struct watch listener;
 static struct stp_list connections = { &connections, &connections };
 static u32 num_strangers;
 static bool defers_requests;
+static int (*serve_request)(struct client *client, struct exchange *exchange);
 
 /* Given up when descriptors run out, in order to accept a client and tell it so. */
 static int spare_fd = -1;
@@ -101,7 +100,7 @@ static bool answer(struct connection *connection, struct exchange *exchange)
 		client->peer.uid = exchange->sender;
 	}
 	if (length == sizeof(exchange->request))
-		error = request_serve(client, exchange);
+		error = serve_request(client, exchange);
 	else if (length > 0 || length == -EMSGSIZE)
 		error = -EMSGSIZE;
 	else if (length == -EMFILE)
@@ -203,10 +202,11 @@ static void listener_ready(struct watch *watch)
 	}
 }
 
-int server_start(u16 udp_port)
+int server_start(enum stp_server server, const struct stp_settings *settings,
+		 int (*serve)(struct client *client, struct exchange *exchange))
 {
 	struct sockaddr_un address;
-	socklen_t length = stp_control_address(udp_port, &address);
+	socklen_t length = stp_server_address(server, settings, &address);
 	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	if (fd < 0)
@@ -215,6 +215,7 @@ int server_start(u16 udp_port)
 	    bind(fd, (struct sockaddr *)&address, length) || listen(fd, SOMAXCONN))
 		return stp_close_failed(fd);
 	spare_fd = open("/", O_PATH | O_CLOEXEC);
+	serve_request = serve;
 	listener = (struct watch){ fd, listener_ready };
 	return watch_start(&listener, EPOLLIN);
 }
@@ -231,6 +232,16 @@ void server_serve_requests(void)
 	defers_requests = false;
 	stp_list_for_each(connection, &connections, node)
 		(void)watch_start(&connection->socket, EPOLLIN);
+}
+
+void server_hang_up_on_followers(void)
+{
+	struct connection *connection;
+
+	stp_list_for_each(connection, &connections, node) {
+		if (connection->client.follows_ports)
+			shutdown(connection->socket.fd, SHUT_WR);
+	}
 }
 
 void server_stop(void)

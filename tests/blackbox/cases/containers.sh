@@ -9,17 +9,21 @@ containers_cases() {
 		test_case "containers/pod/$path" pod "$path"
 	done
 	test_case containers/sysfs sysfs_of_another_container
+	test_case containers/sysfs-changes changes_reach_another_container
+	test_case containers/guest guest_of_another_container
+	test_case containers/read-only read_only_root
 	test_case containers/first-ends first_container_ends
 	test_case launch/deep-binding deep_binding
 	LIMIT=180 test_case launch/gvisor in_gvisor
 }
 
-# From now on, each command gets new processes and scratch folders of its own.
+# From now on, each command gets new processes and scratch folders of its own. As in
+# Docker, it may make no mount.
 use_containers() {
 	# shellcheck disable=SC2016 # the inner shell expands these
 	UNPRIVILEGED=(unshare --mount --pid --ipc --uts --fork --kill-child --mount-proc sh -ec
 		'for dir in /tmp /var/tmp /dev/shm; do mount -n -t tmpfs own $dir; done; exec "$@"'
-		container "${UNPRIVILEGED[@]}")
+		container refuse-mounts "${UNPRIVILEGED[@]}")
 }
 
 pod() {
@@ -45,9 +49,49 @@ sysfs_of_another_container() {
 		realpath = ctypes.CDLL(None).realpath
 		realpath.restype = ctypes.c_char_p
 		print(realpath(b'$device/ports/..', ctypes.create_string_buffer(4096)).decode())")" = $device
-	expect "what lies above the device's files" \
-		"$(with_device alone ls "${device%/*}/../../../../.." | xargs)" = 'dev sys umad'
-	expect_complaint 'in another container' on alone stpctl sysfs
+	# shellcheck disable=SC2016 # the inner shell expands these
+	expect "the name in the real directory" "$(with_device alone sh -c \
+		'env -u LD_PRELOAD cat "$(stpctl sysfs)/class/infiniband/stp0/node_desc"')" = stp0
+	expect "what lies above the device's files" "$(with_device alone sh -c \
+		": >/tmp/own && ls ${device%/*}/../../../../../own")" != ''
+}
+
+# A program can read the new GID as soon as any has heard of it.
+changes_reach_another_container() {
+	local gids=/sys/class/infiniband/stp0/ports/1/gids
+
+	prepare_path veth
+	DEVICE_OPTIONS=(--netdev eth0)
+	use_containers
+	hold_device "$SERVER"
+	start events with_device "$SERVER" ibv_asyncwatch
+	await_line events 'async event FD'
+	# shellcheck disable=SC2016 # the inner shell expands these
+	start reader with_device "$SERVER" bash -ec 'read -r _ <"$0/0"; echo ready
+		until grep -q GID_CHANGE "$1"; do :; done
+		read -r gid <"$0/2"; echo "$gid"' "$gids" events.log
+	await_line reader '^ready'
+	ip -n "$SERVER" address add 198.51.100.1/24 dev eth0
+	finish reader
+	await_line reader ':ffff:c633:6401$'
+}
+
+# It gets no directory of root's, which the root of its container could climb out of.
+guest_of_another_container() {
+	prepare_for_guests local
+	use_containers
+	hold_devices
+	start_users guest guest immediate_data
+	finish_scenario
+	expect "the owner of its files" \
+		"$(as_user guest alone stat -c %u /sys/class/infiniband/stp0)" -ne 0
+}
+
+read_only_root() {
+	prepare_path local
+	UNPRIVILEGED=(unshare --mount sh -ec 'mount -n -t tmpfs -o ro none /tmp; exec "$@"' container
+		"${UNPRIVILEGED[@]}")
+	expect "the devices" "$(with_device alone ls /sys/class/infiniband)" = stp0
 }
 
 # The totals were in the first container's /dev/shm.

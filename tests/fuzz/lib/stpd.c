@@ -93,7 +93,8 @@ void stpd_start(void)
 	struct stp_fds counters;
 
 	signal(SIGPIPE, SIG_IGN);
-	require(!loop_init() && !server_start(settings.udp_port) && !totals_start(&settings));
+	require(!loop_init() && !server_start(STP_DAEMON, &settings, request_serve) &&
+		!totals_start(&settings));
 	blocks_init();
 	shared_debug_start();
 	udp_group_init(settings.udp_port, qp1_receive);

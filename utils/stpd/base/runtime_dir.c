@@ -7,21 +7,16 @@
 #include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
-#include <linux/mount.h>
-#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define PREFIX "stpd-runtime."
 
 static struct directory {
-	char path[224]; /* leaves room for an instance's name within the path that a reply carries
-			 */
+	char path[224]; /* leaves room for a tree's name in the path that a reply carries */
 	int lock;	/* a live daemon holds one; zero while there is no directory */
 } directories[NUM_RUNTIME_PLACES];
 
@@ -37,46 +32,6 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 void remove_tree(const char *path)
 {
 	nftw(path, remove_entry, 1, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
-void withdraw_tree(const char *path)
-{
-	int tree = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	(void)renameat(tree, "sys", tree, "withdrawn");
-	close(tree);
-	remove_tree(path);
-}
-
-struct confinement {
-	const char *path;
-	int fd;
-};
-
-static int detach(void *argument)
-{
-	struct confinement *confinement = argument;
-
-	confinement->fd = (int)syscall(SYS_open_tree, AT_FDCWD, confinement->path,
-				       OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-	return 0;
-}
-
-/* An ordinary user may make mounts only in namespaces of its own, which a child takes on. */
-int open_confined(const char *path)
-{
-	static _Alignas(16) char stack[64 * 1024];
-	const int flags = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_NEWUSER | CLONE_NEWNS;
-	struct confinement confinement = { path, -1 };
-	pid_t child;
-
-	detach(&confinement);
-	if (confinement.fd >= 0)
-		return confinement.fd;
-	child = clone(detach, stack + sizeof(stack), flags, &confinement);
-	if (child > 0)
-		waitpid(child, NULL, __WCLONE);
-	return confinement.fd < 0 ? -EPERM : confinement.fd;
 }
 
 static bool is_ours(int fd, const char *path)
@@ -144,7 +99,7 @@ static int create_in(const char *parent, struct directory *directory)
 static bool find_place(size_t choice, char parent[PATH_MAX])
 {
 	const char *paths[NUM_RUNTIME_PLACES] = { getenv("XDG_RUNTIME_DIR"), getenv("TMPDIR"),
-						  "/tmp" };
+						  "/tmp", "/dev/shm" };
 
 	return paths[choice] && *paths[choice] == '/' && realpath(paths[choice], parent);
 }

@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
-/* $XDG_RUNTIME_DIR, $TMPDIR and /tmp. The next is used when one is full. */
-#define NUM_RUNTIME_PLACES 3
+/* $XDG_RUNTIME_DIR, $TMPDIR, /tmp and /dev/shm. The next is used when one is full. */
+#define NUM_RUNTIME_PLACES 4
 
 /*
  * Returns its canonical path, making it if it is not there and removing those of killed daemons.
@@ -14,8 +14,7 @@
  */
 const char *runtime_dir(size_t place);
 
-/* Makes the first that can be made. Lends the descriptor that keeps it, or gives a negative errno.
- */
+/* Makes the first that can be made. Lends the descriptor of its lock, or gives a negative errno. */
 int runtime_dir_make(void);
 
 void runtime_dirs_remove(void);
@@ -23,16 +22,7 @@ void runtime_dirs_remove(void);
 /* Removes those of this user's killed daemons, wherever ours could be. */
 void runtime_dirs_sweep(void);
 
-/*
- * Opens a directory for a process that has other mounts, so that ".." leads nowhere from it. Fails
- * with -EPERM where stpd may make no mount and no user namespace.
- */
-int open_confined(const char *path);
-
 /* Removes a directory and its contents, without following links or crossing mounts. */
 void remove_tree(const char *path);
-
-/* The same for a device's files. "sys" goes first and at once, which tells programs to ask anew. */
-void withdraw_tree(const char *path);
 
 #endif

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -15,20 +16,19 @@
 #include "libstp/os/fds.h"
 #include "utils/stpd/base/loop.h"
 
-#define PORT	  "sys/class/infiniband/" STP_USER_DEVICE_FORMAT "/ports/1"
-#define DRAFT	  "../../../../../../counter"
-#define NUM_FILES (STP_NUM_SYSFS_PORT_COUNTERS + STP_NUM_COUNTERS)
+#define PORT  "sys/class/infiniband/" STP_USER_DEVICE_FORMAT "/ports/1"
+#define DRAFT "../../../../../../counter"
 
 /* Only where the filesystem gives no leases, or descriptors have run out. */
 #define FALLBACK_PERIOD STP_SEC
 
 struct counter_files {
 	struct stp_list node;
-	struct rail_counters *rail;
+	struct counter_source source;
 	int port;
-	int leased[NUM_FILES];
-	bool lease_was_refused[NUM_FILES];
-	u64 shown[NUM_FILES];
+	int leased[NUM_COUNTER_FILES];
+	bool lease_was_refused[NUM_COUNTER_FILES];
+	u64 shown[NUM_COUNTER_FILES];
 };
 
 static struct stp_list all = { &all, &all };
@@ -43,17 +43,21 @@ static void name_file(int index, char path[NAME_MAX])
 			       stp_counter_info[index - STP_NUM_SYSFS_PORT_COUNTERS].name);
 }
 
-static u64 present_value(const struct counter_files *files, int index)
+static void read_rail(void *rail, u64 values[NUM_COUNTER_FILES])
 {
-	struct stp_pma *pma = rail_counters_pma(files->rail);
+	struct stp_pma *pma = rail_counters_pma(rail);
 	struct stp_counters totals;
 
-	if (index < STP_NUM_SYSFS_PORT_COUNTERS) {
-		stp_pma_sample(pma);
-		return stp_port_counter_in_units(&pma->totals, index);
-	}
-	rail_counters_read(files->rail, &totals);
-	return totals.value[index - STP_NUM_SYSFS_PORT_COUNTERS];
+	stp_pma_sample(pma);
+	for (int i = 0; i < STP_NUM_SYSFS_PORT_COUNTERS; i++)
+		values[i] = stp_port_counter_in_units(&pma->totals, i);
+	rail_counters_read(rail, &totals);
+	memcpy(values + STP_NUM_SYSFS_PORT_COUNTERS, totals.value, sizeof(totals.value));
+}
+
+struct counter_source counter_source_of(struct rail_counters *rail)
+{
+	return (struct counter_source){ read_rail, rail };
 }
 
 /* The line is never shorter than the last but at a wrap, and the file is never empty. */
@@ -87,9 +91,8 @@ static int replace(struct counter_files *files, int index, u64 value)
 }
 
 /* Those who wait get the old file. No lease can be had on an open file, so it needs a successor. */
-static void renew(struct counter_files *files, int index)
+static void renew(struct counter_files *files, int index, u64 value)
 {
-	u64 value = present_value(files, index);
 	int old = files->leased[index];
 
 	if (old >= 0 && files->lease_was_refused[index] && files->shown[index] == value) {
@@ -105,17 +108,32 @@ static void renew(struct counter_files *files, int index)
 	}
 }
 
+/* The values are read after the leases, so none is older than the open() that waits for it. */
+static void renew_device(struct counter_files *files)
+{
+	bool is_due[NUM_COUNTER_FILES], is_any_due = false;
+	u64 values[NUM_COUNTER_FILES];
+
+	for (int i = 0; i < NUM_COUNTER_FILES; i++) {
+		is_due[i] = fcntl(files->leased[i], F_GETLEASE) != F_WRLCK;
+		is_any_due |= is_due[i];
+	}
+	if (!is_any_due)
+		return;
+	files->source.read(files->source.device, values);
+	for (int i = 0; i < NUM_COUNTER_FILES; i++) {
+		if (is_due[i])
+			renew(files, i, values[i]);
+	}
+}
+
 static void renew_unleased(struct timer *timer)
 {
 	struct counter_files *files;
 
 	(void)timer;
-	stp_list_for_each(files, &all, node) {
-		for (int i = 0; i < NUM_FILES; i++) {
-			if (fcntl(files->leased[i], F_GETLEASE) != F_WRLCK)
-				renew(files, i);
-		}
-	}
+	stp_list_for_each(files, &all, node)
+		renew_device(files);
 }
 
 static void lease_broken(struct watch *watch)
@@ -141,6 +159,7 @@ int counter_files_start(void)
 
 static int populate(struct counter_files *files, const char *tree, u32 number)
 {
+	u64 values[NUM_COUNTER_FILES];
 	char port[PATH_MAX];
 
 	(void)snprintf(port, sizeof(port), "%s/" PORT, tree, number);
@@ -148,15 +167,16 @@ static int populate(struct counter_files *files, const char *tree, u32 number)
 	if (files->port < 0 || mkdirat(files->port, "counters", 0755) ||
 	    mkdirat(files->port, "hw_counters", 0755))
 		return -errno;
-	for (int i = 0; i < NUM_FILES; i++) {
-		files->leased[i] = replace(files, i, present_value(files, i));
+	files->source.read(files->source.device, values);
+	for (int i = 0; i < NUM_COUNTER_FILES; i++) {
+		files->leased[i] = replace(files, i, values[i]);
 		if (files->leased[i] < 0)
 			return files->leased[i];
 	}
 	return 0;
 }
 
-int counter_files_create(const char *tree, u32 number, struct rail_counters *rail,
+int counter_files_create(const char *tree, u32 number, struct counter_source source,
 			 struct counter_files **created)
 {
 	struct counter_files *files = malloc(sizeof(*files));
@@ -164,10 +184,10 @@ int counter_files_create(const char *tree, u32 number, struct rail_counters *rai
 
 	if (!files)
 		return -ENOMEM;
-	for (int i = 0; i < NUM_FILES; i++)
+	for (int i = 0; i < NUM_COUNTER_FILES; i++)
 		files->leased[i] = -1;
 	stp_list_append(&all, &files->node);
-	files->rail = rail;
+	files->source = source;
 	error = populate(files, tree, number);
 	if (error)
 		counter_files_release(files);
@@ -180,7 +200,7 @@ void counter_files_release(struct counter_files *files)
 {
 	if (!files)
 		return;
-	for (int i = 0; i < NUM_FILES; i++) {
+	for (int i = 0; i < NUM_COUNTER_FILES; i++) {
 		if (files->leased[i] >= 0)
 			close(files->leased[i]);
 	}

@@ -9,13 +9,23 @@
 
 #include "rail_counters.h"
 
+#define NUM_COUNTER_FILES (STP_NUM_SYSFS_PORT_COUNTERS + STP_NUM_COUNTERS)
+
 struct counter_files;
+
+/* Where the present values come from. */
+struct counter_source {
+	void (*read)(void *device, u64 values[NUM_COUNTER_FILES]);
+	void *device;
+};
+
+struct counter_source counter_source_of(struct rail_counters *rail);
 
 /* Must follow process_detach(). Failures are a negative errno. */
 int counter_files_start(void);
 
 /* `tree` is the directory that stands for "/", and `number` that of a device in it. */
-int counter_files_create(const char *tree, u32 number, struct rail_counters *rail,
+int counter_files_create(const char *tree, u32 number, struct counter_source source,
 			 struct counter_files **files);
 
 /* Leaves the files for the tree's removal. Takes NULL too. */

@@ -2,36 +2,23 @@
 #include "instance.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "addresses.h"
 #include "shared_debug.h"
-#include "utils/stpd/counters/counter_files.h"
 #include "gid_memory.h"
 #include "guid.h"
 #include "libstp/control/scope.h"
 #include "libstp/os/fds.h"
 #include "libstp/os/shm.h"
+#include "utils/stpd/base/holds.h"
 #include "utils/stpd/base/lifetime.h"
-#include "utils/stpd/base/loop.h"
-#include "utils/stpd/base/runtime_dir.h"
-#include "sysfs.h"
 #include "utils/stpd/counters/totals.h"
 
-struct hold {
-	struct watch process;
-	struct instance *instance;
-	struct stp_list node;
-};
-
 static struct stp_list instances = { &instances, &instances };
-static struct stp_list holds = { &holds, &holds };
 static void (*on_change)(const struct instance *instance);
 static u64 guid;
 
@@ -67,16 +54,6 @@ void instances_for_each_page(void (*visit)(struct stp_port_page *page))
 		visit(instance->page);
 }
 
-static void refresh_tree(struct instance *instance)
-{
-	for (u32 i = 0; i < instance->num_devices && *instance->tree; i++) {
-		struct shown_device *device = &instance->devices[i];
-
-		if (!sysfs_update(instance->tree, i, &device->in_tree, &device->instance->table))
-			device->in_tree = device->instance->table;
-	}
-}
-
 /* Its rails come before it in the list, and so are up to date. */
 static void refresh(struct instance *instance)
 {
@@ -85,7 +62,7 @@ static void refresh(struct instance *instance)
 	update_table(&instance->table, &instance->netdevs);
 	list_addresses(instance);
 	gid_memory_keep(&instance->netdevs, &instance->table);
-	refresh_tree(instance);
+	tree_refresh(&instance->tree);
 	if (before.active && !instance->table.port.active && instance->num_devices == 1)
 		rail_counters_count(instance->rail, STP_CTR_PORT_DOWNS);
 	if (memcmp(&before, &instance->table.port, sizeof(before)) != 0) {
@@ -112,6 +89,11 @@ int instances_start(void (*changed)(const struct instance *instance))
 static bool is_rail(const struct stp_netdevs *set)
 {
 	return set->are_rails && set->count == 1;
+}
+
+static bool has_rails(const struct stp_netdevs *set)
+{
+	return set->are_rails && set->count > 1;
 }
 
 static u64 guid_of(const struct stp_netdevs *set)
@@ -182,6 +164,12 @@ static int create_page(struct instance *instance)
 	return instance->page ? 0 : stp_close_failed(instance->page_fd);
 }
 
+static void add_device(struct instance *instance, struct instance *device)
+{
+	instance->devices[instance->num_devices++] = device;
+	tree_add_device(&instance->tree, &device->table, counter_source_of(device->rail));
+}
+
 static int create(const struct stp_netdevs *set, struct instance **result)
 {
 	struct rail_counters *rail = is_rail(set) ? rail_counters_of(set->name[0]) : NULL;
@@ -194,8 +182,8 @@ static int create(const struct stp_netdevs *set, struct instance **result)
 	}
 	instance->netdevs = *set;
 	instance->rail = rail;
-	instance->num_devices = 1;
-	instance->devices[0].instance = instance;
+	if (!has_rails(set))
+		add_device(instance, instance);
 	gid_memory_recall(set, &instance->table);
 	instance->table.port.node_guid = guid_of(set);
 	update_table(&instance->table, set);
@@ -220,22 +208,11 @@ static int find_or_create(const struct stp_netdevs *set, struct instance **insta
 	return error;
 }
 
-static void withdraw(struct instance *instance)
-{
-	for (u32 i = 0; i < instance->num_devices; i++) {
-		counter_files_release(instance->devices[i].counter_files);
-		instance->devices[i].counter_files = NULL;
-	}
-	if (*instance->tree)
-		withdraw_tree(instance->tree);
-	*instance->tree = '\0';
-}
-
 static void release(struct instance *instance)
 {
 	if (--instance->users)
 		return;
-	withdraw(instance);
+	tree_withdraw(&instance->tree);
 	gid_memory_forget(&instance->netdevs);
 	stp_list_remove(&instance->node);
 	last_gone = (struct instance){ .netdevs = instance->netdevs, .table = instance->table };
@@ -264,11 +241,9 @@ static int get_with_rails(const struct stp_netdevs *set, struct instance **insta
 	for (u32 i = 0; i < count; i++) {
 		if (error)
 			release(rails[i]);
-		else
-			(*instance)->devices[i].instance = rails[i];
+		else if (i == (*instance)->num_devices)
+			add_device(*instance, rails[i]);
 	}
-	if (!error)
-		(*instance)->num_devices = count;
 	return error;
 }
 
@@ -279,19 +254,19 @@ int instance_get(const struct stp_netdevs *netdevs, struct instance **instance)
 
 	if (error)
 		return error;
-	return (set.are_rails && set.count > 1 ? get_with_rails : find_or_create)(&set, instance);
+	return (has_rails(&set) ? get_with_rails : find_or_create)(&set, instance);
 }
 
 void instance_put(struct instance *instance)
 {
 	for (u32 i = 0; i < instance->num_devices && instance->num_devices > 1; i++)
-		release(instance->devices[i].instance);
+		release(instance->devices[i]);
 	release(instance);
 }
 
 const struct instance *instance_device(const struct instance *instance, u32 number)
 {
-	return number < instance->num_devices ? instance->devices[number].instance : NULL;
+	return number < instance->num_devices ? instance->devices[number] : NULL;
 }
 
 bool instance_serves(const struct instance *instance, const struct stp_gid *destination,
@@ -312,72 +287,20 @@ bool instances_serve(const struct stp_gid *destination, u32 ifindex)
 	return stp_list_empty(&instances) && instance_serves(&last_gone, destination, ifindex);
 }
 
-static int publish_in(struct instance *instance, const char *parent)
+static void end_hold(void *instance)
 {
-	static unsigned int serial;
-	int error;
-
-	if (!parent)
-		return -errno;
-	(void)snprintf(instance->tree, sizeof(instance->tree), "%s/view-%u", parent, serial++);
-	error = mkdir(instance->tree, 0755) ? -errno : 0;
-	for (u32 i = 0; i < instance->num_devices && !error; i++) {
-		struct shown_device *device = &instance->devices[i];
-
-		device->in_tree = device->instance->table;
-		error = sysfs_update(instance->tree, i, NULL, &device->in_tree);
-		if (!error)
-			error = counter_files_create(instance->tree, i, device->instance->rail,
-						     &device->counter_files);
-	}
-	if (error)
-		withdraw(instance);
-	return error;
-}
-
-int instance_publish(struct instance *instance)
-{
-	int error = -ENOENT;
-
-	if (*instance->tree && !access(instance->tree, F_OK))
-		return 0;
-	withdraw(instance);
-	for (size_t place = 0; place < NUM_RUNTIME_PLACES && error; place++)
-		error = publish_in(instance, runtime_dir(place));
-	return error;
-}
-
-static void end_hold(struct watch *watch)
-{
-	struct hold *hold = stp_container_of(watch, struct hold, process);
-
-	stp_list_remove(&hold->node);
-	watch_stop(watch);
-	close(watch->fd);
-	instance_put(hold->instance);
-	free(hold);
+	instance_put(instance);
 }
 
 int instance_hold(struct instance *instance, int pidfd)
 {
-	struct hold *hold;
-	int error;
+	int error = hold_start(pidfd, end_hold, instance);
 
-	if (syscall(SYS_pidfd_send_signal, pidfd, 0, NULL, 0) && errno == EBADF)
-		return -EINVAL;
-	hold = malloc(sizeof(*hold));
-	if (!hold)
-		return -ENOMEM;
-	*hold = (struct hold){ .process = { pidfd, end_hold }, .instance = instance };
-	error = watch_start(&hold->process, EPOLLIN);
-	if (error) {
-		free(hold);
+	if (error)
 		return error;
-	}
 	for (u32 i = 0; i < instance->num_devices && instance->num_devices > 1; i++)
-		instance->devices[i].instance->users++;
+		instance->devices[i]->users++;
 	instance->users++;
-	stp_list_append(&holds, &hold->node);
 	return 0;
 }
 
@@ -386,13 +309,5 @@ void instances_withdraw_trees(void)
 	struct instance *instance;
 
 	stp_list_for_each(instance, &instances, node)
-		withdraw_tree(instance->tree);
-}
-
-void instances_end_holds(void)
-{
-	struct hold *hold, *following;
-
-	stp_list_for_each_safe(hold, following, &holds, node)
-		end_hold(&hold->process);
+		tree_withdraw(&instance->tree);
 }

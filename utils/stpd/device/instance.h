@@ -8,7 +8,7 @@
 
 #include "gid_table.h"
 #include "libstp/engine/base/list.h"
-#include "utils/stpd/counters/rail_counters.h"
+#include "tree.h"
 
 struct instance {
 	struct stp_list node;
@@ -18,13 +18,9 @@ struct instance {
 	int page_fd;
 	struct stp_port_page *page;
 	struct rail_counters *rail; /* NULL unless it is one */
-	char tree[256];		    /* empty until somebody asks for it */
+	struct tree tree;	    /* published once somebody asks for it */
 	u32 num_devices;
-	struct shown_device {
-		struct instance *instance; /* this one, or one of its rails */
-		struct counter_files *counter_files;
-		struct gid_table in_tree; /* what the tree shows */
-	} devices[STP_MAX_NETDEVS];
+	struct instance *devices[STP_MAX_NETDEVS]; /* this one, or its rails */
 };
 
 /* Follows the machine's addresses, and calls `changed` for each instance whose port changes. */
@@ -35,8 +31,7 @@ void instances_refresh(void);
 
 void instances_for_each_page(void (*visit)(struct stp_port_page *page));
 
-/* Fills in the port of stp0 as users of `netdevs` see it, or would. Failures are a negative errno.
- */
+/* Gives the port of stp0 as users of `netdevs` would see it. Failures are a negative errno. */
 int instances_describe(const struct stp_netdevs *netdevs, struct stp_port_state *port);
 
 /* Finds or makes an instance. It lasts, and keeps stpd running, until its last instance_put(). */
@@ -59,12 +54,9 @@ bool instance_serves(const struct instance *instance, const struct stp_gid *dest
 /* The same for any instance. While there is none, the last one stands. */
 bool instances_serve(const struct stp_gid *destination, u32 ifindex);
 
-/* Makes sure that `tree` exists. */
-int instance_publish(struct instance *instance);
-
 /* Keeps the instance until a process ends. Takes over `pidfd` if it succeeds. */
 int instance_hold(struct instance *instance, int pidfd);
-void instances_end_holds(void);
+
 void instances_withdraw_trees(void);
 
 #endif

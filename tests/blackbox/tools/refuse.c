@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Runs a command with process_vm_* and io_uring refused, as a container's seccomp filter may. */
+/* Runs a command with the system calls in REFUSED refused, as a container's seccomp filter may. */
 #include <err.h>
 #include <errno.h>
 #include <linux/filter.h>
@@ -9,9 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const unsigned int refused[] = { SYS_process_vm_readv, SYS_process_vm_writev,
-					SYS_io_uring_setup, SYS_io_uring_enter,
-					SYS_io_uring_register };
+static const unsigned int refused[] = { REFUSED };
 
 #define NUM_REFUSED (sizeof(refused) / sizeof(refused[0]))
 
@@ -25,7 +23,7 @@ int main(int argc, char **argv)
 	struct sock_fprog filter = { .len = NUM_REFUSED + 3, .filter = rules };
 
 	if (argc < 2)
-		errx(2, "usage: refuse-process-vm COMMAND...");
+		errx(2, "usage: %s COMMAND...", argv[0]);
 	for (size_t i = 0; i < NUM_REFUSED; i++)
 		rules[1 + i] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refused[i],
 							    NUM_REFUSED - i, 0);

@@ -5,6 +5,7 @@
 #include "fake_context.h"
 #include "libstp/engine/wire/hello.h"
 #include "libstp/engine/wire/icrc.h"
+#include "libstp/engine/wire/stream.h"
 
 #define SOURCE_PORT 50000
 #define MAD_AT	    (STP_BTH_SIZE + STP_DETH_SIZE)
@@ -35,16 +36,22 @@ static void seal(struct hello_packet *packet, u16 ip_id)
 }
 
 /* A Hello for the QP `named`, in a packet to the QP `addressed`. */
-static struct hello_packet hello(u32 addressed, u32 named)
+static struct hello_packet hello_with(u32 flags, u32 addressed, u32 named)
 {
 	struct hello_packet packet = { { STP_WIRE_UD | STP_OP_SEND_ONLY, 0, 0xff, 0xff } };
 
 	stp_put_be(packet.bytes + 5, 3, addressed);
 	stp_put_be(packet.bytes + STP_BTH_SIZE, 4, STP_GSI_QKEY);
-	stp_hello_build(&(struct stp_hello){ .dest_qpn = named, .cookie = 1 },
+	stp_hello_build(&(struct stp_hello){ .flags = flags, .dest_qpn = named, .cookie = 1 },
 			packet.bytes + MAD_AT);
 	seal(&packet, 0);
 	return packet;
+}
+
+/* A host's answer, which stpd passes on. */
+static struct hello_packet hello(u32 addressed, u32 named)
+{
+	return hello_with(STP_HELLO_ALIVE, addressed, named);
 }
 
 /* More than one packet leaves as one offloaded batch. */
@@ -142,7 +149,24 @@ TEST(a_socket_is_emptied_before_it_is_lent_again)
 	assert_false(is_readable(second.udp, 0));
 }
 
-TEST(each_hello_of_a_batch_reaches_the_owner_of_its_qp)
+TEST(a_call_to_qp1_does_not_wait_for_stpd)
+{
+	struct fake_context contexts[2] = { fake_open(NULL), fake_open(NULL) };
+	u8 bytes[HELLO_SIZE];
+
+	for (int i = 0; i < 2; i++) {
+		struct hello_packet call =
+			hello_with(STP_HELLO_CRC, STP_GSI_QPN, contexts[i].qpn + 9);
+
+		transmit(call.bytes, HELLO_SIZE);
+		assert_true(is_readable(contexts[i].udp, TIMEOUT_MS));
+		assert_int_equal(recv(contexts[i].udp, bytes, sizeof(bytes), 0), HELLO_SIZE);
+		assert_memory_equal(bytes, call.bytes, HELLO_SIZE);
+	}
+	expect_dropped(hello_with(0, STP_GSI_QPN, 2).bytes, HELLO_SIZE, STP_CTR_RX_UNKNOWN_QP);
+}
+
+TEST(each_answer_of_a_batch_reaches_the_owner_of_its_qp)
 {
 	struct fake_context contexts[2] = { fake_open(NULL), fake_open(NULL) };
 	struct hello_packet batch[2];
@@ -163,6 +187,28 @@ TEST(each_hello_of_a_batch_reaches_the_owner_of_its_qp)
 	assert_int_equal(total(STP_CTR_UDP_RX_PACKETS), 2);
 	assert_int_equal(total(STP_CTR_UDP_RX_BYTES),
 			 2 * (STP_IPV4_SIZE + STP_UDP_SIZE + HELLO_SIZE));
+}
+
+TEST(a_stream_to_a_context_that_has_gone_is_told_so)
+{
+	struct fake_context context = fake_open(NULL);
+	const u32 block = context.qpn >> STP_QPN_BLOCK_SHIFT;
+	const struct stp_stream_header header = {
+		.source_block = block,
+		.dest_block = block + 1,
+		.connection = 0x12345678,
+	};
+	u8 bytes[STP_STREAM_OVERHEAD] = {};
+	struct stp_notification notification;
+	struct stp_hello answer;
+
+	stp_stream_header_build(&header, bytes);
+	expect_dropped(bytes, sizeof(bytes), STP_CTR_RX_UNKNOWN_QP);
+	notification = fake_expect(&context, STP_NOTIFICATION_MAD, NULL);
+	assert_true(stp_hello_parse(&answer, notification.mad));
+	assert_int_equal(answer.flags, STP_HELLO_ABSENT);
+	assert_int_equal(answer.echo, header.connection);
+	assert_int_equal(answer.source_qpn >> STP_QPN_BLOCK_SHIFT, header.dest_block);
 }
 
 TEST(bad_packets_to_qp1_are_dropped_and_counted)
@@ -207,7 +253,9 @@ int main(void)
 		ON_LOOPBACK(each_context_gets_the_packets_of_its_block),
 		ON_LOOPBACK(further_blocks_are_steered_until_their_context_goes),
 		ON_LOOPBACK(a_socket_is_emptied_before_it_is_lent_again),
-		ON_LOOPBACK(each_hello_of_a_batch_reaches_the_owner_of_its_qp),
+		ON_LOOPBACK(a_call_to_qp1_does_not_wait_for_stpd),
+		ON_LOOPBACK(each_answer_of_a_batch_reaches_the_owner_of_its_qp),
+		ON_LOOPBACK(a_stream_to_a_context_that_has_gone_is_told_so),
 		ON_LOOPBACK(bad_packets_to_qp1_are_dropped_and_counted),
 		ON_LOOPBACK(a_taken_port_is_reported_and_taken_once_it_is_free),
 	};

@@ -150,6 +150,72 @@ SIM_TEST(answers_that_we_drop_are_no_silence_for_a_while, NUM_OPERATIONS)
 	assert_in_range(sim_now() - start, TOTAL_TIMEOUT, 2 * TOTAL_TIMEOUT);
 }
 
+#define CROWD 64
+#define GRACE (CROWD * (CROWD - 1) * 2 * STP_MSEC)
+
+/* The client has QPs for many contexts on the server's host, which then answers nothing at all. */
+static struct message start_to_stalled_crowd(void)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_create(&config);
+	struct sim_endpoint other = *pair.server;
+	bool is_agreed = sim_variant(2);
+
+	other.qp = &(struct stp_qp){ .qpn = pair.server->qp->qpn };
+	for (u32 i = 1; i < CROWD; i++) {
+		other.qp->qpn = (other.qp->qpn + (1U << STP_QPN_BLOCK_SHIFT)) & STP_24_BITS;
+		sim_connect(sim_endpoint_create(pair.client->node), &other);
+	}
+	(is_agreed ? pair_connect : pair_connect_at_once)(pair);
+	pair.server->node->is_dead = true;
+	return message_start(pair, any_operation(), 8);
+}
+
+SIM_TEST(a_crowded_host_is_waited_for, NUM_OPERATIONS * 2)
+{
+	struct message message = start_to_stalled_crowd();
+
+	sim_run_for(GRACE);
+	message.pair.server->node->is_dead = false;
+	sim_node_continue(message.pair.server->node);
+	message_finish(&message);
+}
+
+SIM_TEST(a_crowded_host_that_has_died_is_reported, NUM_OPERATIONS * 2)
+{
+	struct message message = start_to_stalled_crowd();
+	u64 start = sim_now();
+
+	expect_status(&message.pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, GRACE, GRACE + 2 * TOTAL_TIMEOUT);
+}
+
+SIM_TEST(a_process_that_has_left_a_crowd_is_reported_within_its_timeouts, NUM_OPERATIONS * 2)
+{
+	struct message message = start_to_stalled_crowd();
+	struct stp_peer *peer = sim_peer_of(message.pair.client);
+	const struct stp_origin host = { .source = peer->key.destination, peer->key.source };
+	u64 start;
+
+	/* The handshake may have had no time. */
+	message.pair.server->node->is_dead = false;
+	sim_node_continue(message.pair.server->node);
+	message_finish(&message);
+	sim_run_for(STP_SEC);
+	message.pair.server->node->is_dead = true;
+	message_start(message.pair, STP_WR_WRITE, 8);
+	sim_run_for(STP_MSEC);
+	start = sim_now();
+	stp_peers_receive_hello(peer->peers, &host,
+				&(struct stp_hello){ .flags = STP_HELLO_ABSENT,
+						     .source_qpn = message.pair.server->qp->qpn,
+						     .dest_qpn = message.pair.client->qp->qpn,
+						     .echo = peer->connection,
+						     .max_datagram = STP_MIN_STREAM_DATAGRAM });
+	expect_status(&message.pair.client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, TOTAL_TIMEOUT - TIMEOUT, TOTAL_TIMEOUT + TIMEOUT);
+}
+
 SIM_TEST(a_long_transfer_waits_for_either_end, 2)
 {
 	struct sim_config config = sim_default_config();

@@ -8,6 +8,7 @@
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/contexts/relay.h"
 #include "libstp/engine/wire/hello.h"
+#include "libstp/engine/wire/stream.h"
 #include "utils/stpd/net/blocks.h"
 #include "utils/stpd/net/qp1_sender.h"
 #include "utils/stpd/net/udp_group.h"
@@ -34,13 +35,30 @@ static bool has_unread(u32 qpn)
 	return udp_group_has_unread(slot) || relay_has_unread(slot);
 }
 
-static void answer_query(const struct stp_flow *flow, const struct stp_hello *query)
+static void answer(const struct stp_flow *flow, const struct stp_hello *query,
+		   enum stp_hello_flag verdict)
 {
-	const struct stp_hello answer = stp_hello_answer(*query, has_unread(query->dest_qpn));
+	const struct stp_hello hello = stp_hello_answer(*query, verdict);
 	u8 mad[STP_MAD_SIZE];
 
-	stp_hello_build(&answer, mad);
+	stp_hello_build(&hello, mad);
 	qp1_send(&flow->destination, &flow->source, mad);
+}
+
+/* A stream's datagram comes to stpd only if its context has gone, so the sender need not wait. */
+static void answer_orphan(const struct stp_flow *flow, const u8 *bytes, u32 size)
+{
+	struct stp_stream_header header;
+
+	if (!stp_stream_header_parse(&header, bytes, size))
+		return;
+	answer(flow,
+	       &(struct stp_hello){ .source_qpn = header.source_block << STP_QPN_BLOCK_SHIFT,
+				    .dest_qpn = header.dest_block << STP_QPN_BLOCK_SHIFT,
+				    .cookie = 1,
+				    .echo = header.connection,
+				    .max_datagram = STP_MIN_STREAM_DATAGRAM },
+	       STP_HELLO_ABSENT);
 }
 
 /* These return DELIVERED, or the counter of the reason to drop the packet. */
@@ -55,7 +73,8 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 	if (owner && !instance_serves(owner->instance, &flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
 	if (hello->flags & STP_HELLO_QUERY) {
-		answer_query(flow, hello);
+		if (has_unread(hello->dest_qpn))
+			answer(flow, hello, STP_HELLO_ALIVE);
 		return DELIVERED;
 	}
 	if (!owner)
@@ -108,8 +127,11 @@ static enum stp_counter deliver(const struct stp_datagram *datagram, u16 segment
 
 	if (!instances_serve(&flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
-	if (size && bytes[0] == STP_OP_STREAM)
+	if (size && bytes[0] == STP_OP_STREAM) {
+		if (!segment)
+			answer_orphan(flow, bytes, size);
 		return STP_CTR_RX_UNKNOWN_QP;
+	}
 	if (!stp_packet_parse(&packet, bytes, size, STP_FRAMING_UDP))
 		return STP_CTR_RX_MALFORMED;
 	if (!stp_icrc_check(flow, segment, bytes, size))

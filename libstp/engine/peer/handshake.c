@@ -58,7 +58,7 @@ static void send_hello(struct stp_peer *peer, u32 flags, u32 echo, bool to_qp1)
 		.qkey = STP_GSI_QKEY,
 		.source_qpn = STP_GSI_QPN,
 	};
-	struct stp_peer *carrier = to_qp1 ? stp_peer_for_qp1(peer) : peer;
+	struct stp_peer *carrier = flags & STP_HELLO_QUERY ? stp_peer_for_qp1(peer) : peer;
 
 	stp_hello_build(&hello, mad);
 	if (carrier)
@@ -125,6 +125,7 @@ static void enter(struct stp_peer *peer, enum stp_peer_state state)
 	link->max_payload = state == STP_PEER_PLAIN ? 0 : STP_BURST_BYTES;
 	link->max_reference = 0;
 	link->hold_until = 0;
+	link->is_excused = false;
 	link->drained_at = peer->engine->now;
 	stp_link_wake(peer->engine, link);
 	stp_peer_summarise(peer);
@@ -175,6 +176,8 @@ void stp_handshake_expire(struct stp_peer *peer)
 		return;
 	h->hello_at = STP_NEVER;
 	stp_peer_set_overdue(peer, false);
+	if (h->hellos == MAX_HELLOS && stp_handshake_is_in_grace(peer))
+		h->hellos--;
 	if (h->hellos < MAX_HELLOS && (peer->users || peer->tx.stream.oldest))
 		call(peer);
 	else if (peer->state == STP_PEER_REJOINING)
@@ -261,8 +264,10 @@ static void take_news(struct stp_peer *peer, const struct stp_hello *hello)
 	if (peer->state != STP_PEER_AGREED) {
 		if (hello->flags & STP_HELLO_ALIVE)
 			await_stopped(peer);
-	} else if (hello->flags & (STP_HELLO_ALIVE | STP_HELLO_ABSENT)) {
-		stp_peer_take_verdict(peer, hello->flags & STP_HELLO_ALIVE);
+	} else if (hello->flags & STP_HELLO_ALIVE) {
+		stp_peer_take_alive(peer);
+	} else if (hello->flags & STP_HELLO_ABSENT) {
+		stp_peer_take_absent(peer);
 	} else if (hello->flags & STP_HELLO_PLAIN) {
 		leave(peer, STP_PEER_PLAIN);
 	} else if (hello->flags & STP_HELLO_RESET) {
@@ -286,8 +291,7 @@ void stp_peers_receive_hello(struct stp_peers *peers, const struct stp_origin *o
 
 	if (hello->max_datagram < STP_MIN_STREAM_DATAGRAM) {
 		stp_count(peers->engine, STP_CTR_RX_MALFORMED, 1);
-	} else if (hello->flags &
-		   (STP_HELLO_RESET | STP_HELLO_QUERY | STP_HELLO_ALIVE | STP_HELLO_ABSENT)) {
+	} else if (hello->flags & (STP_HELLO_RESET | STP_HELLO_OF_HOST)) {
 		take_news(peer, hello);
 	} else if (peers->config.scheduled &&
 		   (peer || hello->echo || stp_engine_find_qp(peers->engine, hello->dest_qpn))) {

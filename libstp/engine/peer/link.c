@@ -37,9 +37,9 @@ static struct stp_room plain_room(struct stp_link *link)
 		link->drained_at = peer->engine->now;
 	}
 	link->patience = stp_peer_pause(peer);
-	/* One that has agreed before will do so again, and an overload may have lost every Hello.
-	 */
-	if (unlikely(peer->handshake.has_ever_agreed || link->patience > STP_PAUSE_PER_OVERDUE ||
+	link->is_excused = peer->handshake.hello_at != STP_NEVER && stp_handshake_is_in_grace(peer);
+	/* One that has agreed before will do so again. */
+	if (unlikely(peer->handshake.has_ever_agreed ||
 		     peer->engine->now - peer->handshake.began_at > CALL_PERIOD))
 		stp_handshake_start(peer);
 	return room;

@@ -96,7 +96,6 @@ struct stp_peer_tx {
 	u8 unanswered_queries;
 	u8 answered_queries;
 	u8 excused_queries;
-	bool is_absent;	     /* says its host, since the latest query */
 	bool has_been_asked; /* for room, since the last reset */
 	bool probe_owed;
 	bool lacks_credit; /* a QP has found too little since the last transmission */
@@ -155,7 +154,6 @@ struct stp_peer {
 	struct stp_list referring_node;
 	struct stp_peer_summary *summary;
 	u64 used_at;
-	u64 heard_at;	 /* of a QP1: the latest answer from its address to anything overdue */
 	u64 notified_at; /* of the latest CNP */
 	u32 users;
 	u32 latest_qpn; /* that has sent through it */
@@ -222,7 +220,12 @@ static inline struct stp_peer_key stp_peer_key_from(const struct stp_origin *ori
 
 /* table.c */
 struct stp_peer *stp_peer_find(struct stp_peers *peers, const struct stp_peer_key *key);
-struct stp_peer *stp_peer_find_qp1(const struct stp_peer *peer);
+
+/*
+ * How much longer than usual the peer's host may take to answer. N processes there that all talk
+ * to N others make work for N * N, on processors that do not multiply with them.
+ */
+u64 stp_peer_grace(const struct stp_peer *peer);
 
 /* These make the peer if there is none, and give NULL if they cannot. */
 struct stp_peer *stp_peer_for_origin(struct stp_peers *peers, const struct stp_peer_key *key);
@@ -239,6 +242,11 @@ void stp_peer_send_plain(struct stp_peer *peer, const struct stp_packet *packet)
 
 /* handshake.c */
 void stp_handshake_init(struct stp_peer *peer);
+
+static inline bool stp_handshake_is_in_grace(const struct stp_peer *peer)
+{
+	return peer->engine->now - peer->handshake.began_at < stp_peer_grace(peer);
+}
 
 /* Calls the other end, unless that is under way or done. */
 void stp_handshake_start(struct stp_peer *peer);
@@ -274,8 +282,9 @@ void stp_peer_transmit(struct stp_peer *peer, bool has_more);
 /* Returns false if the header tells of bytes or numbers that were never sent. */
 bool stp_peer_take_report(struct stp_peer *peer, const struct stp_stream_header *header);
 
-/* For the answer to a Query. */
-void stp_peer_take_verdict(struct stp_peer *peer, bool is_alive);
+/* Its host says that the process has yet to read what we sent; or that there is no such process. */
+void stp_peer_take_alive(struct stp_peer *peer);
+void stp_peer_take_absent(struct stp_peer *peer);
 
 /* After anything has left that needs an answer, or has to wait for one. */
 void stp_peer_await_report(struct stp_peer *peer);

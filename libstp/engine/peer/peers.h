@@ -75,7 +75,6 @@ struct stp_peers {
 	u32 num_overdue;
 	u64 answer_time;	/* a moving average over all the peers */
 	u64 overflowed_at;	/* when the host last found that its queue had dropped datagrams */
-	u64 calm_at;		/* when a crowd of overdue peers no longer slows the queries */
 	u32 held_bytes;		/* that wait behind a loss */
 	u32 predictions;	/* so many more runs are worth a look ahead */
 	struct stp_list unused; /* the longest unused first */
@@ -84,6 +83,7 @@ struct stp_peers {
 	struct stp_tx_spares spares;
 	struct stp_peer *recent; /* the latest to be found */
 	struct stp_peer *buckets[STP_PEER_BUCKETS];
+	u32 crowds[STP_PEER_BUCKETS]; /* the peers in use, by the hash of their address */
 
 	/* For the run that is being received. */
 	struct stp_origin origin;

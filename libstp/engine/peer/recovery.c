@@ -13,7 +13,6 @@
 #define QUERIES_BEFORE_LEAVING 24
 #define MOST_EXCUSED_QUERIES   32
 #define MAX_QUERY_BACKOFF      3
-#define PAUSES_TO_CALM	       4
 #define MAX_ALIVE_BACKOFF      5
 
 #define LOSSES_BEFORE_SHRINKING 3
@@ -46,17 +45,12 @@ static u64 probe_delay(const struct stp_peer_tx *tx)
 	return stp_min(delay << tx->probes, stp_max(delay, most));
 }
 
-/* The last peers to answer after an overload need as much patience as the first, so it fades. */
 static void query_after(struct stp_peer *peer, u64 delay)
 {
-	struct stp_peers *peers = peer->peers;
-	u64 now = peer->engine->now;
-
-	peers->calm_at = stp_max(peers->calm_at, now + PAUSES_TO_CALM * stp_peer_pause(peer));
 	/* Once its QPs spend retries, it must have its chances before they run out. */
 	if (!stp_peer_is_silent(peer))
-		delay = stp_max(delay, (peers->calm_at - now) / PAUSES_TO_CALM);
-	peer->tx.query_at = now + delay;
+		delay += stp_peer_grace(peer) / (QUERIES_BEFORE_SILENT + 1);
+	peer->tx.query_at = peer->engine->now + delay;
 	stp_peer_wake_at(peer, peer->tx.query_at);
 }
 
@@ -76,26 +70,25 @@ void stp_peer_await_report(struct stp_peer *peer)
 bool stp_peer_is_silent(const struct stp_peer *peer)
 {
 	if (peer->state != STP_PEER_AGREED)
-		return peer->handshake.hellos > QUERIES_BEFORE_SILENT + 1;
+		return peer->handshake.hellos > QUERIES_BEFORE_SILENT + 1 &&
+		       !stp_handshake_is_in_grace(peer);
 	return peer->tx.unanswered_queries > QUERIES_BEFORE_SILENT ||
 	       peer->tx.front_losses > LOSSES_BEFORE_SILENT;
 }
 
-static void note_host_heard(const struct stp_peer *peer)
+void stp_peer_take_absent(struct stp_peer *peer)
 {
-	struct stp_peer *qp1 = stp_peer_find_qp1(peer);
-
-	if (qp1)
-		qp1->heard_at = peer->engine->now;
+	if (stp_peer_is_silent(peer))
+		return;
+	peer->tx.unanswered_queries = QUERIES_BEFORE_SILENT + 1;
+	query_after(peer, QUERY_DELAY);
 }
 
-void stp_peer_take_verdict(struct stp_peer *peer, bool is_alive)
+void stp_peer_take_alive(struct stp_peer *peer)
 {
 	struct stp_peer_tx *tx = &peer->tx;
 
-	note_host_heard(peer);
-	tx->is_absent = !is_alive;
-	if (!is_alive || !tx->unanswered_queries)
+	if (!tx->unanswered_queries)
 		return;
 	tx->unanswered_queries = 0;
 	tx->excused_queries = 0;
@@ -113,19 +106,13 @@ static void note_stall(struct stp_peer *peer)
 		tx->flight.stalled_at = peer->engine->now;
 }
 
-/*
- * The latest Query shows nothing if we may have dropped the peer's answer ourselves, or if its host
- * answers other questions and so has only lost this one.
- */
+/* The latest Query shows nothing if we may have dropped the peer's answer ourselves. */
 static bool is_excused(const struct stp_peer *peer)
 {
 	const struct stp_peer_tx *tx = &peer->tx;
-	const struct stp_peer *qp1 = stp_peer_find_qp1(peer);
 
-	if (!tx->unanswered_queries || tx->excused_queries == MOST_EXCUSED_QUERIES)
-		return false;
-	return peer->peers->overflowed_at >= tx->queried_at ||
-	       (!tx->is_absent && qp1 && qp1->heard_at > tx->queried_at);
+	return tx->unanswered_queries && tx->excused_queries < MOST_EXCUSED_QUERIES &&
+	       peer->peers->overflowed_at >= tx->queried_at;
 }
 
 static void query(struct stp_peer *peer)
@@ -138,13 +125,12 @@ static void query(struct stp_peer *peer)
 		tx->excused_queries++;
 	else
 		tx->unanswered_queries++;
-	tx->is_absent = false;
 	tx->queried_at = peer->engine->now;
 	note_stall(peer);
 	stp_peer_set_overdue(peer, !stp_peer_is_silent(peer));
 	query_after(peer, (QUERY_DELAY << backoff) + tx->congestion.smoothed_rtt);
 	stp_handshake_query(peer);
-	/* A process that has read everything is Absent, so it must be given a chance itself. */
+	/* Its host does not speak for a process that has read everything, so ask that too. */
 	if (tx->unanswered_queries > 1)
 		tx->probe_at = peer->engine->now;
 	if (tx->unanswered_queries == QUERIES_BEFORE_SILENT)
@@ -212,11 +198,9 @@ static void note_answer(struct stp_peer *peer)
 	struct stp_peer_tx *tx = &peer->tx;
 
 	note_stall(peer);
-	if (unlikely(peer->is_overdue)) {
-		note_host_heard(peer);
-		/* One that waits for a grant goes on asking. */
+	/* One that waits for a grant goes on asking. */
+	if (unlikely(peer->is_overdue))
 		stp_peer_set_overdue(peer, tx->probes && stp_link_has_backlog(&peer->link));
-	}
 	tx->unanswered_queries = 0;
 	tx->excused_queries = 0;
 	tx->answered_queries = 0;

@@ -8,6 +8,9 @@
 #define MOST_UNUSED	 4096
 #define SWEPT_PER_CREATE 4
 
+#define GRACE_PER_PAIR (2 * STP_MSEC)
+#define LARGEST_CROWD  128
+
 void stp_peers_init(struct stp_peers *peers, struct stp_engine *engine,
 		    const struct stp_peers_config *config)
 {
@@ -29,6 +32,18 @@ static u32 bucket_of(const struct stp_peers *peers, const struct stp_gid *destin
 static struct stp_peer **bucket_for(struct stp_peers *peers, const struct stp_peer_key *key)
 {
 	return &peers->buckets[bucket_of(peers, &key->destination, key->dest_block)];
+}
+
+static u32 *crowd_of(const struct stp_peer *peer)
+{
+	return &peer->peers->crowds[bucket_of(peer->peers, &peer->key.destination, 0)];
+}
+
+u64 stp_peer_grace(const struct stp_peer *peer)
+{
+	u64 crowd = stp_min(*crowd_of(peer), LARGEST_CROWD);
+
+	return crowd * stp_excess(crowd, 1) * GRACE_PER_PAIR;
 }
 
 static bool has_key(const struct stp_peer *peer, const struct stp_peer_key *key)
@@ -218,22 +233,10 @@ struct stp_peer *stp_peer_for_origin(struct stp_peers *peers, const struct stp_p
 											     : peer;
 }
 
-static struct stp_peer_key key_of_qp1(const struct stp_peer *peer)
-{
-	return (struct stp_peer_key){ peer->key.source, peer->key.destination, 0,
-				      STP_BLOCK_OF_QP1 };
-}
-
-struct stp_peer *stp_peer_find_qp1(const struct stp_peer *peer)
-{
-	const struct stp_peer_key key = key_of_qp1(peer);
-
-	return stp_peer_find(peer->peers, &key);
-}
-
 struct stp_peer *stp_peer_for_qp1(struct stp_peer *peer)
 {
-	const struct stp_peer_key key = key_of_qp1(peer);
+	const struct stp_peer_key key = { peer->key.source, peer->key.destination, 0,
+					  STP_BLOCK_OF_QP1 };
 	struct stp_peer *qp1 = stp_peer_find(peer->peers, &key);
 
 	if (!qp1) {
@@ -268,6 +271,7 @@ static void add_user(struct stp_peer *peer, const struct stp_route *route)
 	if (!peer->users++) {
 		stp_list_remove(&peer->unused_node);
 		peer->peers->num_unused--;
+		*crowd_of(peer) += peer->key.dest_block < STP_BLOCK_OF_QP1;
 		*ends = route->ends;
 	}
 	ends->traffic_class = stp_max(ends->traffic_class, route->ends.traffic_class);
@@ -305,6 +309,7 @@ void stp_peers_put_route(struct stp_peers *peers, struct stp_route *route)
 	peers->num_routes--;
 	if (--peer->users)
 		return;
+	*crowd_of(peer) -= peer->key.dest_block < STP_BLOCK_OF_QP1;
 	peer->used_at = peers->engine->now;
 	stp_list_append(&peers->unused, &peer->unused_node);
 	peers->num_unused++;

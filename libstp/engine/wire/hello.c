@@ -1,58 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "hello.h"
 
-/* Base version 1, vendor class 0x0f, class version 1, method Send: nobody owes it an answer. */
-#define MAD_IDENTITY	0x010f0103
 #define HELLO_ATTRIBUTE 0x5354
-#define HELLO_MAGIC	0x53545048 /* "STPH" */
-
-enum hello_offset {
-	AT_TRANSACTION = 8,
-	AT_ATTRIBUTE = 16,
-	AT_MAGIC = 24,
-	AT_LOWEST_VERSION = 28,
-	AT_HIGHEST_VERSION = 29,
-	AT_FLAGS = 30,
-	AT_SOURCE_QPN = 32,
-	AT_DEST_QPN = 36,
-	AT_COOKIE = 40,
-	AT_ECHO = 44,
-	AT_CREDIT = 48,
-	AT_MAX_DATAGRAM = 52,
-};
 
 void stp_hello_build(const struct stp_hello *hello, u8 mad[STP_MAD_SIZE])
 {
 	stp_memset(mad, 0, STP_MAD_SIZE);
-	stp_put_be(mad, 4, MAD_IDENTITY);
-	stp_put_be(mad + AT_TRANSACTION, 8, hello->source_qpn);
-	stp_put_be(mad + AT_ATTRIBUTE, 2, HELLO_ATTRIBUTE);
-	stp_put_be(mad + AT_MAGIC, 4, HELLO_MAGIC);
-	mad[AT_LOWEST_VERSION] = STP_WIRE_VERSION;
-	mad[AT_HIGHEST_VERSION] = STP_WIRE_VERSION;
-	stp_put_be(mad + AT_FLAGS, 2, hello->flags);
-	stp_put_be(mad + AT_SOURCE_QPN, 4, hello->source_qpn);
-	stp_put_be(mad + AT_DEST_QPN, 4, hello->dest_qpn);
-	stp_put_be(mad + AT_COOKIE, 4, hello->cookie);
-	stp_put_be(mad + AT_ECHO, 4, hello->echo);
-	stp_put_be(mad + AT_CREDIT, 4, hello->credit);
-	stp_put_be(mad + AT_MAX_DATAGRAM, 4, hello->max_datagram);
+	stp_put_be(mad, 4, STP_HELLO_IDENTITY);
+	stp_put_be(mad + STP_HELLO_AT_TRANSACTION, 8, hello->source_qpn);
+	stp_put_be(mad + STP_HELLO_AT_ATTRIBUTE, 2, HELLO_ATTRIBUTE);
+	stp_put_be(mad + STP_HELLO_AT_MAGIC, 4, STP_HELLO_MAGIC);
+	mad[STP_HELLO_AT_LOWEST_VERSION] = STP_WIRE_VERSION;
+	mad[STP_HELLO_AT_HIGHEST_VERSION] = STP_WIRE_VERSION;
+	stp_put_be(mad + STP_HELLO_AT_FLAGS, 2, hello->flags);
+	stp_put_be(mad + STP_HELLO_AT_SOURCE_QPN, 4, hello->source_qpn);
+	stp_put_be(mad + STP_HELLO_AT_DEST_QPN, 4, hello->dest_qpn);
+	stp_put_be(mad + STP_HELLO_AT_COOKIE, 4, hello->cookie);
+	stp_put_be(mad + STP_HELLO_AT_ECHO, 4, hello->echo);
+	stp_put_be(mad + STP_HELLO_AT_CREDIT, 4, hello->credit);
+	stp_put_be(mad + STP_HELLO_AT_MAX_DATAGRAM, 4, hello->max_datagram);
 }
 
 bool stp_hello_parse(struct stp_hello *hello, const u8 mad[STP_HELLO_SIZE])
 {
-	if (stp_get_be(mad, 4) != MAD_IDENTITY ||
-	    stp_get_be(mad + AT_ATTRIBUTE, 2) != HELLO_ATTRIBUTE ||
-	    stp_get_be(mad + AT_MAGIC, 4) != HELLO_MAGIC ||
-	    mad[AT_LOWEST_VERSION] > STP_WIRE_VERSION || mad[AT_HIGHEST_VERSION] < STP_WIRE_VERSION)
+	if (stp_get_be(mad, 4) != STP_HELLO_IDENTITY ||
+	    stp_get_be(mad + STP_HELLO_AT_ATTRIBUTE, 2) != HELLO_ATTRIBUTE ||
+	    stp_get_be(mad + STP_HELLO_AT_MAGIC, 4) != STP_HELLO_MAGIC ||
+	    mad[STP_HELLO_AT_LOWEST_VERSION] > STP_WIRE_VERSION ||
+	    mad[STP_HELLO_AT_HIGHEST_VERSION] < STP_WIRE_VERSION)
 		return false;
-	hello->flags = stp_get_be(mad + AT_FLAGS, 2);
-	hello->source_qpn = stp_get_be(mad + AT_SOURCE_QPN, 4) & STP_24_BITS;
-	hello->dest_qpn = stp_get_be(mad + AT_DEST_QPN, 4) & STP_24_BITS;
-	hello->cookie = stp_get_be(mad + AT_COOKIE, 4);
-	hello->echo = stp_get_be(mad + AT_ECHO, 4);
-	hello->credit = stp_get_be(mad + AT_CREDIT, 4);
-	hello->max_datagram = stp_get_be(mad + AT_MAX_DATAGRAM, 4);
+	hello->flags = stp_get_be(mad + STP_HELLO_AT_FLAGS, 2);
+	hello->source_qpn = stp_get_be(mad + STP_HELLO_AT_SOURCE_QPN, 4) & STP_24_BITS;
+	hello->dest_qpn = stp_get_be(mad + STP_HELLO_AT_DEST_QPN, 4) & STP_24_BITS;
+	hello->cookie = stp_get_be(mad + STP_HELLO_AT_COOKIE, 4);
+	hello->echo = stp_get_be(mad + STP_HELLO_AT_ECHO, 4);
+	hello->credit = stp_get_be(mad + STP_HELLO_AT_CREDIT, 4);
+	hello->max_datagram = stp_get_be(mad + STP_HELLO_AT_MAX_DATAGRAM, 4);
 	return hello->cookie != 0;
 }
 

@@ -12,7 +12,7 @@ load_cases() {
 		PACE=$(pace_of "$path" local veth) test_case "load/many-qps/$path" under_load many_busy_qps "$path"
 	done
 	test_case load/all-to-all/16 under_load all_to_all_of_16 loopback
-	PACE=slow LIMIT=120 test_case load/all-to-all/128 under_load all_to_all_of_128 loopback
+	PACE=slow LIMIT=240 test_case load/all-to-all/128 under_load all_to_all_of_128 loopback
 	test_case load/all-to-all/24/local with_usual_descriptors long_all_to_all_of_24
 	PACE=slow LIMIT=240 test_case load/all-to-all/128/local with_usual_descriptors long_all_to_all_of_128
 	for path in local local-copy loopback veth; do

@@ -35,7 +35,9 @@ static bool answer_query(const struct sim_frame *frame)
 	    !(hello.flags & STP_HELLO_QUERY) ||
 	    !stp_icrc_check_exact(&flow, 0, frame->data, frame->size))
 		return false;
-	hello = stp_hello_answer(hello, frame->to->socket_bytes);
+	if (!frame->to->socket_bytes)
+		return true;
+	hello = stp_hello_answer(hello, STP_HELLO_ALIVE);
 	stp_hello_build(&hello, mad);
 	sim_frame_parse(frame, &packet);
 	packet.form = STP_PAYLOAD_BYTES;

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "libstp/engine/wire/wire.h"
+#include "libstp/engine/wire/hello.h"
 #include "utils/stpd/base/random.h"
 #include "utils/stpd/base/store.h"
 
@@ -16,6 +16,7 @@
 #define MAX_FURTHER_BLOCKS 256
 
 #define BTH_QPN_WORD 4
+#define AT_MAD	     (STP_BTH_SIZE + STP_DETH_SIZE)
 
 static struct blocks {
 	u32 base; /* a slot's first block is base + slot */
@@ -112,16 +113,36 @@ static void emit_return_if(struct sock_fprog *program, u16 test, u32 operand, bo
 	emit(program, BPF_RET | BPF_K, slot);
 }
 
+/*
+ * Leaves the number of the QP that a packet is for in the accumulator. A Hello to QP1 is for the QP
+ * that it names: N contexts send N * N of them, and stpd has no more of the processor than any one.
+ */
+static void emit_load_qpn(struct sock_fprog *program)
+{
+	struct sock_filter *branch;
+
+	emit(program, BPF_LD | BPF_W | BPF_ABS, BTH_QPN_WORD);
+	emit(program, BPF_ALU | BPF_AND | BPF_K, STP_24_BITS);
+	branch = &program->filter[program->len];
+	emit(program, BPF_JMP | BPF_JEQ | BPF_K, STP_GSI_QPN);
+	emit(program, BPF_LD | BPF_W | BPF_ABS, AT_MAD);
+	emit_return_if(program, BPF_JEQ, STP_HELLO_IDENTITY, false, 0);
+	emit(program, BPF_LD | BPF_H | BPF_ABS, AT_MAD + STP_HELLO_AT_FLAGS);
+	emit_return_if(program, BPF_JSET, STP_HELLO_OF_HOST, true, 0);
+	emit(program, BPF_LD | BPF_W | BPF_ABS, AT_MAD + STP_HELLO_AT_DEST_QPN);
+	emit(program, BPF_ALU | BPF_AND | BPF_K, STP_24_BITS);
+	branch->jf = &program->filter[program->len] - (branch + 1);
+}
+
 /* The kernel would spread an index beyond the group over all members, so none is returned. */
 struct sock_fprog blocks_steering(u32 members)
 {
-	static struct sock_filter code[2 * MAX_FURTHER_BLOCKS + 16];
+	static struct sock_filter code[2 * MAX_FURTHER_BLOCKS + 32];
 	struct sock_fprog program = { 0, code };
 
 	emit(&program, BPF_LD | BPF_W | BPF_LEN, 0);
 	emit_return_if(&program, BPF_JGE, STP_BTH_SIZE, false, 0);
-	emit(&program, BPF_LD | BPF_W | BPF_ABS, BTH_QPN_WORD);
-	emit(&program, BPF_ALU | BPF_AND | BPF_K, STP_24_BITS);
+	emit_load_qpn(&program);
 	emit(&program, BPF_ALU | BPF_RSH | BPF_K, STP_QPN_BLOCK_SHIFT);
 	for (u32 block = 0; block < NUM_BLOCKS; block++) {
 		if (blocks->further_slot[block] && blocks->further_slot[block] < members)

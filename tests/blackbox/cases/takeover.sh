@@ -18,6 +18,7 @@ takeover_cases() {
 	test_case takeover/totals/in-memory totals_are_exact off
 	test_case takeover/settings settings_are_kept
 	test_case takeover/first-job-ends first_job_ends
+	test_case takeover/unit-stops unit_stops
 	test_case takeover/soft-limits soft_limits_are_raised
 }
 
@@ -228,6 +229,28 @@ first_job_ends() {
 	finish first
 	expect_traffic_to_go_on
 	stop_flowing
+}
+
+# has_ended PID,...
+has_ended() {
+	! ps -o stat= -p "$1" | grep -qv Z
+}
+
+# systemd sends SIGTERM to every process of the unit that started stpd, and waits for them all.
+unit_stops() {
+	local files unit
+
+	prepare_path local
+	files=$(list_files)
+	start_flowing steady_traffic
+	unit=$(pgrep -d, '^stpd')
+	# shellcheck disable=SC2086 # several words
+	kill -TERM ${unit//,/ } || true # stpd ends its sweeper itself
+	wait_until has_ended "$unit"
+	expect_traffic_to_go_on
+	stop_flowing
+	expect_carried "$(bytes_moved)"
+	expect_nothing_left "$files"
 }
 
 soft_limits_are_raised() {

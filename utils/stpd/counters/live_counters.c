@@ -89,14 +89,14 @@ static bool set_waiting(const struct live_counters *live, int spool, short type)
 
 bool live_counters_await_writers(const struct live_counters *live, int spool)
 {
-	if (is_in_spool(live) && flock(live->named.fd, LOCK_EX | LOCK_NB)) {
-		if (!set_waiting(live, spool, F_WRLCK))
-			return false;
-		flock(live->named.fd, LOCK_EX);
+	bool have_ended = !is_in_spool(live) || !flock(live->named.fd, LOCK_EX | LOCK_NB);
+
+	if (!have_ended && set_waiting(live, spool, F_WRLCK)) {
+		have_ended = !flock(live->named.fd, LOCK_EX);
 		set_waiting(live, spool, F_UNLCK);
 	}
 	flock(live->named.fd, LOCK_UN);
-	return true;
+	return have_ended;
 }
 
 void live_counters_unlink(const struct live_counters *live)

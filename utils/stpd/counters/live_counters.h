@@ -39,7 +39,7 @@ void live_counters_catch_up(struct live_counters *live);
 
 /*
  * Waits until no program, and no later stpd, can count any more. Returns false at once if the saver
- * of an earlier stpd is waiting for that already.
+ * of an earlier stpd is waiting for that already, and when a signal interrupts it.
  */
 bool live_counters_await_writers(const struct live_counters *live, int spool);
 

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "libstp/os/fds.h"
@@ -19,6 +20,7 @@
 #define PERIOD_MS 30000
 
 #define STOP_TIMEOUT_MS 500
+#define GRACE_SECONDS	1
 
 static int to_saver = -1;
 
@@ -67,10 +69,44 @@ static bool await_work(int from_stpd)
 	       read(from_stpd, bytes, sizeof(bytes)) > 0;
 }
 
+static void interrupt(int signal)
+{
+	(void)signal;
+}
+
+static void start_grace(int signal)
+{
+	(void)signal;
+	setitimer(ITIMER_REAL, &(struct itimerval){ { GRACE_SECONDS, 0 }, { GRACE_SECONDS, 0 } },
+		  NULL);
+}
+
+/*
+ * Programs that got SIGTERM with it have a moment to end. Others may run for ever, under the next
+ * stpd, and a service manager waits for every process of the unit that it is stopping.
+ */
+static bool await_writers(const struct live_counters *live, int spool)
+{
+	sigset_t asked;
+	bool have_ended;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	sigaction(SIGTERM, &(struct sigaction){ .sa_handler = start_grace, .sa_flags = SA_RESTART },
+		  NULL);
+	sigemptyset(&asked);
+	sigaddset(&asked, SIGTERM);
+	sigprocmask(SIG_UNBLOCK, &asked, NULL);
+	have_ended = live_counters_await_writers(live, spool);
+	(void)signal(SIGALRM, SIG_IGN);
+	return have_ended;
+}
+
 /* What cannot be stored stays in the spool, for the next stpd. */
 static void serve(const struct stp_settings *settings, struct live_counters *live, int spool,
 		  int from_stpd)
 {
+	bool have_ended;
+
 	state_dir_prune();
 	do
 		(void)store(settings, live);
@@ -78,8 +114,8 @@ static void serve(const struct stp_settings *settings, struct live_counters *liv
 
 	flock(spool, LOCK_UN);
 	(void)store(settings, live);
-	if (live_counters_await_writers(live, spool) && store(settings, live) &&
-	    !flock(spool, LOCK_EX | LOCK_NB)) {
+	have_ended = await_writers(live, spool);
+	if (store(settings, live) && have_ended && !flock(spool, LOCK_EX | LOCK_NB)) {
 		live_counters_unlink(live);
 		spool_remove();
 	}
@@ -109,10 +145,13 @@ static _Noreturn void run(const struct stp_settings *settings, struct live_count
 			  int spool, int from_stpd)
 {
 	const int kept[] = { spool, from_stpd, live->named.fd, live->unnamed.fd };
+	sigset_t later;
 
 	(void)signal(SIGHUP, SIG_IGN);
 	(void)signal(SIGINT, SIG_IGN);
-	(void)signal(SIGTERM, SIG_IGN);
+	sigemptyset(&later);
+	sigaddset(&later, SIGTERM);
+	sigprocmask(SIG_BLOCK, &later, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "stpd-saver");
 	close_all_but(kept, STP_ARRAY_SIZE(kept));

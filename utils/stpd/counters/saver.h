@@ -2,7 +2,7 @@
 /*
  * The saver is the process that writes the state folder, so that a disk which is slow, frozen or
  * full holds up nothing else. It outlives stpd, however that ends, until the last counts are
- * stored.
+ * stored, or for about a second after SIGTERM.
  */
 #ifndef STPD_COUNTERS_SAVER_H
 #define STPD_COUNTERS_SAVER_H

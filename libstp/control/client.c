@@ -9,6 +9,8 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "libstp/os/hash.h"
+
 #define GREETING_SECONDS 10
 
 static socklen_t address_of(uid_t user, u16 udp_port, struct sockaddr_un *address)
@@ -26,26 +28,18 @@ socklen_t stp_control_address(u16 udp_port, struct sockaddr_un *address)
 	return address_of(geteuid(), udp_port, address);
 }
 
-/* FNV-1a. */
-static u64 add_to_hash(u64 hash, const void *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const u8 *)bytes)[i]) * 0x100000001b3;
-	return hash;
-}
-
 /* Processes that agree on this see the same files, and want the same devices. */
 static u64 mirror_number(const struct stp_netdevs *netdevs)
 {
 	static const char *const marks[] = { "/proc/self/ns/mnt", "/" };
-	u64 hash = add_to_hash(0xcbf29ce484222325, netdevs, sizeof(*netdevs));
+	u64 hash = stp_hash_add(STP_EMPTY_HASH, netdevs, sizeof(*netdevs));
 
 	for (size_t i = 0; i < STP_ARRAY_SIZE(marks); i++) {
 		struct stat status;
 
 		if (!stat(marks[i], &status))
-			hash = add_to_hash(hash, (u64[]){ status.st_dev, status.st_ino },
-					   2 * sizeof(u64));
+			hash = stp_hash_add(hash, (u64[]){ status.st_dev, status.st_ino },
+					    2 * sizeof(u64));
 	}
 	return hash;
 }

@@ -10,6 +10,7 @@
 
 #include "libstp/os/cancel.h"
 #include "libstp/os/clock.h"
+#include "libstp/os/hash.h"
 #include "libstp/os/file_limit.h"
 
 #define LINE_SIZE	1024
@@ -68,16 +69,6 @@ void stp_complain(const char *format, ...)
 	errno = saved_errno;
 }
 
-/* FNV-1a. */
-static u64 hash_of(const char *text)
-{
-	u64 hash = 0xcbf29ce484222325;
-
-	while (*text)
-		hash = (hash ^ (u8)*text++) * 0x100000001b3;
-	return hash;
-}
-
 static bool is_power_of_ten(u64 number)
 {
 	while (number >= 10 && !(number % 10))
@@ -95,7 +86,8 @@ static u64 count_repeat(const char *message)
 		_Atomic u64 hash, count, written_at;
 	} recent[RECENT_MESSAGES];
 	static _Atomic u32 oldest;
-	u64 hash = hash_of(message), now = stp_now_coarse(), count;
+	u64 hash = stp_hash_add(STP_EMPTY_HASH, message, strlen(message)), now = stp_now_coarse(),
+	    count;
 	u32 i = 0;
 
 	while (i < RECENT_MESSAGES && recent[i].hash != hash)

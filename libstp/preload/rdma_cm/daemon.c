@@ -9,14 +9,6 @@
 #include "libstp/control/client.h"
 #include "libstp/os/private_fds.h"
 
-/* Each is an stpd that died as it was being asked. */
-#define MOST_LOSSES 100
-
-static bool is_loss(int error)
-{
-	return error == -EPIPE || error == -ECONNRESET;
-}
-
 static int open_file(const struct session *session, int socket, const struct file *file)
 {
 	struct stp_request request = { .type = STP_REQUEST_RDMA_CM_OPEN,
@@ -92,9 +84,9 @@ static int join(struct session *session)
 /* Joining opens every file and catches up, so it stands for any call that `error` has ended. */
 static int make_good(struct session *session, int error)
 {
-	if (!is_loss(error))
+	if (!stp_control_is_lost(error))
 		return error;
-	for (int losses = 0; is_loss(error) && losses < MOST_LOSSES; losses++)
+	for (int losses = 0; stp_control_is_lost(error) && losses < STP_CONTROL_TRIES; losses++)
 		error = join(session);
 	return !error || error == -EMFILE || error == -ENOMEM ? error : -ENODEV;
 }

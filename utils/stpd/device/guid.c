@@ -5,10 +5,9 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "libstp/os/hash.h"
 #include "utils/stpd/base/store.h"
 
-#define FNV_OFFSET	     0xcbf29ce484222325ULL
-#define FNV_PRIME	     0x100000001b3ULL
 #define LOCALLY_ADMINISTERED (0x02ULL << 56)
 
 /* A part that cannot be read stays zero. */
@@ -33,9 +32,7 @@ static void identify(struct identity *identity)
 
 static u64 guid_from(u64 hash, const void *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const u8 *)bytes)[i]) * FNV_PRIME;
-	return LOCALLY_ADMINISTERED | hash >> 8;
+	return LOCALLY_ADMINISTERED | stp_hash_add(hash, bytes, size) >> 8;
 }
 
 static u64 derive(void)
@@ -43,7 +40,7 @@ static u64 derive(void)
 	struct identity identity = { 0 };
 
 	identify(&identity);
-	return guid_from(FNV_OFFSET, &identity, sizeof(identity));
+	return guid_from(STP_EMPTY_HASH, &identity, sizeof(identity));
 }
 
 /* The next stpd may be in another container, with another host name. */

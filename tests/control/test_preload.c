@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_cm.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <signal.h>
 #include <stdio.h>
@@ -212,6 +213,53 @@ TEST(a_umad_file_outlives_stpd)
 	assert_int_equal(answer.mad[3], 0x81);
 }
 
+static int create_id(int channel)
+{
+	struct rdma_ucm_create_id_resp response;
+	struct {
+		struct rdma_ucm_cmd_hdr header;
+		struct rdma_ucm_create_id body;
+	} message = { { RDMA_USER_CM_CMD_CREATE_ID, sizeof(message.body), sizeof(response) },
+		      { .response = (uintptr_t)&response, .ps = RDMA_PS_TCP } };
+
+	return write(channel, &message, sizeof(message)) < 0 ? errno : 0;
+}
+
+/* Stops until its child has begun to use their channel. Returns the child's errno. */
+static int leave_channel_to_child(int cue)
+{
+	int channel = open("/dev/infiniband/rdma_cm", O_RDWR), status = -1;
+	char byte;
+
+	if (!fork())
+		_exit(read(cue, &byte, 1) != 1 ? EIO : create_id(channel));
+	raise(SIGSTOP);
+	wait(&status);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : EINTR;
+}
+
+TEST(a_child_waits_for_its_parent_to_hand_their_channel_over)
+{
+	int cue[2], status;
+	pid_t parent;
+
+	assert_return_code(pipe(cue), errno);
+	parent = fork();
+	if (!parent)
+		_exit(leave_channel_to_child(cue[0]));
+	assert_int_equal(waitpid(parent, &status, WUNTRACED), parent);
+	end_daemon(SIGKILL);
+	open_instance(NULL);
+	assert_int_equal(write(cue[1], "", 1), 1);
+
+	/* The test is right however long this is. It gives a child that does not wait time to fail.
+	 */
+	usleep(100000);
+	kill(parent, SIGCONT);
+	assert_int_equal(waitpid(parent, &status, 0), parent);
+	assert_int_equal(status, 0);
+}
+
 static void *look_repeatedly(void *failures)
 {
 	for (int i = 0; i < 200; i++)
@@ -258,6 +306,7 @@ int main(int argc, char **argv)
 		ISOLATED(a_lost_connection_is_made_again),
 		ISOLATED(a_call_that_loses_its_tree_is_made_again_in_the_next),
 		ISOLATED(a_umad_file_outlives_stpd),
+		ISOLATED(a_child_waits_for_its_parent_to_hand_their_channel_over),
 		ISOLATED(threads_may_all_be_first),
 		ISOLATED(shells_and_stock_tools_see_the_device),
 	};

@@ -11,6 +11,7 @@
 #include "daemon.h"
 #include "ids.h"
 #include "libstp/control/client.h"
+#include "libstp/os/clock.h"
 #include "libstp/os/private_fds.h"
 #include "libstp/os/threads.h"
 #include "libstp/preload/connection.h"
@@ -18,6 +19,7 @@
 
 #define FIRST_PAUSE_MS	 20
 #define LONGEST_PAUSE_MS 5000
+#define LONGEST_TAKEOVER (10 * STP_SEC)
 
 /*
  * Sessions are never freed, and a new channel goes to the first. A child starts with none, and
@@ -290,22 +292,36 @@ static int share(int memory_fd, u32 handle, int writer)
 	return error;
 }
 
-/* A fork closes the device's descriptors in the child, which gets them again from stpd. */
-static int inherit(int reader)
+static int reopen(int reader, struct stp_reply *reply, struct stp_fds *received)
 {
 	struct stp_request request = { .type = STP_REQUEST_RDMA_CM_REOPEN };
 	struct stp_settings settings;
-	struct stp_fds received;
-	struct stp_reply reply;
 	int socket = connection_settings(&settings) ? stp_control_connect(&settings) : -1, error;
 
 	if (socket < 0)
 		return -ENODEV;
-	error = stp_control_call(socket, &request, &(struct stp_fds){ 1, { reader } }, &reply,
-				 &received);
+	error = stp_control_call(socket, &request, &(struct stp_fds){ 1, { reader } }, reply,
+				 received);
 	close(socket);
-	if (error)
-		return -ENODEV;
+	return error;
+}
+
+/*
+ * A fork closes the device's descriptors in the child, which gets them again from stpd. If that has
+ * died, a parent that still has the writing end is about to bring them to the next.
+ */
+static int inherit(int reader)
+{
+	u64 end = stp_now() + LONGEST_TAKEOVER;
+	struct stp_fds received;
+	struct stp_reply reply;
+	int error;
+
+	while (reopen(reader, &reply, &received)) {
+		if (!inherited || stp_now() > end ||
+		    poll(&(struct pollfd){ .fd = reader }, 1, FIRST_PAUSE_MS) > 0)
+			return -ENODEV;
+	}
 	pthread_mutex_lock(&list_lock);
 	error = share(received.fd[0], reply.cm_channel, received.fd[1]);
 	pthread_mutex_unlock(&list_lock);

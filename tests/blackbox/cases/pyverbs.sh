@@ -17,13 +17,15 @@ newest_pyverbs_cases() {
 	PACE=slow LIMIT=180 test_case pyverbs/newest/udp newest_pyverbs_suite udp
 }
 
+# A test for a particular card is named after its provider.
 unpack_pyverbs_tests() {
-	local packed
+	local provider
+
 	cp -R "$PYVERBS_ROOT/usr/share/doc/rdma-core/tests" tests
-	rm tests/test_{mlx5,efa}*
-	for packed in tests/*.gz; do
-		gunzip "$packed"
+	for provider in "$PYVERBS_ROOT"/etc/libibverbs.d/*.driver; do
+		rm -f "tests/test_$(basename "$provider" .driver)"*
 	done
+	gunzip --recursive tests
 }
 
 # The reasons for which a test may skip itself, by the words of docs/verbs.md for what is lacking.

@@ -20,10 +20,14 @@ void stp_linger(struct stp_context *context)
 
 		stp_engine_transmit(engine);
 		if (!is_delivering)
-			return;
+			break;
 		poll(&socket, 1, 1);
 		stp_engine_set_time(engine, stp_now());
 		stp_receiver_drain(&context->receiver);
 		stp_engine_run_timers(engine);
+	}
+	if (context->peers.count) {
+		stp_peers_take_leave(&context->peers);
+		stp_engine_transmit(engine);
 	}
 }

@@ -189,19 +189,23 @@ TEST(each_answer_of_a_batch_reaches_the_owner_of_its_qp)
 			 2 * (STP_IPV4_SIZE + STP_UDP_SIZE + HELLO_SIZE));
 }
 
-TEST(a_stream_to_a_context_that_has_gone_is_told_so)
+/* A block that stpd knows nothing of may be that of a context which has yet to resume. */
+TEST(only_a_stream_to_a_context_that_has_gone_is_told_so)
 {
-	struct fake_context context = fake_open(NULL);
-	const u32 block = context.qpn >> STP_QPN_BLOCK_SHIFT;
-	const struct stp_stream_header header = {
-		.source_block = block,
-		.dest_block = block + 1,
+	struct fake_context context = fake_open(NULL), gone = fake_open(NULL);
+	struct stp_stream_header header = {
+		.source_block = context.qpn >> STP_QPN_BLOCK_SHIFT,
+		.dest_block = (gone.qpn >> STP_QPN_BLOCK_SHIFT) + 1,
 		.connection = 0x12345678,
 	};
 	u8 bytes[STP_STREAM_OVERHEAD] = {};
 	struct stp_notification notification;
 	struct stp_hello answer;
 
+	fake_close(&gone);
+	stp_stream_header_build(&header, bytes);
+	expect_dropped(bytes, sizeof(bytes), STP_CTR_RX_UNKNOWN_QP);
+	header.dest_block--;
 	stp_stream_header_build(&header, bytes);
 	expect_dropped(bytes, sizeof(bytes), STP_CTR_RX_UNKNOWN_QP);
 	notification = fake_expect(&context, STP_NOTIFICATION_MAD, NULL);
@@ -255,7 +259,7 @@ int main(void)
 		ON_LOOPBACK(a_socket_is_emptied_before_it_is_lent_again),
 		ON_LOOPBACK(a_call_to_qp1_does_not_wait_for_stpd),
 		ON_LOOPBACK(each_answer_of_a_batch_reaches_the_owner_of_its_qp),
-		ON_LOOPBACK(a_stream_to_a_context_that_has_gone_is_told_so),
+		ON_LOOPBACK(only_a_stream_to_a_context_that_has_gone_is_told_so),
 		ON_LOOPBACK(bad_packets_to_qp1_are_dropped_and_counted),
 		ON_LOOPBACK(a_taken_port_is_reported_and_taken_once_it_is_free),
 	};

@@ -190,7 +190,7 @@ SIM_TEST(a_crowded_host_that_has_died_is_reported, NUM_OPERATIONS * 2)
 	assert_in_range(sim_now() - start, GRACE, GRACE + 2 * TOTAL_TIMEOUT);
 }
 
-SIM_TEST(a_process_that_has_left_a_crowd_is_reported_within_its_timeouts, NUM_OPERATIONS * 2)
+SIM_TEST(a_process_that_has_left_a_crowd_is_reported_at_once, NUM_OPERATIONS * 2)
 {
 	struct message message = start_to_stalled_crowd();
 	struct stp_peer *peer = sim_peer_of(message.pair.client);
@@ -213,7 +213,7 @@ SIM_TEST(a_process_that_has_left_a_crowd_is_reported_within_its_timeouts, NUM_OP
 						     .echo = peer->connection,
 						     .max_datagram = STP_MIN_STREAM_DATAGRAM });
 	expect_status(&message.pair.client->send, RETRY_EXC_ERR);
-	assert_in_range(sim_now() - start, TOTAL_TIMEOUT - TIMEOUT, TOTAL_TIMEOUT + TIMEOUT);
+	assert_in_range(sim_now() - start, TIMEOUT / 2, TIMEOUT + TIMEOUT / 2);
 }
 
 SIM_TEST(a_long_transfer_waits_for_either_end, 2)

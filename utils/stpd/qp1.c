@@ -7,6 +7,7 @@
 #include "utils/stpd/device/shared_debug.h"
 #include "utils/stpd/contexts/context.h"
 #include "utils/stpd/contexts/relay.h"
+#include "utils/stpd/contexts/roster.h"
 #include "libstp/engine/wire/hello.h"
 #include "libstp/engine/wire/stream.h"
 #include "utils/stpd/net/blocks.h"
@@ -45,12 +46,13 @@ static void answer(const struct stp_flow *flow, const struct stp_hello *query,
 	qp1_send(&flow->destination, &flow->source, mad);
 }
 
-/* A stream's datagram comes to stpd only if its context has gone, so the sender need not wait. */
+/* The sender gives up at this, and in a takeover stpd may get a datagram for a living context. */
 static void answer_orphan(const struct stp_flow *flow, const u8 *bytes, u32 size)
 {
 	struct stp_stream_header header;
 
-	if (!stp_stream_header_parse(&header, bytes, size))
+	if (!stp_stream_header_parse(&header, bytes, size) ||
+	    !roster_has_seen_leave(header.dest_block))
 		return;
 	answer(flow,
 	       &(struct stp_hello){ .source_qpn = header.source_block << STP_QPN_BLOCK_SHIFT,

@@ -222,6 +222,11 @@ void stp_handshake_query(struct stp_peer *peer)
 	send_hello(peer, STP_HELLO_QUERY, h->cookie + h->peer_cookie, true);
 }
 
+void stp_handshake_take_leave(struct stp_peer *peer)
+{
+	send_hello(peer, STP_HELLO_ABSENT, peer->connection, false);
+}
+
 static void take_offer(struct stp_peer *peer, const struct stp_hello *hello)
 {
 	struct stp_handshake *h = &peer->handshake;
@@ -289,6 +294,8 @@ void stp_peers_receive_hello(struct stp_peers *peers, const struct stp_origin *o
 							  stp_block_of(hello->source_qpn));
 	struct stp_peer *peer = stp_peer_find(peers, &key);
 
+	if (peer && !(hello->flags & STP_HELLO_ABSENT))
+		peer->link.is_gone = false;
 	if (hello->max_datagram < STP_MIN_STREAM_DATAGRAM) {
 		stp_count(peers->engine, STP_CTR_RX_MALFORMED, 1);
 	} else if (hello->flags & (STP_HELLO_RESET | STP_HELLO_OF_HOST)) {

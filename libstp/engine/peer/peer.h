@@ -261,6 +261,7 @@ void stp_handshake_refuse(struct stp_peers *peers, const struct stp_peer_key *ke
 /* Ends the connection, and tries for another. */
 void stp_handshake_restart(struct stp_peer *peer, enum stp_peer_state meanwhile);
 void stp_handshake_query(struct stp_peer *peer);
+void stp_handshake_take_leave(struct stp_peer *peer);
 
 /* Whether packets with no flow control have to wait, as the other end may be about to agree. */
 bool stp_handshake_holds_back(struct stp_peer *peer);

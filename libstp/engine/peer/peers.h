@@ -130,6 +130,9 @@ void stp_peers_revoke_pages(struct stp_peers *peers, const void *pages);
  */
 bool stp_peers_hurry(struct stp_peers *peers);
 
+/* Then tells those that may wait for an answer in vain. Until a timeout, they would not ask. */
+void stp_peers_take_leave(struct stp_peers *peers);
+
 /* Whether any peer has said that it has more to send. */
 static inline bool stp_peers_expect_more(const struct stp_peers *peers)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a sender learns from reports, and does about silence. */
+#include "libstp/engine/transport/liveness.h"
 #include "peer.h"
 
 #define FIRST_PROBE_DELAY    (4 * STP_MSEC)
@@ -78,6 +79,10 @@ bool stp_peer_is_silent(const struct stp_peer *peer)
 
 void stp_peer_take_absent(struct stp_peer *peer)
 {
+	if (!peer->link.is_gone) {
+		peer->link.is_gone = true;
+		stp_liveness_lose_link(peer->engine, &peer->link);
+	}
 	if (stp_peer_is_silent(peer))
 		return;
 	peer->tx.unanswered_queries = QUERIES_BEFORE_SILENT + 1;

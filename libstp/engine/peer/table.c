@@ -292,6 +292,8 @@ int stp_peers_get_route(struct stp_peers *peers, const struct stp_qp *qp, u32 qp
 	if (error)
 		return error;
 	add_user(peer, route);
+	/* This QP's peer may be the next context to have those numbers. */
+	peer->link.is_gone = false;
 	route->link = &peer->link;
 	peer->handshake.source_qpn = qp->qpn;
 	peer->handshake.dest_qpn = qpn;
@@ -370,6 +372,14 @@ bool stp_peers_hurry(struct stp_peers *peers)
 		for (struct stp_peer *peer = peers->buckets[i]; peer; peer = peer->bucket_next)
 			is_delivering |= peer->state == STP_PEER_AGREED && hurry(peer);
 	return is_delivering;
+}
+
+void stp_peers_take_leave(struct stp_peers *peers)
+{
+	for (u32 i = 0; i < STP_PEER_BUCKETS; i++)
+		for (struct stp_peer *peer = peers->buckets[i]; peer; peer = peer->bucket_next)
+			if (peer->state == STP_PEER_AGREED && peer->link.has_strayed)
+				stp_handshake_take_leave(peer);
 }
 
 bool stp_peers_await_more(const struct stp_peers *peers)

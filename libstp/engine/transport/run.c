@@ -47,7 +47,7 @@ void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u
 			stp_stages_receive(qp, batch);
 		else if (packets->dest_qpn != STP_MULTICAST_QPN ||
 			 !stp_multicast_receive(engine, batch))
-			stp_count(engine, STP_CTR_RX_UNKNOWN_QP, batch.count);
+			stp_batch_drop(engine, batch, STP_CTR_RX_UNKNOWN_QP);
 		packets += batch.count;
 		count -= batch.count;
 	}

@@ -97,6 +97,15 @@ void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,
 	}
 }
 
+void stp_batch_drop(struct stp_engine *engine, struct stp_batch batch, enum stp_counter reason)
+{
+	struct stp_link *link = batch.packets->origin->link;
+
+	stp_count(engine, reason, batch.count);
+	if (link && batch.packets->traits & STP_IS_REQUEST)
+		link->has_strayed = true;
+}
+
 void stp_stages_receive(struct stp_qp *qp, struct stp_batch batch)
 {
 	const struct stp_stage *const *stages = qp->engine->stages;
@@ -115,7 +124,7 @@ void stp_stages_receive(struct stp_qp *qp, struct stp_batch batch)
 		is_inside = true;
 	} while (unlikely(batch.count && qp->lists_stale));
 	if (unlikely(batch.count))
-		stp_count(qp->engine, STP_CTR_RX_UNEXPECTED, batch.count);
+		stp_batch_drop(qp->engine, batch, STP_CTR_RX_UNEXPECTED);
 	stp_count_into(qp->engine, outer);
 }
 

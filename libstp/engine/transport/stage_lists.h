@@ -3,7 +3,7 @@
 #ifndef STP_ENGINE_TRANSPORT_STAGE_LISTS_H
 #define STP_ENGINE_TRANSPORT_STAGE_LISTS_H
 
-#include "libstp/engine/verbs/stage.h"
+#include "libstp/engine/verbs/qp.h"
 
 /* Makes the lists, and the QP's summary, fit its state. Not for stages, which mark them stale. */
 void stp_stages_compose(struct stp_qp *qp);
@@ -15,6 +15,9 @@ void stp_stages_transmit(struct stp_qp *qp);
 /* Sends a batch that was built outside the transmit list, through the stages that end that list.
  * It has left on return. */
 void stp_stages_emit(struct stp_qp *qp);
+
+/* For packets that no QP takes. */
+void stp_batch_drop(struct stp_engine *engine, struct stp_batch batch, enum stp_counter reason);
 
 /* For receive stages: gives each packet to `handle`, stopping if the QP's lists go stale. */
 void stp_batch_consume(struct stp_qp *qp, struct stp_batch *batch,

@@ -77,6 +77,7 @@ struct stp_link {
 	u32 threshold;	   /* messages this long go by reference */
 	bool is_local;	   /* it stays on this host */
 	bool is_gone;	   /* its peer has left, so a datagram must find its way afresh */
+	bool has_strayed;  /* its peer may be waiting for a request that no QP here took */
 	bool is_early;	   /* it holds what it is sent, as its other end does not yet know of it */
 	bool is_polled;	   /* nothing will call stp_link_wake() when it has room again */
 	bool has_more;	   /* a QP has had its turn since the last flush, and is not finished */

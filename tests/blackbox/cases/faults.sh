@@ -23,7 +23,8 @@ faults_cases() {
 	test_case faults/port-taken/local-traffic port_taken_local_traffic
 	test_case faults/port-taken/another-port port_taken_another_port
 	test_case faults/unsupported-verbs unsupported_verbs
-	test_case faults/departed-peer error_scenario departed_local_peer local
+	test_case faults/departed-peer/local error_scenario departed_peer local
+	test_case faults/departed-peer/veth error_scenario departed_peer veth
 }
 
 # stray_packet FLAW COUNTER [SOURCE]: by default it comes from the address of the QP's peer.

@@ -80,6 +80,14 @@ bool roster_is_empty(void)
 	return true;
 }
 
+bool roster_has_seen_leave(u32 block)
+{
+	const struct roster_entry *entry = &entries[blocks_slot_of(block << STP_QPN_BLOCK_SHIFT)];
+
+	return block && !entry->id && entry->first_block == block &&
+	       !stp_name_is_taken(claim_on(block));
+}
+
 bool roster_is_settled(void)
 {
 	return stp_now() - started_at > SETTLING_TIME;

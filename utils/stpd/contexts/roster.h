@@ -28,6 +28,9 @@ const struct roster_entry *roster_entry(u32 slot);
 u32 roster_slot_of(u64 id);
 bool roster_is_empty(void);
 
+/* Whether a block's context is known to have left for good. One that has yet to resume has not. */
+bool roster_has_seen_leave(u32 block);
+
 /* Whether absent contexts have had all the time that a running one would need. */
 bool roster_is_settled(void);
 

@@ -95,36 +95,62 @@ SCENARIO(errors, destroyed_peer)
 	barrier(self);
 }
 
-/* Timeouts of more than an hour would outlast the scenario. */
-static void outlive_local_peer(struct endpoint *self, bool posts_first)
+enum fate {
+	FINDS_FAILED_QP,
+	FINDS_NO_QP,
+	FINDS_NO_CONTEXT
+};
+
+/* The target's QP is in a context of its own. A timeout would take more than an hour. */
+static void outlive_peer(struct endpoint *self, enum fate fate)
 {
-	struct endpoint other = { .gid_index = self->gid_index };
-	struct connection *ours = connection_create(self, NULL), *theirs;
-	struct buffer buffer = buffer_create(self, SHORT_MESSAGE);
-	struct ibv_sge sge = buffer_sge(&buffer, 0, buffer.length);
+	struct endpoint other = *self;
+	struct connection *connection;
+	struct buffer buffer;
 
 	endpoint_open_device(&other);
-	theirs = connection_create(&other, NULL);
-	ours->peer = (struct qp_address){ endpoint_gid(self), theirs->qp->qp_num };
-	connection_start(ours, NULL);
-	connection_move(ours, IBV_QPS_SQD);
-	check_ok(ibv_modify_qp(ours->qp, &(struct ibv_qp_attr){ .timeout = 30 }, IBV_QP_TIMEOUT));
-	connection_move(ours, IBV_QPS_RTS);
-	connection_close(theirs);
-	if (posts_first)
-		post(ours, IBV_WR_SEND, sge, (struct remote){});
-	endpoint_close_device(&other);
-	if (!posts_first)
-		post(ours, IBV_WR_SEND, sge, (struct remote){});
-	expect_send(ours, IBV_WC_RETRY_EXC_ERR);
-	connection_close(ours);
-	buffer_destroy(&buffer);
+	connection = connection_open(&other, NULL);
+	buffer = buffer_create(&other, SHORT_MESSAGE);
+	if (self->initiator) {
+		connection_move(connection, IBV_QPS_SQD);
+		check_ok(ibv_modify_qp(connection->qp, &(struct ibv_qp_attr){ .timeout = 30 },
+				       IBV_QP_TIMEOUT));
+		connection_move(connection, IBV_QPS_RTS);
+		post(connection, IBV_WR_RDMA_WRITE, buffer_sge(&buffer, 0, 0), (struct remote){});
+		expect_send(connection, IBV_WC_SUCCESS);
+	}
+	barrier(self);
+	if (!self->initiator && fate == FINDS_FAILED_QP)
+		connection_move(connection, IBV_QPS_ERR);
+	else if (!self->initiator)
+		connection_close(connection);
+	barrier(self);
+	if (self->initiator && fate != FINDS_NO_CONTEXT)
+		post(connection, IBV_WR_RDMA_WRITE, buffer_sge(&buffer, 0, 0), (struct remote){});
+	barrier(self);
+	if (!self->initiator) {
+		if (fate == FINDS_FAILED_QP)
+			connection_close(connection);
+		buffer_destroy(&buffer);
+		endpoint_close_device(&other);
+	}
+	barrier(self);
+	if (self->initiator) {
+		if (fate == FINDS_NO_CONTEXT)
+			post(connection, IBV_WR_RDMA_WRITE, buffer_sge(&buffer, 0, 0),
+			     (struct remote){});
+		expect_send(connection, IBV_WC_RETRY_EXC_ERR);
+		connection_close(connection);
+		buffer_destroy(&buffer);
+		endpoint_close_device(&other);
+	}
+	barrier(self);
 }
 
-SCENARIO(driven, departed_local_peer)
+SCENARIO(driven, departed_peer)
 {
-	outlive_local_peer(self, true);
-	outlive_local_peer(self, false);
+	for (enum fate fate = 0; fate <= FINDS_NO_CONTEXT; fate++)
+		outlive_peer(self, fate);
 }
 
 /* The harness kills the target, or cuts the link, while traffic flows. */

@@ -401,6 +401,64 @@ TEST(a_tenure_is_for_the_prompt_and_gets_dearer_until_it_pays)
 	assert_int_equal(waits_to_earn_tenure(&waiting, 0), first);
 }
 
+static u32 polls_to_earn_tenure(struct stp_waiting *waiting, u64 now)
+{
+	u32 polls = 0;
+
+	for (; !stp_waiting_has_tenure(waiting); polls++)
+		stp_waiting_note_polled(waiting, now);
+	return polls;
+}
+
+static bool lapses_by(struct stp_waiting *waiting, u64 now)
+{
+	if (!stp_waiting_thread_wakes(waiting, now, true))
+		return false;
+	stp_waiting_lapse(waiting, now, true);
+	return true;
+}
+
+TEST(a_poller_that_waited_for_a_processor_keeps_its_tenure)
+{
+	struct stp_waiting waiting;
+	u64 now = STP_SEC;
+	u32 first;
+
+	stp_waiting_init(&waiting, &page);
+	first = polls_to_earn_tenure(&waiting, now);
+	assert_true(lapses_by(&waiting, now + 2 * STP_TICK));
+	now += 5 * STP_TICK;
+	stp_waiting_poller_returns(&waiting, now, true);
+	assert_true(stp_waiting_has_tenure(&waiting));
+	assert_false(lapses_by(&waiting, now + 5 * STP_TICK));
+
+	now += STP_SEC;
+	assert_true(lapses_by(&waiting, now));
+	stp_waiting_poller_returns(&waiting, now, true);
+	assert_true(lapses_by(&waiting, now + 2 * STP_TICK + STP_MOST_ALLOWANCE));
+
+	/* This time it was busy with something else. */
+	now += STP_SEC;
+	stp_waiting_poller_returns(&waiting, now, false);
+	assert_int_equal(polls_to_earn_tenure(&waiting, now), 2 * first);
+	assert_true(lapses_by(&waiting, now + 2 * STP_TICK));
+}
+
+TEST(the_allowance_fades_once_processors_are_free)
+{
+	struct stp_waiting waiting;
+	u64 now = STP_SEC;
+
+	stp_waiting_init(&waiting, &page);
+	polls_to_earn_tenure(&waiting, now);
+	now += STP_SEC;
+	assert_true(lapses_by(&waiting, now));
+	stp_waiting_poller_returns(&waiting, now, true);
+	for (u64 end = now + STP_SEC / 4; now < end; now += STP_TICK)
+		stp_waiting_renew(&waiting, now);
+	assert_true(lapses_by(&waiting, now + 2 * STP_TICK));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -408,6 +466,8 @@ int main(void)
 		cmocka_unit_test(
 			a_spin_that_does_not_pay_becomes_rare_and_one_that_does_comes_back),
 		cmocka_unit_test(a_tenure_is_for_the_prompt_and_gets_dearer_until_it_pays),
+		cmocka_unit_test(a_poller_that_waited_for_a_processor_keeps_its_tenure),
+		cmocka_unit_test(the_allowance_fades_once_processors_are_free),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,6 +37,13 @@ struct stp_waiter {
 	u64 woken_at;	/* when the program last read an event. Needs no lock */
 };
 
+/* What the scheduler had done with the polling thread when it last renewed its tenure. */
+struct stp_poller {
+	pthread_t thread;
+	u64 run_time;
+	long sleeps;
+};
+
 struct stp_progress {
 	struct stp_waiting waiting;
 	struct stp_backlog backlog;
@@ -48,6 +55,7 @@ struct stp_progress {
 	u64 completions_at_poll; /* the engine's count when the latest poll began */
 	u32 lock_waiters;
 
+	struct stp_poller poller;
 	struct stp_waiter waiter;
 	pthread_t thread;
 	sem_t started;

@@ -33,6 +33,11 @@ static bool someone_sleeps_on_doorbell(const struct stp_waiting *waiting)
 	return !stp_waiting_has_tenure(waiting) || waiting->waiter_is_asleep;
 }
 
+static u64 lapses_at(const struct stp_waiting *waiting)
+{
+	return waiting->tenure_end + (waiting->runner == STP_RUN_BY_POLLS ? waiting->allowance : 0);
+}
+
 static enum stp_wakeup wakeup_of(const struct stp_waiting *waiting)
 {
 	if (waiting->runner == STP_RUN_BY_POLLS)
@@ -65,7 +70,7 @@ static void set_alarm(struct stp_waiting *waiting, u64 need, bool may_put_off)
 	u64 time = stp_min(need, waiting->second_look_at);
 
 	if (!someone_sleeps_on_doorbell(waiting)) {
-		time = waiting->tenure_end;
+		time = lapses_at(waiting);
 		may_put_off |= waiting->is_renewed;
 	}
 	waiting->is_renewed = false;
@@ -94,16 +99,22 @@ void stp_waiting_wake_thread(struct stp_waiting *waiting)
 	stp_waiting_set_alarm(waiting, URGENT);
 }
 
+static void grant(struct stp_waiting *waiting, enum stp_runner runner, u64 now)
+{
+	waiting->runner = runner;
+	waiting->needed_at_lapse = 0;
+	waiting->tenure_end = now;
+	stp_waiting_renew(waiting, now);
+}
+
 static bool earn(struct stp_waiting *waiting, struct stp_evidence *evidence, enum stp_runner runner,
 		 u64 now)
 {
 	if (evidence->count < evidence->needed)
 		return false;
-	waiting->runner = runner;
 	waiting->served = 0;
 	waiting->served_at_absence = 0;
-	waiting->tenure_end = now;
-	stp_waiting_renew(waiting, now);
+	grant(waiting, runner, now);
 	return true;
 }
 
@@ -133,6 +144,26 @@ void stp_waiting_end_tenure(struct stp_waiting *waiting, u64 now, bool has_cost)
 	waiting->waiter_is_asleep = false;
 }
 
+void stp_waiting_lapse(struct stp_waiting *waiting, u64 now, bool has_cost)
+{
+	if (waiting->runner == STP_RUN_BY_POLLS)
+		waiting->needed_at_lapse = waiting->polls.needed;
+	stp_waiting_end_tenure(waiting, now, has_cost);
+}
+
+void stp_waiting_poller_returns(struct stp_waiting *waiting, u64 now, bool was_preempted)
+{
+	if (!was_preempted) {
+		waiting->needed_at_lapse = 0;
+		waiting->allowance = 0;
+		return;
+	}
+	waiting->polls.needed = stp_min(waiting->polls.needed, waiting->needed_at_lapse);
+	waiting->allowance =
+		stp_min(2 * (now - waiting->tenure_end + STP_TICK), STP_MOST_ALLOWANCE);
+	grant(waiting, STP_RUN_BY_POLLS, now);
+}
+
 void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now)
 {
 	if (waiting->served - waiting->served_at_absence < LEAST_EVIDENCE / 2)
@@ -148,7 +179,7 @@ bool stp_waiting_thread_wakes(struct stp_waiting *waiting, u64 now, bool by_alar
 	if (now >= waiting->second_look_at)
 		waiting->second_look_at = STP_NEVER;
 	publish(waiting);
-	return !someone_sleeps_on_doorbell(waiting) && now >= waiting->tenure_end;
+	return !someone_sleeps_on_doorbell(waiting) && now >= lapses_at(waiting);
 }
 
 bool stp_waiting_thread_sleeps(struct stp_waiting *waiting, u64 now, u64 need)

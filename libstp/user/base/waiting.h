@@ -8,6 +8,10 @@
  * packets come, or by going back to its wait promptly after each event. No packet wakes the thread
  * meanwhile. Each turn of the program's renews the tenure, and the thread's alarm marks its end, so
  * the traffic of a program that stops without warning waits for up to two ticks.
+ *
+ * A poller that has only had to wait for a processor has not stopped, and a thread that woke for
+ * each of its packets would make the shortage worse. It gets its tenure back, and that then lasts
+ * longer by as much as it has lately been kept waiting.
  */
 #ifndef STP_USER_BASE_WAITING_H
 #define STP_USER_BASE_WAITING_H
@@ -21,6 +25,9 @@
 
 /* About twice what it takes to wake a peer and hear from it. */
 #define STP_SPIN_TIME (50 * STP_USEC)
+
+#define STP_MOST_ALLOWANCE (16 * STP_TICK)
+#define STP_ALLOWANCE_LIFE 32 /* renewals */
 
 enum stp_runner {
 	STP_RUN_BY_THREAD,
@@ -51,7 +58,10 @@ struct stp_waiting {
 	const void *waiter; /* the program's wait that holds the tenure, if one is in progress */
 	u32 served;	    /* turns under this tenure that spared the thread a wake-up */
 	u32 served_at_absence;
+	u32 needed_at_lapse; /* unless zero, the poller's tenure has run out, and it is still away
+			      */
 	u64 tenure_end;
+	u64 allowance; /* added to a poller's tenure */
 	u64 slept_at;
 	u64 alarm;
 	u64 second_look_at;
@@ -86,6 +96,7 @@ static inline void stp_waiting_renew(struct stp_waiting *waiting, u64 now)
 	if (likely(!stp_waiting_needs_renewal(waiting, now)))
 		return;
 	waiting->tenure_end = now + 2 * STP_TICK;
+	waiting->allowance -= waiting->allowance / STP_ALLOWANCE_LIFE;
 	waiting->is_renewed = true;
 }
 
@@ -110,10 +121,22 @@ static inline void stp_waiting_note_missed(struct stp_waiting *waiting)
 static inline void stp_waiting_note_unpolled(struct stp_waiting *waiting)
 {
 	waiting->polls.count = 0;
+	waiting->needed_at_lapse = 0;
 }
 
 /* Gives the engine back to the thread. A tenure that `has_cost` something must have paid for it. */
 void stp_waiting_end_tenure(struct stp_waiting *waiting, u64 now, bool has_cost);
+
+/* The same for a tenure that has run out. */
+void stp_waiting_lapse(struct stp_waiting *waiting, u64 now, bool has_cost);
+
+static inline bool stp_waiting_has_lapsed(const struct stp_waiting *waiting)
+{
+	return waiting->needed_at_lapse;
+}
+
+/* The first poll after a lapse. */
+void stp_waiting_poller_returns(struct stp_waiting *waiting, u64 now, bool was_preempted);
 
 /* The program has not been prompt. It may only have lost its processor, so once is forgiven. */
 void stp_waiting_note_absence(struct stp_waiting *waiting, u64 now);

@@ -2,6 +2,8 @@
 /* The engine in the program's posts, polls and commands. */
 #include "libstp/user/base/progress.h"
 
+#include <sys/resource.h>
+
 #include "libstp/engine/verbs/qp.h"
 #include "libstp/os/clock.h"
 #include "step.h"
@@ -112,13 +114,39 @@ static inline bool is_polled(const struct stp_context *context)
 	return context->progress.waiting.runner == STP_RUN_BY_POLLS;
 }
 
+static struct stp_poller this_poller(void)
+{
+	struct rusage usage = {};
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return (struct stp_poller){ pthread_self(), stp_clock(CLOCK_THREAD_CPUTIME_ID),
+				    usage.ru_nvcsw };
+}
+
+/* It may have gone on polling for a tick after the renewal, and a lapse takes two. */
+static bool was_preempted(const struct stp_poller *before)
+{
+	struct stp_poller poller = this_poller();
+
+	return pthread_equal(poller.thread, before->thread) && poller.sleeps == before->sleeps &&
+	       poller.run_time - before->run_time < STP_TICK + STP_TICK / 2;
+}
+
+static STP_NOINLINE void settle_poller(struct stp_context *context, u64 slack)
+{
+	context->progress.poller = this_poller();
+	stp_settle(context, slack);
+}
+
 /* Our own work is no time away for the program. */
 STP_INLINE void end_call(struct stp_context *context, u64 slack)
 {
 	if (context->progress.waiting.runner == STP_RUN_BY_WAITS)
 		stp_engine_set_time(&context->engine, stp_now());
-	if (!is_polled(context) || context->progress.waiting.is_renewed)
+	if (!is_polled(context))
 		stp_settle(context, slack);
+	else if (context->progress.waiting.is_renewed)
+		settle_poller(context, slack);
 }
 
 void stp_note_return(struct stp_context *context)
@@ -300,6 +328,9 @@ static STP_NOINLINE void time_poll(struct stp_context *context)
 	if (progress->waiting.waiter)
 		stp_waiting_end_tenure(&progress->waiting, context->engine.now, true);
 	stp_note_return(context);
+	if (stp_waiting_has_lapsed(&progress->waiting))
+		stp_waiting_poller_returns(&progress->waiting, context->engine.now,
+					   was_preempted(&progress->poller));
 	progress->unclocked_polls =
 		context->engine.now - progress->clocked_at < STP_SPIN_TIME ? POLLS_PER_CLOCK : 0;
 	progress->clocked_at = context->engine.now;

@@ -181,14 +181,16 @@ static bool step(struct watch *watch, bool with_socket)
 	bool program_posts =
 		progress->calls != watch->calls && progress->backlog.last_burst >= STP_LEAST_BURST;
 	bool was_ready = stp_engine_is_ready(engine);
+	u32 raised = context->events.num_raised;
 	u64 resumptions = engine->resumptions, completions = engine->completions;
 
 	if (!stp_step(context, with_socket ? STP_STEP_SOCKET : 0))
 		return (was_ready || engine->resumptions != resumptions) && has_full_ring(engine);
 	/* One that shares its processor polls only now and then, but sees no completion otherwise.
 	 */
-	program_polls |=
-		engine->completions != completions && engine->now < progress->clocked_at + STP_TICK;
+	program_polls |= engine->completions != completions &&
+			 context->events.num_raised == raised &&
+			 engine->now < progress->clocked_at + STP_MOST_ALLOWANCE;
 	if (program_polls || program_posts)
 		stp_waiting_note_polled(&progress->waiting, engine->now);
 	else
@@ -248,7 +250,7 @@ static void wake_up(struct watch *watch)
 	progress->backlog.answers = false;
 	had_work = stp_engine_is_ready(engine);
 	had_work |= stp_step(context, STP_STEP_SOCKET);
-	stp_waiting_end_tenure(&progress->waiting, engine->now, had_work);
+	stp_waiting_lapse(&progress->waiting, engine->now, had_work);
 	stp_settle(context, 0);
 }
 

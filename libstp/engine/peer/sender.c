@@ -248,8 +248,11 @@ static u64 end_before_void(const struct stp_extent *extent, u64 end)
 
 static bool wants_report(const struct stp_peer_tx *tx, u32 length, u8 flags)
 {
-	return flags & STP_STREAM_REQUEST_TO_SEND ||
-	       tx->unrequested + length >= stp_min(tx->congestion.window, tx->credit) / 4;
+	bool has_more = flags & STP_STREAM_REQUEST_TO_SEND;
+
+	return (has_more && !tx->is_requesting) ||
+	       tx->unrequested + length >=
+		       stp_min(tx->congestion.window, tx->credit) / (has_more ? 8 : 4);
 }
 
 /* Sends bytes from `offset` on, and returns how many. After zero, an extent has become void. */

@@ -66,8 +66,8 @@ static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
 		return;
 	if (!goes_on_waiting)
 		note_question(qp, delay);
-	if (batch->count || r->nak || r->resend_owed || r->kind || !delay->asked_at ||
-	    (delay->score < LEAST_SCORE && !r->ack_may_wait))
+	if (batch->count || r->nak || r->resend_owed || !delay->asked_at ||
+	    (!r->ack_may_wait && (r->kind || delay->score < LEAST_SCORE)))
 		return;
 	delay->is_holding = !stp_qp_is_due(qp, deadline(r));
 	if (!delay->is_holding && !r->ack_may_wait)

@@ -196,14 +196,18 @@ static bool window_is_open(const struct stp_qp *qp)
 	       (u64)whole_window(qp) * cost;
 }
 
-/* Nothing waits for the ACK of such a request, and sent alone it would only wake the program. */
-static bool can_do_without_ack(const struct stp_qp *qp, const struct stp_work *work)
+/* Nothing waits for the ACK of such a packet, and sent alone it would cost both ends a datagram. */
+static bool can_do_without_ack(const struct stp_qp *qp, const struct stp_work *work,
+			       const struct stp_packet *packet)
 {
 	const struct stp_link *link = qp->route.link;
 
-	return stp_link_is_lossless(link) && !stp_link_is_local(link) && !qp->signal_all &&
-	       !(work->wqe.flags & STP_SEND_SIGNALED) && !qp->requester.probe.armed_until &&
-	       !stp_ring_peek_at(&qp->sq.ring, qp->sq.next + 1);
+	if (!stp_link_is_lossless(link) || stp_link_is_local(link) ||
+	    qp->requester.probe.armed_until)
+		return false;
+	return !(packet->traits & STP_IS_LAST) ||
+	       (!qp->signal_all && !(work->wqe.flags & STP_SEND_SIGNALED) &&
+		!stp_ring_peek_at(&qp->sq.ring, qp->sq.next + 1));
 }
 
 static bool send_payload(struct stp_qp *qp, struct stp_work *work)
@@ -213,7 +217,7 @@ static bool send_payload(struct stp_qp *qp, struct stp_work *work)
 
 	if (!packet)
 		return false;
-	if (packet->traits & STP_IS_LAST && can_do_without_ack(qp, work))
+	if (can_do_without_ack(qp, work, packet))
 		return true;
 	if (packet->traits & STP_IS_LAST || stp_link_is_lossless(qp->route.link) ||
 	    ++r->unrequested >= whole_window(qp) / 4 || !window_is_open(qp)) {

@@ -151,7 +151,7 @@ static void take_request(struct stp_qp *qp, const struct stp_packet *packet)
 	} else {
 		verdict = stp_message_accept(qp, packet);
 		if (verdict == STP_ACCEPTED &&
-		    (packet->ack_request || packet->traits & STP_IS_LAST)) {
+		    (packet->ack_request || packet->traits & STP_IS_LAST || packet->origin->link)) {
 			r->ack_may_wait = !packet->ack_request && (!r->ack_owed || r->ack_may_wait);
 			r->ack_owed = true;
 			stp_qp_schedule(qp);

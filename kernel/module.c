@@ -7,6 +7,7 @@
 #include "base/device.h"
 #include "base/workers.h"
 #include "management/netlink.h"
+#include "net/budget.h"
 #include "net/sockets.h"
 
 static DEFINE_MUTEX(adding_lock);
@@ -125,6 +126,7 @@ static void __exit stop_module(void)
 	stp_netlink_stop();
 	ib_unregister_client(&client);
 	stp_sockets_stop();
+	stp_budgets_stop();
 	stp_workers_stop();
 	stp_runners_stop();
 }

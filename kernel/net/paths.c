@@ -23,8 +23,9 @@ int stp_paths_create(struct stp_dev *dev)
 
 void stp_paths_destroy(struct stp_dev *dev)
 {
-	if (dev->paths && dev->paths->copies.page)
-		put_page(dev->paths->copies.page);
+	for (u32 i = 0; dev->paths && i < STP_COPY_PAGES; i++)
+		if (dev->paths->copies[i].page)
+			put_page(dev->paths->copies[i].page);
 	kvfree(dev->paths);
 }
 
@@ -95,6 +96,11 @@ int stp_host_open_link(struct stp_peers *peers, struct stp_route *route, u32 qpn
 	path = stp_host_alloc(sizeof(*path));
 	if (!path)
 		return -ENOMEM;
+	path->budget = stp_budget_open();
+	if (!path->budget) {
+		stp_host_free(path);
+		return -ENOMEM;
+	}
 	stp_link_init(&path->link, &stp_path_ops);
 	path->dev = dev;
 	path->sk = socket->sk;
@@ -113,5 +119,6 @@ void stp_host_close_link(struct stp_peers *peers, struct stp_route *route)
 
 	stp_link_retire(&path->link);
 	dst_release(path->dst);
+	stp_budget_close(path->budget);
 	stp_host_free(path);
 }

@@ -5,7 +5,10 @@
 
 #include <net/dst.h>
 
+#include "budget.h"
 #include "libstp/engine/peer/peers.h"
+
+#define STP_COPY_PAGES 16
 
 struct stp_dev;
 
@@ -13,6 +16,7 @@ struct stp_path {
 	struct stp_link link;
 	struct stp_dev *dev;
 	struct sock *sk;
+	struct stp_budget *budget;
 	struct stp_flow flow;
 	u32 hash;
 	struct dst_entry *dst;
@@ -23,7 +27,8 @@ struct stp_path {
 /* What all the paths of a device share. */
 struct stp_paths {
 	u32 salt;
-	struct page_frag copies; /* where datagrams are built */
+	u32 turn;				 /* among the copies */
+	struct page_frag copies[STP_COPY_PAGES]; /* where datagrams are built */
 	u8 staging[STP_MAX_STREAM_DATAGRAM];
 };
 

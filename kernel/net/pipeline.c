@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* What waits here is charged to the socket, which is what bounds the queue. */
+/* What waits here is charged to its peer's budget, which is what bounds the queue. */
 #include "pipeline.h"
 
 #include <net/ip.h>

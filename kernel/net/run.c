@@ -11,10 +11,20 @@
 
 #define MAX_LINEAR SZ_1K
 
+/* By its next turn a page is mostly free again. A new one would be zeroed, on most systems. */
+static struct page_frag *page_for(struct stp_paths *paths, u32 length)
+{
+	const struct page_frag *latest = &paths->copies[paths->turn];
+
+	if (length > latest->size - latest->offset)
+		paths->turn = (paths->turn + 1) % STP_COPY_PAGES;
+	return &paths->copies[paths->turn];
+}
+
 /* Adds a fragment for the caller to fill. One of more than a page is not always to be had. */
 static void *add_space(struct stp_skb_run *run, u32 length)
 {
-	struct page_frag *copies = &run->path->dev->paths->copies;
+	struct page_frag *copies = page_for(run->path->dev->paths, length);
 	struct sk_buff *skb = run->skb;
 	int used = skb_shinfo(skb)->nr_frags;
 	void *space;

@@ -94,7 +94,6 @@ static int open_socket(struct net *net, u8 family, struct socket **opened)
 	if (error)
 		return error;
 	sk = (*opened)->sk;
-	WRITE_ONCE(sk->sk_sndbuf, SOCKET_BUFFER);
 	WRITE_ONCE(sk->sk_rcvbuf, SOCKET_BUFFER);
 #ifdef CONFIG_NET_RX_BUSY_POLL
 	WRITE_ONCE(sk->sk_ll_usec, 0);

@@ -9,12 +9,13 @@
 #include "libstp/engine/transport/multicast.h"
 #include "run.h"
 
-#define KEPT_FOR_ACKS SZ_4M
+#define PEER_BUDGET   SZ_4M
+#define KEPT_FOR_ACKS SZ_1M
 
 static struct stp_room room(struct stp_link *link)
 {
 	struct stp_path *path = container_of(link, struct stp_path, link);
-	u32 bytes = stp_excess(READ_ONCE(path->sk->sk_sndbuf), sk_wmem_alloc_get(path->sk));
+	u32 bytes = stp_excess(PEER_BUDGET, stp_budget_used(path->budget));
 
 	if (bytes < STP_BURST_BYTES || stp_runner_has_sent_enough(&path->dev->runner))
 		return (struct stp_room){};
@@ -80,16 +81,6 @@ static void push_ipv6(const struct stp_skb_run *run, const struct stp_origin *en
 	udp->check = ~udp_v6_check(ntohs(udp->len), &ip->saddr, &ip->daddr, 0);
 }
 
-static bool has_neighbour(const struct dst_entry *dst, struct sk_buff *skb)
-{
-	struct neighbour *neighbour = dst_neigh_lookup_skb(dst, skb);
-	bool is_known = neighbour && READ_ONCE(neighbour->nud_state) & NUD_VALID;
-
-	if (neighbour)
-		neigh_release(neighbour);
-	return is_known;
-}
-
 static void send_skb(const struct stp_skb_run *run, const struct stp_origin *ends,
 		     struct dst_entry *dst)
 {
@@ -101,13 +92,7 @@ static void send_skb(const struct stp_skb_run *run, const struct stp_origin *end
 		push_ipv4(run, ends);
 	else
 		push_ipv6(run, ends);
-	/*
-	 * All peers share the socket's budget. What waits for a neighbour has that neighbour's own,
-	 * unres_qlen_bytes, so that hosts which never answer take nothing from the others.
-	 */
-	if (likely(sk_wmem_alloc_get(run->path->sk) < STP_BURST_BYTES) ||
-	    has_neighbour(dst, run->skb))
-		skb_set_owner_w(run->skb, run->path->sk);
+	stp_budget_charge(run->path->budget, run->skb, run->path->sk);
 	/* The socket's own hash would put every path on one queue of the interface. */
 	skb_set_hash(run->skb, run->path->hash, PKT_HASH_TYPE_L4);
 	run->path->dev->runner.frames_sent +=

@@ -80,6 +80,8 @@ install_packages "${GUEST_PACKAGES[@]}"
 if [[ $series == sanitized ]]; then
 	install_packages "${SANITIZED_PACKAGES[@]}"
 	kernel_file=vmlinuz
+	# mount(8) still has a loop device open for writing as it mounts it.
+	KERNEL_OPTIONS+=(bdev_allow_write_mounted=1)
 	DEBUG_OPTIONS=(kmemleak=on sysctl.kernel.hung_task_timeout_secs=120)
 	STP_VM_MEBIBYTES=${STP_VM_MEBIBYTES:-3072}
 fi

@@ -5,7 +5,7 @@
 set -e
 /bin/busybox --install -s /bin
 for module in /modules/*.ko; do
-	insmod "$module"
+	[ ! -e "$module" ] || insmod "$module"
 done
 
 share=trans=virtio,version=9p2000.L,msize=512000

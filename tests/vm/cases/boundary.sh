@@ -3,6 +3,7 @@
 # Fuzzing the module's own boundary, and failing its allocations. check_aftermath has the last word.
 
 FUZZ_SECONDS=${STP_FUZZ_SECONDS:-60}
+is_sanitized && SECONDS_PER_SEED=15 || SECONDS_PER_SEED=6
 DEBUGFS=/sys/kernel/debug
 
 boundary_cases() {
@@ -14,7 +15,7 @@ boundary_cases() {
 
 # spoiled_side ROLE HOST SEED PROGRAM SCENARIO: whatever becomes of it.
 spoiled_side() {
-	with_device "$2" prlimit --memlock=$((32 << 20)) --core=0 timeout --signal KILL 6 \
+	with_device "$2" prlimit --memlock=$((32 << 20)) --core=0 timeout --signal KILL "$SECONDS_PER_SEED" \
 		env "LD_PRELOAD=$STAGE_DIR/tools/libspoil-boundary.so" "STP_SPOIL_SEED=$3" \
 		"$4" -g "$(gid_index "$2")" "$1" "fuzz-$(($3 / 2)).socket" "$5" 2>&1 | grep '^spoiled' >>spoiled || true
 }

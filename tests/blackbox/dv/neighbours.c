@@ -12,6 +12,7 @@
 #define FIRST_SILENT_HOST 100
 #define DATAGRAM	  (4 * KIB)
 #define DATAGRAMS_TO_EACH 384
+#define PAST_A_BUDGET	  1280
 
 /* The harness throttles the initiator's memory, and lets the target go on once that has bitten. */
 SCENARIO(driven, a_command_waits_for_memory)
@@ -30,9 +31,10 @@ SCENARIO(driven, a_command_waits_for_memory)
 	barrier(self);
 }
 
-static void send_datagrams(struct connection *sender, struct ibv_ah *ah, struct ibv_sge sge)
+static void send_datagrams(struct connection *sender, struct ibv_ah *ah, struct ibv_sge sge,
+			   int count)
 {
-	for (int i = 1; i <= DATAGRAMS_TO_EACH; i++) {
+	for (int i = 1; i <= count; i++) {
 		post_request(sender, &(struct ibv_send_wr){ .opcode = IBV_WR_SEND,
 							    .sg_list = &sge,
 							    .num_sge = 1,
@@ -43,7 +45,7 @@ static void send_datagrams(struct connection *sender, struct ibv_ah *ah, struct 
 	expect_all_sends(sender, IBV_WC_SUCCESS);
 }
 
-/* Their Ethernet addresses are known until the pause. */
+/* Their Ethernet addresses are known at least until the pause. */
 static void flood_silent_hosts(struct endpoint *self, struct ibv_sge sge)
 {
 	struct connection *sender =
@@ -58,7 +60,7 @@ static void flood_silent_hosts(struct endpoint *self, struct ibv_sge sge)
 	}
 	pause_for_harness("");
 	for (int i = 0; i < SILENT_HOSTS; i++) {
-		send_datagrams(sender, hosts[i], sge);
+		send_datagrams(sender, hosts[i], sge, i ? DATAGRAMS_TO_EACH : PAST_A_BUDGET);
 		check_ok(ibv_destroy_ah(hosts[i]));
 	}
 	connection_close(sender);
@@ -129,6 +131,29 @@ SCENARIO(driven, a_ring_goes_with_its_queue)
 		if (resizes)
 			check_ok(ibv_destroy_cq(cq));
 	}
+}
+
+SCENARIO(driven, two_processes_share_max_ah)
+{
+	struct ibv_ah_attr path = path_to(self, endpoint_gid(self));
+	struct ibv_device_attr limits;
+	struct ibv_ah **handles;
+	int half;
+
+	check_ok(ibv_query_device(self->context, &limits));
+	half = limits.max_ah / 2;
+	handles = calloc(half, sizeof(void *));
+	check(handles);
+	for (int i = 0; i < half; i++)
+		check(handles[i] = ibv_create_ah(self->pd, &path));
+	barrier(self);
+	check_refused(ibv_create_ah(self->pd, &path), ENOMEM);
+	barrier(self);
+	check_ok(ibv_destroy_ah(handles[0]));
+	check(handles[0] = ibv_create_ah(self->pd, &path));
+	for (int i = 0; i < half; i++)
+		check_ok(ibv_destroy_ah(handles[i]));
+	free(handles);
 }
 
 /* The harness kills both. */

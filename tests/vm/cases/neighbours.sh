@@ -7,8 +7,11 @@ CGROUPS=/sys/fs/cgroup
 neighbours_cases() {
 	kernel_case neighbours/throttled throttled_command
 	kernel_case neighbours/silent-hosts silent_hosts
+	kernel_case neighbours/stalled-queue stalled_queue
 	kernel_case neighbours/mappings lost_mappings
+	kernel_case neighbours/delayed-packets delayed_packets
 	kernel_case neighbours/frozen-files frozen_files
+	PACE=slow LIMIT=3000 kernel_case neighbours/address-handles address_handles
 	PACE=slow test_case interop/kernel-user/stalled-transfer with_devices kernel-user stalled_transfers
 }
 
@@ -46,7 +49,7 @@ change_silent_neighbours() {
 	printf "neighbour $1 192.0.2.%d lladdr 02:00:00:00:00:99 dev eth0\n" {100..115} | ip -n "$CLIENT" -batch -
 }
 
-# What waits for them is more than the device's send buffer, and waits until the case is over.
+# What waits for them is several peers' budgets, and waits until the case is over.
 silent_hosts() {
 	use_path veth-jumbo
 	as_admin_on "$CLIENT" sysctl -q net.ipv4.neigh.eth0.{unres_qlen_bytes=4000000,retrans_time_ms=300000}
@@ -59,6 +62,32 @@ silent_hosts() {
 	finish_scenario
 }
 
+# The silent hosts have a class of their own that stands still, as a paused priority does.
+stalled_queue() {
+	modprobe -a sch_prio sch_plug
+	use_path veth-jumbo
+	change_silent_neighbours add
+	tc -n "$CLIENT" -batch - <<-END
+		qdisc add dev eth0 root handle 1: prio
+		qdisc add dev eth0 parent 1:3 plug limit 100000000
+	END
+	as_admin_on "$CLIENT" nft -f - <<-END
+		table inet classes {
+			chain output {
+				type filter hook output priority 0
+				ip daddr 192.0.2.100-192.0.2.115 meta priority set 1:3
+			}
+		}
+	END
+	SCENARIO_PROGRAM=dv-test
+	start_scenario datagrams_wait_for_silent_hosts
+	await_pause initiator-1
+	signal_paused initiator-1 USR1
+	finish_scenario
+	expect "what waits" "$(tc -n "$CLIENT" -s -j qdisc show dev eth0 root | jq '.[0].backlog')" -gt $((16 << 20))
+	expect_counter tx_discards -gt 0
+}
+
 lost_mappings() {
 	use_path local
 	SCENARIO_PROGRAM=dv-test
@@ -67,8 +96,24 @@ lost_mappings() {
 	run_scenario a_ring_goes_with_its_queue
 }
 
-thaw() {
-	fsfreeze --unfreeze frozen 2>/dev/null || true
+# open_with_faults FAULTS MEMLOCK_BYTES
+open_with_faults() {
+	with_device "$SERVER" prlimit "--memlock=$2" env "STP_FAULTS=$1" ibv_devinfo &>open.log
+}
+
+# The room for them is charged when the device is opened.
+delayed_packets() {
+	use_path local
+	open_with_faults loss=1% 65536
+	open_with_faults delay=1ms 1048576
+	open_with_faults delay=1ms 65536 || true
+	expect_line open.log 'Failed to open device'
+}
+
+address_handles() {
+	use_path local
+	SCENARIO_PROGRAM=dv-test
+	run_scenario two_processes_share_max_ah
 }
 
 # One owner is still there, and the other is waiting to end.
@@ -78,7 +123,7 @@ frozen_files() {
 	truncate -s 4M disk
 	mkfs.ext4 -q -b 4096 -N 16 -O ^has_journal disk
 	mount -o loop disk frozen
-	at_exit thaw
+	at_exit unfreeze frozen
 	chmod 1777 frozen
 	use_path local
 	SCENARIO_PROGRAM=dv-test
@@ -91,7 +136,7 @@ frozen_files() {
 	wait_until device_is_gone "$SERVER"
 	finish removal
 	finish target-1 137
-	thaw
+	unfreeze frozen
 	wait_until grep -q ^saved frozen/target
 	wait_until grep -q ^saved frozen/initiator
 	signal_paused initiator-1 KILL

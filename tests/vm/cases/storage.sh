@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash disable=SC2034 # the other files of the harness read these variables
 # The kernel's own storage clients and servers. All live in the first namespace, as NVMe must.
+. "$SOURCE_DIR/scripts/lib/nvme.sh"
 
-NVMET=/sys/kernel/config/nvmet
-NVME_NAME=nqn.2014-08.org.example:stp
 SCSI_TARGET=/sys/kernel/config/target
 SRP_PORT=5555
 FOREVER=2147483647
@@ -15,6 +14,7 @@ storage_cases() {
 		PACE=$(pace_of "$path" veth) test_case "storage/nvme/$path" nvme_over_fabrics "$path"
 		PACE=$(pace_of "$path" veth) test_case "storage/nfs/$path" nfs_over_rdma "$path"
 	done
+	PACE=slow test_case storage/nvme/vectors nvme_vectors
 	PACE=slow test_case storage/nvme/upheavals nvme_upheavals
 	PACE=slow test_case storage/nfs/upheavals nfs_upheavals
 	PACE=slow test_case storage/srp scsi_over_rdma
@@ -45,6 +45,7 @@ make_original() {
 	local copies=() i
 
 	MEBIBYTES=$(rounds 32 256)
+	! is_sanitized || MEBIBYTES=$((MEBIBYTES / 4))
 	head -c $(((1 << 20) + 13)) /dev/urandom >period
 	for ((i = 0; i < MEBIBYTES; i++)); do
 		copies+=(period)
@@ -66,46 +67,43 @@ write_and_read_back() {
 	expect_counter error_completions -eq 0
 }
 
-serve_nvme() {
-	local subsystem=$NVMET/subsystems/$NVME_NAME port=$NVMET/ports/1
-
-	mkdir "$subsystem" "$subsystem/namespaces/1" "$port"
-	at_exit rmdir "$port" "$subsystem/namespaces/1" "$subsystem"
-	echo 1 >"$subsystem/attr_allow_any_host"
-	echo 1 >"$subsystem/namespaces/1/buffered_io"
-	echo -n "$PWD/disk" >"$subsystem/namespaces/1/device_path"
-	echo 1 >"$subsystem/namespaces/1/enable"
-	echo rdma >"$port/addr_trtype"
-	echo ipv4 >"$port/addr_adrfam"
-	echo "${IPV4_OF[$SERVER]}" >"$port/addr_traddr"
-	echo 4420 >"$port/addr_trsvcid"
-	ln -s "$subsystem" "$port/subsystems"
-	at_exit rm "$port/subsystems/$NVME_NAME"
-}
-
-connect_nvme() {
-	printf 'transport=rdma,traddr=%s,trsvcid=4420,host_traddr=%s,nqn=%s,reconnect_delay=1' \
-		"${IPV4_OF[$SERVER]}" "${IPV4_OF[$CLIENT]}" "$NVME_NAME" >/dev/nvme-fabrics
-	wait_until test -b /dev/nvme0n1
-}
-
-disconnect_nvme() {
-	echo 1 >/sys/class/nvme/nvme0/delete_controller
-}
-
 use_nvme() {
-	modprobe -a configfs nvmet_rdma nvme_rdma
-	mount -t configfs configfs /sys/kernel/config
+	load_nvme rdma
 	use_storage_path "$1"
 	truncate -s "${MEBIBYTES}M" disk
-	serve_nvme
+	at_exit stop_nvme
+	serve_nvme rdma "$PWD/disk"
 	at_exit disconnect_nvme
-	connect_nvme
+	connect_nvme rdma
 }
 
 nvme_over_fabrics() {
 	use_nvme "$1"
 	write_and_read_back /dev/nvme0n1 disk
+}
+
+# The count on each processor.
+polls() {
+	awk '$1 == "IRQ_POLL:" { print $2, $3 }' /proc/softirqs
+}
+
+# Each processor has a queue, whose CQ is polled where its vector interrupts.
+nvme_vectors() {
+	local processor before after polls busy=()
+
+	use_nvme veth
+	with_device "$CLIENT" ibv_devinfo -v >device.log
+	expect_line device.log 'num_comp_vectors:\s+2$'
+	for processor in 0 1; do
+		read -ra before < <(polls)
+		taskset -c "$processor" dd if=/dev/nvme0n1 of=/dev/null iflag=direct bs=4K count=200 status=none
+		read -ra after < <(polls)
+		polls=($((after[0] - before[0])) $((after[1] - before[1])))
+		busy[processor]=$((polls[1] > polls[0]))
+		expect "the count of polls on the queue's processor" "${polls[busy[processor]]}" -ge 100
+		expect "that on the other" "${polls[! busy[processor]]}" -lt 50
+	done
+	expect "the second queue's processor" "${busy[1]}" -ne "${busy[0]}"
 }
 
 has_sent() {
@@ -173,7 +171,7 @@ nvme_upheavals() {
 	write_through /dev/nvme0n1 disk replace_nvme_server
 	replace_device "$CLIENT"
 	wait_until test ! -e /sys/class/nvme/nvme0
-	connect_nvme
+	connect_nvme rdma
 	dd if=/dev/nvme0n1 iflag=direct bs=1M status=none | cmp original -
 	write_back_under_pressure /dev/nvme0n1 disk
 }
@@ -216,10 +214,16 @@ nfs_over_rdma() {
 	write_and_read_back mounted/file exported/file
 }
 
+replace_nfs_server() {
+	replace_device "$SERVER"
+	echo 'rdma 20049' >/proc/fs/nfsd/portlist
+}
+
 nfs_upheavals() {
 	use_nfs veth hard
 	write_through {mounted,exported}/file flap_link
 	write_through {mounted,exported}/file replace_device "$CLIENT"
+	write_through {mounted,exported}/file replace_nfs_server
 	write_back_under_pressure {mounted,exported}/file
 }
 

@@ -6,7 +6,7 @@
 #
 # SETTING is host, veth1500, veth9000, stock1500, [stock-]tbfMEGABITS or guest-SERIES. "stock" has
 # the receive buffer that an untuned kernel allows.
-# OURS and PEER are calls of functions in measure.sh, services.sh and costs.sh.
+# OURS and PEER are calls of functions in measure.sh, services.sh, costs.sh and storage.sh.
 
 host_rows() {
 	local verb size
@@ -161,9 +161,9 @@ standard_rows() {
 	bottleneck_rows stock-tbf200
 }
 
-# guest_rows SERIES: the kernel device beside rxe.
+# guest_rows SERIES: the kernel device beside rxe, and beside TCP under NVMe.
 guest_rows() {
-	local verb size
+	local verb size peer
 
 	for size in 64K 1M; do
 		for verb in write read send; do
@@ -173,6 +173,13 @@ guest_rows() {
 	done
 	for verb in send write; do
 		row "$verb-lat-8" "guest-$1" us "guest_latency $verb 8" "rxe guest_latency $verb 8"
+	done
+	for peer in rxe tcp; do
+		for verb in read write; do
+			row "nvme-$verb-128K-$peer" "guest-$1" MB/s "nvme_bandwidth stp $verb" \
+				"nvme_bandwidth $peer $verb"
+		done
+		row "nvme-lat-4K-$peer" "guest-$1" us "nvme_latency stp" "nvme_latency $peer"
 	done
 }
 

@@ -16,6 +16,7 @@
 . "$SOURCE_DIR/perf/measure.sh"
 . "$SOURCE_DIR/perf/costs.sh"
 . "$SOURCE_DIR/perf/services.sh"
+. "$SOURCE_DIR/perf/storage.sh"
 . "$SOURCE_DIR/perf/rows.sh"
 
 TABLE=$1 PAIRS=$2 PATTERN=$3

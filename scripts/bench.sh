@@ -5,6 +5,6 @@
 . "$SOURCE_DIR/scripts/lib/setup.sh"
 
 install_packages perftest ucx-utils iperf3 iproute2 nftables ethtool jq ibverbs-providers gnuplot-nox \
-	openmpi-bin python3-mpi4py linux-perf
+	openmpi-bin python3-mpi4py linux-perf fio
 [[ ${STP_VM_BUILD-} == off ]] || build
 exec "$SOURCE_DIR/perf/bench.sh" "$@"

@@ -100,5 +100,5 @@ newest_pyverbs_suite() {
 	chmod a+x "$PYTHON"
 	# They would come between a test's name and its result.
 	export PYTHONWARNINGS=ignore
-	pyverbs_suite "$1" 160
+	pyverbs_suite "$1" 140
 }

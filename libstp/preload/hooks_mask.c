@@ -9,22 +9,19 @@
 
 static const struct stp_mask_diversion *diversion;
 
-static stp_sigmask_function next_sigmask(void)
-{
-	return NEXT(pthread_sigmask);
-}
+EARLY_NEXT(pthread_sigmask)
 
 EXPORT stp_sigmask_function stp_preload_divert_masks(const struct stp_mask_diversion *replacement)
 {
 	stp_store_release(&diversion, replacement);
-	return next_sigmask();
+	return next_pthread_sigmask();
 }
 
 EXPORT int pthread_sigmask(int how, const sigset_t *mask, sigset_t *earlier)
 {
 	const struct stp_mask_diversion *current = stp_load_acquire(&diversion);
 
-	return (current ? current->change : next_sigmask())(how, mask, earlier);
+	return (current ? current->change : next_pthread_sigmask())(how, mask, earlier);
 }
 
 EXPORT int sigprocmask(int how, const sigset_t *mask, sigset_t *earlier)
@@ -58,10 +55,7 @@ EXPORT int swapcontext(ucontext_t *from, const ucontext_t *to)
 
 #define JUMP_HOOK(name)                                                       \
 	EXPORT __attribute__((noreturn)) void name(sigjmp_buf to, int value); \
-	static __typeof__(&(name)) next_##name(void)                          \
-	{                                                                     \
-		return NEXT(name);                                            \
-	}                                                                     \
+	EARLY_NEXT(name)                                                      \
 	void name(sigjmp_buf to, int value)                                   \
 	{                                                                     \
 		if (to->__mask_was_saved)                                     \
@@ -72,11 +66,3 @@ EXPORT int swapcontext(ucontext_t *from, const ucontext_t *to)
 
 JUMP_HOOK(siglongjmp)
 JUMP_HOOK(__longjmp_chk)
-
-/* Signal handlers make these calls, and a first call's lookup would not be safe there. */
-__attribute__((constructor)) static void look_up_mask_calls(void)
-{
-	next_sigmask();
-	next_siglongjmp();
-	next___longjmp_chk();
-}

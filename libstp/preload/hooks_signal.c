@@ -14,10 +14,7 @@ static stp_sigaction_function diversion;
 /* `known_kinds` holds the value of `changes` for which it was found, plus the kinds. */
 static u32 changes = KINDS_MASK + 1, known_kinds;
 
-static stp_sigaction_function next_sigaction(void)
-{
-	return NEXT(sigaction);
-}
+EARLY_NEXT(sigaction)
 
 EXPORT stp_sigaction_function stp_preload_divert_faults(stp_sigaction_function replacement)
 {
@@ -86,10 +83,7 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags)
 
 /* libc's signal() does not pass through a hooked sigaction(). */
 #define SIGNAL_HOOK(name, flags)                                    \
-	static __typeof__(&signal) next_##name(void)                \
-	{                                                           \
-		return NEXT(name);                                  \
-	}                                                           \
+	EARLY_NEXT(name)                                            \
 	EXPORT sighandler_t name(int number, sighandler_t handler)  \
 	{                                                           \
 		if (is_diverted(number) && handler != SIG_ERR)      \
@@ -102,12 +96,3 @@ static sighandler_t set_handler(int number, sighandler_t handler, int flags)
 SIGNAL_HOOK(signal, SA_RESTART)
 SIGNAL_HOOK(sysv_signal, SA_RESETHAND | SA_NODEFER)
 SIGNAL_HOOK(__sysv_signal, SA_RESETHAND | SA_NODEFER)
-
-/* Signal handlers make these calls, and a first call's lookup would not be safe there. */
-__attribute__((constructor)) static void look_up_signal_calls(void)
-{
-	next_sigaction();
-	next_signal();
-	next_sysv_signal();
-	next___sysv_signal();
-}

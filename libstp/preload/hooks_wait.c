@@ -11,22 +11,8 @@
 /* A longer list is not copied, and its channels are left to the progress thread. */
 #define MOST_POLLED 128
 
-static __typeof__(&read) next_read(void)
-{
-	return NEXT(read);
-}
-
-static __typeof__(&poll) next_poll(void)
-{
-	return NEXT(poll);
-}
-
-/* Signal handlers call these, and a first call's lookup would not be safe there. */
-__attribute__((constructor)) static void look_up_waiting_calls(void)
-{
-	next_read();
-	next_poll();
-}
+EARLY_NEXT(read)
+EARLY_NEXT(poll)
 
 static u64 from_milliseconds(int timeout)
 {

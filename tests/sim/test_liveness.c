@@ -190,6 +190,25 @@ SIM_TEST(a_crowded_host_that_has_died_is_reported, NUM_OPERATIONS * 2)
 	assert_in_range(sim_now() - start, GRACE, GRACE + 2 * TOTAL_TIMEOUT);
 }
 
+/* The connection is given up between two of their timeouts, and is called again at each. */
+SIM_TEST(a_crowded_host_has_its_grace_only_once, NUM_OPERATIONS * 2)
+{
+	const u64 timeout = 4096ULL << 20;
+	struct message message = start_to_stalled_crowd();
+	struct pair pairs[2];
+	u64 start = sim_now();
+
+	for (u32 i = 0; i < 2; i++) {
+		pairs[i] = pair_between(message.pair.client->node, message.pair.server->node);
+		pairs[i].client->attr.timeout = 20;
+		sim_connect(pairs[i].client, pairs[i].server);
+		message_start(pairs[i], STP_WR_WRITE, 8);
+	}
+	for (u32 i = 0; i < 2; i++)
+		expect_status(&pairs[i].client->send, RETRY_EXC_ERR);
+	assert_in_range(sim_now() - start, 8 * timeout, GRACE + 10 * timeout);
+}
+
 SIM_TEST(a_process_that_has_left_a_crowd_is_reported_at_once, NUM_OPERATIONS * 2)
 {
 	struct message message = start_to_stalled_crowd();

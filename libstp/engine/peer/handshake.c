@@ -125,7 +125,7 @@ static void enter(struct stp_peer *peer, enum stp_peer_state state)
 	link->max_payload = state == STP_PEER_PLAIN ? 0 : STP_BURST_BYTES;
 	link->max_reference = 0;
 	link->hold_until = 0;
-	link->is_excused = false;
+	link->excused_until = 0;
 	link->drained_at = peer->engine->now;
 	stp_link_wake(peer->engine, link);
 	stp_peer_summarise(peer);

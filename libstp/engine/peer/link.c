@@ -37,7 +37,7 @@ static struct stp_room plain_room(struct stp_link *link)
 		link->drained_at = peer->engine->now;
 	}
 	link->patience = stp_peer_pause(peer);
-	link->is_excused = peer->handshake.hello_at != STP_NEVER && stp_handshake_is_in_grace(peer);
+	link->excused_until = peer->created_at + stp_peer_grace(peer);
 	/* One that has agreed before will do so again. */
 	if (unlikely(peer->handshake.has_ever_agreed ||
 		     peer->engine->now - peer->handshake.began_at > CALL_PERIOD))

@@ -153,6 +153,7 @@ struct stp_peer {
 	struct stp_list unused_node;
 	struct stp_list referring_node;
 	struct stp_peer_summary *summary;
+	u64 created_at;
 	u64 used_at;
 	u64 notified_at; /* of the latest CNP */
 	u32 users;

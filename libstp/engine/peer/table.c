@@ -167,6 +167,7 @@ static void init(struct stp_peer *peer, struct stp_peers *peers, const struct st
 	peer->peers = peers;
 	peer->engine = peers->engine;
 	peer->key = *key;
+	peer->created_at = peers->engine->now;
 	peer->used_at = peers->engine->now;
 	stp_link_init(&peer->link, stp_plain_link_ops(peers));
 	stp_bound_init(&peer->link.bound, peers->config.receive_budget);

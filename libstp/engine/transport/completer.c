@@ -411,8 +411,9 @@ void stp_requester_expire(struct stp_qp *qp)
 	}
 	stp_count(qp->engine, STP_CTR_LOCAL_ACK_TIMEOUT_ERR, 1);
 	/* A timeout of zero never gives up. Unlike a card, it still repairs a lost packet. */
-	if (stp_liveness_is_hopeless(qp) || (qp->attr.timeout && !qp->route.link->is_excused &&
-					     r->retries++ == qp->attr.retry_count))
+	if (stp_liveness_is_hopeless(qp) ||
+	    (qp->attr.timeout && qp->engine->now >= qp->route.link->excused_until &&
+	     r->retries++ == qp->attr.retry_count))
 		stp_qp_fail_send(qp, STP_WC_RETRY_EXC_ERR);
 	else
 		retry(qp);

@@ -81,10 +81,10 @@ struct stp_link {
 	bool is_early;	   /* it holds what it is sent, as its other end does not yet know of it */
 	bool is_polled;	   /* nothing will call stp_link_wake() when it has room again */
 	bool has_more;	   /* a QP has had its turn since the last flush, and is not finished */
-	bool is_excused;   /* its other end may only be overloaded, so a timeout costs no retry */
 	u64 drained_at;	   /* when the host last saw it have or make room */
 	u64 hold_until;	   /* unless zero, long messages wait, as it may soon be lossless */
 	u64 patience;	   /* added to each timeout of plain RoCEv2, while the host is overloaded */
+	u64 excused_until; /* its other end may only be overloaded, so a timeout costs no retry */
 	struct stp_bound bound;
 	struct stp_pings pings;
 

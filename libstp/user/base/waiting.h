@@ -122,6 +122,7 @@ static inline void stp_waiting_note_unpolled(struct stp_waiting *waiting)
 {
 	waiting->polls.count = 0;
 	waiting->needed_at_lapse = 0;
+	waiting->allowance = 0;
 }
 
 /* Gives the engine back to the thread. A tenure that `has_cost` something must have paid for it. */

@@ -79,7 +79,7 @@ enum stp_request_type {
 	STP_REQUEST_WATCH,
 	/* Another user's first request, after a greeting of EPERM. The key makes it a guest. */
 	STP_REQUEST_ADMIT,
-	/* Receives the directory that INSTANCE named, for a guest. EPERM if it needs a mirror. */
+	/* A guest sends its root, and receives what INSTANCE named. EPERM if it needs a mirror. */
 	STP_REQUEST_TREE,
 	/* Receives what a mirror of `netdevs` shows. stpd hangs up when any port next changes. */
 	STP_REQUEST_VIEWS,

@@ -80,8 +80,13 @@ static int request_folder(int socket)
 	struct stp_request request = { .type = STP_REQUEST_TREE };
 	struct stp_fds received;
 	struct stp_reply reply;
-	int error = stp_control_call(socket, &request, NULL, &reply, &received);
+	int root = open("/", O_PATH | O_CLOEXEC), error;
 
+	if (root < 0)
+		return -errno;
+	error = stp_control_call(socket, &request, &(struct stp_fds){ 1, { root } }, &reply,
+				 &received);
+	close(root);
 	if (error)
 		return error;
 	if (is_ours(&state.folder) && dup3(received.fd[0], state.folder.fd, O_CLOEXEC) >= 0)

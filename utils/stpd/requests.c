@@ -3,9 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/mount.h>
+#include <sys/stat.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "utils/stpd/device/addresses.h"
@@ -67,23 +66,29 @@ static int serve_instance(struct client *client, struct exchange *exchange)
 	return 0;
 }
 
+static bool is_own_root(int fd)
+{
+	const unsigned int fields = STATX_INO | STATX_MNT_ID;
+	struct statx ours, theirs;
+
+	return !statx(AT_FDCWD, "/", 0, fields, &ours) &&
+	       !statx(fd, "", AT_EMPTY_PATH, fields, &theirs) && ours.stx_mask & STATX_MNT_ID &&
+	       ours.stx_mnt_id == theirs.stx_mnt_id && ours.stx_ino == theirs.stx_ino;
+}
+
 /*
- * ".." leads nowhere from a mount of its own. Failing that, the runtime directory above is closed
- * to a guest, but not to the root of another container, who could pose as one.
+ * The runtime directory above the tree is closed to a guest, but not to the root of another
+ * container, who could pose as one. So it is only for a process that has our root already.
  */
 static int serve_tree(struct client *client, struct exchange *exchange)
 {
-	const char *path;
 	int tree;
 
 	if (!client->instance)
 		return -ENOENT;
-	if (!client->is_guest)
+	if (!client->is_guest || !is_own_root(exchange->received.fd[0]))
 		return -EPERM;
-	path = client->instance->tree.path;
-	tree = (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
-	if (tree < 0 && client->peer.pid)
-		tree = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	tree = open(client->instance->tree.path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return reply_with(exchange, tree < 0 ? -EPERM : tree);
 }
 
@@ -332,7 +337,7 @@ static const struct service {
 	[STP_REQUEST_STORE] = { serve_store, 0, 1, false, true },
 	[STP_REQUEST_RESUME] = { serve_open, 4, 4, false, true },
 	[STP_REQUEST_WATCH] = { serve_watch, 0, 0, true, true },
-	[STP_REQUEST_TREE] = { serve_tree, 0, 0, false, true },
+	[STP_REQUEST_TREE] = { serve_tree, 1, 1, false, true },
 	[STP_REQUEST_VIEWS] = { serve_views, 0, 0, false, true },
 };
 

@@ -80,13 +80,14 @@ guest_takeover() {
 }
 
 guest_gets_nothing() {
-	local command
+	local command root
 
 	prepare_for_guests local
 	start_steady_traffic
-	as_user guest alone guest-rights "$FLOWING_QPN"
+	root=/proc/$(daemon_pid alone)/root
+	as_user guest alone guest-rights "$FLOWING_QPN" <"$root"
 	as_user root alone env ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0 \
-		guest-rights "$FLOWING_QPN"
+		guest-rights "$FLOWING_QPN" <"$root"
 	expect_complaint 'only root may' as_user guest alone stpctl status
 	for command in 'fault --link down' 'trace --seconds 0.1' 'remote-clear on'; do
 		# shellcheck disable=SC2086 # several words

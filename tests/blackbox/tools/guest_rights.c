@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Checks what root's stpd gives a guest. QPN is that of a QP of root's. Run as root, it becomes
- * the guest once it has connected.
+ * the guest once it has connected. Its input is stpd's root, which is another mount than its own.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -46,10 +46,17 @@ static void check_requests(void)
 	check(!call((struct stp_request){ .type = STP_REQUEST_STORE }, NULL) && !received.count);
 }
 
+static int ask_for_tree(int root)
+{
+	return call((struct stp_request){ .type = STP_REQUEST_TREE },
+		    &(struct stp_fds){ 1, { root } });
+}
+
 static void check_tree(void)
 {
 	check(!call((struct stp_request){ .type = STP_REQUEST_INSTANCE }, NULL));
-	check(!call((struct stp_request){ .type = STP_REQUEST_TREE }, NULL));
+	check(ask_for_tree(open("/", O_PATH)) == -EPERM);
+	check(!ask_for_tree(STDIN_FILENO));
 	check(can_open(received.fd[0], "/sys/class/infiniband/stp0/node_guid", O_RDONLY));
 	check(!can_open(received.fd[0], "/sys/class/infiniband/stp0/node_guid", O_WRONLY));
 	check(!can_open(received.fd[0], "/new", O_WRONLY | O_CREAT));

@@ -10,7 +10,11 @@
 
 #include "clock.h"
 
-/* Ending a bias costs microseconds, so each time the next takes twice as long to earn. */
+/*
+ * Ending a bias costs microseconds. While that is frequent, each next one takes twice as long to
+ * earn. It is not among threads that take turns on a processor.
+ */
+#define FREQUENT       (500 * STP_USEC)
 #define FIRST_STREAK   32
 #define MOST_DOUBLINGS 10
 
@@ -70,6 +74,18 @@ static bool await_empty(const u8 *slot, u64 deadline)
 	return true;
 }
 
+static void count_revocation(struct stp_bias *bias)
+{
+	static u64 latest; /* of any lock, since the barrier stops the whole process */
+	u64 now = stp_now();
+
+	if (now < stp_read_once(&latest) + FREQUENT)
+		bias->revocations += bias->revocations < MOST_DOUBLINGS;
+	else
+		bias->revocations -= bias->revocations != 0;
+	stp_write_once(&latest, now);
+}
+
 bool stp_bias_exclude_until(struct stp_bias *bias, u64 deadline)
 {
 	uintptr_t self = (uintptr_t)&stp_bias_anchor, owner = bias->owner;
@@ -83,7 +99,7 @@ bool stp_bias_exclude_until(struct stp_bias *bias, u64 deadline)
 	if (stp_bias_is_ours(bias))
 		return await_empty(slot, deadline);
 	stp_write_once(&bias->owner, 0);
-	bias->revocations += bias->revocations < MOST_DOUBLINGS;
+	count_revocation(bias);
 	fence_all_threads();
 	if (await_empty(slot, deadline))
 		return true;

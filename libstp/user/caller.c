@@ -27,8 +27,7 @@ static bool work(struct stp_context *context)
 
 static void pause_for(struct stp_context *context, u64 duration)
 {
-	u64 end = stp_now() + duration;
-	struct timespec until = { (time_t)(end / STP_SEC), (long)(end % STP_SEC) };
+	struct timespec until = stp_timespec(stp_now() + duration);
 
 	stp_progress_leave(context);
 	sem_clockwait(&context->daemon.caller.kicks, CLOCK_MONOTONIC, &until);

@@ -46,6 +46,13 @@ static int make(struct stp_context *context, u64 owner, u64 started)
 	return stp_now() - started < TIMEOUT ? -EAGAIN : -ENOBUFS;
 }
 
+static void sleep_unlocked(struct stp_context *context, u64 duration)
+{
+	stp_progress_leave(context);
+	usleep(duration / STP_USEC);
+	stp_progress_enter(context);
+}
+
 int stp_rings_make_missing(struct stp_context *context, u64 started)
 {
 	STP_NO_CANCEL;
@@ -57,9 +64,7 @@ int stp_rings_make_missing(struct stp_context *context, u64 started)
 		(void)stp_rings_want(context, owner);
 	if (error != -EAGAIN)
 		return error;
-	stp_progress_leave(context);
-	usleep(stp_min(SHORTEST_DELAY + stp_now() - started, LONGEST_DELAY) / STP_USEC);
-	stp_progress_enter(context);
+	sleep_unlocked(context, stp_min(SHORTEST_DELAY + stp_now() - started, LONGEST_DELAY));
 	return 0;
 }
 
@@ -68,11 +73,8 @@ void stp_rings_await_early(struct stp_context *context)
 	STP_NO_CANCEL;
 	u64 end = stp_now() + STP_SEC;
 
-	while (context->engine.early_links && stp_now() < end) {
-		stp_progress_leave(context);
-		usleep(SHORTEST_DELAY / STP_USEC);
-		stp_progress_enter(context);
-	}
+	while (context->engine.early_links && stp_now() < end)
+		sleep_unlocked(context, SHORTEST_DELAY);
 	stp_engine_transmit(&context->engine);
 }
 

@@ -327,31 +327,30 @@ void stp_peers_free(struct stp_peers *peers)
 	stp_tx_spares_free(&peers->spares);
 }
 
-void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
+static void revoke_all(struct stp_peers *peers, struct stp_revocation which)
 {
 	struct stp_peer *peer, *next;
 
 	stp_list_for_each_safe(peer, next, &peers->referring, referring_node) {
-		stp_tx_stream_revoke(&peer->tx.stream, qp, key);
+		stp_tx_stream_revoke(&peer->tx.stream, &which);
 		if (!peer->tx.stream.references)
 			stp_list_remove(&peer->referring_node);
 	}
 }
 
+void stp_peers_revoke(struct stp_peers *peers, const struct stp_qp *qp, u32 key)
+{
+	revoke_all(peers, (struct stp_revocation){ .qp = qp, .key = key });
+}
+
 void stp_peers_revoke_range(struct stp_peers *peers, u64 start, u64 end)
 {
-	struct stp_peer *peer;
-
-	stp_list_for_each(peer, &peers->referring, referring_node)
-		stp_tx_stream_revoke_range(&peer->tx.stream, start, end);
+	revoke_all(peers, (struct stp_revocation){ .start = start, .end = end });
 }
 
 void stp_peers_revoke_pages(struct stp_peers *peers, const void *pages)
 {
-	struct stp_peer *peer;
-
-	stp_list_for_each(peer, &peers->referring, referring_node)
-		stp_tx_stream_revoke_pages(&peer->tx.stream, pages);
+	revoke_all(peers, (struct stp_revocation){ .pages = pages });
 }
 
 /* One that is stopped or silent is not waited for. */

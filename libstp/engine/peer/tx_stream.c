@@ -271,27 +271,24 @@ void stp_tx_stream_void(struct stp_tx_stream *stream, struct stp_extent *extent)
 	extent->is_void = true;
 }
 
-void stp_tx_stream_revoke(struct stp_tx_stream *stream, const struct stp_qp *qp, u32 key)
+static bool is_revoked(const struct stp_extent *extent, const struct stp_revocation *which)
 {
-	for (struct stp_extent *extent = stream->oldest; extent && stream->references;
-	     extent = extent->next)
-		if (extent->qp && (qp ? extent->qp == qp : extent->span.key == key))
-			stp_tx_stream_void(stream, extent);
+	const struct stp_span *span = &extent->span;
+
+	if (which->qp)
+		return extent->qp == which->qp;
+	if (which->pages)
+		return span->pages == which->pages;
+	if (which->end)
+		return stp_max(span->address, which->start) <
+		       stp_min(span->address + span->length, which->end);
+	return span->key == which->key;
 }
 
-void stp_tx_stream_revoke_range(struct stp_tx_stream *stream, u64 start, u64 end)
+void stp_tx_stream_revoke(struct stp_tx_stream *stream, const struct stp_revocation *which)
 {
 	for (struct stp_extent *extent = stream->oldest; extent && stream->references;
 	     extent = extent->next)
-		if (extent->qp && stp_max(extent->span.address, start) <
-					  stp_min(extent->span.address + extent->span.length, end))
-			stp_tx_stream_void(stream, extent);
-}
-
-void stp_tx_stream_revoke_pages(struct stp_tx_stream *stream, const void *pages)
-{
-	for (struct stp_extent *extent = stream->oldest; extent && stream->references;
-	     extent = extent->next)
-		if (extent->qp && extent->span.pages == pages)
+		if (extent->qp && is_revoked(extent, which))
 			stp_tx_stream_void(stream, extent);
 }

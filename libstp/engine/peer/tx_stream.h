@@ -61,10 +61,15 @@ void stp_tx_stream_rebase(struct stp_tx_stream *stream, u64 offset);
 
 void stp_tx_stream_void(struct stp_tx_stream *stream, struct stp_extent *extent);
 
-/* Voids every reference of `qp` or, if that is NULL, every one under `key`. */
-void stp_tx_stream_revoke(struct stp_tx_stream *stream, const struct stp_qp *qp, u32 key);
-void stp_tx_stream_revoke_range(struct stp_tx_stream *stream, u64 start, u64 end);
-void stp_tx_stream_revoke_pages(struct stp_tx_stream *stream, const void *pages);
+/* Names references in one of four ways. The other fields are zero. */
+struct stp_revocation {
+	const struct stp_qp *qp;
+	const void *pages;
+	u64 start, end;
+	u32 key;
+};
+
+void stp_tx_stream_revoke(struct stp_tx_stream *stream, const struct stp_revocation *which);
 
 static inline u64 stp_extent_end(const struct stp_extent *extent)
 {

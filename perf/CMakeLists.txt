@@ -10,6 +10,7 @@ endfunction()
 
 perf_program(connect-rate cm_link)
 perf_program(crowd-send cm_link)
+perf_program(line-time Threads::Threads)
 perf_program(loaded-latency cm_link Threads::Threads)
 perf_program(memcpy-speed)
 perf_program(peer-memory cm_link)

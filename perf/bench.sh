@@ -11,7 +11,7 @@ usage: ./run bench [--pairs N] [--json FILE] [--sizes SVG | --threshold | --cost
 
   --pairs N    runs of STP and of its peer for each row (7)
   --json FILE  also write every sample there
-  --sizes SVG  instead, measure each size from 2 B to 8 MiB beside UCX, and draw that in this file
+  --sizes SVG  instead, measure each size up to 8 MiB beside half that size, and draw them in this file
   --threshold  instead, compare each size sent as a long message (ours) and as a short one (peer)
   --costs      instead, count the context switches and system calls of the service rows; needs root
   --native     only the rows of the user host
@@ -27,9 +27,9 @@ print_table() {
 		while IFS=$'\t' read -ra fields; do
 			heading=${fields[0]}
 			[[ $heading == "$last_heading" ]] ||
-				printf '\n%s\n%-34s %-6s %8s %6s %8s %6s %6s %6s  %s\n' "$heading" \
-					row unit ours spread peer spread ratio spread 'the peer is'
-			printf '%-34s %-6s %8.3f %5.0f%% %8.3f %5.0f%% %6.2f %5.0f%%  %s\n' "${fields[@]:1}"
+				printf '\n%s\n%-34s %-6s %8s %6s %8s %6s %6s %6s %8s %8s  %s\n' "$heading" \
+					row unit ours spread peer spread ratio spread near far 'the peer is'
+			printf '%-34s %-6s %8.3f %5.0f%% %8.3f %5.0f%% %6.2f %5.0f%% %8s %8s  %s\n' "${fields[@]:1}"
 			last_heading=$heading
 		done
 }
@@ -101,4 +101,6 @@ cat <<END
 
 Medians of $pairs interleaved pairs. The ratio is the median of ours / peer within each pair, and
 a spread is (max - min) / median. A GB is 10^9 bytes and an MB 10^6; a latency is half a round trip.
+Near and far give that ratio, and the number of pairs, for the pairs before and after which a cache
+line passed between the two processors in under 100 ns, and for those where it took longer.
 END

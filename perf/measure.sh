@@ -254,6 +254,12 @@ no_process_vm() {
 	"$@"
 }
 
+# with_stock_buffer MEASUREMENT...
+with_stock_buffer() {
+	DEVICE_PREFIX+=("STP_RECEIVE_BUFFER=$STOCK_RECEIVE_BUFFER")
+	"$@"
+}
+
 # briefly MEASUREMENT...: a quarter as long.
 briefly() {
 	BREVITY=4 "$@"

@@ -2,31 +2,20 @@
 /* Prints the microseconds of one process_vm_writev() of 8 bytes, to a process that spins on them.
  */
 #include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "clock.h"
+#include "pin.h"
 
 #define CALLS 100000
 
 static uint64_t word;
-
-static void pin(const char *cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(strtoul(cpu, NULL, 10), &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		err(1, "processor %s", cpu);
-}
 
 int main(int argc, char **argv)
 {

@@ -5,11 +5,23 @@ def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 
 def statistics: {median: median, min: min, max: max, samples: .};
 
-def parse_samples: split(" ") | map(tonumber);
+def parse_samples: split(" ") | map(select(. != "") | tonumber);
+
+# A hypervisor may move the two processors, so that they share a cache at some times and not at others.
+def regime: if all(. < 100) then "near" elif all(. >= 100) then "far" else "shifting" end;
+
+# $line_times has the nanoseconds before the first pair, and after each.
+def by_regime($line_times):
+  [to_entries[] | {ratio: .value, regime: ($line_times[.key:.key + 2] | regime)}]
+  | group_by(.regime)
+  | map({key: .[0].regime, value: (map(.ratio) | statistics)})
+  | from_entries;
 
 def summarise($row):
   ($row.our_samples | parse_samples) as $ours
   | ($row.peer_samples | parse_samples) as $peer
+  | ($row.line_times | parse_samples) as $line_times
+  | ([$ours, $peer] | transpose | map(.[0] / .[1])) as $ratios
   | {
       name: $row.name,
       setting: $row.setting,
@@ -18,7 +30,9 @@ def summarise($row):
       unit: $row.unit,
       ours: ({measurement: $row.ours} + ($ours | statistics)),
       peer: ({measurement: $row.peer} + ($peer | statistics)),
-      ratio: ([$ours, $peer] | transpose | map(.[0] / .[1]) | statistics)
+      ratio: ($ratios | statistics),
+      line_times: $line_times,
+      regimes: (if $line_times == [] then {} else $ratios | by_regime($line_times) end)
     };
 
 def heading:
@@ -32,6 +46,9 @@ def heading:
 
 def spread_percent: (.max - .min) / .median * 100;
 
+def regime_field: if . then "\(.median * 100 | round / 100)/\(.samples | length)" else "-" end;
+
 def table_fields:
-  [heading, .name, .unit, (.ours, .peer, .ratio | .median, spread_percent), .peer.measurement]
+  [heading, .name, .unit, (.ours, .peer, .ratio | .median, spread_percent),
+   (.regimes | .near, .far | regime_field), .peer.measurement]
   | @tsv;

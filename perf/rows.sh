@@ -111,7 +111,7 @@ service_rows() {
 	"$1" 20000 send-lat-8-p99 "$2" us "stp_p99 send 8" "ucx_p99 tag_lat 8"
 	for operation in allreduce alltoall; do
 		for size in 8 64K; do
-			"$1" 200 "mpi-$operation-$size" "$2" us "collective_time verbs $operation $size" \
+			"$1" "$([[ $size == 8 ]] && echo 3000 || echo 300)" "mpi-$operation-$size" "$2" us "collective_time verbs $operation $size" \
 				"collective_time tcp $operation $size"
 		done
 	done
@@ -149,6 +149,7 @@ standard_rows() {
 	service_rows speed_row veth1500
 	sharing_rows veth1500
 	row write-cpu-1M veth1500 s/GiB "cpu_seconds stp_bandwidth write 1M" "cpu_seconds tcp_bandwidth"
+	row write-bw-1M-stock veth1500 GB/s "with_stock_buffer stp_bandwidth write 1M" "stp_bandwidth write 1M"
 	row write-placed-1M veth1500 % "placed_share stp_bandwidth write 1M" "fixed 100"
 	row write-bw-1M-bound veth1500 GB/s "with_bound_emit stp_bandwidth write 1M" "stp_bandwidth write 1M"
 	row idle-qp-memory veth1500 B "idle_qp_bytes 10000" "fixed 2500"
@@ -183,13 +184,16 @@ guest_rows() {
 	done
 }
 
+# A ratio below 1 is a dip.
 sizes_rows() {
-	local setting size
+	local setting verb size
 
 	for setting in host veth1500; do
-		for ((size = 2; size <= 8 << 20; size *= 2)); do
-			row "size-bw-$size" "$setting" GB/s "briefly stp_bandwidth send $size" "briefly ucx_bandwidth $size"
-			row "size-lat-$size" "$setting" us "briefly stp_latency send $size" "briefly ucx_latency tag_lat $size"
+		for verb in write read send; do
+			for ((size = 4; size <= 8 << 20; size *= 2)); do
+				row "$verb-$size" "$setting" GB/s "briefly stp_bandwidth $verb $size" \
+					"briefly stp_bandwidth $verb $((size / 2))"
+			done
 		done
 	done
 }

@@ -52,7 +52,7 @@ add_slow_hosts() {
 # use_setting SETTING: makes its hosts on first use.
 use_setting() {
 	DEVICE_PREFIX=()
-	[[ $1 != stock* ]] || DEVICE_PREFIX=(STP_RECEIVE_BUFFER=425984)
+	[[ $1 != stock* ]] || DEVICE_PREFIX=("STP_RECEIVE_BUFFER=$STOCK_RECEIVE_BUFFER")
 	if [[ $1 == host ]]; then
 		SERVER=$1 CLIENT=$1 UCX_SETTINGS=("UCX_TLS=posix,cma")
 		[[ ${IPV4_OF[$SERVER]-} ]] || add_host "$SERVER"
@@ -78,19 +78,26 @@ sample() {
 	echo "$value"
 }
 
+# An emulator's threads say nothing of the processors beneath them.
+line_time() {
+	in_guest || line-time "${SERVER_PREFIX[-1]}" "${CLIENT_PREFIX[-1]}"
+}
+
 # The two sides take turns to go first, so that neither always follows the other.
 row() {
-	local pair ours=() peer=()
+	local pair ours=() peer=() line_times
 
 	[[ $2/$1 =~ $PATTERN ]] || return 0
 	use_setting "$2"
+	line_times=$(line_time)
 	for pair in $(seq "$PAIRS"); do
 		((pair % 2)) || peer+=("$(sample "$5")")
 		ours+=("$(sample "$4")")
 		((pair % 2 == 0)) || peer+=("$(sample "$5")")
+		line_times+=" $(line_time)"
 	done
 	jq -nc --arg name "$2/$1" --arg setting "$2" --arg unit "$3" --arg ours "$4" --arg peer "$5" \
-		--arg our_samples "${ours[*]}" --arg peer_samples "${peer[*]}" \
+		--arg our_samples "${ours[*]}" --arg peer_samples "${peer[*]}" --arg line_times "$line_times" \
 		-L "$SOURCE_DIR/perf" 'include "report"; summarise($ARGS.named)'
 }
 

@@ -9,6 +9,10 @@ DEVICE_OPTIONS=()
 # The name of each device that is the kernel's, by host. Those need nothing before the command.
 declare -A DEVICE_OF
 
+# What a stock kernel's net.core.rmem_max allows.
+# shellcheck disable=SC2034 # the cases and the benchmark use it
+STOCK_RECEIVE_BUFFER=425984
+
 has_kernel_device() {
 	[[ ${DEVICE_OF[$1]-} ]]
 }

@@ -2,9 +2,6 @@
 # shellcheck shell=bash disable=SC2034 # the harness reads the settings of a path
 # A peer that is busy or stopped is not taken for dead.
 
-# What a stock kernel's net.core.rmem_max allows.
-STOCK_RECEIVE_BUFFER=425984
-
 load_cases() {
 	local path
 

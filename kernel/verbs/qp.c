@@ -101,7 +101,8 @@ static noinline_for_stack int make(struct stp_dev *dev, struct stp_kqp *qp,
 				   struct stp_qp_init *init, struct ib_udata *udata)
 {
 	size_t send = stp_sq_ring_size(&init->caps), own_copy = stp_sq_work_size(&init->caps);
-	size_t receive = stp_rq_ring_size(init->caps.max_recv_wr, init->caps.max_recv_sge);
+	size_t receive =
+		init->srq ? 0 : stp_rq_ring_size(init->caps.max_recv_wr, init->caps.max_recv_sge);
 	struct stp_supply supply = {};
 	int error = udata ? stp_mmap_begin(&qp->send_mmap, udata, send + own_copy) : 0;
 

@@ -219,7 +219,7 @@ bool stp_waiting_waiter_sleeps(struct stp_waiting *waiting, u64 now, u64 need)
 	}
 	/* A short sleep is over before the alarm for the tenure would fire, so that may stand. */
 	if (!waiting->thread_is_awake)
-		set_alarm(waiting, need, waiting->waiter_sleeps_long);
+		set_alarm(waiting, need, waiting->sleep_outlasts_tenure);
 	return true;
 }
 
@@ -227,6 +227,7 @@ void stp_waiting_waiter_wakes(struct stp_waiting *waiting, u64 now)
 {
 	waiting->waiter_is_asleep = false;
 	waiting->waiter_sleeps_long = now - waiting->slept_at > STP_TICK / 2;
+	waiting->sleep_outlasts_tenure = now - waiting->slept_at > STP_TICK + STP_TICK / 2;
 	stp_waiting_renew(waiting, now);
 }
 

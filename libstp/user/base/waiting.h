@@ -54,7 +54,8 @@ struct stp_waiting {
 	bool thread_is_awake;
 	bool thread_watches; /* it sleeps on the socket and the doorbell */
 	bool waiter_is_asleep;
-	bool waiter_sleeps_long;
+	bool waiter_sleeps_long; /* these two are guesses from its latest sleep */
+	bool sleep_outlasts_tenure;
 	const void *waiter; /* the program's wait that holds the tenure, if one is in progress */
 	u32 served;	    /* turns under this tenure that spared the thread a wake-up */
 	u32 served_at_absence;

@@ -168,7 +168,9 @@ static bool take_turn(struct stp_context *context, struct stp_wait *wait, enum s
 		step(context, wait, wait->sources[SOCKET].revents);
 		return true;
 	}
-	reads_socket = stp_socket_is_due(context);
+	/* A sleep that is likely to follow will tell of the socket. */
+	reads_socket = stp_socket_is_due(context) &&
+		       !(is_first && wait->has_time && progress->waiting.waiter_sleeps_long);
 	if (step(context, wait, reads_socket) || !wait->has_time) {
 		waiter->idle_turns += !waiter->spin_until;
 		return true;

@@ -3,7 +3,7 @@
  * While a program answers every message at once, the ACK waits for the answer and shares its trip
  * through the host's stack. Each prompt answer adds one to a score, and ACKs wait while that is
  * high enough. A wait that no answer ends takes much more off it. An ACK that was not asked for
- * always waits.
+ * waits unless its link is about to send something else.
  */
 #include "libstp/engine/verbs/qp.h"
 #include "stages.h"
@@ -54,6 +54,15 @@ static void note_question(struct stp_qp *qp, struct stp_ack_delay *delay)
 	delay->asked_at = qp->engine->now;
 }
 
+static bool should_wait(const struct stp_qp *qp)
+{
+	const struct stp_responder *r = &qp->responder;
+
+	if (r->ack_may_wait)
+		return !stp_list_linked(&qp->route.link->flush_node);
+	return !r->kind && r->ack_delay.score >= LEAST_SCORE;
+}
+
 static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
 {
 	struct stp_responder *r = &qp->responder;
@@ -66,8 +75,7 @@ static void hold_ack(struct stp_qp *qp, struct stp_batch *batch)
 		return;
 	if (!goes_on_waiting)
 		note_question(qp, delay);
-	if (batch->count || r->nak || r->resend_owed || !delay->asked_at ||
-	    (!r->ack_may_wait && (r->kind || delay->score < LEAST_SCORE)))
+	if (batch->count || r->nak || r->resend_owed || !delay->asked_at || !should_wait(qp))
 		return;
 	delay->is_holding = !stp_qp_is_due(qp, deadline(r));
 	if (!delay->is_holding && !r->ack_may_wait)

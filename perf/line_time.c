@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Prints the nanoseconds that a cache line takes from one processor to another. */
 #include <pthread.h>
 #include <stdio.h>

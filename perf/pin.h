@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 #ifndef PERF_PIN_H
 #define PERF_PIN_H
 

@@ -1,4 +1,3 @@
-# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # usage: plot.sh JSON_FILE SVG_FILE

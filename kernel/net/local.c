@@ -36,7 +36,7 @@ static struct stp_room room(struct stp_link *link)
 
 	link->drained_at = local->engine->now;
 	return (struct stp_room){ MAX_PARCELS - local->count, ARENA_SIZE - local->used,
-				  MAX_REFERENCES - local->references };
+				  MAX_REFERENCES - local->references, false };
 }
 
 static void *take_space(struct stp_local *local, size_t size)

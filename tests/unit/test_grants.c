@@ -102,3 +102,15 @@ SIM_TEST(what_silent_senders_forfeit_serves_the_rest, 100)
 	serve(&receiver);
 	drain(&receiver, silent);
 }
+
+SIM_TEST(peers_that_come_one_by_one_are_not_promised_more_than_the_budget, 3)
+{
+	static const u32 budgets[] = { 70 * 1024, 140 * 1024, 2800 * 1024 };
+	struct stp_credit_pool pool;
+	u64 promised = 0;
+
+	stp_credit_pool_init(&pool, budgets[sim_variant(3)]);
+	for (u32 peers = 1; peers <= pool.budget / 8192; peers++)
+		promised += stp_credit_after_pause(&pool, peers);
+	assert_in_range(promised, pool.budget / 4, pool.budget);
+}

@@ -40,12 +40,18 @@ static u32 num_senders(const struct stp_credit_pool *pool)
 	return stp_max(stp_max(pool->senders[0], pool->senders[1]), 1);
 }
 
-/* The more peers there are, the less of the budget they have between them without asking. */
+/*
+ * What each of so many peers may send unasked. Those that came earlier still hold a larger figure,
+ * and only a share that falls with the square keeps the sum of all within the budget.
+ */
+static u32 unasked_share(const struct stp_credit_pool *pool, u32 peers)
+{
+	return stp_max(pool->budget / 2 / peers / peers, LEAST_UNSCHEDULED);
+}
+
 static u32 unscheduled(const struct stp_credit_pool *pool)
 {
-	u32 senders = num_senders(pool);
-
-	return stp_max(pool->budget / 2 / senders / senders, LEAST_UNSCHEDULED);
+	return unasked_share(pool, num_senders(pool));
 }
 
 static u32 capacity(const struct stp_credit_pool *pool)
@@ -129,6 +135,5 @@ u64 stp_credit_limit(const struct stp_credit_pool *pool, const struct stp_credit
 
 u32 stp_credit_after_pause(const struct stp_credit_pool *pool, u32 num_peers)
 {
-	return stp_max(stp_min(pool->budget / 2 / stp_max(num_peers, 1), MOST_AFTER_PAUSE),
-		       LEAST_UNSCHEDULED);
+	return stp_min(unasked_share(pool, stp_max(num_peers, 1)), MOST_AFTER_PAUSE);
 }

@@ -3,7 +3,7 @@
 #include "libstp/engine/verbs/qp.h"
 #include "peer.h"
 
-/* A packet of any path MTU may begin as long as there is room for a byte. */
+/* For a packet of any path MTU. */
 #define LEAST_ROOM (4096 + STP_PACKET_OVERHEAD)
 
 /* After a pause this long, the receiver may have shared our credit out to others. */
@@ -138,7 +138,7 @@ static u32 admit(struct stp_peer *peer, u32 wanted)
 	if (unlikely(socket_room(peer).bytes < stp_min(unsent + wanted, STP_BURST_BYTES / 2) ||
 		     !stp_flight_prepare(&tx->flight)))
 		return retry_at(peer, peer->engine->now + STP_RETRY_DELAY);
-	return stp_max(stp_min(wanted, stp_min(window, credit)), LEAST_ROOM);
+	return stp_min(wanted, stp_min(stp_max(window, LEAST_ROOM), credit));
 }
 
 static u32 stream_bytes(struct stp_peer *peer)
@@ -176,7 +176,7 @@ static struct stp_room stream_room(struct stp_link *link)
 	if (bytes || !peer->tx.has_been_asked)
 		link->drained_at = peer->engine->now;
 	peer->tx.has_been_asked = true;
-	return (struct stp_room){ STP_TX_PACKETS, bytes, STP_TX_PACKETS };
+	return (struct stp_room){ STP_TX_PACKETS, bytes, STP_TX_PACKETS, bytes != 0 };
 }
 
 static u32 stream_send(const struct stp_route *route, const struct stp_qp *qp,

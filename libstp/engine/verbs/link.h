@@ -20,6 +20,7 @@ struct stp_room {
 	u32 packets;
 	u32 bytes;
 	u32 references;
+	bool may_overdraw; /* a packet of the QP's MTU may begin if there is room for a byte */
 };
 
 struct stp_link_ops {

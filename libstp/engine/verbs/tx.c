@@ -7,9 +7,12 @@ static struct stp_room *room_of(const struct stp_qp *qp)
 {
 	struct stp_tx *tx = &qp->engine->tx;
 
-	if (!tx->has_room)
-		tx->room = qp->route.link->ops->room(qp->route.link);
+	if (tx->has_room)
+		return &tx->room;
 	tx->has_room = true;
+	tx->room = qp->route.link->ops->room(qp->route.link);
+	if (tx->room.may_overdraw)
+		tx->room.bytes = stp_max(tx->room.bytes, stp_qp_mtu(qp) + STP_PACKET_OVERHEAD);
 	return &tx->room;
 }
 

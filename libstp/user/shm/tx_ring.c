@@ -66,7 +66,7 @@ static struct stp_room room(struct stp_link *link)
 		link->drained_at = tx_ring->engine->now;
 	decide_on_references(tx_ring);
 	return (struct stp_room){ stp_slot_room(tx_ring), stp_bounce_room(tx_ring),
-				  STP_MAX_REFERENCES - tx_ring->num_sent };
+				  STP_MAX_REFERENCES - tx_ring->num_sent, false };
 }
 
 static int put_reference(struct stp_tx_ring *tx_ring, struct stp_slot *slot,
@@ -177,7 +177,7 @@ static bool write_at_once(struct stp_qp *qp, const struct stp_packet *write)
 static struct stp_room endless_room(struct stp_link *link)
 {
 	(void)link;
-	return (struct stp_room){ ~0U, ~0U, ~0U };
+	return (struct stp_room){ ~0U, ~0U, ~0U, false };
 }
 
 static u32 discard_packets(const struct stp_route *route, const struct stp_qp *qp,

@@ -7,6 +7,9 @@ SANITIZED_CONFIG=$SOURCE_DIR/tests/vm/sanitizers.config
 # shellcheck disable=SC2034 # the commands that start a guest read it
 SANITIZED_PACKAGES=(flex bison bc libelf-dev)
 
+# Under emulation half of the time goes to the checkers' own code, which needs no checking.
+CHECKERS=(lockdep trace_preemptirq unwind_frame stacktrace dumpstack dumpstack_64 extable kmemleak)
+
 fetch_kernel_source() {
 	local root=$KERNEL_DIR/source
 
@@ -21,7 +24,13 @@ fetch_kernel_source() {
 }
 
 make_sanitized() {
-	quietly make -s -C "$KERNEL_DIR/source/linux" -j "$(nproc)" "O=$KERNEL_DIR/sanitized/headers" "$@"
+	local name flags=()
+
+	for name in "${CHECKERS[@]}"; do
+		flags+=("KASAN_SANITIZE_$name.o=n" "UBSAN_SANITIZE_$name.o=n" "CFLAGS_$name.o=-O3")
+	done
+	quietly make -s -C "$KERNEL_DIR/source/linux" -j "$(nproc)" "O=$KERNEL_DIR/sanitized/headers" \
+		"${flags[@]}" "$@"
 }
 
 # Kconfig silently drops an option whose dependencies are off.

@@ -6,6 +6,11 @@ set -eu
 modprobe -a veth dummy rdma_ucm ib_umad rdma_stp
 # Every program would load each card's provider, which takes most of its time under emulation.
 find /etc/libibverbs.d -type f ! -name rxe.driver ! -name stp.driver -delete
+# Opening one of the host's files takes three calls to the emulator. One that is touched becomes ours.
+mapfile -t programs < <(type -P bash sh env ip rdma nsenter unshare mount jq awk grep sed cat cp mkdir \
+	timeout sleep realpath dirname ibv_devinfo)
+mapfile -t libraries < <(ldd "${programs[@]}" | grep -o '=> /[^ ]*' | cut -c 4- | sort -u)
+touch /etc/ld.so.cache "${programs[@]}" "${libraries[@]}" "$(dirname "$0")"/../{*/cases,blackbox/lib,../scripts/lib}/*
 [[ ${STP_VM_FULL-} ]] || export STP_PLACEMENT_ROUNDS=${STP_PLACEMENT_ROUNDS:-1}
 
 leaks=/sys/kernel/debug/kmemleak

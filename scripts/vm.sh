@@ -15,7 +15,7 @@ BOOT_MODULES=(virtio_pci 9pnet_virtio 9p overlay)
 # A booting kernel patches much of its own code, and the emulator may let a second processor run a
 # half-patched instruction. So the guest starts that one when it has booted.
 KERNEL_OPTIONS=(maxcpus=1 console=ttyS0 loglevel=5 panic=-1 oops=panic reboot=t mitigations=off
-	cryptomgr.notests no_timer_check tsc=reliable norandmaps)
+	sysctl.kernel.hung_task_panic=1 cryptomgr.notests no_timer_check tsc=reliable norandmaps)
 # The caches are those that a network or RDMA driver draws on.
 DEBUG_OPTIONS=('slub_debug=FZP,kmalloc-*,skbuff*,stp*,UDP*,ip*_dst_cache,net_namespace' page_poison=1
 	kfence.sample_interval=100 sysctl.kernel.hung_task_timeout_secs=60)

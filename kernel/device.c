@@ -31,6 +31,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 		.max_recv_sge = STP_MAX_SGE,
 		.max_fast_reg_page_list_len = MAX_FAST_REGION_PAGES,
 	};
+	attr->max_ah = STP_MAX_KERNEL_AHS;
 	return 0;
 }
 

@@ -20,7 +20,7 @@ struct stp_account {
 	u32 id;
 	struct pid *pid;
 	char command[TASK_COMM_LEN];
-	atomic_t num_qps, num_cqs, num_mrs;
+	atomic_t num_qps, num_cqs, num_mrs, num_ahs;
 	struct stp_counters counters;	       /* the runner writes them */
 	struct stp_explanations *explanations; /* NULL until its process asks for one */
 	struct stp_user user;		       /* the runner's */

@@ -46,7 +46,6 @@ struct stp_dev {
 	bool takes_taps;
 	bool is_leaving;
 	wait_queue_head_t saves; /* for a region to be saved, or else for the device to leave */
-	atomic_t num_ahs;	 /* of processes */
 	struct stp_calls *calls;
 	struct stp_gids gids;
 	struct stp_counters counters; /* those of no account; stp_dev_read_totals() has all */

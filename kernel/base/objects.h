@@ -18,7 +18,7 @@ struct stp_kpd {
 struct stp_kah {
 	struct ib_ah ib;
 	struct stp_address address;
-	bool is_user;
+	struct stp_account *account;
 };
 
 struct stp_kmr {

@@ -33,13 +33,12 @@ void stp_address_describe(const struct stp_address *address, struct rdma_ah_attr
 
 static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
-	atomic_t *count = &to_stp_dev(ib->device)->num_ahs;
+	struct stp_kah *ah = stp_from_ib(ah, ib);
 
-	/* Processes must not keep the kernel from answering a MAD. */
-	if (udata && !atomic_add_unless(count, 1, STP_MAX_AHS))
+	ah->account = stp_account_of(to_stp_dev(ib->device), udata);
+	if (!atomic_add_unless(&ah->account->num_ahs, 1, udata ? STP_MAX_KERNEL_AHS : INT_MAX))
 		return -ENOMEM;
-	stp_from_ib(ah, ib)->is_user = udata;
-	stp_from_ib(ah, ib)->address = stp_address_from(init->ah_attr);
+	ah->address = stp_address_from(init->ah_attr);
 	return 0;
 }
 
@@ -52,8 +51,7 @@ static int query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
 /* Requests carry a copy of the address. */
 static int destroy_ah(struct ib_ah *ib, u32 flags)
 {
-	if (stp_from_ib(ah, ib)->is_user)
-		atomic_dec(&to_stp_dev(ib->device)->num_ahs);
+	atomic_dec(&stp_from_ib(ah, ib)->account->num_ahs);
 	return 0;
 }
 

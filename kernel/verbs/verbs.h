@@ -5,6 +5,12 @@
 
 #include "base/objects.h"
 
+/*
+ * For each context. Linux charges them to nobody. The provider keeps its address handles in the
+ * process, and holds one of these only while it checks an address.
+ */
+#define STP_MAX_KERNEL_AHS 1024
+
 struct stp_address stp_address_from(const struct rdma_ah_attr *attr);
 void stp_address_describe(const struct stp_address *address, struct rdma_ah_attr *attr);
 

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What one user of the kernel device does must not stop another, or its administrator. */
+#include <rdma/ib_user_verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -133,27 +135,52 @@ SCENARIO(driven, a_ring_goes_with_its_queue)
 	}
 }
 
-SCENARIO(driven, two_processes_share_max_ah)
+/* Goes round the provider. A command that has an answer starts with the place for it. */
+static int command_kernel(struct endpoint *self, uint32_t command, const void *body, size_t size,
+			  void *answer, size_t answer_size)
+{
+	struct {
+		struct ib_uverbs_cmd_hdr header;
+		uint64_t body[16];
+	} request = { { command, (sizeof(request.header) + size) / 4, answer_size / 4 }, {} };
+
+	memcpy(request.body, body, size);
+	if (answer)
+		request.body[0] = (uintptr_t)answer;
+	return write(self->context->cmd_fd, &request, sizeof(request.header) + size) < 0 ? errno
+											 : 0;
+}
+
+#define ASK(name, question, answer)                                                              \
+	command_kernel(self, IB_USER_VERBS_CMD_##name, &(question), sizeof(question), &(answer), \
+		       sizeof(answer))
+
+SCENARIO(driven, each_context_has_max_ah_in_the_kernel)
 {
 	struct ibv_ah_attr path = path_to(self, endpoint_gid(self));
-	struct ibv_device_attr limits;
-	struct ibv_ah **handles;
-	int half;
+	struct ib_uverbs_create_ah create = {
+		.attr = { .grh.sgid_index = path.grh.sgid_index, .is_global = 1, .port_num = 1 }
+	};
+	struct ib_uverbs_query_device query = {};
+	struct ib_uverbs_query_device_resp limits = {};
+	struct ib_uverbs_alloc_pd allocate = {};
+	struct ib_uverbs_alloc_pd_resp pd = {};
+	struct ib_uverbs_create_ah_resp ah = {};
+	struct ib_uverbs_destroy_ah destroy;
 
-	check_ok(ibv_query_device(self->context, &limits));
-	half = limits.max_ah / 2;
-	handles = calloc(half, sizeof(void *));
-	check(handles);
-	for (int i = 0; i < half; i++)
-		check(handles[i] = ibv_create_ah(self->pd, &path));
+	check_ok(ASK(QUERY_DEVICE, query, limits));
+	check_ok(ASK(ALLOC_PD, allocate, pd));
+	create.pd_handle = pd.pd_handle;
+	memcpy(create.attr.grh.dgid, &path.grh.dgid, sizeof(path.grh.dgid));
+	check(limits.max_ah);
+	for (uint32_t i = 0; i < limits.max_ah; i++)
+		check_ok(ASK(CREATE_AH, create, ah));
+	destroy.ah_handle = ah.ah_handle;
 	barrier(self);
-	check_refused(ibv_create_ah(self->pd, &path), ENOMEM);
-	barrier(self);
-	check_ok(ibv_destroy_ah(handles[0]));
-	check(handles[0] = ibv_create_ah(self->pd, &path));
-	for (int i = 0; i < half; i++)
-		check_ok(ibv_destroy_ah(handles[i]));
-	free(handles);
+	check(ASK(CREATE_AH, create, ah) == ENOMEM);
+	check_ok(command_kernel(self, IB_USER_VERBS_CMD_DESTROY_AH, &destroy, sizeof(destroy), NULL,
+				0));
+	check_ok(ASK(CREATE_AH, create, ah));
 }
 
 /* The harness kills both. */

@@ -11,7 +11,7 @@ neighbours_cases() {
 	kernel_case neighbours/mappings lost_mappings
 	kernel_case neighbours/delayed-packets delayed_packets
 	kernel_case neighbours/frozen-files frozen_files
-	PACE=slow LIMIT=3000 kernel_case neighbours/address-handles address_handles
+	kernel_case neighbours/address-handles address_handles
 	PACE=slow test_case interop/kernel-user/stalled-transfer with_devices kernel-user stalled_transfers
 }
 
@@ -113,7 +113,7 @@ delayed_packets() {
 address_handles() {
 	use_path local
 	SCENARIO_PROGRAM=dv-test
-	run_scenario two_processes_share_max_ah
+	run_scenario each_context_has_max_ah_in_the_kernel
 }
 
 # One owner is still there, and the other is waiting to end.

@@ -25,6 +25,7 @@ struct stp_pagers {
 	struct stp_list jobs;
 	pthread_cond_t has_job;
 	pthread_t thread; /* from the first long transfer on */
+	int page_map;	  /* likewise; -1 if the process may not read its own */
 	bool has_thread;
 	bool stopping;
 };

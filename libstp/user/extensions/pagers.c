@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "pagers.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "direct.h"
 #include "libstp/engine/extensions/long/long.h"
+#include "libstp/os/private_fds.h"
 #include "libstp/user/memory/populate.h"
 
 /* A populating thread holds off mmap() and munmap(), so it does a little at a time. */
@@ -28,6 +32,8 @@ static int ready(struct stp_pager *base, u32 slot, u64 address, u32 length)
 	struct stp_pagers *pagers = &pager->context->pagers;
 
 	(void)slot;
+	if (stp_memory_is_present(pagers->page_map, address, length, pager->writes))
+		return 0;
 	pager->address = address;
 	pager->length = length;
 	stp_list_append(&pagers->jobs, &pager->node);
@@ -105,6 +111,16 @@ static void *run(void *argument)
 	return NULL;
 }
 
+static void open_page_map(struct stp_pagers *pagers)
+{
+	bool locked = stp_private_fds_lock();
+
+	stp_private_fd(&pagers->page_map,
+		       (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap",
+				    O_RDONLY | O_CLOEXEC));
+	stp_private_fds_unlock(locked);
+}
+
 static int start_thread(struct stp_context *context)
 {
 	struct stp_pagers *pagers = &context->pagers;
@@ -114,6 +130,8 @@ static int start_thread(struct stp_context *context)
 	pthread_cond_init(&pagers->has_job, NULL);
 	error = stp_thread_spawn(&pagers->thread, run, context);
 	pagers->has_thread = !error;
+	if (!error)
+		open_page_map(pagers);
 	return error;
 }
 
@@ -129,6 +147,7 @@ void stp_pagers_stop(struct stp_context *context)
 	pthread_mutex_unlock(&context->lock);
 	stp_thread_join(pagers->thread);
 	pthread_cond_destroy(&pagers->has_job);
+	stp_private_fd_close(&pagers->page_map);
 }
 
 static int post(struct stp_context *context, struct stp_qp *qp,

@@ -8,4 +8,7 @@
 /* Faults the range in. Returns -EFAULT unless all of it is mapped, and writable if need be. */
 int stp_memory_populate(u64 address, u64 length, bool for_writing);
 
+/* Whether the range can be used with no wait for a page, by a descriptor of proc(5)'s pagemap. */
+bool stp_memory_is_present(int page_map, u64 address, u64 length, bool for_writing);
+
 #endif

@@ -35,3 +35,6 @@ target_link_libraries(test_accumulator PRIVATE stp_engine PkgConfig::CMOCKA)
 
 add_executable(test_waiting test_waiting.c ../../libstp/user/base/waiting.c)
 target_link_libraries(test_waiting PRIVATE PkgConfig::CMOCKA)
+
+add_executable(test_populate test_populate.c ../../libstp/user/memory/populate.c)
+target_link_libraries(test_populate PRIVATE PkgConfig::CMOCKA)

@@ -22,8 +22,9 @@ unpack_pyverbs_tests() {
 	local provider
 
 	cp -R "$PYVERBS_ROOT/usr/share/doc/rdma-core/tests" tests
-	for provider in "$PYVERBS_ROOT"/etc/libibverbs.d/*.driver; do
-		rm -f "tests/test_$(basename "$provider" .driver)"*
+	for provider in "$PYVERBS_ROOT"/usr/lib/*/libibverbs/lib*-rdmav*.so; do
+		provider=${provider##*/lib}
+		rm -f "tests/test_${provider%-rdmav*}"*
 	done
 	gunzip --recursive tests
 }

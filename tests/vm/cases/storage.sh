@@ -214,16 +214,11 @@ nfs_over_rdma() {
 	write_and_read_back mounted/file exported/file
 }
 
-replace_nfs_server() {
-	replace_device "$SERVER"
-	echo 'rdma 20049' >/proc/fs/nfsd/portlist
-}
-
 nfs_upheavals() {
 	use_nfs veth hard
 	write_through {mounted,exported}/file flap_link
 	write_through {mounted,exported}/file replace_device "$CLIENT"
-	write_through {mounted,exported}/file replace_nfs_server
+	write_through {mounted,exported}/file replace_device "$SERVER"
 	write_back_under_pressure {mounted,exported}/file
 }
 

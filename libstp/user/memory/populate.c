@@ -45,7 +45,7 @@ bool stp_memory_is_present(int page_map, u64 address, u64 length, bool for_writi
 	u64 entries[512];
 
 	for (u64 count; page < end; page += count) {
-		count = stp_min(end - page, sizeof(entries) / sizeof(*entries));
+		count = stp_min(end - page, STP_ARRAY_SIZE(entries));
 		/* Not pread(), which is a cancellation point. */
 		if (syscall(SYS_pread64, page_map, entries, count * sizeof(*entries),
 			    page * sizeof(*entries)) != (long)(count * sizeof(*entries)))

@@ -71,6 +71,7 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 	const struct stp_flow *flow = &datagram->flow;
 	struct context *owner = context_with_qpn(hello->dest_qpn);
 	struct stp_notification notification;
+	int error;
 
 	if (owner && !instance_serves(owner->instance, &flow->destination, datagram->ifindex))
 		return STP_CTR_RX_WRONG_SOURCE;
@@ -86,8 +87,8 @@ static enum stp_counter forward_hello(const struct stp_datagram *datagram,
 	notification.source = flow->source;
 	notification.destination = flow->destination;
 	memcpy(notification.mad, packet->bytes, sizeof(notification.mad));
-	return notifications_offer(&owner->notifications, &notification) ? DELIVERED
-									 : STP_CTR_RX_SOCKET_DROPS;
+	error = notifications_offer(&owner->notifications, &notification);
+	return error ? relay_drop_reason(error) : DELIVERED;
 }
 
 static enum stp_counter forward_to_pma(const struct stp_flow *flow, const struct stp_packet *packet)

@@ -204,10 +204,11 @@ int notifications_post(struct notifications *notifications, enum stp_notificatio
 	return 0;
 }
 
-bool notifications_offer(struct notifications *notifications,
-			 const struct stp_notification *notification)
+int notifications_offer(struct notifications *notifications,
+			const struct stp_notification *notification)
 {
-	return !notifications->backlog_length &&
-	       !stp_send_with_fds(notifications->socket.fd, notification, sizeof(*notification),
-				  NULL, MSG_DONTWAIT);
+	if (notifications->backlog_length)
+		return -EAGAIN;
+	return stp_send_with_fds(notifications->socket.fd, notification, sizeof(*notification),
+				 NULL, MSG_DONTWAIT);
 }

@@ -39,8 +39,8 @@ bool notifications_admit_ring(struct notifications *notifications);
 int notifications_post(struct notifications *notifications, enum stp_notification_type type,
 		       u64 peer, const struct stp_fds *fds);
 
-/* Delivers now or never, and returns which. */
-bool notifications_offer(struct notifications *notifications,
-			 const struct stp_notification *notification);
+/* Delivers now or never. Returns 0 or a negative errno. */
+int notifications_offer(struct notifications *notifications,
+			const struct stp_notification *notification);
 
 #endif

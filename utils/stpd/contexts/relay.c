@@ -68,10 +68,18 @@ bool relay_has_unread(u32 slot)
 	return sockets[slot] && !ioctl(sockets[slot], SIOCOUTQ, &bytes) && bytes;
 }
 
+enum stp_counter relay_drop_reason(int error)
+{
+	return error == -EPIPE || error == -ECONNRESET ? STP_CTR_RX_UNKNOWN_QP
+						       : STP_CTR_RX_SOCKET_DROPS;
+}
+
 static bool forward_to(u32 slot, const u8 *bytes, const struct stp_datagram *datagram)
 {
-	if (sockets[slot] && stp_listener_relay(sockets[slot], bytes, datagram))
-		totals_count(STP_CTR_RX_SOCKET_DROPS, 1);
+	int error = sockets[slot] ? stp_listener_relay(sockets[slot], bytes, datagram) : 0;
+
+	if (error)
+		totals_count(relay_drop_reason(error), 1);
 	return sockets[slot];
 }
 

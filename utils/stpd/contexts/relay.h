@@ -6,6 +6,7 @@
 #ifndef STPD_CONTEXTS_RELAY_H
 #define STPD_CONTEXTS_RELAY_H
 
+#include "libstp/engine/counters/counters.h"
 #include "libstp/user/udp/listener.h"
 
 /* Returns the context's end, which is the caller's to close, or a negative errno. */
@@ -18,5 +19,8 @@ bool relay_has_unread(u32 slot);
 
 /* Returns whether the datagram was for such a context. */
 bool relay_forward(const u8 *bytes, const struct stp_datagram *datagram);
+
+/* Why a send to a context failed. One that has just closed its socket has not been overrun. */
+enum stp_counter relay_drop_reason(int error);
 
 #endif

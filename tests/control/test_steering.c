@@ -189,6 +189,15 @@ TEST(each_answer_of_a_batch_reaches_the_owner_of_its_qp)
 			 2 * (STP_IPV4_SIZE + STP_UDP_SIZE + HELLO_SIZE));
 }
 
+TEST(an_answer_to_a_context_that_is_closing_is_no_overrun)
+{
+	struct fake_context context = fake_open(NULL);
+
+	assert_return_code(shutdown(context.events, SHUT_RD), errno);
+	expect_dropped(hello(STP_GSI_QPN, context.qpn).bytes, HELLO_SIZE, STP_CTR_RX_UNKNOWN_QP);
+	assert_int_equal(total(STP_CTR_RX_SOCKET_DROPS), 0);
+}
+
 /* A block that stpd knows nothing of may be that of a context which has yet to resume. */
 TEST(only_a_stream_to_a_context_that_has_gone_is_told_so)
 {
@@ -259,6 +268,7 @@ int main(void)
 		ON_LOOPBACK(a_socket_is_emptied_before_it_is_lent_again),
 		ON_LOOPBACK(a_call_to_qp1_does_not_wait_for_stpd),
 		ON_LOOPBACK(each_answer_of_a_batch_reaches_the_owner_of_its_qp),
+		ON_LOOPBACK(an_answer_to_a_context_that_is_closing_is_no_overrun),
 		ON_LOOPBACK(only_a_stream_to_a_context_that_has_gone_is_told_so),
 		ON_LOOPBACK(bad_packets_to_qp1_are_dropped_and_counted),
 		ON_LOOPBACK(a_taken_port_is_reported_and_taken_once_it_is_free),

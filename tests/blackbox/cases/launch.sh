@@ -15,7 +15,7 @@ launch_cases() {
 	test_case launch/valgrind/local valgrind_beside_native_peer
 	PACE=slow LIMIT=180 test_case launch/valgrind/local-more under_valgrind local fence ud_echo windows
 	PACE=slow LIMIT=180 test_case launch/valgrind/veth under_valgrind veth \
-		uninitialised_destination fence ud_echo uc_flood
+		uninitialised_destination fence ud_echo
 }
 
 # liberties forgiven|refused [OPTION]

@@ -70,7 +70,7 @@ sample_all() {
 	done
 }
 
-kernels=(6.1 6.12)
+kernels=(6.1 6.12 newest)
 table=standard pairs=7 json='' svg='' pattern=.
 while (($#)); do
 	case $1 in

@@ -2,6 +2,7 @@
 /* A QP spends its retries on silence, and on nothing else. */
 #include "lib/load.h"
 #include "lib/long.h"
+#include "libstp/engine/transport/run.h"
 
 #define NUM_QPS	      LOAD_MAX_FLOWS
 #define TIMEOUT	      (4096ULL << 14)
@@ -124,6 +125,47 @@ SIM_TEST(a_stall_of_our_own_is_no_silence, NUM_OPERATIONS)
 	message_finish(&message);
 	assert_in_range(sim_peer_of(pair.client)->tx.congestion.smoothed_rtt, 0, STP_MSEC);
 	expect_no_retry(pair);
+}
+
+static struct message start_unreliable_message(void)
+{
+	struct sim_config config = sim_default_config();
+	struct pair pair = { sim_endpoint_of_type(sim_node_create(&config), STP_QP_UC),
+			     sim_endpoint_of_type(sim_node_create(&config), STP_QP_UC) };
+	struct message message;
+
+	pair_connect(pair);
+	message = message_start(pair, STP_WR_SEND, 16 * MIB);
+	sim_run_for(300 * STP_USEC);
+	return message;
+}
+
+/* A post runs its QP before the host has read the socket. */
+SIM_TEST(a_stall_of_our_own_drops_no_unreliable_message, 1)
+{
+	struct message message = start_unreliable_message();
+	struct sim_endpoint *client = message.pair.client;
+
+	client->node->is_stopped = true;
+	sim_run_for(STP_SEC);
+	sim_node_continue(client->node);
+	for (u32 posts = 0; posts < 100; posts++) {
+		stp_qp_schedule(client->qp);
+		stp_engine_transmit(sim_enter(client->node));
+	}
+	assert_int_equal(COUNTER(client->node, TX_DISCARDS), 0);
+	message_finish(&message);
+}
+
+SIM_TEST(a_stopped_peer_holds_up_an_unreliable_message_only_briefly, 1)
+{
+	struct message message = start_unreliable_message();
+	u64 start = sim_now();
+
+	message.pair.server->node->is_stopped = true;
+	expect_status(&message.pair.client->send, SUCCESS);
+	assert_in_range(sim_now() - start, 250 * STP_MSEC, 600 * STP_MSEC);
+	assert_int_equal(COUNTER(message.pair.client->node, TX_DISCARDS), 1);
 }
 
 static bool overflow(void *context, const struct sim_frame *frame, const struct stp_packet *packet)

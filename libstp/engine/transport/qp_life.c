@@ -57,6 +57,7 @@ static void expire(struct stp_engine_timer *timer)
 
 	stp_requester_lapse(qp);
 	stp_requester_expire(qp);
+	stp_unreliable_expire(qp);
 	stp_ack_delay_expire(qp);
 	STP_EXTENSIONS_CALL(expire, qp);
 	stp_count_into(qp->engine, outer);

@@ -66,5 +66,6 @@ static inline u32 stp_requester_packet_cost(const struct stp_qp *qp)
 }
 
 void stp_requester_expire(struct stp_qp *qp);
+void stp_unreliable_expire(struct stp_qp *qp);
 
 #endif

@@ -5,6 +5,9 @@
 #include "message.h"
 #include "stages.h"
 
+#define PATIENCE    (250 * STP_MSEC)
+#define SECOND_LOOK (10 * STP_MSEC)
+
 static bool add_packet(struct stp_qp *qp, struct stp_work *work)
 {
 	struct stp_packet *packet = stp_requester_add_payload(qp, work);
@@ -24,12 +27,25 @@ static void discard(struct stp_qp *qp, const struct stp_work *work)
 	qp->engine->tx.blocked = false;
 }
 
-/* A receiver that has stopped must not stop its senders too. */
+/*
+ * A receiver that has stopped must not stop its senders too. But if we were the one that stopped,
+ * its grant may lie unread, so the host gets time to read what has come.
+ */
 static bool has_waited_enough(struct stp_qp *qp)
 {
-	const u64 timeout = 250 * STP_MSEC;
+	struct stp_link *link = qp->route.link;
 
-	return qp->engine->tx.blocked && qp->engine->now - qp->route.link->drained_at > timeout;
+	if (!qp->engine->tx.blocked || qp->engine->now - link->drained_at <= PATIENCE)
+		return false;
+	if (link->overdue_at <= link->drained_at)
+		link->overdue_at = qp->engine->now;
+	return stp_qp_is_due(qp, link->overdue_at + SECOND_LOOK);
+}
+
+void stp_unreliable_expire(struct stp_qp *qp)
+{
+	if (qp->type != STP_QP_RC && stp_list_linked(&qp->blocked_node))
+		stp_qp_schedule(qp);
 }
 
 static bool send_work(struct stp_qp *qp, struct stp_work *work)

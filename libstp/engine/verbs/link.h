@@ -83,6 +83,7 @@ struct stp_link {
 	bool is_polled;	   /* nothing will call stp_link_wake() when it has room again */
 	bool has_more;	   /* a QP has had its turn since the last flush, and is not finished */
 	u64 drained_at;	   /* when the host last saw it have or make room */
+	u64 overdue_at;	   /* when UC or UD last found that to be too long ago */
 	u64 hold_until;	   /* unless zero, long messages wait, as it may soon be lossless */
 	u64 patience;	   /* added to each timeout of plain RoCEv2, while the host is overloaded */
 	u64 excused_until; /* its other end may only be overloaded, so a timeout costs no retry */

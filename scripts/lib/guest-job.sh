@@ -7,7 +7,7 @@ shopt -s nullglob
 
 # A rule stands in for depmod, which would take minutes under emulation.
 install_module() {
-	local needed
+	local needed name
 
 	needed=$(modinfo --field depends "$1")
 	mkdir -p /etc/modprobe.d
@@ -17,8 +17,9 @@ install_module() {
 		alias rdma-link-stp rdma_stp
 	END
 	# Newer kernels' drivers no longer get their CRCs from these.
-	grep -q crc32c_generic /lib/modules/*/modules.dep ||
-		printf 'install %s true\n' crc32_generic crc32c_generic >/etc/modprobe.d/crc.conf
+	for name in crc32_generic crc32c_generic; do
+		grep -q "$name" /lib/modules/*/modules.dep || echo "install $name true"
+	done >/etc/modprobe.d/crc.conf
 }
 
 install_programs() {

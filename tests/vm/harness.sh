@@ -11,7 +11,11 @@ is_sanitized() {
 	[[ $(</proc/cmdline) == *kmemleak=on* ]]
 }
 
-is_sanitized && DEFAULT_LIMIT=1500 || DEFAULT_LIMIT=300
+DEFAULT_LIMIT=300
+if is_sanitized; then
+	DEFAULT_LIMIT=1500
+	export STP_TEST_TIMEOUT=300
+fi
 
 declare_cases() {
 	declare_cases_of "${GUEST_CASE_FILES[@]}"
@@ -20,6 +24,8 @@ declare_cases() {
 # with_devices DEVICES COMMAND...: see paths.sh.
 with_devices() {
 	DEVICES=$1
+	# With sanitizers, rxe can fall further behind than all of a QP's usual retries.
+	[[ $1 != rxe-* ]] || ! is_sanitized || export STP_TEST_ACK_TIMEOUT=17
 	"${@:2}"
 }
 

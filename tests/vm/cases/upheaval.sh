@@ -160,8 +160,10 @@ reload_once() {
 }
 
 # Lines of a name and a count: live objects by cache, and pages. Only debugged caches count exactly.
+# KASAN keeps freed objects in quarantine until their cache is shrunk.
 kernel_memory() {
 	echo 2 >/proc/sys/vm/drop_caches
+	tee /sys/kernel/slab/{kmalloc,skbuff,UDP,ip*_dst}*/shrink <<<1 >/dev/null
 	awk '/^(kmalloc|skbuff|UDP|ip6?_dst)/ { print $1, $2 }
 		$1 == "VmallocUsed:" { print "vmalloc-pages", $2 / 4 }' /proc/slabinfo /proc/meminfo
 }

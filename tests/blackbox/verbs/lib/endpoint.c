@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -12,7 +13,12 @@
 
 #include "check.h"
 
-#define TIMEOUT_SECONDS 50
+static int timeout_seconds(void)
+{
+	const char *setting = getenv("STP_TEST_TIMEOUT");
+
+	return setting ? (int)strtol(setting, NULL, 10) : 50;
+}
 
 static time_t seconds_now(void)
 {
@@ -32,7 +38,7 @@ long sleeps_so_far(void)
 
 time_t new_deadline(void)
 {
-	return seconds_now() + TIMEOUT_SECONDS;
+	return seconds_now() + timeout_seconds();
 }
 
 void check_deadline(time_t deadline, const char *awaited)
@@ -45,7 +51,7 @@ void await_readable(int fd)
 {
 	struct pollfd watch = { .fd = fd, .events = POLLIN };
 
-	check_equal(poll(&watch, 1, TIMEOUT_SECONDS * 1000), 1);
+	check_equal(poll(&watch, 1, timeout_seconds() * 1000), 1);
 }
 
 void check_silent(int fd)

@@ -68,8 +68,6 @@ u64 stp_host_timestamp(struct stp_engine *engine)
 
 STP_INLINE_EVERYWHERE int stp_host_write(const struct stp_span *to, const void *from)
 {
-	if (unlikely(to->length >= STP_LEAST_STREAMED))
-		return stp_copy_from_afar(stp_span_pointer(to), from, to->length);
 	return stp_guarded_copy(stp_span_pointer(to), from, to->length);
 }
 

@@ -137,7 +137,7 @@ SIM_TEST(a_request_that_finds_a_dead_peers_area_full_times_out, 4)
 
 SIM_TEST(copies_that_fault_leave_the_bounce_buffer_free, 1)
 {
-	const u32 length = STP_LEAST_STREAMED - 1;
+	const u32 length = STP_NARROW_PAYLOAD;
 
 	share_host(false);
 	for (u32 i = 0; i < 2 * STP_BOUNCE_SIZE / length; i++) {

@@ -63,7 +63,7 @@ STP_INLINE bool put_request_as(struct turn *turn, struct stp_slot *slot, u32 opc
 	header_size = stp_fast_header_size(&packet);
 	to = slot->data + header_size;
 	if (packet.length > sizeof(slot->data) - header_size) {
-		if (packet.length >= STP_LEAST_STREAMED ||
+		if (packet.length > STP_NARROW_PAYLOAD ||
 		    packet.length >= turn->tx_ring->link.threshold)
 			return false;
 		kind = STP_SLOT_BOUNCE;

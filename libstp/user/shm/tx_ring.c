@@ -108,7 +108,7 @@ static int fill(struct stp_tx_ring *tx_ring, const struct stp_route *route, cons
 		error = put_reference(tx_ring, slot, qp, packet);
 		slot->kind = STP_SLOT_REFERENCE;
 	} else {
-		error = stp_copy_for_peer(packet, stp_bounce_take(tx_ring, slot, packet->length));
+		error = stp_payload_read(packet, stp_bounce_take(tx_ring, slot, packet->length));
 		slot->kind = STP_SLOT_BOUNCE;
 		tx_ring->copy_only = stp_excess(tx_ring->copy_only, packet->length);
 	}

@@ -4,7 +4,6 @@
 #define STP_USER_SHM_TX_RING_H
 
 #include "area.h"
-#include "copier.h"
 #include "libstp/engine/verbs/engine.h"
 #include "process.h"
 #include "width.h"

@@ -424,12 +424,11 @@ static void raise_to(size_t *most, size_t value)
 /* STP_TEST_LONG_MIB sets the length. The buffers are shared memory, so RssAnon is the device's. */
 SCENARIO(vast, memory_stays_bounded)
 {
-	const char *mebibytes = getenv("STP_TEST_LONG_MIB");
 	struct connection *connection = connection_open(self, NULL);
 	uint8_t *period = map_memory(PERIOD, PROT_READ | PROT_WRITE, MAP_SHARED);
 	struct side side = {
 		.connection = connection,
-		.length = (mebibytes ? strtoul(mebibytes, NULL, 10) : 100) * MIB + 1,
+		.length = setting_or("STP_TEST_LONG_MIB", 100) * MIB + 1,
 		.sends = self->initiator,
 	};
 	size_t checked = 0, most_pinned = 0, most_buffered = 0, window = 0;

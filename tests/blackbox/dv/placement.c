@@ -217,8 +217,7 @@ static void send_batch(struct rig *rig, size_t longest)
 /* Overlapping, stray, truncated and ill-formed, in the iSCSI-style format and in random ones. */
 SCENARIO(placement, any_units)
 {
-	const char *wanted = getenv("STP_PLACEMENT_ROUNDS");
-	long rounds = wanted ? strtol(wanted, NULL, 10) : 3;
+	long rounds = (long)setting_or("STP_PLACEMENT_ROUNDS", 3);
 
 	for (long round = 0; round < rounds; round++) {
 		struct rig rig;

@@ -93,19 +93,12 @@ static void move_to_rtr(struct connection *connection, uint32_t psn)
 	check_ok(ibv_modify_qp(connection->qp, &attr, mask));
 }
 
-static uint8_t ack_timeout(void)
-{
-	const char *setting = getenv("STP_TEST_ACK_TIMEOUT");
-
-	return setting ? strtoul(setting, NULL, 10) : ACK_TIMEOUT_67MS;
-}
-
 static void move_to_rts(struct connection *connection, const struct connection_options *options)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTS,
 		.sq_psn = options->first_psn,
-		.timeout = ack_timeout(),
+		.timeout = setting_or("STP_TEST_ACK_TIMEOUT", ACK_TIMEOUT_67MS),
 		.retry_cnt = options->few_retries ? FEW_RETRIES : MOST_RETRIES,
 		.rnr_retry = options->no_rnr_retry ? 0 : RNR_FOREVER,
 		.max_rd_atomic = options->no_reads ? 0 : READS_IN_FLIGHT,

@@ -13,11 +13,16 @@
 
 #include "check.h"
 
+uint64_t setting_or(const char *name, uint64_t usual)
+{
+	const char *setting = getenv(name);
+
+	return setting ? strtoull(setting, NULL, 10) : usual;
+}
+
 static int timeout_seconds(void)
 {
-	const char *setting = getenv("STP_TEST_TIMEOUT");
-
-	return setting ? (int)strtol(setting, NULL, 10) : 50;
+	return (int)setting_or("STP_TEST_TIMEOUT", 50);
 }
 
 static time_t seconds_now(void)

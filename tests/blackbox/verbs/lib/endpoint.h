@@ -53,6 +53,9 @@ void check_silent(int fd);
 /* How often any thread of the process has given up its processor. */
 long sleeps_so_far(void);
 
+/* The decimal number in an environment variable, or `usual` if it is unset. */
+uint64_t setting_or(const char *name, uint64_t usual);
+
 /* Every wait on the device is bounded by such a deadline. */
 time_t new_deadline(void);
 void check_deadline(time_t deadline, const char *awaited);

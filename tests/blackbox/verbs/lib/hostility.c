@@ -28,8 +28,7 @@ void check_nothing_stolen(const uint8_t *bytes, size_t length)
 
 void run_beside_bystander(struct endpoint *self, void (*body)(struct endpoint *self))
 {
-	const char *setting = getenv("STP_HOSTILE_ROUNDS");
-	uint64_t rounds = setting ? strtoul(setting, NULL, 10) : 1;
+	uint64_t rounds = setting_or("STP_HOSTILE_ROUNDS", 1);
 	struct bundle bundle = bundle_open(self, NULL);
 	struct buffer buffer = buffer_create(self, LONG_MESSAGE);
 

@@ -193,12 +193,10 @@ static void harass(pthread_t *waiters, unsigned int count)
 
 SCENARIO(driven, event_soak)
 {
-	const char *messages = getenv("STP_SOAK_MESSAGES");
+	uint64_t messages = setting_or("STP_SOAK_MESSAGES", 24000);
 	pthread_t waiters[MOST_WAITERS];
 
-	soak.each =
-		(messages ? strtoull(messages, NULL, 10) : 24000) / 2 / ROUNDS / NUM_CONNECTIONS +
-		1;
+	soak.each = messages / 2 / ROUNDS / NUM_CONNECTIONS + 1;
 	soak.is_initiator = self->initiator;
 	for (unsigned int round = 0; round < ROUNDS; round++) {
 		unsigned int count = round / NUM_STYLES % 2 ? MOST_WAITERS : 1;

@@ -159,6 +159,20 @@ SIM_TEST(the_check_is_crc32c, 1)
 			 0xe3069283);
 }
 
+SIM_TEST(the_check_is_right_at_each_length_and_alignment, 8)
+{
+	u8 block[1100], *bytes = block + sim_variant(8);
+	u32 start = sim_below(UINT32_MAX), crc = start;
+
+	for (u32 length = 0; bytes + length < block + sizeof(block); length++) {
+		bytes[length] = sim_below(256);
+		assert_int_equal(stp_host_crc32c(start, bytes, length), crc);
+		crc ^= bytes[length];
+		for (u32 bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+	}
+}
+
 SIM_TEST(numbers_expand_to_the_nearest, 1000)
 {
 	u64 near = SIM_PICK(0, STP_24_BITS, UINT32_MAX, 1ULL << 48) + sim_below(3);

@@ -4,5 +4,5 @@ target_link_libraries(stp_platform PUBLIC PkgConfig::ISAL)
 
 add_library(stp_listener STATIC listener.c)
 
-add_library(stp_udp STATIC pipeline.c receiver.c sender.c socket_link.c)
+add_library(stp_udp STATIC connected.c pipeline.c receiver.c sender.c sending_socket.c socket_link.c)
 target_link_libraries(stp_udp PUBLIC stp_listener stp_engine stp_os stp_platform)

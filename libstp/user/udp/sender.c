@@ -22,6 +22,8 @@ int stp_sender_open_link(struct stp_sender *sender, struct stp_route *route, u32
 
 	if (error)
 		return error;
+	if (qpn != STP_GSI_QPN && sender->peers->config.scheduled)
+		stp_socket_link_connect(*socket, &route->ends);
 	(*socket)->users++;
 	route->link = &(*socket)->link;
 	route->host_data = socket;

@@ -19,6 +19,7 @@ struct stp_socket_link;
 struct stp_sender {
 	struct stp_peers *peers;
 	u16 port;
+	u32 num_connected;
 	struct stp_pipeline *pipeline;
 	struct stp_socket_link *sockets[2][STP_SOCKETS_PER_FAMILY];
 	struct iovec iov[STP_RUN_SPANS];

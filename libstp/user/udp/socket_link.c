@@ -16,9 +16,13 @@
 #include "libstp/engine/transport/multicast.h"
 #include "libstp/os/spans.h"
 #include "libstp/os/private_fds.h"
+#include "sending_socket.h"
 
 /* What the kernel charges a socket for a datagram, beyond its bytes. */
 #define DATAGRAM_OVERHEAD 1024
+
+/* For a context, as each costs the program a descriptor. */
+#define MOST_CONNECTED 16
 
 struct run {
 	const struct stp_route *route;
@@ -29,19 +33,32 @@ struct run {
 	u32 bytes;
 	const struct iovec *iov;
 	u32 num_iov;
+	bool is_of_stream;
 };
+
+/* Asks only if something has been sent since it was last found empty. */
+static u32 queued_on(int fd, bool *may_hold_any)
+{
+	int queued = 0;
+
+	/* gVisor does not say, and queues nothing. */
+	if (*may_hold_any)
+		(void)ioctl(fd, SIOCOUTQ, &queued);
+	*may_hold_any = queued;
+	return queued;
+}
 
 static struct stp_room room(struct stp_link *link)
 {
 	struct stp_socket_link *socket = stp_container_of(link, struct stp_socket_link, link);
-	int queued = 0;
 
 	if (socket->credit >= STP_MAX_DATAGRAM + STP_TX_PACKETS * STP_PACKET_OVERHEAD) {
 		link->drained_at = socket->sender->peers->engine->now;
 	} else {
-		/* gVisor does not say, and queues nothing. */
-		(void)ioctl(socket->fd, SIOCOUTQ, &queued);
-		if (!queued || (u32)queued < socket->queued)
+		u32 queued = queued_on(socket->fd, &socket->has_sent) +
+			     queued_on(socket->connected.fd, &socket->has_sent_connected);
+
+		if (!queued || queued < socket->queued)
 			link->drained_at = socket->sender->peers->engine->now;
 		socket->queued = queued;
 		socket->credit = stp_excess(socket->buffer_size, queued) / 2;
@@ -96,24 +113,40 @@ static bool is_link_local(const struct stp_gid *gid)
 	return gid->raw[0] == 0xfe && (gid->raw[1] & 0xc0) == 0x80;
 }
 
+/* Otherwise the routing table chooses the interface. */
+static bool needs_interface(const struct stp_origin *ends)
+{
+	return stp_gid_is_multicast(&ends->destination) || is_link_local(&ends->destination) ||
+	       is_link_local(&ends->source);
+}
+
 static void address(const struct run *run, struct msghdr *message)
 {
 	const struct stp_origin *ends = &run->route->ends;
 	bool is_ipv4 = run->socket->is_ipv4;
 	int level = is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6;
 	int traffic_class = ends->traffic_class, hop_limit = ends->hop_limit;
-	/* Otherwise the routing table chooses the interface. */
-	bool needs_interface = stp_gid_is_multicast(&ends->destination) ||
-			       is_link_local(&ends->destination) || is_link_local(&ends->source);
+	u32 ifindex = needs_interface(ends) ? run->route->interface : 0;
 
-	(is_ipv4 ? address_ipv4 : address_ipv6)(run, needs_interface ? run->route->interface : 0,
-						message);
+	(is_ipv4 ? address_ipv4 : address_ipv6)(run, ifindex, message);
 	if (traffic_class)
 		add_ancillary(message, level, is_ipv4 ? IP_TOS : IPV6_TCLASS, &traffic_class,
 			      sizeof(int));
 	if (hop_limit)
 		add_ancillary(message, level, is_ipv4 ? IP_TTL : IPV6_HOPLIMIT, &hop_limit,
 			      sizeof(int));
+}
+
+/* A failure may only be the news of an earlier datagram, so it says nothing of this run. */
+static bool send_connected(const struct run *run, const struct msghdr *message)
+{
+	struct stp_socket_link *socket = run->socket;
+
+	if (!run->is_of_stream || socket->sender->pipeline ||
+	    !stp_connected_serves(&socket->connected, &run->route->ends))
+		return false;
+	socket->has_sent_connected = true;
+	return stp_sys_sendmsg(socket->connected.fd, message, MSG_DONTWAIT) >= 0;
 }
 
 static int call_kernel(const struct run *run)
@@ -123,16 +156,19 @@ static int call_kernel(const struct run *run)
 	u16 segment_size = run->segment_size;
 	union stp_sockaddr to;
 	struct msghdr message = {
-		.msg_name = &to,
 		.msg_iov = (struct iovec *)run->iov,
 		.msg_iovlen = run->num_iov,
 		.msg_control = ancillary,
 	};
 
-	address(run, &message);
 	if (run->count > 1)
 		add_ancillary(&message, IPPROTO_UDP, UDP_SEGMENT, &segment_size,
 			      sizeof(segment_size));
+	if (send_connected(run, &message))
+		return 0;
+	message.msg_name = &to;
+	address(run, &message);
+	run->socket->has_sent = true;
 	/* The engine takes an acknowledgement for sent, and the program may end at once. */
 	if (unlikely(sender->pipeline) && run->count == 1)
 		stp_pipeline_drain(sender->pipeline);
@@ -192,6 +228,7 @@ static void send_run(const struct stp_route *route, const struct stp_span *spans
 	u32 step = likely(run.socket->can_segment) ? length : segment_size;
 
 	run.segment_size = segment_size;
+	run.is_of_stream = true;
 	for (u32 offset = 0; offset < length; offset += step) {
 		run.bytes = stp_min(step, length - offset);
 		run.count = (run.bytes - 1) / segment_size + 1;
@@ -263,17 +300,11 @@ static const struct stp_link_ops socket_link_ops = { .room = room,
 static int configure(struct stp_socket_link *socket)
 {
 	union stp_sockaddr own = { .generic.sa_family = socket->is_ipv4 ? AF_INET : AF_INET6 };
-	int never_fragment = IP_PMTUDISC_PROBE, size = STP_SOCKET_BUFFER, none = 0;
 	socklen_t own_size = sizeof(own), int_size = sizeof(int);
-	int fd = socket->fd;
+	int fd = socket->fd, size;
 
-	setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
-	setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &none, sizeof(none));
-	socket->can_segment = !getsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &none, &int_size);
-	if (setsockopt(fd, socket->is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
-		       socket->is_ipv4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER, &never_fragment,
-		       sizeof(never_fragment)) ||
-	    getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, &int_size) ||
+	socket->can_segment = !getsockopt(fd, IPPROTO_UDP, UDP_SEGMENT, &size, &int_size);
+	if (getsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, &int_size) ||
 	    bind(fd, &own.generic, own_size) || getsockname(fd, &own.generic, &own_size))
 		return -errno;
 	socket->buffer_size = size;
@@ -284,7 +315,6 @@ static int configure(struct stp_socket_link *socket)
 int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_socket_link **opened)
 {
 	struct stp_socket_link *link = calloc(1, sizeof(*link));
-	bool locked;
 	int error;
 
 	if (!link)
@@ -292,10 +322,8 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 	stp_link_init(&link->link, &socket_link_ops);
 	link->sender = sender;
 	link->is_ipv4 = is_ipv4;
-	locked = stp_private_fds_lock();
-	error = stp_private_fd(&link->fd,
-			       socket(is_ipv4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-	stp_private_fds_unlock(locked);
+	link->connected.fd = -1;
+	error = stp_sending_socket_open(&link->fd, is_ipv4);
 	if (!error)
 		error = configure(link);
 	if (error)
@@ -305,8 +333,22 @@ int stp_socket_link_open(struct stp_sender *sender, bool is_ipv4, struct stp_soc
 	return error;
 }
 
+void stp_socket_link_connect(struct stp_socket_link *socket, const struct stp_origin *ends)
+{
+	struct stp_sender *sender = socket->sender;
+	const struct stp_flow flow = {
+		ends->source, ends->destination, socket->port, sender->port, 0, 0
+	};
+
+	if (sender->num_connected < MOST_CONNECTED && socket->connected.fd < 0 &&
+	    !needs_interface(ends) && !stp_connected_open(&socket->connected, socket->fd, &flow))
+		sender->num_connected++;
+}
+
 void stp_socket_link_close(struct stp_socket_link *socket)
 {
+	socket->sender->num_connected -= socket->connected.fd >= 0;
+	stp_private_fd_close(&socket->connected.fd);
 	stp_private_fd_close(&socket->fd);
 	free(socket);
 }

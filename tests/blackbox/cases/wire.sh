@@ -20,6 +20,26 @@ wire_cases() {
 	test_case wire/plain/ipv6 plain_packets veth-ipv6 ipv6
 	test_case wire/scheduled scheduled_packets
 	test_case wire/damaged-data damaged_data
+	test_case wire/refused-data/ipv4 refused_data veth
+	test_case wire/refused-data/ipv6 refused_data veth-ipv6
+}
+
+# A connected socket fails the send that follows an ICMP error, which must not cost that datagram.
+refused_data() {
+	prepare_path "$1"
+	segment_before_link
+	as_admin_on "$SERVER" nft -f - <<-END
+		table inet refusal {
+			chain input {
+				type filter hook input priority 0
+				udp dport 4791 @th,64,8 $STREAM numgen inc mod 200 == 0 reject
+			}
+		}
+	END
+	hold_devices
+	run_scenario sizes
+	expect_counter repaired_bytes -gt 0
+	expect_counter tx_discards -eq 0
 }
 
 damaged_data() {
@@ -94,6 +114,8 @@ scheduled_packets() {
 		"$(decode "$OPCODE == $UD_SEND_ONLY && infiniband.bth.destqp == 1" infiniband.mad.mgmtclass)" \
 		= 0x0f
 	expect "the list of STP's opcodes" "$(decode "$OPCODE >= $FIRST_STP_OPCODE" $OPCODE)" = "$STREAM $HELLO"
+	expect "the list of the streams' source ports" "$(decode "$OPCODE == $STREAM" udp.srcport)" \
+		= "$(decode "$OPCODE == $HELLO" udp.srcport)"
 }
 
 cm_packets() {

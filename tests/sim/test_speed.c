@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Throughput in virtual time. Headers leave 94% of a link with an MTU of 1500 for payload. */
 #include "lib/load.h"
+#include "lib/tap.h"
+#include "libstp/engine/transport/run.h"
 
 #define LINK_RATE (10 * GBIT)
 
@@ -58,4 +60,24 @@ SIM_TEST(one_percent_of_loss_costs_little, NUM_OPERATIONS * 2)
 	config.path.loss = PERCENT;
 	load = one_flow(&config, opcode, 256 * KIB);
 	assert_in_range(steady_share(&load, 5 * STP_MSEC, 50 * STP_MSEC, LINK_RATE), 85, 96);
+}
+
+SIM_TEST(two_batches_of_short_messages_leave_in_one_run, 1)
+{
+	static struct message messages[STP_BURST_PACKETS + 2];
+	struct sim_config config = sim_default_config();
+	struct pair pair = pair_open(&config);
+	struct tap *tap;
+
+	message_move(pair, STP_WR_WRITE, MIB);
+	pair_expect_quiet(pair);
+	tap = tap_open();
+	tap->keeps = true;
+	for (u32 i = 0; i < STP_ARRAY_SIZE(messages); i++)
+		messages[i] = message_start(pair, STP_WR_WRITE, 8);
+	stp_engine_transmit(&pair.client->node->engine);
+	assert_false(stp_sq_has_unsent(&pair.client->qp->sq));
+	assert_int_equal(tap->num_kept, 2);
+	for (u32 i = 0; i < STP_ARRAY_SIZE(messages); i++)
+		message_finish(&messages[i]);
 }

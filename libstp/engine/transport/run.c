@@ -58,6 +58,9 @@ static void take_turn(struct stp_qp *qp)
 	const struct stp_tx *tx = &qp->engine->tx;
 
 	stp_stages_transmit(qp);
+	/* A batch of short packets fills little of what a link that gathers can send at once. */
+	if (tx->more && tx->is_full && qp->route.link && qp->route.link->ops->flush)
+		stp_stages_transmit(qp);
 	if (tx->more) {
 		stp_qp_schedule(qp);
 		if (qp->route.link)

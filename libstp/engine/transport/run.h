@@ -14,7 +14,7 @@ void stp_engine_free(struct stp_engine *engine);
 /* What the packets call for is sent by the next stp_engine_transmit(). */
 void stp_engine_receive(struct stp_engine *engine, struct stp_packet *packets, u32 count);
 
-/* Gives each QP that has something to send one batch. Returns whether any has more. */
+/* Gives each QP that has something to send one turn. Returns whether any has more. */
 bool stp_engine_transmit(struct stp_engine *engine);
 
 void stp_engine_run_timers(struct stp_engine *engine);

@@ -63,6 +63,7 @@ struct stp_packet *stp_tx_add(struct stp_qp *qp, u8 opcode, u32 psn, struct stp_
 
 	if (unlikely(tx->batch.count >= (piece.length ? STP_BURST_PACKETS : STP_TX_PACKETS) ||
 		     tx->num_spans > STP_TX_PACKETS)) {
+		tx->is_full = true;
 		tx->more = true;
 		return NULL;
 	}

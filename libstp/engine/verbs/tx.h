@@ -19,6 +19,7 @@ struct stp_tx {
 	struct stp_room room;
 	u32 num_spans;
 	bool has_room; /* the link has been asked */
+	bool is_full;  /* the batch could take no more packets, however short */
 	bool more;     /* the QP should run again */
 	bool blocked;  /* the QP should run again when its link has room */
 	struct stp_packet packets[STP_TX_PACKETS];
@@ -36,6 +37,7 @@ static inline void stp_tx_begin(struct stp_tx *tx)
 	tx->batch = (struct stp_batch){ tx->packets, 0 };
 	tx->num_spans = 0;
 	tx->has_room = false;
+	tx->is_full = false;
 	tx->more = false;
 	tx->blocked = false;
 }

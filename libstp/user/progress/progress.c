@@ -248,7 +248,7 @@ static bool serves_event(struct stp_context *context)
 STP_INLINE bool may_hold(struct stp_context *context, u32 earlier_posts)
 {
 	const struct stp_progress *progress = &context->progress;
-	u32 batch = context->udp_users ? STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
+	u32 batch = context->udp_users ? 2 * STP_BURST_PACKETS : STP_BURST_PACKETS / 2;
 
 	if (!stp_waiting_has_tenure(&progress->waiting) || progress->waiting.waiter)
 		return false;

@@ -172,7 +172,10 @@ static void open_side(u32 index, const struct sim_sharing *sharing)
 		.node = sim_node_create(&sharing->config),
 		.peers.own_page = &page,
 		.other = { .id = 2 - index,
-			   .process = { &page, -1, 0, sharing->can_copy ? gettid() : 0 } },
+			   .process = { .page = &page,
+					.is_known = true,
+					.doorbell = -1,
+					.thread = sharing->can_copy ? gettid() : 0 } },
 	};
 	sim_event_init(&side->poll, poll_peers);
 	stp_list_init(&side->peers.list);

@@ -193,6 +193,7 @@ int stp_local_create(struct stp_dev *dev)
 	local->link.max_payload = MAX_PAYLOAD;
 	local->link.max_reference = MAX_REFERENCE;
 	local->link.threshold = THRESHOLD;
+	local->link.min_reference = THRESHOLD;
 	local->engine = dev->engine;
 	dev->local = local;
 	return 0;

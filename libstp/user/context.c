@@ -105,8 +105,7 @@ static int call_for_peers(struct stp_shm_peers *peers, struct stp_request *reque
 static void start_engine(struct stp_context *context, const struct stp_reply *reply, int socket)
 {
 	const struct stp_settings *settings = &context->settings;
-	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD)
-					    : STP_DEFAULT_THRESHOLD;
+	u32 threshold = settings->threshold ? stp_max(settings->threshold, LEAST_THRESHOLD) : 0;
 	struct stp_engine_config config = {
 		.counters = context->counters,
 		.explainer = &explainer,
@@ -116,7 +115,7 @@ static void start_engine(struct stp_context *context, const struct stp_reply *re
 	};
 	struct stp_peers_config network = {
 		.receive_budget = stp_receiver_reserve(socket, settings->receive_buffer),
-		.threshold = threshold,
+		.threshold = threshold ? threshold : STP_DEFAULT_THRESHOLD,
 		.scheduled = settings->scheduled && socket >= 0,
 		.data_crc = settings->data_crc,
 		.summaries = context->has_whole_page ? &context->page->peers : NULL,

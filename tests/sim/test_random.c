@@ -54,7 +54,7 @@ static void share_host(struct program *program)
 {
 	struct sim_sharing sharing = { .config = sim_default_config() };
 
-	sharing.config.threshold = SIM_PICK(256, 4 * KIB, 64 * KIB);
+	sharing.config.threshold = SIM_PICK(0, 256, 4 * KIB, 64 * KIB);
 	sharing.config.latency = SIM_PICK(0, 5, 200) * STP_USEC;
 	sharing.config.chats = sim_chance(75 * PERCENT);
 	sharing.can_copy = sim_chance(75 * PERCENT);

@@ -66,7 +66,7 @@ static void add_rivals(struct sim_side *side)
 
 		assert_true(area != MAP_FAILED);
 		rivals[i] = stp_tx_ring_create(&side->node->engine, &side->other.process, area,
-					       &side->peers.widths, STP_DEFAULT_THRESHOLD);
+					       &side->peers.widths, 0);
 		assert_non_null(rivals[i]);
 	}
 }
@@ -83,6 +83,28 @@ static void let_rival_in(struct sim_side *side)
 	if (!side->other.tx_ring->is_narrow)
 		rival->link.ops->room(&rival->link);
 	sim_sides_poll_soon();
+}
+
+SIM_TEST(by_default_only_a_wide_ring_copies_a_long_message_that_fits, NUM_OPERATIONS * 4)
+{
+	struct sim_sharing sharing = { .config = sim_default_config(), .can_copy = true };
+	u8 opcode = any_operation();
+	bool is_narrow = sim_variant(2), fits = sim_variant(2);
+	struct sim_side *sender = &sim_sides[opcode == STP_WR_READ];
+	struct pair pair;
+
+	sharing.config.threshold = 0;
+	sim_share_host(&sharing);
+	pair = open_pair();
+	if (is_narrow)
+		add_rivals(sender);
+	sim_sides_poll_soon();
+	assert_int_equal(sender->other.tx_ring->is_narrow, is_narrow);
+	message_move(pair, opcode, STP_BOUNCE_SIZE - fits);
+	assert_int_equal(COUNTER(sim_sides[opcode != STP_WR_READ].node, PLACED_BYTES) == 0,
+			 fits && !is_narrow);
+	for (u32 i = 0; is_narrow && i < NUM_RIVALS; i++)
+		stp_tx_ring_destroy(rivals[i]);
 }
 
 SIM_TEST(a_ring_changes_its_width_under_traffic, 12)

@@ -19,8 +19,6 @@
 
 #define STP_PEER_BUCKETS 1024
 
-#define STP_DEFAULT_THRESHOLD (64 * 1024)
-
 /* The most spans in a run of datagrams, coming or going. */
 #define STP_RUN_SPANS 400
 

@@ -11,6 +11,8 @@
 /* What each packet is charged in stp_room.bytes, beside its payload. */
 #define STP_PACKET_OVERHEAD 128
 
+#define STP_DEFAULT_THRESHOLD (64 * 1024)
+
 struct stp_link;
 struct stp_qp;
 struct stp_route;
@@ -24,7 +26,7 @@ struct stp_room {
 };
 
 struct stp_link_ops {
-	/* May also change the link's max_reference. */
+	/* May also change the link's max_reference and min_reference. */
 	struct stp_room (*room)(struct stp_link *link);
 	/*
 	 * Sends packets that fit the room. Returns `count`, or the index of a packet whose memory
@@ -75,7 +77,8 @@ struct stp_link {
 	 */
 	u32 max_payload;
 	u32 max_reference; /* the same for a payload by reference, or zero if there are none */
-	u32 threshold;	   /* messages this long go by reference */
+	u32 min_reference; /* a shorter payload is quicker to copy, even in a long message */
+	u32 threshold;	   /* messages this long may go by reference */
 	bool is_local;	   /* it stays on this host */
 	bool is_gone;	   /* its peer has left, so a datagram must find its way afresh */
 	bool has_strayed;  /* its peer may be waiting for a request that no QP here took */

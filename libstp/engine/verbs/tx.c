@@ -22,11 +22,8 @@ struct stp_piece stp_tx_piece(const struct stp_qp *qp, u64 length, u32 remaining
 	u32 room = stp_excess(room_of(qp)->bytes, STP_PACKET_OVERHEAD), mtu = stp_qp_mtu(qp);
 	struct stp_piece piece = { stp_min(remaining, stp_qp_max_payload(qp)), STP_PAYLOAD_SPANS };
 
-	/*
-	 * Between processes a reference costs a system call, which a short remainder is not worth.
-	 * An unreliable request completes when it leaves, so its buffer cannot be referred to.
-	 */
-	if ((link->is_local ? remaining : length) >= link->threshold && link->max_reference &&
+	/* An unreliable request completes when it leaves, so its buffer cannot be referred to. */
+	if (length >= link->threshold && remaining >= link->min_reference && link->max_reference &&
 	    qp->type == STP_QP_RC && !qp->injector)
 		piece = (struct stp_piece){ stp_min(remaining, link->max_reference),
 					    STP_PAYLOAD_REFERENCE };

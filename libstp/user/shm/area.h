@@ -4,10 +4,10 @@
  * those of the wire, less padding and ICRC, so they meet the same checks. A payload travels in one
  * of three ways:
  *  - Up to about 100 bytes lie in the packet's slot.
- *  - Below the threshold, or where process_vm_readv() is refused, it is copied into the bounce
- *    buffer and out again, 32 KiB at a time, so that both processes copy at once.
- *  - From the threshold up, the bounce buffer holds only a reference: a rendezvous descriptor that
- *    says where up to 1 MiB lies in the sender. The receiver copies it from there.
+ *  - Below the link's min_reference, or where process_vm_readv() is refused, it is copied into the
+ *    bounce buffer and out again, 32 KiB at a time, so that both processes copy at once.
+ *  - From there up, the bounce buffer holds only a reference: a rendezvous descriptor that says
+ *    where up to 1 MiB lies in the sender. The receiver copies it from there.
  */
 #ifndef STP_USER_SHM_AREA_H
 #define STP_USER_SHM_AREA_H

@@ -48,6 +48,9 @@ static void decide_on_references(struct stp_tx_ring *tx_ring)
 		stp_read_once(&tx_ring->area->takes_references) && !tx_ring->copy_only
 			? STP_LOCAL_REFERENCE
 			: 0;
+	tx_ring->link.min_reference = tx_ring->copies_what_fits && !tx_ring->is_narrow
+					      ? STP_BOUNCE_SIZE
+					      : tx_ring->link.threshold;
 }
 
 static struct stp_room room(struct stp_link *link)
@@ -234,7 +237,8 @@ struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_pro
 		return NULL;
 	stp_link_init(&tx_ring->link, &live_ops);
 	tx_ring->link.is_local = true;
-	tx_ring->link.threshold = threshold;
+	tx_ring->link.threshold = threshold ? threshold : STP_DEFAULT_THRESHOLD;
+	tx_ring->copies_what_fits = !threshold;
 	tx_ring->link.drained_at = engine->now;
 	tx_ring->engine = engine;
 	tx_ring->process = process;

@@ -32,6 +32,7 @@ struct stp_tx_ring {
 	u32 bounce_head, bounce_tail; /* running totals of bytes */
 	u32 first_sent, num_sent;
 	bool has_way_back;
+	bool copies_what_fits;
 	bool is_narrow;
 	u32 narrow_from; /* the position at which it last became so */
 	struct stp_widths *widths;
@@ -41,7 +42,10 @@ struct stp_tx_ring {
 	struct stp_sent_reference sent[STP_MAX_REFERENCES];
 };
 
-/* Takes over the mapping. */
+/*
+ * Takes over the mapping. Under a threshold of zero, which is the default, a wide ring copies even
+ * a long message if that fits in it.
+ */
 struct stp_tx_ring *stp_tx_ring_create(struct stp_engine *engine, struct stp_process *process,
 				       struct stp_shm_area *area, struct stp_widths *widths,
 				       u32 threshold);

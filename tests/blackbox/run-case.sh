@@ -40,6 +40,7 @@ conclude() {
 undoings=()
 furnish_sandbox
 [[ -z ${STP_SANITIZE-} ]] || use_sanitizers
+[[ -z ${STP_TEST_STOCK_BUFFER-} ]] || export STP_RECEIVE_BUFFER=$STOCK_RECEIVE_BUFFER
 trap conclude EXIT
 set -E
 trap '((BASH_SUBSHELL)) || echo "error: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR

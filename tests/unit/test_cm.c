@@ -89,7 +89,7 @@ static void assert_events(const char *of_client, const char *of_server)
 TEST(a_whole_connection_takes_five_messages)
 {
 	establish();
-	assert_string_equal(client.message.private_data, "yes");
+	assert_string_equal((const char *)client.message.private_data, "yes");
 	assert_int_equal(client.connection->theirs.qpn, SERVER_QPN);
 	assert_int_equal(server->connection->theirs.qpn, CLIENT_QPN);
 	assert_true(stp_cm_deadline(&bench.client.cm) == STP_NEVER);
@@ -182,7 +182,7 @@ TEST(a_lost_rejection_is_repeated_after_its_owner_has_gone)
 	bench.loss_percent = 0;
 	bench_run(100 * STP_MSEC);
 	assert_events("J", "");
-	assert_string_equal(client.message.private_data, "no");
+	assert_string_equal((const char *)client.message.private_data, "no");
 	assert_int_equal(bench.server.num_requests, 1);
 }
 

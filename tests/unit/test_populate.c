@@ -42,7 +42,8 @@ static void writing_to_a_file_may_always_wait(void **state)
 
 	(void)state;
 	assert_int_equal(ftruncate(file, (off_t)page), 0);
-	start = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, 0);
+	start = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+	*start = 1;
 	assert_true(is_present(start, page, false));
 	assert_false(is_present(start, page, true));
 	assert_false(stp_memory_is_present(-1, (uintptr_t)start, page, false));

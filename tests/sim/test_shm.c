@@ -91,6 +91,7 @@ SIM_TEST(by_default_only_a_wide_ring_copies_a_long_message_that_fits, NUM_OPERAT
 	u8 opcode = any_operation();
 	bool is_narrow = sim_variant(2), fits = sim_variant(2);
 	struct sim_side *sender = &sim_sides[opcode == STP_WR_READ];
+	const struct stp_tx_ring *tx_ring;
 	struct pair pair;
 
 	sharing.config.threshold = 0;
@@ -99,10 +100,10 @@ SIM_TEST(by_default_only_a_wide_ring_copies_a_long_message_that_fits, NUM_OPERAT
 	if (is_narrow)
 		add_rivals(sender);
 	sim_sides_poll_soon();
-	assert_int_equal(sender->other.tx_ring->is_narrow, is_narrow);
+	tx_ring = sender->other.tx_ring;
+	assert_int_equal(tx_ring->is_narrow, is_narrow);
 	message_move(pair, opcode, STP_BOUNCE_SIZE - fits);
-	assert_int_equal(COUNTER(sim_sides[opcode != STP_WR_READ].node, PLACED_BYTES) == 0,
-			 fits && !is_narrow);
+	assert_int_equal(tx_ring->first_sent + tx_ring->num_sent, !fits || is_narrow);
 	for (u32 i = 0; is_narrow && i < NUM_RIVALS; i++)
 		stp_tx_ring_destroy(rivals[i]);
 }

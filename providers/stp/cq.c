@@ -40,6 +40,7 @@ static struct stp_verbs_cq *create(struct ibv_context *context,
 		return stp_refuse(cq, stp_explained_cq("ibv_create_cq", error, attr->cqe));
 	cq->handle = created.handle;
 	stp_identify(cq, context, stp_new_handle(context));
+	stp_hold(&to_stp(context, context)->users);
 	attach_ring(cq, created.ring);
 	return cq;
 }
@@ -117,6 +118,7 @@ int stp_destroy_cq(struct ibv_cq *ibv)
 	stp_await_acks(&ibv->mutex, &ibv->cond, &ibv->async_events_completed, events.async);
 	if (cq->parent_domain)
 		stp_release(&cq->parent_domain->users);
+	stp_release(&to_stp(context, ibv->context)->users);
 	free(cq);
 	return 0;
 }

@@ -17,6 +17,7 @@ struct ibv_pd *stp_alloc_pd(struct ibv_context *context)
 		return stp_refuse(pd, stp_explained("ibv_alloc_pd", error));
 	pd->handle = created.handle;
 	stp_identify(pd, context, stp_new_handle(context));
+	stp_hold(&to_stp(context, context)->users);
 	return &pd->ibv;
 }
 
@@ -65,8 +66,7 @@ int stp_dealloc_pd(struct ibv_pd *ibv)
 		error = COMMAND(ibv->context, destroy, pd->handle, NULL);
 	if (error)
 		return stp_explained("ibv_dealloc_pd", error);
-	if (pd->real)
-		stp_release(&pd->real->users);
+	stp_release(pd->real ? &pd->real->users : &to_stp(context, ibv->context)->users);
 	if (pd->td)
 		stp_release(&pd->td->users);
 	free(pd);

@@ -111,6 +111,19 @@ static void forget_lost_descriptors(struct stp_verbs_context *context)
 		context->ibv.async_fd = -1;
 }
 
+/*
+ * A garbage collector may close a context before it destroys its objects, as pyverbs does.
+ * libibverbs then still looks in the context for the verb, which must be there to refuse.
+ */
+static void leave_husk(struct stp_verbs_context *context)
+{
+	context->device = NULL;
+	close(context->ibv.cmd_fd);
+	close(context->ibv.async_fd);
+	context->ibv.cmd_fd = -1;
+	context->ibv.async_fd = -1;
+}
+
 static void free_context(struct ibv_context *context)
 {
 	STP_NO_CANCEL;
@@ -119,7 +132,10 @@ static void free_context(struct ibv_context *context)
 	stp_relay_explanations(context);
 	device_of(context)->ops->close(device_of(context));
 	forget_lost_descriptors(to_stp(context, context));
-	stp_driver_free_context(context);
+	if (stp_load_acquire(&to_stp(context, context)->users))
+		leave_husk(to_stp(context, context));
+	else
+		stp_driver_free_context(context);
 }
 
 #define VERB(mirror, distance, function)                              \

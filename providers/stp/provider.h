@@ -20,7 +20,8 @@
 
 struct stp_verbs_context {
 	struct ibv_context ibv;
-	struct stp_device *device;
+	struct stp_device *device; /* NULL once it is closed */
+	u32 users;		   /* its PDs and CQs, on which all other objects depend */
 	u32 num_ahs;
 	u32 last_handle;
 	struct stp_file_id command_file, async_file;
@@ -38,7 +39,7 @@ struct stp_verbs_context {
  * those two, so a verb that is passed others must not act on it.
  */
 struct stp_identity {
-	const struct ibv_context *context;
+	struct ibv_context *context;
 	u32 handle;
 };
 
@@ -164,6 +165,9 @@ static inline u32 stp_new_handle(struct ibv_context *context)
 static inline int stp_check_identity(const char *call, const char *type, struct stp_identity shown,
 				     struct stp_identity own)
 {
+	if (unlikely(!device_of(own.context)))
+		return REFUSAL(ENOENT, call, "the context of its struct ibv_%s has been closed",
+			       type);
 	if (likely(shown.context == own.context && shown.handle == own.handle))
 		return 0;
 	return REFUSAL(ENOENT, call,

@@ -105,3 +105,32 @@ SCENARIO(single, wrong_handles_in_a_domain)
 	endpoint_close_device(&other);
 	DESTROY_AT_SECOND_TRY(pd, ibv_dealloc_pd);
 }
+
+/* What it leaves behind can never be freed. */
+static struct {
+	struct endpoint endpoint;
+	struct ibv_cq *cq;
+	struct ibv_qp *qp;
+	struct ibv_mr *mr;
+} closed;
+
+SCENARIO(single, objects_of_a_closed_context)
+{
+	struct ibv_qp_init_attr init = { .cap = { 1, 1, 1, 1 }, .qp_type = IBV_QPT_UD };
+
+	closed.endpoint.gid_index = self->gid_index;
+	endpoint_open_device(&closed.endpoint);
+	closed.cq = ibv_create_cq(closed.endpoint.context, 1, NULL, NULL, 0);
+	init.send_cq = closed.cq;
+	init.recv_cq = closed.cq;
+	closed.qp = closed.cq ? ibv_create_qp(closed.endpoint.pd, &init) : NULL;
+	closed.mr = ibv_reg_mr(closed.endpoint.pd, &init, sizeof(init), 0);
+	check(closed.qp && closed.mr);
+	check_ok(ibv_close_device(closed.endpoint.context));
+	use_wrong_qp(closed.qp);
+	check_unknown(ibv_destroy_qp(closed.qp));
+	check_unknown(ibv_destroy_cq(closed.cq));
+	check_unknown(ibv_dereg_mr(closed.mr));
+	check_unknown(ibv_dealloc_pd(closed.endpoint.pd));
+	check_device_works(self);
+}

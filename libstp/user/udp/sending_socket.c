@@ -18,9 +18,11 @@ int stp_sending_socket_open(int *home, bool is_ipv4)
 		return error;
 	setsockopt(*home, SOL_SOCKET, SO_SNDBUF, &size, sizeof(size));
 	setsockopt(*home, SOL_SOCKET, SO_RCVBUF, &none, sizeof(none));
+	/* gVisor has no such mode. Its earlier releases pretend to. */
 	if (!setsockopt(*home, is_ipv4 ? IPPROTO_IP : IPPROTO_IPV6,
 			is_ipv4 ? IP_MTU_DISCOVER : IPV6_MTU_DISCOVER, &never_fragment,
-			sizeof(never_fragment)))
+			sizeof(never_fragment)) ||
+	    errno == EOPNOTSUPP)
 		return 0;
 	error = -errno;
 	stp_private_fd_close(home);

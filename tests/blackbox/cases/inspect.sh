@@ -104,7 +104,8 @@ taps_come_and_go() {
 read_capture() {
 	install -m 644 "$1" readable.pcap
 	install -m 644 "$SOURCE_DIR/utils/wireshark/stp.lua" .
-	on "$CLIENT" tshark -n -r readable.pcap -X lua_script:stp.lua -o{ip,udp}.check_checksum:TRUE \
+	# It runs no script for a user who seems to be root.
+	unshare --user tshark -n -r readable.pcap -X lua_script:stp.lua -o{ip,udp}.check_checksum:TRUE \
 		"${UPPER_PROTOCOLS[@]/#/--disable-protocol=}" --disable-heuristic eth_over_ib "${@:2}" 2>>tshark.log
 }
 
@@ -250,15 +251,8 @@ dissector_takes_any_capture() {
 
 dissector_knows_cnps() {
 	prepare_path veth-plain
-	start_capture
-	as_admin_on "$SERVER" nft -f - <<-END
-		table ip congested {
-			chain input {
-				type filter hook input priority 0
-				udp dport 4791 ip ecn ect0 ip ecn set ce
-			}
-		}
-	END
+	start_capture 'udp[6:2] != 0'
+	tamper mark-congested "$CLIENT" "$SERVER"
 	run_scenario atomic_values
 	check_capture
 	expect_counter ecn_marks -gt 0

@@ -94,14 +94,7 @@ shrinking_path() {
 spoiling_path() {
 	prepare_path veth
 	segment_before_link
-	as_admin_on "$SERVER" nft -f - <<-END
-		table inet damage {
-			chain input {
-				type filter hook input priority 0
-				udp dport 4791 udp length > 900 @th,800,32 set @th,1600,32
-			}
-		}
-	END
+	tamper damage-long "$CLIENT" "$SERVER"
 	hold_devices
 	run_scenario ud_echo
 	run_scenario sizes

@@ -32,7 +32,7 @@ unpack_pyverbs_tests() {
 # The reasons for which a test may skip itself, by the words of docs/verbs.md for what is lacking.
 declare -A PYVERBS_SKIPS=(
 	[XRC]='XRCD'
-	['raw packet QPs']='by root|CAP_NET_RAW'
+	['raw packet QPs']='by root|CAP_NET_RAW|Raw Packet QP|QP type 8'
 	['device memory']='[Dd]evice memory'
 	['dma-buf']='dmabuf|/dev/dri/|CUDA'
 	['DMA handles']='DMA Handle'
@@ -63,8 +63,9 @@ run_pyverbs_tests() {
 
 	# Python never frees its own memory.
 	export ASAN_OPTIONS=${ASAN_OPTIONS-}:detect_leaks=0
+	# Unless it is buffered, what a test prints comes between its name and its result.
 	with_device "$SERVER" "$PYTHON" tests/run_tests.py --dev stp0 \
-		--gid "$(gid_index "$SERVER")" -v >python-output.log 2>python.log || status=$?
+		--gid "$(gid_index "$SERVER")" -v --buffer >python-output.log 2>python.log || status=$?
 	cat python.log
 	expect "the status of the tests" "$status" -eq 0
 	expect "the count of passes" "$(grep -cE '(^|\.\.\. )ok$' python.log)" -ge "$1"
@@ -99,7 +100,5 @@ newest_pyverbs_suite() {
 		"$libraries:$libraries/libibverbs" "$PYVERBS_ROOT/usr/bin/python3" >"$PYTHON"
 	chmod -R a+rX "$PYVERBS_ROOT"
 	chmod a+x "$PYTHON"
-	# They would come between a test's name and its result.
-	export PYTHONWARNINGS=ignore
 	pyverbs_suite "$1" 140
 }

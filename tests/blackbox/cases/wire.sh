@@ -45,7 +45,8 @@ refused_data() {
 damaged_data() {
 	prepare_path veth
 	segment_before_link
-	damage_packets 1
+	tamper damage-few "$CLIENT" "$SERVER"
+	tamper damage-few "$SERVER" "$CLIENT"
 	hold_devices
 	run_scenario sizes
 	expect_counter rx_bad_icrc -gt 0
@@ -56,10 +57,11 @@ capture_holds() {
 	[[ $(capinfos -TrcM wire.pcap 2>/dev/null | cut -f 2) == "$1" ]]
 }
 
+# start_capture [FILTER]
 start_capture() {
 	segment_before_link
 	hold_devices
-	start capture as_admin_on "$SERVER" dumpcap -q -P -B 64 -i eth0 -f 'udp port 4791' -w wire.pcap
+	start capture as_admin_on "$SERVER" dumpcap -q -P -B 64 -i eth0 -f "udp port 4791 ${1:+and $1}" -w wire.pcap
 	await_line capture '^File: '
 }
 

@@ -35,20 +35,19 @@ drop_packets() {
 	done
 }
 
-# damage_packets PERCENT: of the long packets that reach each host, once past the UDP checksum.
-damage_packets() {
-	local host
-
-	for host in "${HOSTS[@]}"; do
-		as_admin_on "$host" nft -f - <<-END
-			table inet damage {
-				chain input {
-					type filter hook input priority 0
-					udp dport 4791 udp length > 500 numgen random mod 100 < $1 @th,800,32 set 0xbadbad
-				}
+# tamper CHANGE SENDER RECEIVER: only the copies that tamper.py sends get through. Later kernels let
+# nft change no packet in a user namespace.
+tamper() {
+	start "tamper-$2" as_admin_on "$2" python3 "$SOURCE_DIR/tests/blackbox/tools/tamper.py" "$1"
+	await_line "tamper-$2" ready
+	as_admin_on "$3" nft -f - <<-END
+		table inet originals {
+			chain input {
+				type filter hook input priority 0
+				iif eth0 udp dport 4791 udp checksum != 0 drop
 			}
-		END
-	done
+		}
+	END
 }
 
 packets_dropped() {

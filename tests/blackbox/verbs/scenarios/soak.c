@@ -162,6 +162,19 @@ static void close_round(struct endpoint *self)
 	close(soak.epoll);
 }
 
+/*
+ * From 2.41, glibc misses a cancellation that comes during a handler, if the call then restarts.
+ * sigfillset() would leave its signal out.
+ */
+static void handle_signal(void)
+{
+	struct sigaction action = { .sa_handler = ignore,
+				    .sa_flags = soak.restarts ? SA_RESTART : 0 };
+
+	memset(&action.sa_mask, 0xff, sizeof(action.sa_mask));
+	check_ok(sigaction(SIGUSR2, &action, NULL));
+}
+
 static void end_waiter(pthread_t waiter)
 {
 	check_ok(pthread_cancel(waiter));
@@ -203,11 +216,7 @@ SCENARIO(driven, event_soak)
 
 		soak.style = round % NUM_STYLES;
 		soak.restarts = round < ROUNDS / 2;
-		check_ok(
-			sigaction(SIGUSR2,
-				  &(struct sigaction){ .sa_handler = ignore,
-						       .sa_flags = soak.restarts ? SA_RESTART : 0 },
-				  NULL));
+		handle_signal();
 		open_round(self);
 		for (unsigned int i = 0; i < count; i++)
 			check_ok(pthread_create(&waiters[i], NULL, wait_and_answer, NULL));

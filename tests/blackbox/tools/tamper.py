@@ -13,22 +13,22 @@ UDP = IP + 20
 PORT = (4791).to_bytes(2, 'big')
 
 
-def is_roce(frame):
+def is_roce(frame: bytes) -> bool:
     return (frame[IP - 2:IP + 1] == b'\x08\x00\x45' and frame[IP + 9] == socket.IPPROTO_UDP
             and frame[UDP + 2:UDP + 4] == PORT)
 
 
-def damage_few(frame):
+def damage_few(frame: bytearray) -> None:
     if len(frame) > UDP + 500 and random.randrange(100) == 0:
         frame[UDP + 100:UDP + 104] = b'\0\xba\xdb\xad'
 
 
-def damage_long(frame):
+def damage_long(frame: bytearray) -> None:
     if len(frame) > UDP + 900:
         frame[UDP + 100:UDP + 104] = frame[UDP + 200:UDP + 204]
 
 
-def mark_congested(frame):
+def mark_congested(frame: bytearray) -> None:
     if frame[IP + 1] & 3:
         frame[IP + 1] |= 3
         frame[IP + 10:IP + 12] = bytes(2)
@@ -36,7 +36,7 @@ def mark_congested(frame):
         frame[IP + 10:IP + 12] = checksum.to_bytes(2, 'big')
 
 
-def main():
+def main() -> None:
     change = {'damage-few': damage_few, 'damage-long': damage_long,
               'mark-congested': mark_congested}[sys.argv[1]]
     link = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(ETH_P_ALL))

@@ -29,7 +29,7 @@ endfunction()
 fuzz_target(packets SOURCES lib/network.c lib/traffic.c FROM stp_sim BUT main)
 fuzz_target(stream SOURCES lib/network.c lib/traffic.c FROM stp_sim BUT main)
 fuzz_target(rings SOURCES lib/traffic.c FROM stp_sim BUT main LIBRARIES stp_sim_shm
-  WRAPS stp_process_read stp_process_stop_writer stp_process_wait stp_process_write)
+  WRAPS stp_process_await_copy stp_process_read stp_process_write)
 fuzz_target(daemon SOURCES lib/stpd.c FROM stpd BUT "main|qp1_sender"
   WRAPS clock_gettime epoll_wait getrandom)
 fuzz_target(files SOURCES lib/stpcp.c ../../utils/stpcp/store.c ../../utils/stpctl/accumulator.c

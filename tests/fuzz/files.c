@@ -15,6 +15,7 @@
 #include "lib/stpcp.h"
 #include "tests/sim/lib/wrap.h"
 #include "libstp/engine/wire/icrc.h"
+#include "libstp/os/log.h"
 #include "utils/counters/state_dir.h"
 #include "utils/counters/live_file.h"
 #include "utils/stpctl/accumulator.h"

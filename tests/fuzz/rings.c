@@ -109,16 +109,10 @@ WRAP(int, stp_process_write, struct stp_process *process, struct stp_iovecs ours
 }
 
 /* With one thread, no copy is ever under way. */
-WRAP(void, stp_process_wait, const struct stp_process *process, const s32 *thread, const u32 *word,
-     u32 value)
+WRAP(void, stp_process_await_copy, const struct stp_process *process, const struct stp_lease *lease,
+     u32 state, struct iovec *pieces, u32 count)
 {
-	(void)process, (void)thread, (void)word, (void)value;
-}
-
-WRAP(void, stp_process_stop_writer, const struct stp_process *process, const s32 *thread,
-     const u32 *word, u32 value, struct iovec *pieces, u32 count)
-{
-	(void)process, (void)thread, (void)word, (void)value, (void)pieces, (void)count;
+	(void)process, (void)lease, (void)state, (void)pieces, (void)count;
 }
 
 static u32 share(struct stp_named *named, const struct stp_qp *qp, u32 access)

@@ -3,9 +3,9 @@
 #ifndef TESTS_SIM_WRAP_H
 #define TESTS_SIM_WRAP_H
 
-#define WRAP(type, name, ...)            \
-	type __real_##name(__VA_ARGS__); \
-	type __wrap_##name(__VA_ARGS__); \
+/* The linker would pass over a name that no longer exists, so the compiler is made to check it. */
+#define WRAP(type, name, ...)                          \
+	__typeof__(name) __real_##name, __wrap_##name; \
 	type __wrap_##name(__VA_ARGS__)
 
 #endif

@@ -219,6 +219,9 @@ nfs_upheavals() {
 	write_through {mounted,exported}/file flap_link
 	write_through {mounted,exported}/file replace_device "$CLIENT"
 	write_through {mounted,exported}/file replace_device "$SERVER"
+	# The server needs memory of this same machine to take the pages, so they must not fill it.
+	at_exit sysctl -q "vm.dirty_ratio=$(sysctl -n vm.dirty_ratio)"
+	sysctl -q vm.dirty_bytes=$((8 << 20))
 	write_back_under_pressure {mounted,exported}/file
 }
 

@@ -58,6 +58,7 @@ capture_holds() {
 }
 
 # start_capture [FILTER]
+# shellcheck disable=SC2120 # another file passes one
 start_capture() {
 	segment_before_link
 	hold_devices

@@ -23,7 +23,7 @@ static void (*on_change)(const struct instance *instance);
 static u64 guid;
 
 /* Only its choice and its table are kept. Before any has gone, it has lo alone. */
-static struct instance last_gone = { .netdevs = { 1, { "lo" } } };
+static struct instance last_gone = { .netdevs = { .count = 1, .name = { "lo" } } };
 
 static void update_table(struct gid_table *table, const struct stp_netdevs *netdevs)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* cm-unread STPD_PID: what it costs to be rid of an ID must not grow with other IDs' events. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -89,12 +90,24 @@ static void *destroy_beside_an_idle_fetcher(void *unused)
 	return unused;
 }
 
+/* A call to stpd costs several times more or less as the scheduler moves the two about. */
+static void share_a_processor(pid_t daemon)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	MUST(sched_setaffinity(0, sizeof(one), &one));
+	MUST(sched_setaffinity(daemon, sizeof(one), &one));
+}
+
 int main(int argc, char **argv)
 {
 	double destroying, migrating;
+	pid_t daemon = argc == 2 ? (pid_t)strtol(argv[1], NULL, 0) : 0;
 	pthread_t thread;
 
-	if (argc != 2 || clock_getcpuclockid((pid_t)strtol(argv[1], NULL, 0), &daemon_clock))
+	if (!daemon || clock_getcpuclockid(daemon, &daemon_clock))
 		errx(2, "usage: cm-unread STPD_PID");
 	channel = open_channel();
 	other_channel = open_channel();
@@ -103,6 +116,7 @@ int main(int argc, char **argv)
 	MUST(pthread_create(&thread, NULL, destroy_beside_an_idle_fetcher, NULL));
 	MUST(pthread_join(thread, NULL));
 
+	share_a_processor(daemon);
 	destroying = least_cost_of(drop_id);
 	migrating = least_cost_of(migrate);
 	for (int i = 0; i < MANY; i++)

@@ -2,6 +2,7 @@
 #include "loop.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "libstp/os/clock.h"
 
@@ -48,7 +49,8 @@ int loop_run(void)
 		u64 remaining = timer ? stp_excess(timer->deadline, stp_now()) : STP_NEVER;
 
 		if (remaining) {
-			error = handle_event(timer ? (int)(remaining / STP_MSEC) + 1 : -1);
+			error = handle_event(timer ? (int)stp_min(remaining / STP_MSEC + 1, INT_MAX)
+						   : -1);
 		} else {
 			timer_stop(timer);
 			timer->expired(timer);

@@ -121,8 +121,12 @@ cm_cmtime() {
 	use_path "$1"
 	run_cm_example cmtime -c 100
 	expect "the count of errors" "$(grep -ciE 'error|fail' client.log)" -eq 0
-	# Its later releases warm up with as many again, and one for the two sides to talk.
-	expect_counter cm_connections -ge 200
+	# Its later releases warm up with as many again, and make one for the two sides to talk.
+	if grep -q '^cm_conn ' client.log; then
+		expect_counter cm_connections -eq 402
+	else
+		expect_counter cm_connections -eq 200
+	fi
 }
 
 # cm_perftest PATH TOOL

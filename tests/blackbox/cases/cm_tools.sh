@@ -53,6 +53,8 @@ cm_rping_lossy() {
 	prepare_path veth
 	segment_before_link
 	drop_packets 5
+	# The kernel's CM stops repeating a DREQ when its ID is destroyed, which rping does at once.
+	! has_kernel_device "$CLIENT" || spare_disconnections "$SERVER"
 	hold_devices
 	while ((round++ < 3)) || counter_is cm_retries 0; do
 		ping_over_cm "$(server_address)" "$(server_address)" 2

@@ -35,6 +35,11 @@ drop_packets() {
 	done
 }
 
+# spare_disconnections HOST: drop_packets lets every DREQ reach it, a MAD for QP 1 of attribute 0x15.
+spare_disconnections() {
+	as_admin_on "$1" nft insert rule inet loss input udp dport 4791 @th,104,24 1 @th,352,16 0x15 accept
+}
+
 # tamper CHANGE SENDER RECEIVER: only the copies that tamper.py sends get through. Later kernels let
 # nft change no packet in a user namespace.
 tamper() {

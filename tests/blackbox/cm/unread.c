@@ -10,7 +10,7 @@
 
 #define FEW	    300
 #define MANY	    20000
-#define MOST_GROWTH 4
+#define MOST_GROWTH 30 /* a switch to stpd for each ID gives 4, and a walk of the others 250 */
 #define MOST_SLEEPS 30 /* for each ID; waiting in vain for the fetching thread takes over 100 */
 
 static struct rdma_event_channel *channel, *other_channel;

@@ -46,10 +46,12 @@ write_job() {
 	} >"$work/job/job.sh"
 }
 
-# The emulated string, CRC and carry-less instructions are slower than going without.
+# The emulated string, CRC and carry-less instructions are slower than going without. RDRAND
+# seeds the kernel's generator at boot. Seeding patches a branch that allocations take, so it
+# must come before the second processor does.
 boot() {
 	timeout "$TIME_LIMIT" qemu-system-x86_64 -accel tcg,thread=multi -M q35,sata=off,smbus=off \
-		-cpu Nehalem,-sse4.2 -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
+		-cpu Nehalem,-sse4.2,+rdrand -smp 2 -m "${STP_VM_MEBIBYTES:-1280}" \
 		-nodefaults -display none -nic none -no-reboot \
 		-kernel "$1/$kernel_file" -initrd "$work/initrd" \
 		-append "${KERNEL_OPTIONS[*]} ${DEBUG_OPTIONS[*]} ${STP_VM_OPTIONS-}" \

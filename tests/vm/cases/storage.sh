@@ -127,13 +127,10 @@ write_through() {
 	dd "if=$1" iflag=direct bs=1M status=none | cmp original -
 }
 
-# It stays down until the connection has failed.
+# flap_link COMMAND...: it stays down until the command finds that the connection has failed.
 flap_link() {
-	local failures
-
-	failures=$(counter error_completions)
 	ip link set "$SERVER" down
-	wait_until counter_exceeds error_completions "$failures"
+	wait_until "$@"
 	raise_in_first_namespace "$SERVER"
 }
 
@@ -164,10 +161,15 @@ replace_nvme_server() {
 	ln -s "$NVMET/subsystems/$NVME_NAME" "$NVMET/ports/1/subsystems"
 }
 
+# On 6.1 rdma_cm's ACK timeout is so long that NVMe's keep-alive expires before a QP gives up.
+nvme_is_reconnecting() {
+	[[ $(</sys/class/nvme/nvme0/state) == connecting ]]
+}
+
 # The kernel deletes a controller whose own device goes.
 nvme_upheavals() {
 	use_nvme veth
-	write_through /dev/nvme0n1 disk flap_link
+	write_through /dev/nvme0n1 disk flap_link nvme_is_reconnecting
 	write_through /dev/nvme0n1 disk replace_nvme_server
 	replace_device "$CLIENT"
 	wait_until test ! -e /sys/class/nvme/nvme0
@@ -216,7 +218,7 @@ nfs_over_rdma() {
 
 nfs_upheavals() {
 	use_nfs veth hard
-	write_through {mounted,exported}/file flap_link
+	write_through {mounted,exported}/file flap_link counter_exceeds error_completions "$(counter error_completions)"
 	write_through {mounted,exported}/file replace_device "$CLIENT"
 	write_through {mounted,exported}/file replace_device "$SERVER"
 	# The server needs memory of this same machine to take the pages, so they must not fill it.

@@ -140,10 +140,13 @@ replace_device() {
 	wait_until kernel_gid_index "$1" "${IPV4_OF[$1]}" >/dev/null
 }
 
-# write_back_under_pressure FILE BACKING_FILE: the machine has less room than the dirty pages take.
+# write_back_under_pressure FILE BACKING_FILE: the machine has less room than the file takes.
 write_back_under_pressure() {
 	local available
 
+	# The server needs memory of this same machine to take the pages, so they must not fill it.
+	at_exit sysctl -q "vm.dirty_ratio=$(sysctl -n vm.dirty_ratio)"
+	sysctl -q vm.dirty_bytes=$((8 << 20))
 	dd if=/dev/zero "of=$2" bs=1M "count=$MEBIBYTES" conv=notrunc status=none
 	mkdir hog
 	mount -t tmpfs -o size=100% hog hog
@@ -221,9 +224,6 @@ nfs_upheavals() {
 	write_through {mounted,exported}/file flap_link counter_exceeds error_completions "$(counter error_completions)"
 	write_through {mounted,exported}/file replace_device "$CLIENT"
 	write_through {mounted,exported}/file replace_device "$SERVER"
-	# The server needs memory of this same machine to take the pages, so they must not fill it.
-	at_exit sysctl -q "vm.dirty_ratio=$(sysctl -n vm.dirty_ratio)"
-	sysctl -q vm.dirty_bytes=$((8 << 20))
 	write_back_under_pressure {mounted,exported}/file
 }
 

@@ -9,9 +9,15 @@
 #include "guard.h"
 #include "libstp/engine/wire/packet.h"
 
+/* The sum is of integers: a peer may name any address, and adding to NULL is undefined. */
+static inline void *stp_span_at(const struct stp_span *span, u32 offset)
+{
+	return (void *)(uintptr_t)(span->address + offset);
+}
+
 static inline void *stp_span_pointer(const struct stp_span *span)
 {
-	return (void *)(uintptr_t)span->address;
+	return stp_span_at(span, 0);
 }
 
 /* Describes `length` bytes from `offset` of the spans, in at most `count` entries. */
@@ -24,8 +30,7 @@ static inline u32 stp_spans_slice(const struct stp_span *spans, u32 count, u32 o
 		u32 size = stp_min(stp_excess(spans[i].length, offset), length);
 
 		if (size)
-			iov[used++] =
-				(struct iovec){ (u8 *)stp_span_pointer(&spans[i]) + offset, size };
+			iov[used++] = (struct iovec){ stp_span_at(&spans[i], offset), size };
 		offset = stp_excess(offset, spans[i].length);
 		length -= size;
 	}
@@ -39,7 +44,7 @@ static inline int stp_spans_read(const struct stp_span *spans, u32 count, u32 of
 	for (u32 i = 0; i < count && length; i++) {
 		u32 size = stp_min(stp_excess(spans[i].length, offset), length);
 
-		if (size && stp_guarded_copy(to, (u8 *)stp_span_pointer(&spans[i]) + offset, size))
+		if (size && stp_guarded_copy(to, stp_span_at(&spans[i], offset), size))
 			return -EFAULT;
 		offset = stp_excess(offset, spans[i].length);
 		length -= size;
